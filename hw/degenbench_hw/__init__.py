@@ -1,0 +1,1 @@
+"""The layer for hardware-level tools, between the SDK and the kits. It exports nothing."""
