@@ -1,0 +1,79 @@
+"""Seeded tasks for agents, oracles that solve them, and checkers that are shown to be right."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from degenbench._errors import DegenbenchError, FormatError, TaskError, Unavailable, UsageError
+from degenbench._version import __version__
+
+if TYPE_CHECKING:
+    from degenbench import formats as formats
+    from degenbench import kit as kit
+    from degenbench._doctor import doctor, families
+    from degenbench._generate import generate
+    from degenbench._record import Record, record
+    from degenbench._run import run
+    from degenbench._sandbox.settings import Ended, Sandbox
+    from degenbench._task import Task, load
+    from degenbench._validation.result import Validation
+    from degenbench._validation.sweep import validate
+    from degenbench._verdict import Check, Judgment, Measure, Verdict
+    from degenbench._verify import verify
+    from degenbench._world import World
+
+__all__ = [
+    "Check",
+    "DegenbenchError",
+    "Ended",
+    "FormatError",
+    "Judgment",
+    "Measure",
+    "Record",
+    "Sandbox",
+    "Task",
+    "TaskError",
+    "Unavailable",
+    "UsageError",
+    "Validation",
+    "Verdict",
+    "World",
+    "__version__",
+    "doctor",
+    "families",
+    "generate",
+    "load",
+    "record",
+    "run",
+    "validate",
+    "verify",
+]
+
+# Loaded on first use, so that `import degenbench` costs nothing.
+_NAMES_BY_MODULE = {
+    "_doctor": ("doctor", "families"),
+    "_generate": ("generate",),
+    "_record": ("Record", "record"),
+    "_run": ("run",),
+    "_sandbox.settings": ("Ended", "Sandbox"),
+    "_task": ("Task", "load"),
+    "_validation.result": ("Validation",),
+    "_validation.sweep": ("validate",),
+    "_verdict": ("Check", "Judgment", "Measure", "Verdict"),
+    "_verify": ("verify",),
+    "_world": ("World",),
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name in ("formats", "kit"):
+            return import_module(f"{__name__}.{name}")
+        for module, names in _NAMES_BY_MODULE.items():
+            if name in names:
+                globals()[name] = getattr(import_module(f"{__name__}.{module}"), name)
+                return globals()[name]
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "formats", "kit"]

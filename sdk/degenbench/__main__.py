@@ -1,0 +1,5 @@
+"""`python -m degenbench`."""
+
+from degenbench._cli.main import main
+
+main()

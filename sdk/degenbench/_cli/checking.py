@@ -1,0 +1,37 @@
+"""The `verify` command. It stands alone so that it starts without loading anything else."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import degenbench
+from degenbench._cli.options import SandboxLevel, TaskFolder
+from degenbench._cli.output import Output
+from degenbench._cli.text import verdict_text
+from degenbench._verdict import EXIT_CODES
+
+
+def verify(
+    task: TaskFolder,
+    submission: Annotated[
+        Path, Argument(metavar="SUBMISSION", help="What the solver delivered, or a run folder.")
+    ],
+    *,
+    observed: Annotated[
+        Path | None, Option(metavar="DIR", help="What was observed during the run.")
+    ] = None,
+    outputs_only: Annotated[
+        bool, Option("--outputs-only", help="Waive the checks that need observations.")
+    ] = False,
+    sandbox: SandboxLevel = "auto",
+) -> Output:
+    """Check one submission."""
+    verdict = degenbench.verify(
+        task,
+        submission,
+        observed=observed,
+        outputs_only=outputs_only,
+        sandbox=degenbench.Sandbox(level=sandbox),
+    )
+    return Output(verdict, verdict_text(verdict), EXIT_CODES[verdict.outcome])

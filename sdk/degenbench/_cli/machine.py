@@ -1,0 +1,45 @@
+"""The commands that describe this installation."""
+
+import json
+from typing import Annotated
+
+from typer import Argument
+
+from degenbench import _doctor
+from degenbench._cli.output import Output
+from degenbench._cli.text import table
+
+
+def families(
+    family: Annotated[
+        str | None, Argument(metavar="[FAMILY]", help="Show this one's parameters.")
+    ] = None,
+) -> Output:
+    """List the task families, or one family's parameters and presets."""
+    if family is None:
+        found = _doctor.families()
+        rows = [(each.name, ", ".join(each.presets), each.summary) for each in found]
+        document = {"format": 1, "families": [each.model_dump() for each in found]}
+        return Output(document, table([("family", "presets", "task"), *rows]))
+    one = _doctor.describe_family(family)
+    heading = (f"{name} (default)" if name == one.default_preset else name for name in one.presets)
+    lines = [
+        (key, *(json.dumps(preset[key]) for preset in one.presets.values()), meaning)
+        for key, meaning in one.parameters.items()
+    ]
+    text = f"{one.name}: {one.summary}\n\n{table([('parameter', *heading, 'meaning'), *lines])}"
+    return Output({"format": 1, **one.model_dump()}, text)
+
+
+def doctor() -> Output:
+    """Say what runs on this machine, and how to get the rest."""
+    found = _doctor.doctor()
+    rows = [
+        ("degenbench", f"{found.version} on Python {found.python}, {found.platform}"),
+        ("kernels", ", ".join(f"{job}={kernel}" for job, kernel in found.kernels.items())),
+    ]
+    for part in found.parts:
+        ready = f"ready ({found.sandbox})" if part.name == "sandbox" else "ready"
+        rows.append((part.name, ready if part.ready else "unavailable"))
+        rows += [("", line) for line in part.missing]
+    return Output({"format": 1, **found.model_dump()}, table(rows))

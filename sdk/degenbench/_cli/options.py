@@ -1,0 +1,68 @@
+"""Options that several commands share, and their parsers."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from degenbench._errors import UsageError
+
+_MAKING = "Making tasks"
+
+TaskFolder = Annotated[Path, Argument(metavar="TASK", help="A task folder.", show_default=False)]
+Force = Annotated[bool, Option("--force", help="Replace what the output folder holds.")]
+Preset = Annotated[
+    str | None, Option(metavar="NAME", help="Start from this preset.", rich_help_panel=_MAKING)
+]
+Settings = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Change one parameter.", rich_help_panel=_MAKING),
+]
+VariantFile = Annotated[
+    Path | None, Option(metavar="FILE", help="A TOML file of parameters.", rich_help_panel=_MAKING)
+]
+ConditionName = Annotated[
+    str, Option(metavar="NAME", help="independent, guided or knowledge.", rich_help_panel=_MAKING)
+]
+KeyFile = Annotated[
+    Path | None, Option(metavar="FILE", help="Key for a held-out set.", rich_help_panel=_MAKING)
+]
+SolverName = Annotated[str | None, Option(metavar="NAME", help="The solver's name in the record.")]
+Details = Annotated[
+    list[str] | None,
+    Option("--describe", metavar="KEY=VALUE", help="Anything else to record of the solver."),
+]
+SandboxLevel = Annotated[
+    str, Option(metavar="LEVEL", help="auto, namespaces, landlock, or none for no isolation.")
+]
+
+
+def parse_pairs(pairs: list[str] | None) -> dict[str, Any]:
+    """Read KEY=VALUE options. A value is TOML if it parses as such, and otherwise text."""
+    parsed: dict[str, Any] = {}
+    for pair in pairs or []:
+        key, equals, text = pair.partition("=")
+        if not equals or not key.strip():
+            raise UsageError(f"expected KEY=VALUE, not {pair!r}")
+        try:
+            value = tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError:
+            value = text
+        parsed[key.strip()] = value if isinstance(value, int | float | str | list | dict) else text
+    return parsed
+
+
+def parse_seeds(text: str) -> range:
+    """Read `A:B`, with B excluded, or one seed."""
+    if not (match := re.fullmatch(r"([0-9]{1,100})(?::([0-9]{1,100}))?", text.strip())):
+        raise UsageError(f"--seeds takes A:B, such as 0:200, or one seed; not {text!r}")
+    return range(int(match[1]), int(match[2] or int(match[1]) + 1))
+
+
+def parse_size(text: str) -> int:
+    """Read a number of bytes such as `512M` or `1.5GiB`. Units are powers of 1024."""
+    if not (match := re.fullmatch(r"(?i)([0-9]{1,20}(?:\.[0-9]+)?) ?([KMGT]?)i?B?", text.strip())):
+        raise UsageError(f"expected a size such as 512M or 4G, not {text!r}")
+    return int(float(match[1]) * (1 << 10 * " KMGT".index(match[2].upper() or " ")))

@@ -1,0 +1,91 @@
+"""Output folders that appear whole or not at all, and scratch folders that always go away."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from degenbench._errors import UsageError
+
+StrPath = str | os.PathLike[str]
+
+_UNFINISHED = ".degenbench-unfinished-"
+
+
+def remove_tree(folder: Path) -> None:
+    """Delete a folder of ours, whatever modes and depth a solver left in it."""
+    try:
+        shutil.rmtree(folder)
+    except (OSError, RecursionError):
+        if os.name == "posix":
+            for tool in (["chmod", "-R", "u+rwX"], ["rm", "-rf"]):
+                subprocess.run([*tool, "--", folder], check=False, capture_output=True)
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """A private temporary folder, deleted when the block ends."""
+    folder = Path(tempfile.mkdtemp(prefix="degenbench-")).resolve()
+    try:
+        yield folder
+    finally:
+        remove_tree(folder)
+
+
+@contextmanager
+def new_folder(out: StrPath, *, force: bool = False, spare: Iterable[Path] = ()) -> Iterator[Path]:
+    """Yield a folder to fill; its contents become `out` only if the block ends without error.
+
+    `out` must be absent or empty. `force` replaces what it holds, unless that would delete the
+    working directory, the home folder or a path in `spare`.
+    """
+    target = Path(out).resolve()
+    _refuse_to_overwrite(target, os.fspath(out), force, spare)
+    # An existing folder keeps its identity: it may be a mount point or a shell's directory.
+    beside = target if target.exists() else target.parent
+    staging = beside / f"{_UNFINISHED}{os.urandom(6).hex()}"
+    try:
+        staging.mkdir(parents=True)
+    except OSError as error:
+        raise UsageError(f"cannot write to {os.fspath(out)}: {error.strerror}") from error
+    try:
+        yield staging
+        _refuse_to_overwrite(target, os.fspath(out), force, spare)
+        if target.exists():
+            _replace_contents(target, staging)
+        else:
+            staging.rename(target)
+    finally:
+        if staging.exists():
+            remove_tree(staging)
+
+
+def _contents(folder: Path) -> list[Path]:
+    return [entry for entry in folder.iterdir() if not entry.name.startswith(_UNFINISHED)]
+
+
+def _refuse_to_overwrite(target: Path, shown: str, force: bool, spare: Iterable[Path]) -> None:
+    if not target.exists():
+        return
+    if not target.is_dir():
+        raise UsageError(f"{shown} exists and is not a folder; choose another name")
+    if not _contents(target):
+        return
+    if not force:
+        raise UsageError(f"{shown} is not empty; choose another folder, or pass --force")
+    for precious in (Path.cwd(), Path(os.path.expanduser("~")), *spare):
+        if precious.resolve().is_relative_to(target):
+            raise UsageError(f"replacing {shown} would delete {precious}; choose another folder")
+
+
+def _replace_contents(target: Path, staging: Path) -> None:
+    fresh = list(staging.iterdir())
+    old = Path(tempfile.mkdtemp(dir=staging))
+    for entry in _contents(target):
+        entry.rename(old / entry.name)
+    # Folders first: task.json or record.json, which mark the whole as done, arrive last.
+    for entry in sorted(fresh, key=Path.is_file):
+        entry.rename(target / entry.name)

@@ -1,0 +1,88 @@
+"""The knowledge condition: one task type for all families, to which kits supply questions."""
+
+import json
+from collections.abc import Sequence
+from importlib import resources
+from pathlib import Path
+from string import ascii_uppercase
+from typing import Any
+
+from degenbench._errors import DegenbenchError
+from degenbench._findings import Findings, Mismatch, some
+from degenbench._protocol import Draft, Evidence, Job, Question
+from degenbench._stored import Document, write_json
+from degenbench._task import Task
+
+CHECKER_VERSION = 1
+ANSWERS = "answers.json"
+
+
+class AnswerKey(Document):
+    """The contents of `private/truth.json`."""
+
+    options: int
+    answers: dict[str, str]
+
+
+def write(draft: Draft[Any], questions: Sequence[Question]) -> str:
+    """Write the questions and their key, and return the instruction."""
+    widths = {len({question.right, *question.wrong}) for question in questions}
+    if len(widths) != 1 or widths != {len(question.wrong) + 1 for question in questions}:
+        raise DegenbenchError("a kit's questions must all have the same number of distinct options")
+    letters = ascii_uppercase[: widths.pop()]
+    stream = draft.stream.fork("options")
+    # Dealt in turn, so that always giving one letter scores at chance.
+    deck = stream.shuffled(letters)
+    places = stream.shuffled(deck[index % len(deck)] for index in range(len(questions)))
+    asked, answers = [], {}
+    for number, (question, letter) in enumerate(zip(questions, places, strict=True), start=1):
+        texts = stream.shuffled(question.wrong)
+        texts.insert(letters.index(letter), question.right)
+        options = dict(zip(letters, texts, strict=True))
+        asked.append({"id": f"q{number:02}", "prompt": question.prompt, "options": options})
+        answers[f"q{number:02}"] = letter
+    sheet = {"format": 1, "chance": 1 / len(letters), "questions": asked}
+    write_json(draft.public / "questions.json", sheet)
+    write_json(draft.private / "truth.json", AnswerKey(options=len(letters), answers=answers))
+    return resources.files("degenbench").joinpath("knowledge.md").read_text(encoding="utf-8")
+
+
+def copy_key(task: Task, output: Path) -> None:
+    """Stand in for the oracle. Knowledge cannot be derived from the public side."""
+    write_json(output / ANSWERS, task.read_model("private/truth.json", AnswerKey).answers)
+
+
+def guess_one_letter(job: Job) -> None:
+    """The wrong answer that takes the first option everywhere."""
+    questions = json.loads((job.input / "questions.json").read_bytes())["questions"]
+    write_json(job.output / ANSWERS, {question["id"]: "A" for question in questions})
+
+
+def check(evidence: Evidence) -> Findings:
+    """Pass only if every answer is right; the figure to report is the measure `accuracy`."""
+    key = evidence.task.read_model("private/truth.json", AnswerKey)
+    findings = Findings(attempted=not evidence.submission.is_empty())
+    right: list[str] = []
+
+    def answers_are_right() -> str:
+        given = evidence.submission.read_json(ANSWERS)
+        if not isinstance(given, dict):
+            raise Mismatch(f"{ANSWERS} is not a JSON object")
+        for name, letter in key.answers.items():
+            if isinstance(given.get(name), str) and given[name].strip().upper() == letter:
+                right.append(name)
+        if strays := sorted(given.keys() - key.answers.keys()):
+            raise Mismatch(f"{ANSWERS} answers questions that were not asked: {some(strays)}")
+        if wrong := [name for name in key.answers if name not in right]:
+            raise Mismatch(
+                "not every answer is right",
+                expected=some(f"{name}: {key.answers[name]}" for name in wrong),
+                observed=some(f"{name}: {given.get(name)!r}" for name in wrong),
+            )
+        return f"{len(right)} right answers"
+
+    findings.check("answers", f"{len(key.answers)} right answers", answers_are_right)
+    findings.measure("accuracy", len(right), len(key.answers))
+    findings.measure("chance", 1, key.options)
+    findings.progress = len(right) / len(key.answers)
+    return findings

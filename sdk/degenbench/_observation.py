@@ -1,0 +1,54 @@
+"""`observed/observation.json`: which task was watched, and what became of its inputs."""
+
+import hashlib
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from degenbench._findings import Mismatch
+from degenbench._stored import Document, write_json
+from degenbench._submission import Submission
+from degenbench._task import Task
+
+_FILE = "observation.json"
+
+
+class Observation(Document):
+    """Marks a folder of logs as ours, so that an empty folder never reads as an idle solver."""
+
+    instance: str
+    changed_inputs: tuple[str, ...] | None = None
+
+
+def write_observation(folder: Path, task: Task, inputs: Path | None = None) -> None:
+    """Mark `folder`; with `inputs`, also note which of the solver's input files have changed."""
+    changed = None if inputs is None else _changed_inputs(task, Submission(inputs))
+    write_json(folder / _FILE, Observation(instance=task.instance, changed_inputs=changed))
+
+
+def read_observation(folder: Path, task: Task) -> Observation | None:
+    """The mark in `folder`, or None unless it holds observations of this task."""
+    try:
+        observation = Observation.model_validate_json((folder / _FILE).read_bytes())
+    except (OSError, ValidationError):
+        return None
+    return observation if observation.instance == task.instance else None
+
+
+def _changed_inputs(task: Task, inputs: Submission) -> tuple[str, ...]:
+    def is_unchanged(name: str) -> bool:
+        try:
+            with inputs.open(name, most_bytes=(task.public / name).stat().st_size) as file:
+                digest = hashlib.sha256()
+                while chunk := file.read(1 << 20):
+                    digest.update(chunk)
+        except Mismatch:
+            return False
+        return digest.hexdigest() == task.files[f"public/{name}"]
+
+    return tuple(name for name in public_names(task) if not is_unchanged(name))
+
+
+def public_names(task: Task) -> list[str]:
+    """The files that a solver gets, relative to `public/`."""
+    return [path.removeprefix("public/") for path in task.files if path.startswith("public/")]

@@ -1,0 +1,162 @@
+"""What a kit and an oracle are, and the values that pass between them and the SDK."""
+
+import shutil
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Generic
+
+from degenbench._errors import Unavailable
+from degenbench._findings import Findings
+from degenbench._sandbox.settings import Ended, Launch, Sandbox
+from degenbench._stream import Stream
+from degenbench._submission import Submission
+from degenbench._task import Task
+from degenbench._variant import V
+
+
+@dataclass(frozen=True)
+class Need:
+    """Something that a family needs on the machine. `doctor` lists each with its cure."""
+
+    name: str
+    cure: str
+    is_met: Callable[[], bool]
+
+    @classmethod
+    def program(cls, name: str, package: str) -> "Need":
+        """A program on PATH, from a Debian package."""
+        return cls(name, f"sudo apt-get install {package}", lambda: bool(shutil.which(name)))
+
+    def require(self) -> None:
+        """Raise `Unavailable` unless the need is met."""
+        if not self.is_met():
+            raise Unavailable(f"{self.name} is missing; to get it: {self.cure}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Draft(Generic[V]):
+    """A task in the making. A generator never sees the seed, only the stream drawn from it."""
+
+    variant: V
+    stream: Stream
+    public: Path
+    private: Path
+
+
+@dataclass(frozen=True, kw_only=True)
+class Generated:
+    """What a generator reports back."""
+
+    blanks: Mapping[str, str] = field(default_factory=dict)
+    """The text for each `{{name}}` in `instruction.md` and `plan.md`."""
+    tools: Mapping[str, str] = field(default_factory=dict)
+    """The version of each outside program that shaped the files."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Site:
+    """Where a world is to be set up."""
+
+    task: Task
+    host: str
+    """The address to listen on."""
+    observed: Path
+    """The folder for the world's logs. Write a line before the reply that it records."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class LiveWorld:
+    """A running world. One that only serves has `endpoints`; one to work inside has the rest."""
+
+    endpoints: Mapping[str, str] = field(default_factory=dict)
+    """URLs by name, each with a host and a TCP port."""
+    exec: Callable[[Launch], Ended] | None = None
+    """Runs a solver's command inside the world, in place of the ordinary sandbox."""
+    capture: Callable[[Path], None] | None = None
+    """Writes the final state into a folder that holds a copy of the solver's output."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """All that an oracle or a trial solver gets."""
+
+    input: Path
+    output: Path
+    endpoints: Mapping[str, str]
+    exec: Callable[[Sequence[str]], Ended]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evidence:
+    """All that a checker gets."""
+
+    task: Task
+    submission: Submission
+    observed: Path | None
+    """The world's logs, or None if nobody watched."""
+    changed_inputs: Sequence[str] | None
+    """The files that the solver altered in its copy of `public/`, or None if nobody watched."""
+    sandbox: Sandbox
+    """The caller's choice of isolation, for checkers that run submitted code."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A trial answer: a solver, or a change to a copy of the oracle's submission.
+
+    With `caught_by` it is a wrong answer that this check must fail; without, an equivalent.
+    """
+
+    name: str
+    caught_by: str | None = field(default=None, kw_only=True)
+    solve: Callable[[Job], None] | None = field(default=None, kw_only=True)
+    change: Callable[[Path], None] | None = field(default=None, kw_only=True)
+
+    def __post_init__(self) -> None:
+        if (self.solve is None) == (self.change is None):
+            raise TypeError(f"trial {self.name!r} needs exactly one of solve and change")
+
+
+@dataclass(frozen=True)
+class Question:
+    """A multiple-choice question. The SDK places the right option among the wrong ones."""
+
+    prompt: str
+    right: str
+    wrong: Sequence[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kit(Generic[V]):
+    """A task family, registered under its name in the entry-point group `degenbench.kits`."""
+
+    summary: str
+    package: str
+    """The package that holds `instruction.md` and `plan.md`."""
+    presets: Mapping[str, V]
+    default_preset: str
+    generator_version: int
+    checker_version: int
+    generate: Callable[[Draft[V]], Generated]
+    check: Callable[[Evidence], Findings]
+    outputs: Sequence[str]
+    """The paths that the instruction asks for. `validate` puts junk in each."""
+    trials: Callable[[Task], Iterable[Trial]]
+    secrets: Callable[[Task], Mapping[str, bytes]]
+    """Named values that must show neither in `public/` nor in feedback."""
+    world: Callable[[Site], AbstractContextManager[LiveWorld]] | None = None
+    questions: Callable[[V, Stream], Sequence[Question]] | None = None
+    needs: Sequence[Need] = ()
+    answers_transfer: bool = False
+    """True if one seed's answer may be right for another, as a general program is."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Oracle:
+    """A family's reference solver, registered in the entry-point group `degenbench.oracles`."""
+
+    solve: Callable[[Job], None]
+    version: int
+    needs: Sequence[Need] = ()

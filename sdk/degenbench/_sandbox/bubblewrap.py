@@ -1,0 +1,115 @@
+"""The `namespaces` level: turning a view into bubblewrap's options."""
+
+import os
+import shutil
+import stat
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from degenbench._errors import Unavailable
+from degenbench._sandbox.settings import Launch
+from degenbench._sandbox.view import SYSTEM, View
+
+CURE = (
+    "allow unprivileged user namespaces (on Ubuntu 24.04: "
+    "sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0)"
+)
+_INNER_ID = "1000"
+_ISOLATION = (
+    "--unshare-all --unshare-user --disable-userns --die-with-parent --new-session --cap-drop ALL "
+    f"--clearenv --uid {_INNER_ID} --gid {_INNER_ID} --hostname sandbox --proc /proc --dev /dev"
+)
+
+
+@dataclass
+class Invocation:
+    """bubblewrap's options, and the paths that must be mounted at `/tmp/N` before it starts."""
+
+    program: str
+    as_other_user: bool
+    options: list[str] = field(default_factory=_ISOLATION.split)
+    staged: list[str] = field(default_factory=list)
+
+    def bind(self, option: str, source: Path, target: Path) -> None:
+        """Mount `source`. Another user could not reach it below a private folder, so stage it."""
+        reached_as = str(source)
+        if self.as_other_user:
+            reached_as = f"/tmp/{len(self.staged)}"
+            self.staged.append(str(source))
+        self.options += [option, reached_as, str(target)]
+
+
+def invocation(
+    launch: Launch, view: View, control: Path, environment: Mapping[str, str], as_other_user: bool
+) -> Invocation:
+    """Build the file system from nothing: what is not mounted does not exist."""
+    program = shutil.which("bwrap")
+    if program is None:
+        raise Unavailable("bubblewrap is missing; install it with: sudo apt-get install bubblewrap")
+    call = Invocation(program, as_other_user)
+    limits = launch.sandbox
+    if limits.network or launch.endpoints:
+        # Either the machine's network, or the empty one that the launcher made for the relay.
+        call.options.append("--share-net")
+    for folder in ("/tmp", "/dev/shm"):
+        call.options += ["--size", str(min(limits.memory, limits.output)), "--tmpfs", folder]
+    for link in filter(Path.is_symlink, SYSTEM):
+        call.options += ["--symlink", os.readlink(link), str(link)]
+    holes = _mount_view(call, view, control)
+    home = launch.work / "home"
+    own_files = {
+        "passwd": f"solver:x:{_INNER_ID}:{_INNER_ID}::{home}:/bin/sh\n",
+        "group": f"solver:x:{_INNER_ID}:\n",
+    }
+    for name, text in own_files.items():
+        call.bind("--ro-bind", _readable_file(control / name, text), Path("/etc", name))
+    resolver = Path("/etc/resolv.conf").resolve()
+    if limits.network and resolver.exists() and not view.shows(resolver):
+        call.bind("--ro-bind", resolver, resolver)
+    call.bind("--bind", launch.work, launch.work)
+    for path in (*holes, "/dev", "/"):
+        call.options += ["--remount-ro", path]
+    for name, value in environment.items():
+        call.options += ["--setenv", name, value]
+    call.options += ["--chdir", str(home)]
+    return call
+
+
+def _mount_view(call: Invocation, view: View, control: Path) -> list[str]:
+    """Mount each change of the view, and return the holes, which are still writable."""
+    # An empty folder would import as a namespace package, and look like a success.
+    stub = _readable_file(
+        control / "hidden" / "__init__.py",
+        'raise ModuleNotFoundError(f"{__name__} is hidden from the sandbox", name=__name__)\n',
+    )
+    holes: list[str] = []
+    for path, shown in view.changes():
+        if shown:
+            call.bind("--ro-bind", path, path)
+        elif call.as_other_user and _is_behind_a_closed_folder(path, view):
+            continue
+        elif path in view.packages or not path.is_dir():
+            call.bind("--ro-bind", stub.parent if path.is_dir() else stub, path)
+        else:
+            call.options += ["--tmpfs", str(path)]
+            holes.append(str(path))
+    return holes
+
+
+def _is_behind_a_closed_folder(path: Path, view: View) -> bool:
+    """Then it is out of reach already, and bubblewrap could not get there to cover it."""
+    for parent in path.parents:
+        if not view.shows(parent):
+            break
+        if not parent.stat().st_mode & stat.S_IXOTH:
+            return True
+    return False
+
+
+def _readable_file(path: Path, text: str) -> Path:
+    path.parent.mkdir(exist_ok=True)
+    path.parent.chmod(0o755)
+    path.write_bytes(os.fsencode(text))
+    path.chmod(0o644)
+    return path

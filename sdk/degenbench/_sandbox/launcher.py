@@ -1,0 +1,184 @@
+"""The small process between us and a sandboxed command.
+
+It runs as a script on the standard library alone, because entering namespaces and changing user
+must happen in a process of their own. It reads its plan from a descriptor, reports over a socket,
+and kills everything below it when the command ends or that socket closes, even if we were killed.
+"""
+
+import ctypes
+import fcntl
+import json
+import os
+import select
+import signal
+import socket
+import struct
+import sys
+from contextlib import suppress
+from typing import Any
+
+Plan = dict[str, Any]
+
+_CLONE_NEWNS, _CLONE_NEWUSER, _CLONE_NEWNET = 0x20000, 0x10000000, 0x40000000
+_MS_BIND, _MS_REC, _MS_PRIVATE = 0x1000, 0x4000, 0x40000
+_PR_SET_CHILD_SUBREAPER, _PR_SET_NO_NEW_PRIVS = 36, 38
+_SIOCSIFFLAGS, _IFF_UP = 0x8914, 1
+_LANDLOCK_CREATE_RULESET, _LANDLOCK_ADD_RULE, _LANDLOCK_RESTRICT_SELF = 444, 445, 446
+_EXECUTE, _WRITE_FILE, _READ_FILE, _READ_DIR, _TRUNCATE = 1, 2, 4, 8, 1 << 14
+_CONNECT_TCP, _SCOPE_SOCKETS_AND_SIGNALS = 2, 3
+
+
+def descendants(pid: int) -> list[int]:
+    """Every process below `pid`."""
+    children: dict[int, list[int]] = {}
+    for name in filter(str.isdigit, os.listdir("/proc")):
+        with suppress(OSError, IndexError), open(f"/proc/{name}/stat", "rb") as file:
+            parent = int(file.read().rpartition(b")")[2].split()[1])
+            children.setdefault(parent, []).append(int(name))
+    found = children.pop(pid, [])
+    for child in found:
+        found += children.pop(child, [])
+    return found
+
+
+def _libc(name: str, *arguments: int | bytes | None) -> int:
+    values = (ctypes.c_long(a) if isinstance(a, int) else a for a in arguments)
+    result: int = getattr(ctypes.CDLL(None, use_errno=True), name)(*values)
+    if result < 0:
+        raise OSError(f"{name}: {os.strerror(ctypes.get_errno())}")
+    return result
+
+
+def _open_relay(plan: Plan, control: socket.socket) -> None:
+    """Enter an empty network, listen there for each endpoint, and hand the sockets out."""
+    uid, gid = os.geteuid(), os.getegid()
+    _libc("unshare", _CLONE_NEWNET | (_CLONE_NEWUSER if plan["uid"] is None else 0))
+    if plan["uid"] is None:
+        maps = {"setgroups": "deny", "uid_map": f"1 {uid} 1", "gid_map": f"1 {gid} 1"}
+        for name, text in maps.items():
+            with open(f"/proc/self/{name}", "w") as file:
+                file.write(text)
+    with socket.socket() as handle:
+        fcntl.ioctl(handle, _SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", _IFF_UP))
+    for host, port in plan["relay"]:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        with socket.create_server((host, port), family=family) as listener:
+            socket.send_fds(control, [b"{}"], [listener.fileno()])
+
+
+def _stage(paths: list[str]) -> None:
+    """In a mount namespace of our own, put each path at /tmp/N, where any user can reach it."""
+    _libc("unshare", _CLONE_NEWNS)
+    _libc("mount", None, b"/", None, _MS_REC | _MS_PRIVATE, None)
+    sources = [f"/proc/self/fd/{os.open(path, os.O_PATH)}" for path in paths]
+    _libc("mount", b"tmpfs", b"/tmp", b"tmpfs", 0, b"mode=755")
+    for index, source in enumerate(sources):
+        target = f"/tmp/{index}"
+        (os.mkdir if os.path.isdir(source) else os.mknod)(target)
+        _libc("mount", source.encode(), target.encode(), None, _MS_BIND | _MS_REC, None)
+
+
+def _landlock_rules(grants: list[tuple[str, str]], ports: list[int] | None) -> int:
+    """Build a ruleset from all that this kernel's Landlock can restrict."""
+    try:
+        abi = _libc("syscall", _LANDLOCK_CREATE_RULESET, None, 0, 1)
+    except OSError as error:
+        raise OSError(f"this kernel has no Landlock ({error}); use Linux 5.13 or later") from error
+    everything = (1 << min(12 + abi, 15)) - 1
+    network = _CONNECT_TCP if abi >= 4 and ports is not None else 0
+    handled = struct.pack("QQQ", everything, network, _SCOPE_SOCKETS_AND_SIGNALS if abi >= 6 else 0)
+    ruleset = _libc("syscall", _LANDLOCK_CREATE_RULESET, handled, len(handled), 0)
+    rights = {"list": _READ_DIR, "read": _EXECUTE | _READ_FILE | _READ_DIR, "write": everything}
+    for path, access in grants:
+        fitting = (
+            everything if os.path.isdir(path) else _EXECUTE | _WRITE_FILE | _READ_FILE | _TRUNCATE
+        )
+        descriptor = os.open(path, os.O_PATH)
+        rule = struct.pack("=Qi", rights[access] & fitting, descriptor)
+        _libc("syscall", _LANDLOCK_ADD_RULE, ruleset, 1, rule, 0)
+        os.close(descriptor)
+    for port in ports if network and ports else []:
+        _libc("syscall", _LANDLOCK_ADD_RULE, ruleset, 2, struct.pack("QQ", network, port), 0)
+    return ruleset
+
+
+def _become_command(plan: Plan, control: socket.socket) -> None:
+    if plan["relay"]:
+        _open_relay(plan, control)
+    if plan["staged"]:
+        _stage(plan["staged"])
+    ruleset = _landlock_rules(plan["grants"], plan["ports"]) if plan["grants"] else None
+    os.chdir(plan["directory"])
+    if plan["uid"] is not None:
+        os.setgroups([])
+        os.setgid(plan["uid"])
+        os.setuid(plan["uid"])
+    for path in plan["needed"]:
+        if not os.access(path, os.R_OK):
+            raise OSError(f"the sandbox's user cannot read {path}; move it out of private folders")
+    if ruleset is not None:
+        _libc("prctl", _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+        _libc("syscall", _LANDLOCK_RESTRICT_SELF, ruleset, 0)
+    for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(ignored_by_python, signal.SIG_DFL)
+    os.umask(0o022)
+    os.setsid()
+    control.send(b'{"started": true}')
+    os.execve(plan["argv"][0], plan["argv"], plan["environment"])
+
+
+def _wait_for(child: int, control: socket.socket, wake: socket.socket) -> int:
+    """Reap whatever ends, until it is `child` or we are told to stop."""
+    events = select.poll()
+    events.register(control, select.POLLIN)
+    events.register(wake, select.POLLIN)
+    while True:
+        pid, status = os.waitpid(-1, os.WNOHANG)
+        if pid == child:
+            code = os.waitstatus_to_exitcode(status)
+            return code if code >= 0 else 128 - code
+        if pid == 0:
+            woken_by = {descriptor for descriptor, _ in events.poll()}
+            if control.fileno() in woken_by or signal.SIGTERM in wake.recv(4096):
+                return 128 + signal.SIGKILL
+
+
+def _kill_everything() -> None:
+    """Orphans come to us as their reaper, so this ends only when no process is left."""
+    with suppress(ChildProcessError):
+        while True:
+            if os.waitpid(-1, os.WNOHANG)[0] == 0:
+                for pid in descendants(os.getpid()):
+                    with suppress(ProcessLookupError, PermissionError):
+                        os.kill(pid, signal.SIGKILL)
+                os.wait()
+
+
+def main(plan_descriptor: int, control_descriptor: int) -> int:
+    """Start the command, and return its exit code once nothing of it is left."""
+    with open(plan_descriptor, "rb") as file:
+        plan = json.load(file)
+    control = socket.socket(fileno=control_descriptor)
+    control.set_inheritable(False)
+    wake, waker = socket.socketpair()
+    waker.setblocking(False)
+    signal.set_wakeup_fd(waker.fileno(), warn_on_full_buffer=False)
+    for number in (signal.SIGCHLD, signal.SIGTERM):
+        signal.signal(number, lambda *_: None)
+    _libc("prctl", _PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    child = os.fork()
+    if child == 0:
+        try:
+            _become_command(plan, control)
+        except Exception as error:
+            control.send(json.dumps({"error": str(error)}).encode())
+        finally:
+            os._exit(127)
+    try:
+        return _wait_for(child, control, wake)
+    finally:
+        _kill_everything()
+
+
+if __name__ == "__main__":
+    sys.exit(main(int(sys.argv[1]), int(sys.argv[2])))

@@ -1,0 +1,136 @@
+"""Working out everything that the launcher must do for one command."""
+
+import ipaddress
+import os
+import shutil
+import stat
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from degenbench._errors import Unavailable, UsageError
+from degenbench._sandbox import bubblewrap, landlock
+from degenbench._sandbox.program import (
+    SYSTEM_PATH,
+    bring_in,
+    find_script,
+    locate,
+    python_installation,
+)
+from degenbench._sandbox.relay import Address, addresses
+from degenbench._sandbox.settings import Launch, Level
+from degenbench._sandbox.view import build_view
+
+
+@dataclass
+class Plan:
+    """The launcher's orders. It gets them as JSON."""
+
+    argv: list[str]
+    environment: dict[str, str]
+    directory: str
+    uid: int | None
+    relay: list[Address] = field(default_factory=list)
+    staged: list[str] = field(default_factory=list)
+    grants: list[tuple[str, str]] = field(default_factory=list)
+    ports: list[int] | None = None
+    needed: list[str] = field(default_factory=list)
+    bubblewrap_options: list[str] = field(default_factory=list)
+
+
+def make_plan(level: Level, launch: Launch, control: Path, uid: int | None) -> Plan:
+    """`control` is an empty folder for the files that the plan needs; `uid` the user to become."""
+    argv = [os.fspath(argument) for argument in launch.argv]
+    if isinstance(launch.argv, str) or not argv or "\0" in "".join(argv):
+        raise UsageError('a command is a list of arguments without NUL, such as ["ls", "-l"]')
+    program = locate(argv[0], launch.work)
+    python = [] if program.is_relative_to(launch.work) else list(python_installation(program))
+    environment = _environment(level, launch, program.parent if python else None)
+    home = str(launch.work / "home")
+    limits = _limits(level, launch)
+    script = find_script(argv, launch.work)
+    if level == "none":
+        if script:
+            argv[script] = os.path.abspath(argv[script])
+        return Plan([*limits, str(program), *argv[1:]], environment, home, uid)
+
+    copies = control / "program"
+    copies.mkdir()
+    for folder in (control, copies):
+        folder.chmod(0o755)
+    shared = [*python, *(_shareable(path, uid) for path in launch.sandbox.share)]
+    view = build_view([*shared, copies], launch.hide)
+    for file in [program, *([Path(argv[script])] if script else [])]:
+        if any(file.resolve().is_relative_to(path) for path in (*launch.hide, *view.packages)):
+            raise UsageError(
+                f"{file} is part of a task, a kit or an oracle; a solver cannot run it"
+            )
+    command = [*limits, *bring_in(argv, program, view, copies, launch.work)]
+    endpoints = [] if launch.sandbox.network else addresses(launch.endpoints)
+    if level == "landlock":
+        return Plan(
+            command,
+            environment,
+            home,
+            uid,
+            grants=landlock.grants(view, launch.work),
+            ports=None if launch.sandbox.network else [port for _, port in endpoints],
+            needed=[str(path) for path in (launch.work, copies, *shared)],
+        )
+    _require_loopback(endpoints)
+    call = bubblewrap.invocation(launch, view, control, environment, uid is not None)
+    return Plan(
+        [call.program, *command],
+        {},
+        "/",
+        uid,
+        relay=endpoints,
+        staged=call.staged,
+        bubblewrap_options=call.options,
+    )
+
+
+def _environment(level: Level, launch: Launch, programs: Path | None) -> dict[str, str]:
+    if unset := [name for name in launch.sandbox.env if name not in os.environ]:
+        raise UsageError(f"cannot let {', '.join(unset)} into the sandbox: it is not set")
+    return {
+        "PATH": f"{programs}:{SYSTEM_PATH}" if programs else SYSTEM_PATH,
+        "HOME": str(launch.work / "home"),
+        "TMPDIR": "/tmp" if level == "namespaces" else str(launch.work / "home"),
+        "LANG": "C.UTF-8",
+        **{name: os.environ[name] for name in launch.sandbox.env},
+        **launch.environment,
+    }
+
+
+def _limits(level: Level, launch: Launch) -> list[str]:
+    prlimit = shutil.which("prlimit", path=SYSTEM_PATH)
+    if prlimit is None:
+        raise Unavailable("prlimit is missing; install it with: sudo apt-get install util-linux")
+    limits = launch.sandbox
+    # --data, since runtimes such as Node reserve far more address space than they use.
+    options = [f"--data={int(limits.memory)}", f"--fsize={int(limits.output)}", "--core=0"]
+    # Without a user of its own, the count would include all of the caller's processes.
+    own_user = [] if level == "none" else [f"--nproc={limits.processes}"]
+    return [prlimit, *options, *own_user, "--"]
+
+
+def _shareable(given: str | os.PathLike[str], uid: int | None) -> Path:
+    path = Path(given).resolve()
+    if not path.exists() or path.parent == path or path == Path("/tmp"):
+        problem = "name a narrower folder" if path.exists() else "it does not exist"
+        raise UsageError(f"cannot let {os.fspath(given)} into the sandbox: {problem}")
+    if uid is not None and not path.stat().st_mode & stat.S_IROTH:
+        raise UsageError(
+            f"root's solvers run as another user, who cannot read {path}; run: chmod o+rX {path}"
+        )
+    return path
+
+
+def _require_loopback(endpoints: list[Address]) -> None:
+    for host, _ in endpoints:
+        try:
+            is_loopback = ipaddress.ip_address(host).is_loopback
+        except ValueError:
+            is_loopback = False
+        if not is_loopback:
+            raise UsageError(f"a world on {host} is out of the sandbox's reach without --network")

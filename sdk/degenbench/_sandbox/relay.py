@@ -1,0 +1,37 @@
+"""Carrying connections from inside the sandbox's empty network to a world outside it."""
+
+import socket
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from urllib.parse import urlsplit
+
+Address = tuple[str, int]
+
+
+def addresses(urls: Sequence[str]) -> list[Address]:
+    """The distinct hosts and ports of some URLs."""
+    parts = map(urlsplit, urls)
+    return list(dict.fromkeys((p.hostname, p.port) for p in parts if p.hostname and p.port))
+
+
+def forward(address: Address, inside: socket.socket) -> None:
+    """Join a solver's connection to the real endpoint, until both directions have ended."""
+    with socket.create_connection(address) as outside:
+        outside.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        replies = threading.Thread(target=_pump, args=[outside, inside], daemon=True)
+        replies.start()
+        _pump(inside, outside)
+        replies.join()
+
+
+def _pump(source: socket.socket, sink: socket.socket) -> None:
+    try:
+        while data := source.recv(1 << 18):
+            sink.sendall(data)
+        sink.shutdown(socket.SHUT_WR)
+    except OSError:
+        # One side is gone: wake the other direction, which may be blocked on either socket.
+        for end in (source, sink):
+            with suppress(OSError):
+                end.shutdown(socket.SHUT_RDWR)

@@ -1,0 +1,121 @@
+"""One sandboxed command, from the start of its launcher to the end of its last process."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+from contextlib import ExitStack, suppress
+from dataclasses import asdict
+from functools import partial
+
+from degenbench._errors import Unavailable
+from degenbench._folders import scratch_folder
+from degenbench._sandbox import bubblewrap, launcher
+from degenbench._sandbox.account import borrowed_user, can_switch_user
+from degenbench._sandbox.plan import Plan, make_plan
+from degenbench._sandbox.relay import forward
+from degenbench._sandbox.settings import Ended, Launch, Level
+from degenbench._sandbox.watchdog import Watchdog
+from degenbench._tcp import serve_tcp
+
+
+def run_at(level: Level, launch: Launch) -> Ended:
+    """Raise `Unavailable` if the sandbox could not be built; all else is the command's doing."""
+    own_user = level != "none" and can_switch_user()
+    if level == "landlock" and not own_user:
+        raise Unavailable("it needs root, to give the solver a user of its own")
+    _renew_home(launch)
+    with ExitStack() as stack:
+        uid = stack.enter_context(borrowed_user(launch.work)) if own_user else None
+        plan = make_plan(level, launch, stack.enter_context(scratch_folder()), uid)
+        descriptors = []
+        if level == "namespaces":
+            # By descriptor, because the command can read bubblewrap's command line.
+            options = _memory_file(stack, os.fsencode("\0".join([*plan.bubblewrap_options, ""])))
+            descriptors = [options, status := _memory_file(stack, b"")]
+            plan.argv[1:1] = ["--args", str(options), "--json-status-fd", str(status), "--"]
+        watchdog = Watchdog(launch.sandbox, launch.work)
+        returncode, failure = _supervise(plan, launch.stdin, descriptors, watchdog)
+        if level == "namespaces":
+            # bubblewrap writes an exit code only if it got as far as the command.
+            reached = watchdog.exceeded or b'"exit-code"' in os.pread(status, 1 << 16, 0)
+            if failure or not reached:
+                cause = failure or watchdog.stderr.decode(errors="replace").strip()[-500:]
+                failure = (
+                    f"{cause}; it needs bubblewrap 0.8 or later, and you must {bubblewrap.CURE}"
+                )
+    if failure:
+        raise Unavailable(failure)
+    return Ended(
+        returncode=returncode,
+        stdout=bytes(watchdog.stdout),
+        stderr=bytes(watchdog.stderr),
+        exceeded=watchdog.exceeded,
+        level=level,
+    )
+
+
+def _renew_home(launch: Launch) -> None:
+    """An earlier command may have removed, replaced or closed its own working directory."""
+    home = launch.work / "home"
+    launch.work.chmod(0o700)
+    if home.is_symlink() or not home.is_dir():
+        home.unlink(missing_ok=True)
+        home.mkdir()
+    home.chmod(0o700)
+
+
+def _supervise(
+    plan: Plan, stdin: bytes, inherited: list[int], watchdog: Watchdog
+) -> tuple[int, str]:
+    """Return the exit code, and the reason if the command never started."""
+    with ExitStack() as stack:
+        ours, theirs = map(stack.enter_context, socket.socketpair(type=socket.SOCK_SEQPACKET))
+        orders = _memory_file(stack, json.dumps(asdict(plan)).encode())
+        process = subprocess.Popen(
+            [sys.executable, "-I", "-S", launcher.__file__, str(orders), str(theirs.fileno())],
+            stdin=_memory_file(stack, stdin),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            pass_fds=[orders, theirs.fileno(), *inherited],
+            env={key: os.environ[key] for key in ["LD_LIBRARY_PATH"] if key in os.environ},
+            start_new_session=True,
+        )
+        stack.enter_context(process)
+        theirs.close()
+
+        def stop() -> None:
+            with suppress(OSError):
+                ours.shutdown(socket.SHUT_WR)
+            process.wait()
+
+        try:
+            failure = _await_start(ours, plan, stack)
+            watchdog.watch(process, stop)
+        finally:
+            stop()
+        with suppress(BlockingIOError):
+            if late := ours.recv(1 << 16, socket.MSG_DONTWAIT):
+                failure = json.loads(late)["error"]
+        return process.returncode, failure
+
+
+def _await_start(control: socket.socket, plan: Plan, stack: ExitStack) -> str:
+    """Serve each relay socket that the launcher sends, until it starts the command or fails."""
+    targets = iter(plan.relay)
+    while True:
+        message, descriptors, _, _ = socket.recv_fds(control, 1 << 16, 1)
+        if not descriptors:
+            report = json.loads(message) if message else {"error": "the sandbox's launcher died"}
+            return str(report.get("error", ""))
+        listener = socket.socket(fileno=descriptors[0])
+        listener.set_inheritable(False)
+        stack.enter_context(serve_tcp(listener, partial(forward, next(targets))))
+
+
+def _memory_file(stack: ExitStack, data: bytes) -> int:
+    file = stack.enter_context(os.fdopen(os.memfd_create("degenbench"), "w+b"))
+    file.write(data)
+    file.seek(0)
+    return file.fileno()

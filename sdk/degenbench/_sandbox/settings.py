@@ -1,0 +1,71 @@
+"""What a caller asks of the sandbox, and what it reports back."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from degenbench._errors import UsageError
+
+Level = Literal["namespaces", "landlock", "none"]
+
+_LEVELS = ("auto", "namespaces", "landlock", "none")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sandbox:
+    """The isolation and the budget of a solver."""
+
+    level: str = "auto"
+    """`auto` takes `namespaces`, else `landlock`. Only `none` runs without isolation."""
+    seconds: float = 1800
+    memory: int = 4 << 30
+    """Bytes, over all of the solver's processes."""
+    output: int = 8 << 30
+    """Bytes, written to its folders or printed."""
+    processes: int = 1024
+    env: Sequence[str] = ()
+    """Names of the environment variables to let in."""
+    share: Sequence[str | os.PathLike[str]] = ()
+    """Folders and files to let in, read-only and under their own paths."""
+    network: bool = False
+    """Whether the solver gets the machine's network."""
+
+    def __post_init__(self) -> None:
+        if self.level not in _LEVELS:
+            raise UsageError(f"unknown sandbox level {self.level!r} (known: {', '.join(_LEVELS)})")
+        for name in ("seconds", "memory", "output", "processes"):
+            if not 0 < getattr(self, name) < 1 << 62:
+                raise UsageError(f"the limit on {name} must be above 0 and finite")
+        for name in ("env", "share"):
+            if isinstance(getattr(self, name), str | os.PathLike):
+                raise UsageError(f"{name} is a list, even of one item")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Launch:
+    """One command for the sandbox."""
+
+    argv: Sequence[str | os.PathLike[str]]
+    work: Path
+    """The one folder that it may write to, seen under the same path. It starts in `home` there."""
+    sandbox: Sandbox
+    environment: Mapping[str, str] = field(default_factory=dict)
+    endpoints: Sequence[str] = ()
+    """URLs that it can reach without having the network."""
+    hide: Sequence[Path] = ()
+    """Folders to keep from it wherever they lie, beside the kits and oracles."""
+    stdin: bytes = b""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ended:
+    """How a command ended. Death by signal N is the return code 128 + N."""
+
+    returncode: int
+    stdout: bytes
+    stderr: bytes
+    exceeded: Literal["seconds", "memory", "output"] | None
+    """The limit at which it was stopped, if any."""
+    level: Level

@@ -1,0 +1,99 @@
+"""Which parts of the machine's file system a sandboxed command sees."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from importlib.metadata import EntryPoint
+from importlib.util import find_spec
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from degenbench._errors import UsageError
+from degenbench._registry import KITS, ORACLES, registered
+
+SYSTEM = tuple(
+    Path("/", name) for name in ("usr", "etc", "opt", "bin", "sbin", "lib", "lib32", "lib64")
+)
+# Where a prefix, or a folder of environments, may hold another installation of a package.
+_SITE_PATTERNS = tuple(
+    f"{prefix}lib*/python3*/*-packages" for prefix in ("", "*/", "*/.venv/", "*/envs/*/")
+)
+
+
+@dataclass(frozen=True)
+class View:
+    """Read-only trees and holes in them. For any path, the deepest rule above it decides."""
+
+    rules: dict[Path, bool]
+    packages: frozenset[Path]
+    """The holes that are Python packages."""
+
+    def shows(self, path: Path) -> bool:
+        """Whether `path` is visible."""
+        return next((self.rules[p] for p in (path, *path.parents) if p in self.rules), False)
+
+    def changes(self) -> list[tuple[Path, bool]]:
+        """The rules that differ from their surroundings, outermost first."""
+        return [
+            (path, shown)
+            for path, shown in sorted(self.rules.items())
+            if shown != self.shows(path.parent) and path.exists()
+        ]
+
+
+def build_view(shared: Iterable[Path], hide: Iterable[Path]) -> View:
+    """Show the system and `shared`; never `hide`, nor any copy of a kit or oracle that we find."""
+    shared = list(shared)
+    system = [path for path in SYSTEM if path.is_dir() and not path.is_symlink()]
+    points = [*registered(KITS).values(), *registered(ORACLES).values()]
+    names = {point.module.partition(".")[0] for point in points}
+    packages = {*_installed(names), *_other_installations(names, [*system, *shared])}
+    checkouts = {root for point in points for root in _checkout(point)}
+    # A checkout's history and build products hold the kits as well.
+    copies = {root / name for root in checkouts for name in (".git", "build", "dist")}
+    sources = {found for root in checkouts for n in names for found in root.glob(f"*/{n}")}
+    secrets = {*packages, *copies, *sources, *(path.resolve() for path in hide)}
+    for path in shared:
+        if path in checkouts or any(map(path.is_relative_to, secrets)):
+            raise UsageError(
+                f"{path} holds a task's private side, a kit or an oracle, and cannot be let into "
+                "the sandbox; keep the solver in a folder of its own"
+            )
+    home = Path(os.path.expanduser("~")).resolve()
+    covered = [path for path in (home, *checkouts) if path.parent != path and path not in SYSTEM]
+    rules = dict.fromkeys(system, True) | dict.fromkeys(covered, False)
+    rules |= dict.fromkeys(shared, True) | dict.fromkeys(secrets, False)
+    return View(rules, frozenset(packages))
+
+
+def _installed(names: set[str]) -> Iterator[Path]:
+    for name in names:
+        if spec := find_spec(name):
+            for place in spec.submodule_search_locations or filter(None, [spec.origin]):
+                yield Path(place).resolve()
+            if spec.cached and not spec.submodule_search_locations:
+                yield Path(spec.cached).resolve()
+
+
+def _other_installations(names: set[str], roots: list[Path]) -> Iterator[Path]:
+    for root in roots:
+        prefix = root.parent if root.name == "lib" else root
+        sites = [site for pattern in _SITE_PATTERNS for site in _glob(prefix, pattern)]
+        for site in (root, *sites):
+            yield from ((site / name).resolve() for name in names if os.path.isdir(site / name))
+
+
+def _glob(folder: Path, pattern: str) -> list[Path]:
+    try:
+        return list(folder.glob(pattern))
+    except PermissionError:
+        return []
+
+
+def _checkout(point: EntryPoint) -> Iterator[Path]:
+    """The local folder that a distribution was installed from, as PEP 610 records it."""
+    origin = point.dist.read_text("direct_url.json") if point.dist else None
+    url = urlsplit(json.loads(origin)["url"]) if origin else None
+    if url and url.scheme == "file" and os.path.exists(unquote(url.path)):
+        yield Path(unquote(url.path)).resolve()

@@ -1,0 +1,205 @@
+"""The one reader through which checkers see a submission, which is never trusted."""
+
+import codecs
+import errno
+import json
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO, Literal, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from degenbench._findings import Mismatch
+from degenbench._folders import StrPath
+from degenbench._stored import first_complaint
+
+M = TypeVar("M", bound=BaseModel)
+Kind = Literal["file", "folder", "link", "special"]
+
+MOST_ENTRIES = 1_000_000
+MOST_DEPTH = 100
+MOST_BYTES = 64 << 30
+MOST_DOCUMENT_BYTES = 64 << 20
+
+_KINDS: dict[int, Kind] = {stat.S_IFREG: "file", stat.S_IFDIR: "folder", stat.S_IFLNK: "link"}
+# These say that the machine is in trouble, not that the answer is wrong.
+_OUR_TROUBLE = {errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EIO}
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """One name in a submission. `path` is relative, with `/`; `target` is a link's text."""
+
+    path: str
+    kind: Kind
+    stat: os.stat_result
+    target: str | None = None
+
+
+class Submission:
+    """A folder that a solver filled. Links are never followed and only regular files opened.
+
+    Whatever is missing, malformed or over a limit raises `Mismatch`, and so fails a check.
+    """
+
+    def __init__(self, folder: StrPath) -> None:
+        self._root = Path(folder)
+
+    def is_empty(self) -> bool:
+        """Whether nothing at all was delivered."""
+        try:
+            with os.scandir(self._root) as listing:
+                return next(listing, None) is None
+        except PermissionError:
+            return False
+
+    @contextmanager
+    def open(self, path: str, *, most_bytes: int = MOST_BYTES) -> Iterator[BinaryIO]:
+        """Open a regular file for reading."""
+        *folders, name = _steps(path)
+        with self._folder(folders) as parent, _as_mismatch(path):
+            found = os.stat(name, dir_fd=parent, follow_symlinks=False)
+            _require_file(path, found, most_bytes)
+            descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=parent)
+        with os.fdopen(descriptor, "rb") as file:
+            _require_file(path, os.fstat(descriptor), most_bytes)
+            yield file
+
+    def read_bytes(self, path: str, *, most_bytes: int = MOST_DOCUMENT_BYTES) -> bytes:
+        """The contents of a regular file."""
+        with self.open(path, most_bytes=most_bytes) as file:
+            return file.read(os.fstat(file.fileno()).st_size)
+
+    def read_text(self, path: str, *, most_bytes: int = MOST_DOCUMENT_BYTES) -> str:
+        """A text file: UTF-8 with or without a BOM, or UTF-16 with one."""
+        data = self.read_bytes(path, most_bytes=most_bytes)
+        try:
+            return decode_text(data)
+        except UnicodeDecodeError as error:
+            raise Mismatch(f"{path} is not UTF-8 text (at byte {error.start})") from error
+
+    def read_json(self, path: str, *, most_bytes: int = MOST_DOCUMENT_BYTES) -> object:
+        """One JSON document. NaN is refused, and so is a repeated key, which gives two answers."""
+        text = self.read_text(path, most_bytes=most_bytes)
+        try:
+            return _STRICT_JSON.decode(text)
+        except RecursionError as error:
+            raise Mismatch(f"{path} is nested too deeply") from error
+        except ValueError as error:
+            raise Mismatch(f"{path} is not valid JSON: {error}") from error
+
+    def read_model(self, path: str, model: type[M], *, most_bytes: int = MOST_DOCUMENT_BYTES) -> M:
+        """A JSON document that must fit a pydantic model."""
+        try:
+            return model.model_validate(self.read_json(path, most_bytes=most_bytes))
+        except ValidationError as error:
+            raise Mismatch(f"{path} has the wrong shape: {first_complaint(error)}") from error
+
+    def walk(self, folder: str = "") -> Iterator[Entry]:
+        """Every entry below `folder`, each folder before its contents."""
+        pending = [_steps(folder) if folder else []]
+        count = size = 0
+        while pending:
+            steps = pending.pop()
+            for entry in self._list(steps, MOST_ENTRIES - count):
+                count += 1
+                size += entry.stat.st_size if entry.kind == "file" else 0
+                if size > MOST_BYTES:
+                    raise Mismatch(f"the submission is larger than {MOST_BYTES:,} bytes")
+                if len(steps) >= MOST_DEPTH:
+                    raise Mismatch(f"the submission is more than {MOST_DEPTH} levels deep")
+                yield entry
+                if entry.kind == "folder":
+                    pending.append(entry.path.split("/"))
+
+    def _list(self, steps: list[str], room: int) -> list[Entry]:
+        entries: list[Entry] = []
+        with (
+            self._folder(steps) as folder,
+            _as_mismatch("/".join(steps) or "the submission"),
+            os.scandir(folder) as listing,
+        ):
+            for item in listing:
+                if len(entries) >= room:
+                    raise Mismatch(f"the submission has more than {MOST_ENTRIES:,} entries")
+                found = item.stat(follow_symlinks=False)
+                kind = _KINDS.get(stat.S_IFMT(found.st_mode), "special")
+                target = os.readlink(item.name, dir_fd=folder) if kind == "link" else None
+                entries.append(Entry("/".join([*steps, item.name]), kind, found, target))
+        return sorted(entries, key=lambda entry: entry.path)
+
+    @contextmanager
+    def _folder(self, steps: list[str]) -> Iterator[int]:
+        """Descend by descriptor, so that no link can lead out, even one swapped in meanwhile."""
+        with _as_mismatch("the submission"):
+            current = os.open(self._root, os.O_RDONLY | os.O_DIRECTORY)
+        try:
+            for depth, step in enumerate(steps, start=1):
+                with _as_mismatch("/".join(steps[:depth])):
+                    flags = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+                    parent, current = current, os.open(step, flags, dir_fd=current)
+                os.close(parent)
+            yield current
+        finally:
+            os.close(current)
+
+
+def decode_text(data: bytes) -> str:
+    """Decode a text file as editors and shells save it."""
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return data.decode("utf-16" if wide else "utf-8-sig")
+
+
+def _steps(path: str) -> list[str]:
+    steps = path.split("/")
+    if "\0" in path or any(step in ("", ".", "..") for step in steps):
+        raise Mismatch(f"{path!r} is not a plain relative path")
+    return steps
+
+
+@contextmanager
+def _as_mismatch(path: str) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError as error:
+        raise Mismatch(f"{path} is missing") from error
+    except NotADirectoryError as error:
+        raise Mismatch(f"{path} is not a folder (links are not followed)") from error
+    except UnicodeEncodeError as error:
+        raise Mismatch(f"{path!r} cannot be the name of a file") from error
+    except OSError as error:
+        if error.errno in _OUR_TROUBLE:
+            raise
+        raise Mismatch(f"{path} cannot be read: {error.strerror}") from error
+
+
+def _require_file(path: str, found: os.stat_result, most_bytes: int) -> None:
+    if not stat.S_ISREG(found.st_mode):
+        kind = _KINDS.get(stat.S_IFMT(found.st_mode), "special file")
+        raise Mismatch(f"{path} is a {kind}, not a regular file")
+    if found.st_size > most_bytes:
+        raise Mismatch(f"{path} has {found.st_size:,} bytes; the limit is {most_bytes:,}")
+
+
+def _without_repeated_keys(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    mapping = dict(pairs)
+    if len(mapping) < len(pairs):
+        seen: set[str] = set()
+        for key, _ in pairs:
+            if key in seen:
+                raise ValueError(f"the key {key!r} appears twice in one object")
+            seen.add(key)
+    return mapping
+
+
+def _refuse_constant(name: str) -> object:
+    raise ValueError(f"{name} is not a JSON value")
+
+
+_STRICT_JSON = json.JSONDecoder(
+    object_pairs_hook=_without_repeated_keys, parse_constant=_refuse_constant
+)

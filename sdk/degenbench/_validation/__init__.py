@@ -1,0 +1,1 @@
+"""Proving a task and its checker with answers whose right verdict is known."""

@@ -1,0 +1,156 @@
+"""Trying every trial answer on one task."""
+
+import shutil
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from degenbench import _knowledge
+from degenbench._copying import copy_submission
+from degenbench._errors import Unavailable
+from degenbench._folders import remove_tree
+from degenbench._protocol import Job, Trial
+from degenbench._registry import kit_of
+from degenbench._run import oracle_for
+from degenbench._sandbox.settings import Sandbox
+from degenbench._task import SEED_FILE, SeedFile, Task
+from degenbench._validation import mutations
+from degenbench._validation.leaks import LeakFinder
+from degenbench._validation.result import Problem, ProblemKind, TrialKind
+from degenbench._verdict import Verdict
+from degenbench._verify import judge
+from degenbench._world import capture_into, job_in
+
+
+@dataclass(frozen=True)
+class Tried:
+    """One trial answer and the verdict that it got."""
+
+    name: str
+    kind: TrialKind
+    verdict: Verdict
+
+
+@dataclass
+class Proof:
+    """What the trials of one task showed."""
+
+    family: str
+    seed: int | None
+    tried: list[Tried] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+
+    def complain(self, kind: ProblemKind, trial: str | None, detail: str) -> None:
+        """Note a problem."""
+        self.problems.append(
+            Problem(kind=kind, family=self.family, seed=self.seed, trial=trial, detail=detail)
+        )
+
+    def complain_of(self, error: Exception, trial: str | None) -> None:
+        """Note that something could not be run."""
+        if isinstance(error, Unavailable):
+            self.complain("unavailable", trial, str(error))
+        else:
+            self.complain("error", trial, f"{type(error).__name__}: {error}")
+
+
+def solve_into(task: Task, solve: Callable[[Job], None], folder: Path, sandbox: Sandbox) -> None:
+    """Run a trusted solver in a new world, leaving `submission` and `observed` in `folder`."""
+    with task.serve(observed=folder / "observed", sandbox=sandbox) as world:
+        solve(job_in(world))
+        capture_into(world, folder / "submission")
+
+
+def prove(task: Task, scratch: Path, other_answer: Path | None, sandbox: Sandbox) -> Proof:
+    """Run all trials. The oracle's run is left in `scratch / "oracle"`."""
+    seed = task.read_model(SEED_FILE, SeedFile).seed
+    proof = Proof(task.family, seed)
+    is_quiz = task.condition == "knowledge"
+    finder = LeakFinder(seed, {} if is_quiz else kit_of(task.family).secrets(task))
+    for leak in finder.in_folder(task.public):
+        proof.complain("leak", None, leak)
+
+    def attempt(kind: TrialKind, trial: Trial, folder: Path) -> None:
+        try:
+            submission, observed = folder / "submission", folder / "observed"
+            folder.mkdir()
+            if trial.solve:
+                solve_into(task, trial.solve, folder, sandbox)
+            elif trial.change:
+                copy_submission(scratch / "oracle" / "submission", submission)
+                observed = scratch / "oracle" / "observed"
+                trial.change(submission)
+        except Exception as error:
+            proof.complain_of(error, trial.name)
+            return
+        verdict, again = (judge(task, submission, observed, sandbox=sandbox) for _ in range(2))
+        proof.tried.append(Tried(trial.name, kind, verdict))
+        if fault := _fault(kind, trial, verdict):
+            proof.complain(fault[0], trial.name, fault[1])
+        if _statuses(verdict) != _statuses(again):
+            proof.complain("unstable", trial.name, f"{_statuses(verdict)}, then {_statuses(again)}")
+        for secret in finder.in_data(verdict.feedback().encode()):
+            proof.complain("leak", trial.name, f"{secret} shows in the feedback")
+
+    attempt("oracle", Trial("oracle", solve=oracle_for(task).solve), scratch / "oracle")
+    if proof.tried and proof.tried[0].verdict.reward is not None:
+        for kind, trial in _trials(task, scratch / "oracle" / "submission", other_answer):
+            attempt(kind, trial, scratch / "trial")
+            remove_tree(scratch / "trial")
+    return proof
+
+
+def _trials(task: Task, right: Path, other: Path | None) -> Iterator[tuple[TrialKind, Trial]]:
+    def copy_input(job: Job) -> None:
+        shutil.copytree(job.input, job.output, dirs_exist_ok=True)
+
+    yield "wrong", Trial("nothing", solve=lambda job: None)
+    yield "wrong", Trial("input_copied", solve=copy_input)
+    if other:
+        yield "wrong", Trial("another_seed", change=partial(_swap_in, other))
+    if task.condition == "knowledge":
+        outputs = [_knowledge.ANSWERS]
+        yield "wrong", Trial("one_letter", caught_by="answers", solve=_knowledge.guess_one_letter)
+    else:
+        kit = kit_of(task.family)
+        outputs = list(kit.outputs)
+        for trial in kit.trials(task):
+            yield ("wrong" if trial.caught_by else "equivalent"), trial
+    for output in outputs:
+        for name, mutate in mutations.harmless(right / output):
+            yield "equivalent", Trial(f"{output}:{name}", change=partial(_at, output, mutate))
+        for name, mutate in mutations.junk(right / output):
+            yield "junk", Trial(f"{output}:{name}", change=partial(_at, output, mutate))
+
+
+def _at(output: str, mutate: mutations.Mutation, submission: Path) -> None:
+    mutate(submission / output)
+
+
+def _swap_in(other: Path, submission: Path) -> None:
+    remove_tree(submission)
+    copy_submission(other, submission)
+
+
+def _fault(kind: TrialKind, trial: Trial, verdict: Verdict) -> tuple[ProblemKind, str] | None:
+    """What is wrong with the verdict that a trial got, if anything."""
+    failed = {check.name: check for check in verdict.checks if check.status == "failed"}
+    if verdict.outcome == "unavailable" or verdict.outcome == "error":
+        return verdict.outcome, verdict.reason
+    if kind in ("oracle", "equivalent"):
+        reasons = "; ".join(f"{name}: {check.observed}" for name, check in failed.items())
+        return None if verdict.outcome == "passed" else ("false_reject", reasons)
+    if verdict.outcome == "passed":
+        return "false_accept", "every check passed"
+    if trial.caught_by and trial.caught_by not in failed:
+        return "wrong_reason", f"{trial.caught_by} should fail, but only {', '.join(failed)} did"
+    due = "not_attempted" if trial.name == "nothing" else "failed"
+    # Taking away a task's only output leaves nothing delivered.
+    if verdict.outcome != due and not trial.name.endswith((":missing", "input_copied")):
+        return "wrong_reason", f"the outcome should be {due}, not {verdict.outcome}"
+    return None
+
+
+def _statuses(verdict: Verdict) -> list[str]:
+    return [verdict.outcome, *(f"{check.name} {check.status}" for check in verdict.checks)]

@@ -1,0 +1,155 @@
+"""Whatever lives while a solver works: its folders, the family's servers, and their logs."""
+
+import atexit
+import json
+import shutil
+import tempfile
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Self
+
+from degenbench._copying import copy_submission
+from degenbench._errors import UsageError
+from degenbench._folders import StrPath, new_folder, remove_tree, scratch_folder
+from degenbench._observation import public_names, write_observation
+from degenbench._protocol import Job, LiveWorld, Site
+from degenbench._registry import kit_of
+from degenbench._sandbox import sandboxed
+from degenbench._sandbox.settings import Ended, Launch, Sandbox
+from degenbench._task import Task
+
+
+class World:
+    """One live instance of a task, from `Task.serve`. Any number can run at once."""
+
+    endpoints: dict[str, str]
+    """URLs by name."""
+    input: Path
+    """The solver's own copy of `public/`. It ends with the block."""
+    output: Path
+    """Where `exec` tells a command to deliver. It ends with the block: `capture` it first."""
+    observed: Path
+    """What our side watched. It outlives the block."""
+
+    def __init__(
+        self, task: Task, *, host: str, observed: StrPath | None, sandbox: Sandbox | None
+    ) -> None:
+        self._task = task
+        self._host = host
+        self._wanted_observed = observed
+        self._sandbox = sandbox or Sandbox()
+        self._live: LiveWorld | None = None
+        self._stack = ExitStack()
+
+    def __enter__(self) -> Self:
+        task = self._task
+        task.require_intact()
+        start = None if task.condition == "knowledge" else kit_of(task.family).world
+        self.observed = _observed_folder(self._wanted_observed)
+        write_observation(self.observed, task)
+        with ExitStack() as stack:
+            work = stack.enter_context(scratch_folder())
+            self.input, self.output = work / "input", work / "output"
+            self.output.mkdir()
+            for name in public_names(task):
+                _copy_writable(task.public / name, self.input / name)
+            site = Site(task=task, host=self._host, observed=self.observed)
+            self._live = stack.enter_context(start(site)) if start else LiveWorld()
+            self.endpoints = dict(self._live.endpoints)
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._live = None
+        with self._stack:
+            write_observation(self.observed, self._task, self.input)
+
+    async def __aenter__(self) -> Self:
+        import asyncio
+
+        starting = asyncio.ensure_future(asyncio.to_thread(self.__enter__))
+        try:
+            return await asyncio.shield(starting)
+        except asyncio.CancelledError:
+            # The thread cannot be cancelled: let it finish, and take down what it built.
+            await asyncio.wait([starting])
+            if starting.exception() is None:
+                await self.__aexit__()
+            raise
+
+    async def __aexit__(self, *exception: object) -> None:
+        import asyncio
+
+        await asyncio.shield(asyncio.to_thread(self.__exit__))
+
+    def exec(
+        self, argv: Sequence[StrPath], *, stdin: bytes = b"", seconds: float | None = None
+    ) -> Ended:
+        """Run a command as the solver, in the sandbox, and wait for it.
+
+        Files in its working directory, its input and its output last from call to call.
+        """
+        live = self._require_live()
+        environment = {"DEGENBENCH_INPUT": str(self.input), "DEGENBENCH_OUTPUT": str(self.output)}
+        if self.endpoints:
+            environment["DEGENBENCH_ENDPOINTS"] = json.dumps(self.endpoints)
+        launch = Launch(
+            argv=argv,
+            work=self.input.parent,
+            sandbox=self._sandbox if seconds is None else replace(self._sandbox, seconds=seconds),
+            environment=environment,
+            endpoints=tuple(self.endpoints.values()),
+            hide=(self._task.path, self.observed),
+            stdin=stdin,
+        )
+        return (live.exec or sandboxed)(launch)
+
+    def capture(self, folder: StrPath, *, force: bool = False) -> Path:
+        """Turn the solver's output, and the state of a world it worked in, into a submission."""
+        self._require_live()
+        with new_folder(folder, force=force, spare=[self._task.path]) as staging:
+            capture_into(self, staging)
+        return Path(folder)
+
+    def _require_live(self) -> LiveWorld:
+        if self._live is None:
+            raise UsageError("this world is not running; use it inside `with task.serve()`")
+        return self._live
+
+
+def capture_into(world: World, folder: Path) -> list[str]:
+    """Fill `folder` with the submission, and return a line for each thing that was left out."""
+    live = world._require_live()
+    left_out = copy_submission(world.output, folder)
+    if live.capture:
+        live.capture(folder)
+    return left_out
+
+
+def job_in(world: World) -> Job:
+    """The solver's view of a world."""
+    return Job(input=world.input, output=world.output, endpoints=world.endpoints, exec=world.exec)
+
+
+def _copy_writable(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(source, target)
+    target.chmod(0o755 if source.stat().st_mode & 0o100 else 0o644)
+
+
+def _observed_folder(wanted: StrPath | None) -> Path:
+    if wanted is None:
+        return Path(tempfile.mkdtemp(prefix="observed-", dir=_folder_until_exit()))
+    # Lines left by an earlier run could earn a pass, so the folder must be new or empty.
+    with new_folder(wanted):
+        return Path(wanted).resolve()
+
+
+@cache
+def _folder_until_exit() -> Path:
+    folder = Path(tempfile.mkdtemp(prefix="degenbench-")).resolve()
+    atexit.register(remove_tree, folder)
+    return folder

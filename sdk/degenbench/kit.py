@@ -1,0 +1,58 @@
+"""Everything that a kit or an oracle needs from the SDK. Ours use nothing else."""
+
+from degenbench._cli.output import Output
+from degenbench._findings import Findings, Mismatch, some
+from degenbench._folders import new_folder, scratch_folder
+from degenbench._protocol import (
+    Draft,
+    Evidence,
+    Generated,
+    Job,
+    Kit,
+    LiveWorld,
+    Need,
+    Oracle,
+    Question,
+    Site,
+    Trial,
+)
+from degenbench._sandbox import sandboxed
+from degenbench._sandbox.settings import Launch
+from degenbench._stored import Document, Value, write_json
+from degenbench._stream import Stream
+from degenbench._submission import Entry, Submission
+from degenbench._tcp import listen, serve_tcp, url_of
+from degenbench._variant import Span, Variant
+
+__all__ = [
+    "Document",
+    "Draft",
+    "Entry",
+    "Evidence",
+    "Findings",
+    "Generated",
+    "Job",
+    "Kit",
+    "Launch",
+    "LiveWorld",
+    "Mismatch",
+    "Need",
+    "Oracle",
+    "Output",
+    "Question",
+    "Site",
+    "Span",
+    "Stream",
+    "Submission",
+    "Trial",
+    "Value",
+    "Variant",
+    "listen",
+    "new_folder",
+    "sandboxed",
+    "scratch_folder",
+    "serve_tcp",
+    "some",
+    "url_of",
+    "write_json",
+]
