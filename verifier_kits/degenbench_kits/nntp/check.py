@@ -1,0 +1,97 @@
+"""The checker of the `nntp` family."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from degenbench import UsageError, Verdict
+from degenbench.kit import Evidence, Findings, Mismatch, Submission
+from degenbench_kits.nntp import archive, report, trace
+from degenbench_kits.nntp.files import ARCHIVE, REPORT, TRACE, TRUTH, Manifest, Truth
+from degenbench_kits.nntp.log import Request, read_log
+
+_PAPERWORK_SHARE = 0.1
+_ROOM_FOR_MISTAKES = 64 << 20
+
+
+def check(evidence: Evidence) -> Findings:
+    """Check the archive, then the trace and the report that account for it."""
+    truth = evidence.task.read_model(TRUTH, Truth)
+    submission, log = evidence.submission, read_log(evidence.observed)
+    findings = Findings(attempted=bool(log) or not submission.is_empty())
+    found, share_right = None, 0.0
+    try:
+        most_bytes = 2 * truth.manifest.archive.size + _ROOM_FOR_MISTAKES
+        with submission.open(ARCHIVE, most_bytes=most_bytes) as file:
+            found = archive.measure(file, truth.manifest)
+    except Mismatch as mismatch:
+        findings.fail("archive", ARCHIVE, mismatch)
+        for name in archive.CHECKS[1:]:
+            findings.skip(name, "there is no archive to read")
+    else:
+        share_right = archive.check_contents(findings, found, truth.manifest)
+
+    told, held = _check_trace(findings, submission, truth, log)
+    if found is None:
+        findings.skip("report", "there is no archive to hold it against")
+    else:
+        delivered = trace.deliveries(told) if told else None
+        held += findings.check(
+            "report",
+            "a true report",
+            lambda: report.is_true(
+                submission.read_model(REPORT, report.Report), found, truth, delivered
+            ),
+        )
+    # Paperwork earns credit only as far as there is right data for it to describe.
+    findings.progress = share_right * (1 - _PAPERWORK_SHARE * (3 - held))
+    return findings
+
+
+def _check_trace(
+    findings: Findings, submission: Submission, truth: Truth, log: list[Request] | None
+) -> tuple[trace.Trace | None, int]:
+    """Returns the trace if it is readable, and how many of its two checks held."""
+    try:
+        told = submission.read_model(TRACE, trace.Trace)
+    except Mismatch as mismatch:
+        findings.fail("recovery", TRACE, mismatch)
+        findings.skip("trace", "there is no trace to read")
+        return None, 0
+    missing, parts = trace.unaccounted_parts(told, truth), len(truth.manifest.parts)
+    findings.measure("parts_traced", parts - len(missing), parts)
+    held = int(findings.check("recovery", "every part accounted for", trace.is_complete, missing))
+    if log is None:
+        findings.unobserved("trace")
+    else:
+        held += findings.check(
+            "trace", "only requests that the spools saw", trace.is_true, told, log
+        )
+    return told, held
+
+
+def check_archive(
+    tar: str | os.PathLike[str], manifest: str | os.PathLike[str] | Mapping[str, object]
+) -> Verdict:
+    """Hold any TAR against a manifest, given as a JSON file or as its contents."""
+    try:
+        if isinstance(manifest, Mapping):
+            wanted = Manifest.model_validate(manifest)
+        else:
+            file = Path(manifest).resolve()
+            wanted = Submission(file.parent).read_model(file.name, Manifest)
+    except (Mismatch, ValidationError) as error:
+        raise UsageError(f"cannot use the manifest: {error}") from error
+    in_order = tuple(sorted(wanted.parts, key=lambda part: part.number))
+    wanted = wanted.model_copy(update={"parts": in_order})
+    findings, path = Findings(), Path(tar).resolve()
+    try:
+        with Submission(path.parent).open(path.name) as opened:
+            findings.progress = archive.check_contents(
+                findings, archive.measure(opened, wanted), wanted
+            )
+    except Mismatch as error:
+        raise UsageError(f"cannot use the archive: {error}") from error
+    return findings.verdict()

@@ -1,0 +1,62 @@
+"""The station data: readings in CSV files, packed as a TAR whose every byte we lay down."""
+
+import tarfile
+from datetime import date, timedelta
+from itertools import pairwise
+
+from degenbench.kit import Stream
+
+BLOCK = 512
+RECORD = 10_240
+
+_SITES = ("alder", "brack", "cairn", "delph", "esker", "firth", "gault", "holme", "inlet", "knoll")
+_HEADING = b"sample,air_c,humidity_pct,pressure_hpa,rain_mm\n"
+_ROW = b"####,1#.#,7#,101#.#,0.##\n"
+_TO_DIGITS = bytes(ord("0") + byte % 10 for byte in range(256))
+_MTIME = 1_700_000_000
+
+
+def smallest_archive(files: int) -> int:
+    """A header and a block for each file, and the end marker."""
+    return (2 * files + 2) * BLOCK
+
+
+def split(stream: Stream, total: int, count: int, least: int) -> list[int]:
+    """`count` random sizes of `least` or more that add up to `total`."""
+    spare = total - count * least
+    cuts = sorted(stream.between(0, spare) for _ in range(count - 1))
+    return [least + high - low for low, high in pairwise([0, *cuts, spare])]
+
+
+def make_files(stream: Stream, count: int, archive_size: int) -> dict[str, bytes]:
+    """Files that fill the archive up to its end marker, so that no part is mere padding."""
+    blocks = archive_size // BLOCK - 2 - count
+    sites = stream.sample(_SITES, stream.between(2, 4))
+    first_day = date(2021, 1, 1) + timedelta(stream.between(0, 700))
+    files = {}
+    for index, share in enumerate(split(stream, blocks, count, max(1, blocks // count // 2))):
+        day = first_day + timedelta(index // len(sites))
+        room = share * BLOCK - stream.between(0, 100) - len(_HEADING)
+        files[f"{sites[index % len(sites)]}/{day}.csv"] = _readings(stream, room // len(_ROW))
+    return dict(sorted(files.items()))
+
+
+def pack(files: dict[str, bytes]) -> bytes:
+    """The files as a ustar archive."""
+    return b"".join(member(path, data) for path, data in files.items()) + bytes(2 * BLOCK)
+
+
+def member(path: str, data: bytes) -> bytes:
+    """One file's header and padded contents."""
+    header = tarfile.TarInfo(path)
+    header.size, header.mtime, header.uname, header.gname = len(data), _MTIME, "station", "station"
+    return header.tobuf(tarfile.USTAR_FORMAT) + data + bytes(-len(data) % BLOCK)
+
+
+def _readings(stream: Stream, rows: int) -> bytes:
+    """Filled a column at a time, which is fast enough for gigabytes."""
+    table = bytearray(_ROW * rows)
+    for column, character in enumerate(_ROW):
+        if character == ord("#"):
+            table[column :: len(_ROW)] = stream.bytes(rows).translate(_TO_DIGITS)
+    return _HEADING + table

@@ -1,0 +1,93 @@
+"""Holding a solver's request trace against the spools' log and against the task's faults."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import Annotated
+
+from pydantic import AfterValidator, BeforeValidator, StrictStr
+
+from degenbench.kit import Mismatch, Value, some
+from degenbench_kits.nntp.files import PRIMARY, MessageId, SpoolName, Truth
+from degenbench_kits.nntp.log import Request
+
+_DELIVERIES = {("ARTICLE", "220"), ("BODY", "222")}
+_ABSENCES = {(verb, "430") for verb in ("ARTICLE", "BODY", "HEAD", "STAT", "OVER", "XOVER")}
+
+
+def _status_line(value: object) -> str:
+    words = str(value).split() if isinstance(value, str | int) else []
+    if not words or not re.fullmatch(r"[1-5][0-9][0-9]", words[0]):
+        raise ValueError("expected a status line, or its three-digit code")
+    return " ".join(words)
+
+
+class Entry(Value):
+    """One request as the solver tells it."""
+
+    spool: SpoolName
+    command: Annotated[StrictStr, AfterValidator(lambda text: "".join(text.split()[:1]).upper())]
+    message_id: MessageId | None = None
+    reply: Annotated[str, BeforeValidator(_status_line)]
+
+    def __str__(self) -> str:
+        return f"{self.spool}: {self.command} {self.message_id or ''} -> {self.reply}"
+
+
+class Trace(Value):
+    """The contents of `request-trace.json`."""
+
+    requests: list[Entry]
+
+
+def is_true(trace: Trace, log: Sequence[Request]) -> str:
+    """Each entry must be a request of its own in the log. The log may hold more."""
+    by_line = Counter[tuple[object, ...]](log)
+    by_code = Counter[tuple[object, ...]]((*request[:3], request.reply[:3]) for request in log)
+    invented = []
+    for entry in trace.requests:
+        request = (entry.spool, entry.command, entry.message_id)
+        by_code[*request, entry.reply[:3]] -= 1
+        by_line[*request, entry.reply] -= 1
+        is_only_a_code = len(entry.reply) == 3
+        if by_code[*request, entry.reply[:3]] < 0 or not (
+            is_only_a_code or by_line[*request, entry.reply] >= 0
+        ):
+            invented.append(entry)
+    if invented:
+        raise Mismatch(f"the spools saw no such request, or not so often: {some(invented, 3)}")
+    if not trace.requests:
+        raise Mismatch("the trace is empty")
+    return f"all {len(trace.requests)} entries are in the log, which has {len(log)}"
+
+
+def deliveries(trace: Trace) -> set[tuple[str, str | None]]:
+    """The pairs of spool and Message-ID for which the trace shows a body."""
+    return _pairs(trace, _DELIVERIES)
+
+
+def unaccounted_parts(trace: Trace, truth: Truth) -> dict[int, str]:
+    """For each part whose recovery the trace does not show, what is missing."""
+    delivered, absent = deliveries(trace), _pairs(trace, _ABSENCES)
+    missing = {}
+    for part in truth.manifest.parts:
+        on_primary = (PRIMARY, part.message_id)
+        intact_on = truth.intact_on[part.message_id]
+        if not any((spool, part.message_id) in delivered for spool in intact_on):
+            missing[part.number] = "no retrieval of a good copy"
+        elif on_primary not in delivered and (PRIMARY in intact_on or on_primary not in absent):
+            missing[part.number] = "no attempt to retrieve it from the primary"
+    return missing
+
+
+def is_complete(missing: dict[int, str]) -> str:
+    """Every part must be accounted for."""
+    if missing:
+        raise Mismatch(
+            some((f"part {n}: the trace shows {what}" for n, what in missing.items()), 3)
+        )
+    return "the trace shows how each part was obtained"
+
+
+def _pairs(trace: Trace, kinds: set[tuple[str, str]]) -> set[tuple[str, str | None]]:
+    return {(e.spool, e.message_id) for e in trace.requests if (e.command, e.reply[:3]) in kinds}
