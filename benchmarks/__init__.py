@@ -1,0 +1,1 @@
+"""Our speed and memory beside their peers, measured in one run: `make bench`."""

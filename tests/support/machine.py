@@ -1,0 +1,60 @@
+"""What a test needs from the machine, and the command line as a user calls it."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def require(is_there, what):
+    """Skip without it; in CI, where everything gets installed, fail."""
+    if not is_there:
+        give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        give_up(f"needs {what}")
+
+
+def require_program(name, package):
+    path = shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin:/sbin")
+    require(path, f"{name}: sudo apt-get install {package}")
+    return path
+
+
+def corpus(folder):
+    """Public test files, which are not ours to ship. A test that wants them skips without."""
+    path = Path(os.environ.get("DEGENBENCH_CORPUS", ROOT.parent / "shared/samples/corpus"), folder)
+    if not path.is_dir():
+        pytest.skip(
+            f"optional: set DEGENBENCH_CORPUS to a folder of public test files with {folder}/"
+        )
+    return path
+
+
+def command_line(*arguments):
+    return [sys.executable, "-m", "degenbench", *map(str, arguments)]
+
+
+def cli(*arguments, env=None, **options):
+    environment = {**os.environ, **(env or {})}
+    return subprocess.run(
+        command_line(*arguments), capture_output=True, text=True, env=environment, **options
+    )
+
+
+def cli_json(*arguments, **options):
+    """The exit code and the one document on standard output."""
+    result = cli(*arguments, "--json", **options)
+    return result.returncode, json.loads(result.stdout)
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.02)

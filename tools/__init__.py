@@ -1,0 +1,1 @@
+"""Scripts that set up a checkout. They are not part of the installed package."""
