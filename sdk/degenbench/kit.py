@@ -1,6 +1,7 @@
 """Everything that a kit or an oracle needs from the SDK. Ours use nothing else."""
 
 from degenbench._cli.output import Output
+from degenbench._cli.progress import progress_bar
 from degenbench._findings import Findings, Mismatch, some
 from degenbench._folders import new_folder, scratch_folder
 from degenbench._protocol import (
@@ -49,6 +50,7 @@ __all__ = [
     "Variant",
     "listen",
     "new_folder",
+    "progress_bar",
     "sandboxed",
     "scratch_folder",
     "serve_tcp",

@@ -1,11 +1,8 @@
 """The commands that make and prove tasks."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
 from typer import Argument, Option
 
 import degenbench
@@ -21,6 +18,7 @@ from degenbench._cli.options import (
     parse_seeds,
 )
 from degenbench._cli.output import Output
+from degenbench._cli.progress import progress_bar
 from degenbench._cli.text import validation_text
 
 
@@ -72,10 +70,7 @@ def validate(
     sandbox: SandboxLevel = "auto",
 ) -> Output:
     """Prove tasks and their checker with right and wrong answers."""
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    quiet = not sys.stderr.isatty()
-    with Progress(*columns, console=Console(stderr=True), transient=True, disable=quiet) as bar:
-        job = bar.add_task("validating", total=None)
+    with progress_bar("validating") as advance:
         validation = degenbench.validate(
             target,
             seeds=None if seeds is None else parse_seeds(seeds),
@@ -85,7 +80,7 @@ def validate(
             condition=condition,
             key=key,
             sandbox=degenbench.Sandbox(level=sandbox),
-            progress=lambda done, total: bar.update(job, completed=done, total=total),
+            progress=advance,
         )
     kinds = {problem.kind for problem in validation.problems}
     exit_code = 0 if validation.ok else 3 if kinds == {"unavailable"} else 1
