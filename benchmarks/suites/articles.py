@@ -51,6 +51,12 @@ def rows(scratch: Path) -> Iterator[Row]:
         lambda: [(len(each.data), each.sha256) for each in decode_articles(wires, threads=1)],
         {"bare `hashlib`": (each(_measured, decoded), 1.3)},
     )
+    yield from race(
+        "the same, with all 48 MB kept in a list",
+        64 * _SIZE,
+        lambda: [(len(a.data), a.sha256) for a in list(decode_articles(wires, threads=1))],
+        {"bare `hashlib`": (each(_measured, decoded), None)},
+    )
     yield from _yenc(decoded[:16])
     yield _two_threads(each(_ours, wires))
 

@@ -15,6 +15,7 @@ BodyDecoder = _core.BodyDecoder
 MboxMessage = _core.MboxMessage
 TarMember = _core.TarMember
 kernels = _core.kernels
+lanes = _core.lanes
 levels = _core.levels
 scan_mbox = _core.scan_mbox
 scan_tar = _core.scan_tar
@@ -28,6 +29,7 @@ __all__ = [
     "MboxMessage",
     "TarMember",
     "kernels",
+    "lanes",
     "levels",
     "scan_mbox",
     "scan_tar",

@@ -2,7 +2,10 @@
 
 enum {
     /* Input and output of one block stay in the first-level cache until they are hashed. */
-    BLOCK = 12 << 10,
+    BLOCK = 8 << 10,
+    /* SHA-256 mostly waits on its own rounds, so the CPU can decode a short next block meanwhile.
+     */
+    BLOCK_WITH_SHA256 = 1 << 10,
     SEXTETS = 4 << 10,
 };
 
@@ -183,10 +186,11 @@ size_t db_body_bound(const db_body *body, size_t size) {
 bool db_body_feed(db_body *body, const uint8_t *in, size_t size, size_t *consumed, uint8_t *out,
                   size_t *written, db_error *error) {
     const uint8_t *end = in + size;
+    const ptrdiff_t block = body->wants_sha256 ? BLOCK_WITH_SHA256 : BLOCK;
     cursor c = {.body = body, .start = in, .at = in, .out = out, .error = error};
     for (bool stopped = false; c.at < end && !stopped;) {
         const uint8_t *feed =
-            end - c.at > BLOCK ? memchr(c.at + BLOCK, '\n', end - c.at - BLOCK) : NULL;
+            end - c.at > block ? memchr(c.at + block, '\n', end - c.at - block) : NULL;
         uint8_t *fresh = c.out;
         c.end = feed ? feed + 1 : end;
         if (!decode_block(&c, &stopped)) return false;

@@ -13,7 +13,7 @@ enum {
     /* Room for the padding; the odd number of cache lines keeps lanes out of each other's sets. */
     LANE_STRIDE = LANE_BUFFER + 192,
     MOST_THREADS = 64,
-    BYTES_WORTH_A_THREAD = 2 << 20,
+    BYTES_WORTH_A_THREAD = 1 << 20,
 };
 
 typedef struct {
@@ -102,7 +102,7 @@ static void retire(worker *w, int index) {
     uint32_t state[8];
     lane finished = w->lanes[index];
     get_state(w, index, state);
-    db_sha256_digest(state, w->digests[finished.message]);
+    db_sha256_digest(state, w->digests[w->messages[finished.message].row]);
     get_state(w, --w->active, state);
     set_state(w, index, state);
     w->lanes[index] = w->lanes[w->active];

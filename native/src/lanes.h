@@ -17,6 +17,7 @@ typedef struct {
     const db_source *file;
     uint64_t size;
     size_t first_extent;
+    size_t row; /* which of the digests is its own */
 } db_message;
 
 typedef struct {

@@ -11,14 +11,17 @@ typedef struct {
 
 void db_listing_free(db_listing *listing);
 
-/* Collects messages as a parser describes them, and hashes them a few thousand at a time. */
+/* Collects messages as a parser describes them. Those that lie in the parser's window are hashed
+   from there before it moves; the others are read again, a few thousand at a time. */
 typedef struct {
     const db_hasher *hasher;
     db_listing *listing;
-    db_error *error;
-    db_array messages, extents;
+    db_reader reader; /* for the parser */
+    db_array in_window, messages, extents;
     db_message open;
 } db_batch;
+
+void db_batch_init(db_batch *batch, const db_hasher *hasher, db_listing *listing, db_error *error);
 
 /* Adds a range of the source, or DB_HOLE, to the message being described. */
 bool db_batch_extend(db_batch *batch, uint64_t offset, uint64_t size);

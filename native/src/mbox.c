@@ -7,7 +7,6 @@
 enum { LONGEST_LINE = 1000 };
 
 typedef struct {
-    db_reader reader;
     db_batch batch;
     const db_kernels *kernels;
     db_error *error;
@@ -18,7 +17,7 @@ typedef struct {
 
 static bool has_text(scan *s, uint64_t at, const char *text) {
     size_t available, size = strlen(text);
-    const uint8_t *bytes = db_view(&s->reader, at, size, &available);
+    const uint8_t *bytes = db_view(&s->batch.reader, at, size, &available);
     return available >= size && memcmp(bytes, text, size) == 0;
 }
 
@@ -34,7 +33,7 @@ static size_t empty_line_before(scan *s, uint64_t at) {
 
 static uint64_t next_line(scan *s, uint64_t at) {
     for (size_t available;; at += available) {
-        const uint8_t *bytes = db_view(&s->reader, at, 1, &available);
+        const uint8_t *bytes = db_view(&s->batch.reader, at, 1, &available);
         const uint8_t *feed = memchr(bytes, '\n', available);
         if (feed) return at + (feed - bytes) + 1;
         if (!available) return s->size;
@@ -44,7 +43,7 @@ static uint64_t next_line(scan *s, uint64_t at) {
 /* The first line from `at` on that begins with a or b, or the end. `at` is never 0. */
 static uint64_t find_line(scan *s, uint64_t at, uint8_t a, uint8_t b) {
     for (size_t available;; at += available - 1) {
-        const uint8_t *bytes = db_view(&s->reader, at - 1, 2, &available);
+        const uint8_t *bytes = db_view(&s->batch.reader, at - 1, 2, &available);
         if (available < 2) return s->size;
         size_t found = s->kernels->find_line(bytes, available, a, b);
         if (found < available) return at - 1 + found;
@@ -53,7 +52,7 @@ static uint64_t find_line(scan *s, uint64_t at, uint8_t a, uint8_t b) {
 
 /* A line's text after its first `skip` bytes, without blanks around it; NULL if it is too long. */
 static const uint8_t *rest_of_line(scan *s, uint64_t at, size_t skip, size_t *size) {
-    const uint8_t *text = db_view(&s->reader, at, LONGEST_LINE + 1, size);
+    const uint8_t *text = db_view(&s->batch.reader, at, LONGEST_LINE + 1, size);
     const uint8_t *end = memchr(text, '\n', DB_MIN(*size, LONGEST_LINE));
     if (!end && *size > LONGEST_LINE) return NULL;
     if (!end) end = text + *size;
@@ -66,7 +65,7 @@ static const uint8_t *rest_of_line(scan *s, uint64_t at, size_t skip, size_t *si
 
 static bool is_header_field(scan *s, uint64_t at) {
     size_t available, length = 0;
-    const uint8_t *text = db_view(&s->reader, at, LONGEST_LINE, &available);
+    const uint8_t *text = db_view(&s->batch.reader, at, LONGEST_LINE, &available);
     available = DB_MIN(available, LONGEST_LINE);
     while (length < available && text[length] > ' ' && text[length] < 127 && text[length] != ':')
         length++;
@@ -95,7 +94,7 @@ static bool stated_end(scan *s, uint64_t at, uint64_t *end, uint64_t *header) {
     int64_t length = -1;
     for (;; at = next_line(s, at)) {
         size_t size;
-        const uint8_t *text = db_view(&s->reader, at, sizeof name, &size);
+        const uint8_t *text = db_view(&s->batch.reader, at, sizeof name, &size);
         if (!size) return false;
         if (*text == '\n' || (size > 1 && text[0] == '\r' && text[1] == '\n')) break;
         if ((*text | 0x20) == 'c' && size >= sizeof name - 1 &&
@@ -149,13 +148,12 @@ static bool add_contents(scan *s, uint64_t start, uint64_t end) {
 bool db_scan_mbox(const db_hasher *hasher, db_dialect dialect, db_listing *listing,
                   db_error *error) {
     scan s = {
-        .reader = {.source = hasher->source, .error = error},
-        .batch = {.hasher = hasher, .listing = listing, .error = error},
         .kernels = hasher->kernels,
         .error = error,
         .dialect = dialect,
         .size = hasher->source->size,
     };
+    db_batch_init(&s.batch, hasher, listing, error);
     uint64_t at = has_text(&s, 0, "\xef\xbb\xbf") ? 3 : 0;
     for (size_t empty; (empty = line_break_at(&s, at));) at += empty;
     if (at < s.size && !has_text(&s, at, "From "))
@@ -175,6 +173,5 @@ bool db_scan_mbox(const db_hasher *hasher, db_dialect dialect, db_listing *listi
         row.stored_size = end - row.offset, row.size = s.batch.open.size;
         if (db_append(&listing->rows, &row, sizeof row, error)) db_batch_end_message(&s.batch);
     }
-    db_reader_free(&s.reader);
     return db_batch_finish(&s.batch);
 }

@@ -39,5 +39,9 @@ size_t db_sha256_pad(uint8_t *end, uint64_t size) {
 }
 
 void db_sha256_digest(const uint32_t state[8], uint8_t digest[32]) {
-    for (int i = 0; i < 32; i++) digest[i] = state[i / 4] >> (24 - 8 * (i % 4));
+    for (int i = 0; i < 8; i++) {
+        uint32_t word = state[i];
+        const uint8_t big_endian[4] = {word >> 24, word >> 16, word >> 8, word};
+        memcpy(digest + 4 * i, big_endian, 4);
+    }
 }

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-enum { WINDOW = 128 << 10 };
+enum { WINDOW = 384 << 10 };
 
 void db_reader_free(db_reader *reader) {
     free(reader->window);
@@ -28,13 +28,20 @@ bool db_read_directly(db_reader *reader, uint64_t offset, uint8_t *out, size_t s
 static bool move_window(db_reader *reader, uint64_t offset) {
     if (!reader->window && !(reader->window = malloc(WINDOW)))
         return db_system_error(reader->error, ENOMEM);
+    if (reader->before_move && !reader->before_move(reader->owner)) return false;
     /* Read ahead only while the caller goes straight on, not when it jumps over large members. */
-    bool goes_on = offset >= reader->start && offset - reader->start < reader->filled + WINDOW / 8;
+    bool goes_on = offset >= reader->start && offset - reader->start < reader->filled + (16 << 10);
     size_t wanted = DB_LONGEST_VIEW + (goes_on ? 2 * reader->filled : 0);
     wanted = DB_MIN(DB_MIN(wanted, WINDOW), reader->source->size - offset);
     reader->start = offset;
     reader->filled = db_read_directly(reader, offset, reader->window, wanted) ? wanted : 0;
     return reader->filled;
+}
+
+const uint8_t *db_peek(const db_reader *reader, uint64_t offset, uint64_t size) {
+    if (reader->source->fd < 0) return reader->source->memory + offset;
+    bool is_inside = offset >= reader->start && offset + size <= reader->start + reader->filled;
+    return is_inside ? reader->window + (offset - reader->start) : NULL;
 }
 
 const uint8_t *db_view(db_reader *reader, uint64_t offset, size_t need, size_t *available) {
@@ -46,8 +53,7 @@ const uint8_t *db_view(db_reader *reader, uint64_t offset, size_t need, size_t *
         *available = source->size - offset;
         return source->memory + offset;
     }
-    uint64_t end = DB_MIN(offset + need, source->size);
-    if ((offset < reader->start || end > reader->start + reader->filled) &&
+    if (!db_peek(reader, offset, DB_MIN(need, source->size - offset)) &&
         !move_window(reader, offset))
         return nothing;
     *available = reader->start + reader->filled - offset;

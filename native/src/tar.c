@@ -22,7 +22,6 @@ enum {
 };
 
 typedef struct {
-    db_reader reader;
     db_batch batch;
     db_listing *listing;
     db_error *error;
@@ -39,7 +38,7 @@ static bool truncated(walk *w, const char *cause) { return db_malformed(w->error
 static bool read_block(walk *w, uint8_t block[BLOCK]) {
     if (w->size - w->at < BLOCK) return truncated(w, "truncated inside a header");
     w->at += BLOCK;
-    return db_read(&w->reader, w->at - BLOCK, block, BLOCK);
+    return db_read(&w->batch.reader, w->at - BLOCK, block, BLOCK);
 }
 
 static bool skip_data(walk *w, uint64_t size) {
@@ -67,7 +66,7 @@ static bool read_extended_header(walk *w, uint8_t type, uint64_t size) {
     if (!skip_data(w, size)) return false;
     uint8_t *data = malloc(size + 1);
     if (!data) return db_system_error(w->error, ENOMEM);
-    bool ok = db_read(&w->reader, start, data, size);
+    bool ok = db_read(&w->batch.reader, start, data, size);
     if (ok && (type == 'L' || type == 'K')) {
         db_array *name = type == 'L' ? &w->extras.path : &w->extras.link;
         name->size = 0;
@@ -106,7 +105,7 @@ static bool read_map_in_data(walk *w, uint64_t *start, uint64_t end) {
     uint64_t at = *start;
     for (uint64_t wanted = 1, got = 0; got < wanted; got++) {
         size_t available;
-        const uint8_t *text = db_view(&w->reader, at, 32, &available);
+        const uint8_t *text = db_view(&w->batch.reader, at, 32, &available);
         available = DB_MIN(DB_MIN(available, 32), end - at);
         const uint8_t *feed = memchr(text, '\n', available);
         int64_t number;
@@ -235,7 +234,7 @@ static size_t leading_zeros(const uint8_t *bytes, size_t size) {
 static bool take_end_marker(walk *w, bool concatenated) {
     if (w->member_at != w->header_at) return fail(w, "extended header without a member");
     for (size_t available = 0, zeros = 0; zeros == available && w->at < w->size; w->at += zeros) {
-        const uint8_t *bytes = db_view(&w->reader, w->at, 1, &available);
+        const uint8_t *bytes = db_view(&w->batch.reader, w->at, 1, &available);
         if (!available) return false;
         zeros = leading_zeros(bytes, available);
     }
@@ -253,13 +252,12 @@ static bool take_end_marker(walk *w, bool concatenated) {
 bool db_scan_tar(const db_hasher *hasher, db_tar_options options, db_listing *listing,
                  db_error *error) {
     walk w = {
-        .reader = {.source = hasher->source, .error = error},
-        .batch = {.hasher = hasher, .listing = listing, .error = error},
         .listing = listing,
         .error = error,
         .size = hasher->source->size,
         .holes_left = options.most_hole_bytes,
     };
+    db_batch_init(&w.batch, hasher, listing, error);
     for (bool goes_on = true; goes_on;) {
         w.header_at = w.at;
         if (w.at == w.size) goes_on = truncated(&w, "truncated: the end marker is missing");
@@ -267,7 +265,6 @@ bool db_scan_tar(const db_hasher *hasher, db_tar_options options, db_listing *li
         else if (leading_zeros(w.header, BLOCK) < BLOCK) goes_on = take_header(&w);
         else goes_on = take_end_marker(&w, options.concatenated) && w.at < w.size;
     }
-    db_reader_free(&w.reader);
     db_tar_extras_free(&w.extras);
     db_tar_extras_free(&w.global);
     return db_batch_finish(&w.batch) && db_tar_resolve_links(listing, error);

@@ -13,6 +13,7 @@ __all__ = [
     "MboxMessage",
     "TarMember",
     "kernels",
+    "lanes",
     "levels",
     "scan_mbox",
     "scan_tar",
@@ -20,6 +21,11 @@ __all__ = [
     "sha256_many",
     "sha256_ranges",
 ]
+
+
+def lanes() -> int:
+    """The fewest messages at once that get near the full speed of `sha256_many`."""
+    return 1
 
 
 def levels() -> list[str]:

@@ -5,6 +5,8 @@
 #include <immintrin.h>
 
 #define VBMI2 __attribute__((target("avx512f,avx512bw,avx512vbmi,avx512vbmi2,popcnt")))
+/* This never faults. */
+#define PREFETCH(address) _mm_prefetch((const char *)((uintptr_t)(address) + 3072), _MM_HINT_T0)
 #define WHERE(bytes, value) _mm512_cmpeq_epi8_mask(bytes, _mm512_set1_epi8(value))
 
 /* Compressing straight to memory is a hundred times slower on Zen 4, and the zeroing form
@@ -20,6 +22,7 @@ VBMI2 size_t db_base64_sextets_avx512(const uint8_t *in, size_t size, uint8_t **
     uint8_t *write = *out;
     size_t at = 0;
     for (; at + 64 <= size; at += 64) {
+        PREFETCH(in + at);
         __m512i bytes = _mm512_loadu_si512(in + at);
         __m512i values = _mm512_permutex2var_epi8(low, bytes, high);
         if (_mm512_movepi8_mask(_mm512_or_si512(values, bytes))) break;
@@ -48,22 +51,34 @@ VBMI2 void db_base64_pack_avx512(const uint8_t *sextets, size_t quads, uint8_t *
 }
 
 VBMI2 size_t db_yenc_avx512(const uint8_t *in, size_t size, uint8_t **out) {
+    /* Indexed by a byte's low six bits. Only the byte itself compares equal to its entry, and
+       entry 0 is 1 so that NUL does not. */
+    static const uint8_t dropped_bytes[64] = {1, ['\n'] = '\n', ['\r'] = '\r', ['='] = '='};
+    const __m512i drops = _mm512_loadu_si512(dropped_bytes);
     uint8_t *write = *out;
-    uint64_t escape_carry = 0, line_carry = 0;
     size_t at = 0;
     for (; at + 64 <= size; at += 64) {
+        PREFETCH(in + at);
         __m512i bytes = _mm512_loadu_si512(in + at);
-        uint64_t escapes = WHERE(bytes, '='), feeds = WHERE(bytes, '\n');
-        uint64_t dropped = escapes | feeds | WHERE(bytes, '\r');
-        uint64_t escaped = escapes << 1 | escape_carry, starts = feeds << 1 | line_carry;
-        if ((escaped & dropped) | (starts & (escapes | WHERE(bytes, '.')))) break;
+        /* The first byte has none before it, and the mask keeps that one from being read. */
+        __m512i before = at ? _mm512_loadu_si512(in + at - 1)
+                            : _mm512_maskz_loadu_epi8(~1ull, (const void *)((uintptr_t)in - 1));
+        __mmask64 kept = _mm512_cmpneq_epi8_mask(_mm512_permutexvar_epi8(bytes, drops), bytes);
+        __mmask64 escaped = WHERE(before, '=');
+        /* Zero for a dot after an LF, and for a 'y' after an '='. 0xf6 is a | (b ^ c). */
+        __m512i alarms = _mm512_mask_blend_epi8(
+            escaped, _mm512_xor_si512(before, _mm512_set1_epi8('\n')), _mm512_setzero_si512());
+        __m512i wanted =
+            _mm512_mask_blend_epi8(escaped, _mm512_set1_epi8('.'), _mm512_set1_epi8('y'));
+        alarms = _mm512_ternarylogic_epi32(alarms, bytes, wanted, 0xf6);
+        if (_mm512_testn_epi8_mask(alarms, alarms) | (escaped & ~kept)) break;
         bytes = _mm512_sub_epi8(bytes, _mm512_set1_epi8(42));
         bytes = _mm512_mask_sub_epi8(bytes, escaped, bytes, _mm512_set1_epi8(64));
-        write = store_kept(write, bytes, ~dropped);
-        escape_carry = escapes >> 63, line_carry = feeds >> 63;
+        write = store_kept(write, bytes, kept);
     }
-    /* A final '=' or LF wrote nothing, so the portable kernel can take it again. */
-    at -= escape_carry | line_carry;
+    /* A final '=', and an LF before it or in its place, wrote nothing: take them again. */
+    if (at && in[at - 1] == '=') at--;
+    if (at && in[at - 1] == '\n') at--;
     *out = write;
     return at + db_yenc_portable(in + at, size - at, out);
 }

@@ -32,7 +32,8 @@ typedef struct {
     /* Turns the alphabet into values 0 to 63, drops CR and LF, and stops at any other byte. */
     db_run_fn *base64_sextets;
     db_pack_fn *base64_pack;
-    /* Stops at '.' or '=' after an LF, and at an '=' that '=', CR, LF or nothing follows. */
+    /* Stops at "." or "=y" after an LF, and at an '=' that '=', CR, LF or nothing follows. It may
+       also stop at any other '=' after an LF. */
     db_run_fn *yenc;
     /* The first a or b. */
     db_find_fn *find_byte;

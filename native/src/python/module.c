@@ -21,9 +21,11 @@ PyObject *db_py_raise(const db_error *error, uint64_t base) {
 
 PyObject *db_py_hex(const uint8_t digest[32]) {
     char text[64];
+    /* Arithmetic rather than a table, so that the compiler can vectorise it. */
     for (int i = 0; i < 32; i++) {
-        text[2 * i] = "0123456789abcdef"[digest[i] >> 4];
-        text[2 * i + 1] = "0123456789abcdef"[digest[i] & 15];
+        uint8_t high = digest[i] >> 4, low = digest[i] & 15;
+        text[2 * i] = high + (high < 10 ? '0' : 'a' - 10);
+        text[2 * i + 1] = low + (low < 10 ? '0' : 'a' - 10);
     }
     return PyUnicode_FromStringAndSize(text, sizeof text);
 }
@@ -56,6 +58,12 @@ static PyObject *kernels(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothin
                          k->names.sha256_many);
 }
 
+static PyObject *lanes(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
+    return PyLong_FromLong(db_py_kernels->sha256_pair   ? 2
+                           : db_py_kernels->sha256_wide ? DB_LANES
+                                                        : 1);
+}
+
 /* Tells the dispatcher where hashlib's OpenSSL lies: in a module's file, or in Python itself. */
 static void start_kernels(void) {
     PyObject *hashlib = PyImport_ImportModule("_hashlib");
@@ -73,6 +81,7 @@ static PyMethodDef functions[] = {
     {"levels", levels, METH_NOARGS, NULL},
     {"select_level", select_level, METH_O, NULL},
     {"kernels", kernels, METH_NOARGS, NULL},
+    {"lanes", lanes, METH_NOARGS, NULL},
     {"sha256_many", db_py_sha256_many, METH_VARARGS, NULL},
     {"sha256_ranges", db_py_sha256_ranges, METH_VARARGS, NULL},
     {"scan_tar", db_py_scan_tar, METH_VARARGS, NULL},

@@ -20,6 +20,8 @@ static PyObject *record(PyTypeObject *type, PyObject **values, int count) {
         if (result) PyStructSequence_SetItem(result, i, values[i]);
         else Py_XDECREF(values[i]);
     }
+    /* It holds only numbers and strings, so the collector need never look at it. */
+    if (result && PyObject_GC_IsTracked(result)) PyObject_GC_UnTrack(result);
     return result;
 }
 

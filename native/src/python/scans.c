@@ -56,8 +56,8 @@ PyObject *db_py_sha256_many(PyObject *Py_UNUSED(module), PyObject *args) {
     for (; !PyErr_Occurred() && held < count; held++) {
         if (!hold(PyTuple_GetItem(items, held), &sources[held])) break;
         const db_source *source = &sources[held].source;
-        messages[held] =
-            (db_message){source->memory, source->fd < 0 ? NULL : source, .size = source->size};
+        messages[held] = (db_message){source->memory, source->fd < 0 ? NULL : source,
+                                      .size = source->size, .row = held};
     }
     if (!PyErr_Occurred()) {
         db_error error = {0};
@@ -73,7 +73,8 @@ PyObject *db_py_sha256_many(PyObject *Py_UNUSED(module), PyObject *args) {
 
 static bool hash_ranges(const db_hasher *hasher, const Py_buffer *ranges, db_listing *listing,
                         db_error *error) {
-    db_batch batch = {.hasher = hasher, .listing = listing, .error = error};
+    db_batch batch;
+    db_batch_init(&batch, hasher, listing, error);
     uint64_t size = hasher->source->size;
     for (size_t i = 0; i < ranges->len / sizeof(db_extent) && !db_failed(error); i++) {
         db_extent range;

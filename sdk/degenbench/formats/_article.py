@@ -3,16 +3,17 @@
 import hashlib
 import re
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from degenbench._errors import FormatError, UsageError
 from degenbench.formats._article_head import Head, read_head
 from degenbench.formats._hashing import sha256_many
-from degenbench.formats._source import Bytes
+from degenbench.formats._source import Bytes, thread_count
 from degenbench.formats._yenc import YencPart, check_trailer
-from degenbench_native import BodyDecoder, Malformed
+from degenbench_native import BodyDecoder, Malformed, lanes
 
 _NATIVE_ENCODINGS = {"base64": 1, "quoted-printable": 2, "yenc": 3}
+_GROUP_BYTES = 1 << 20
 _TERMINATOR = re.compile(rb"(?m)^\.(?:\r?\n\s*|\Z)")
 _SECOND_FILE = re.compile(rb"(?m)^=ybegin ")
 _HEADER = re.compile(r"(?m)^([^:\s]+)[ \t]*:(.*(?:\n[ \t].*)*)")
@@ -154,15 +155,30 @@ def decode_article(wire: Bytes, *, stuffed: bool = True, sha256: bool = True) ->
 
 def decode_articles(
     wires: Iterable[Bytes], *, stuffed: bool = True, threads: int | None = None
-) -> list[Article]:
-    """Decode many articles and hash them side by side. An error names the article's index."""
-    articles = []
+) -> Iterator[Article]:
+    """Decode any number of articles in order, hashing a few at a time side by side.
+
+    An error names the article's index, and comes after all the articles before it.
+    """
+    threads = thread_count(threads)
+    group: list[Article] = []
+    size = 0
     for index, wire in enumerate(wires):
         try:
-            articles.append(decode_article(wire, stuffed=stuffed, sha256=False))
+            group.append(decode_article(wire, stuffed=stuffed, sha256=False))
         except FormatError as error:
+            yield from _hashed(group, threads)
             raise FormatError(error.cause, error.offset, f"article {index}") from None
-    digests = sha256_many((article.data for article in articles), threads=threads)
+        size += len(group[-1].data)
+        # Small groups are still in the cache, and their memory is reused instead of faulted in.
+        if len(group) >= lanes() * threads and size >= _GROUP_BYTES * threads:
+            yield from _hashed(group, threads)
+            group, size = [], 0
+    yield from _hashed(group, threads)
+
+
+def _hashed(articles: list[Article], threads: int) -> list[Article]:
+    digests = sha256_many([article.data for article in articles], threads=threads)
     for article, digest in zip(articles, digests, strict=True):
         article._sha256 = digest
     return articles
