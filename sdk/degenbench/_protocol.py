@@ -23,11 +23,14 @@ class Need:
     name: str
     cure: str
     is_met: Callable[[], bool]
+    packages: Sequence[str] = ()
+    """The Debian packages that meet it, for exports that build an image."""
 
     @classmethod
     def program(cls, name: str, package: str) -> "Need":
         """A program on PATH, from a Debian package."""
-        return cls(name, f"sudo apt-get install {package}", lambda: bool(shutil.which(name)))
+        cure = f"sudo apt-get install {package}"
+        return cls(name, cure, lambda: bool(shutil.which(name)), package.split())
 
     def require(self) -> None:
         """Raise `Unavailable` unless the need is met."""
@@ -100,6 +103,8 @@ class Evidence:
     """The files that the solver altered in its copy of `public/`, or None if nobody watched."""
     sandbox: Sandbox
     """The caller's choice of isolation, for checkers that run submitted code."""
+    backend: str | None = None
+    """The caller's choice among `Kit.backends`, by default the first."""
 
 
 @dataclass(frozen=True)
@@ -149,6 +154,10 @@ class Kit(Generic[V]):
     world: Callable[[Site], AbstractContextManager[LiveWorld]] | None = None
     questions: Callable[[V, Stream], Sequence[Question]] | None = None
     needs: Sequence[Need] = ()
+    solver_packages: Sequence[str] = ()
+    """The Debian packages with the ordinary tools that the instruction promises a solver."""
+    backends: Sequence[str] = ()
+    """The engines on which the checker can run. The first gives the verdict of record."""
     answers_transfer: bool = False
     """True if one seed's answer may be right for another, as a general program is."""
 

@@ -56,6 +56,8 @@ class Verdict(Document):
     task_id: str | None = None
     family: str | None = None
     checker_version: int | None = None
+    backend: str | None = None
+    """The engine that ran the submission, in families that have several."""
     waived: tuple[str, ...] = ()
     """The checks that `outputs_only` set aside."""
     checks: tuple[Check, ...] = ()

@@ -15,6 +15,7 @@ from degenbench._registry import kit_of
 from degenbench._sandbox.settings import Sandbox
 from degenbench._submission import Submission
 from degenbench._task import Task, as_task
+from degenbench._variant import unknown
 from degenbench._verdict import Verdict
 
 RECORD_FILE = "record.json"
@@ -27,21 +28,27 @@ def verify(
     observed: StrPath | None = None,
     outputs_only: bool = False,
     sandbox: Sandbox | None = None,
+    backend: str | None = None,
 ) -> Verdict:
     """Check a submission folder, or a run folder, which brings its own `observed`.
 
-    `outputs_only` waives the checks that need observations. Only a wrong call raises: a damaged
-    task or a fault in the checker is the outcome `error`.
+    `outputs_only` waives the checks that need observations, and `backend` picks the engine in a
+    family that has several. Only a wrong call raises: a damaged task or a fault in the checker is
+    the outcome `error`.
     """
     folder = existing_folder(submission, "submission")
     watched = None if observed is None else existing_folder(observed, "observed")
     try:
         task = as_task(task)
+        if backend is not None and backend not in (backends := kit_of(task.family).backends):
+            raise unknown("back end", backend, backends)
     except TaskError as error:
         return Verdict(outcome="error", reason=tidy(str(error)))
+    except Unavailable as error:
+        return Verdict(outcome="unavailable", reason=tidy(str(error)))
     if _is_run_of(task, folder):
         folder, watched = folder / "submission", watched or folder / "observed"
-    return judge(task, folder, watched, outputs_only=outputs_only, sandbox=sandbox)
+    return judge(task, folder, watched, outputs_only=outputs_only, sandbox=sandbox, backend=backend)
 
 
 def judge(
@@ -51,6 +58,7 @@ def judge(
     *,
     outputs_only: bool = False,
     sandbox: Sandbox | None = None,
+    backend: str | None = None,
 ) -> Verdict:
     """Check a folder that is known to be a submission."""
     check: Callable[[Evidence], Findings]
@@ -62,6 +70,7 @@ def judge(
         else:
             kit = kit_of(task.family)
             check, version = kit.check, kit.checker_version
+            backend = backend or next(iter(kit.backends), None)
         observation = read_observation(observed, task) if observed else None
         evidence = Evidence(
             task=task,
@@ -69,6 +78,7 @@ def judge(
             observed=observed if observation else None,
             changed_inputs=observation.changed_inputs if observation else None,
             sandbox=sandbox or Sandbox(),
+            backend=backend,
         )
         try:
             findings = check(evidence)
@@ -79,7 +89,7 @@ def judge(
     except Exception as error:
         return verdict_of_failure(task, error).model_copy(update={"checker_version": version})
     names = {"task_id": task.id, "family": task.family, "checker_version": version}
-    return verdict.model_copy(update=names)
+    return verdict.model_copy(update={**names, "backend": backend})
 
 
 def verdict_of_failure(task: Task, error: Exception) -> Verdict:

@@ -24,6 +24,9 @@ def verify(
     outputs_only: Annotated[
         bool, Option("--outputs-only", help="Waive the checks that need observations.")
     ] = False,
+    backend: Annotated[
+        str | None, Option(metavar="NAME", help="The engine, in a family that has several.")
+    ] = None,
     sandbox: SandboxLevel = "auto",
 ) -> Output:
     """Check one submission."""
@@ -33,5 +36,6 @@ def verify(
         observed=observed,
         outputs_only=outputs_only,
         sandbox=degenbench.Sandbox(level=sandbox),
+        backend=backend,
     )
     return Output(verdict, verdict_text(verdict), EXIT_CODES[verdict.outcome])
