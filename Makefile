@@ -32,4 +32,4 @@ bench: setup
 	$(BIN)/python -m benchmarks $(ONLY)
 
 fuzz: setup
-	$(BIN)/python tests/native/fuzzing.py $(FUZZ_SECONDS)
+	PYTHONPATH=tests $(BIN)/python tests/native/fuzzing.py $(FUZZ_SECONDS)

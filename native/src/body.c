@@ -2,9 +2,8 @@
 
 enum {
     /* Input and output of one block stay in the first-level cache until they are hashed. */
-    BLOCK = 8 << 10,
-    /* SHA-256 mostly waits on its own rounds, so the CPU can decode a short next block meanwhile.
-     */
+    BLOCK = 12 << 10,
+    /* While SHA-256 waits on its own rounds, the CPU can decode a short next block. */
     BLOCK_WITH_SHA256 = 1 << 10,
     SEXTETS = 4 << 10,
 };
@@ -14,6 +13,7 @@ typedef struct {
     db_body *body;
     const uint8_t *start, *at, *end;
     uint8_t *out;
+    const uint8_t *hashed; /* how far SHA-256 has followed the output */
     db_error *error;
 } cursor;
 
@@ -55,10 +55,22 @@ static bool decode_plain(cursor *c) {
     return true;
 }
 
+static size_t decode_base64_lines(cursor *c) {
+    const db_kernels *k = c->body->kernels;
+    db_sha256 *hash = &c->body->sha256;
+    if (!c->body->wants_sha256 || !k->base64_lines_hashing || hash->size % 64)
+        return k->base64_lines ? k->base64_lines(c->at, c->end - c->at, &c->out) : 0;
+    const uint8_t *before = c->hashed;
+    size_t used = k->base64_lines_hashing(c->at, c->end - c->at, &c->out, hash->state, &c->hashed);
+    hash->size += c->hashed - before;
+    return used;
+}
+
 /* Decodes letters and line breaks, up to the first other byte. */
 static void decode_base64_letters(cursor *c) {
     db_body *body = c->body;
     _Alignas(64) uint8_t sextets[4 + SEXTETS + DB_SLACK];
+    if (!body->sextet_count) c->at += decode_base64_lines(c);
     for (size_t offered = 0, used = 0; used == offered && c->at < c->end; c->at += used) {
         uint8_t *filled = sextets + body->sextet_count;
         memcpy(sextets, body->sextets, 4);
@@ -179,6 +191,15 @@ static bool decode_block(cursor *c, bool *stopped) {
     return true;
 }
 
+/* Unless the output is complete, stops at a block's end, where a kernel can take over. */
+static void hash_output(cursor *c, bool is_complete) {
+    db_sha256 *hash = &c->body->sha256;
+    size_t size = c->out - c->hashed;
+    if (!is_complete) size -= DB_MIN(size, (hash->size + size) % 64);
+    if (c->body->wants_sha256) db_sha256_update(hash, c->body->kernels, c->hashed, size);
+    c->hashed += size;
+}
+
 size_t db_body_bound(const db_body *body, size_t size) {
     return (body->encoding == DB_BASE64 ? size / 4 * 3 + 3 : size) + DB_SLACK;
 }
@@ -186,19 +207,23 @@ size_t db_body_bound(const db_body *body, size_t size) {
 bool db_body_feed(db_body *body, const uint8_t *in, size_t size, size_t *consumed, uint8_t *out,
                   size_t *written, db_error *error) {
     const uint8_t *end = in + size;
-    const ptrdiff_t block = body->wants_sha256 ? BLOCK_WITH_SHA256 : BLOCK;
-    cursor c = {.body = body, .start = in, .at = in, .out = out, .error = error};
+    bool kernel_hashes = body->encoding == DB_BASE64 && body->kernels->base64_lines_hashing;
+    const ptrdiff_t block = body->wants_sha256 && !kernel_hashes ? BLOCK_WITH_SHA256 : BLOCK;
+    cursor c = {.body = body, .start = in, .at = in, .out = out, .hashed = out, .error = error};
     for (bool stopped = false; c.at < end && !stopped;) {
         const uint8_t *feed =
             end - c.at > block ? memchr(c.at + block, '\n', end - c.at - block) : NULL;
+        /* The next search for a line's end lands further ahead than the kernels prefetch. */
+        if (end - c.at > 2 * block + 128)
+            for (int line = 0; line < 3; line++) __builtin_prefetch(c.at + 2 * block + 64 * line);
         uint8_t *fresh = c.out;
         c.end = feed ? feed + 1 : end;
         if (!decode_block(&c, &stopped)) return false;
         if (body->wants_crc32)
             body->crc32 = body->kernels->crc32(body->crc32, fresh, c.out - fresh);
-        if (body->wants_sha256)
-            db_sha256_update(&body->sha256, body->kernels, fresh, c.out - fresh);
+        hash_output(&c, false);
     }
+    hash_output(&c, true);
     *consumed = c.at - in;
     *written = c.out - out;
     return true;

@@ -1,5 +1,5 @@
 /* base64, yEnc and the searches on AVX2. */
-#include "kernels/implementations.h"
+#include "kernels/base64_lines.h"
 
 #if defined(__x86_64__)
 #include <immintrin.h>
@@ -10,87 +10,137 @@
 #define MASK(bytes) ((uint32_t)_mm256_movemask_epi8(bytes))
 #define TABLE(...) _mm256_setr_epi8(__VA_ARGS__, __VA_ARGS__)
 
-/* For each mask of eight bytes, the shuffle that brings the kept ones to the front. */
-static uint8_t keep_orders[256][8];
+/* For each mask of eight bytes, the shuffle that brings those not in it to the front: for the
+   first half of sixteen, and for the second, where zeros around it let a load shift it. */
+static uint8_t first_orders[256][8], second_orders[256][32];
 
 void db_avx2_init(void) {
-    for (int mask = 0; mask < 256; mask++)
-        for (int bit = 0, count = 0; bit < 8; bit++)
-            if (mask >> bit & 1) keep_orders[mask][count++] = bit;
+    for (int mask = 0; mask < 256; mask++) {
+        for (int bit = 0, count = 0; bit < 8; bit++) {
+            if (mask >> bit & 1) continue;
+            first_orders[mask][count] = bit, second_orders[mask][8 + count] = 8 + bit;
+            count++;
+        }
+    }
 }
 
-static inline AVX2 uint8_t *store_kept(uint8_t *write, __m256i bytes, uint32_t kept) {
-    if (kept == UINT32_MAX) {
-        _mm256_storeu_si256((__m256i *)write, bytes);
-        return write + 32;
-    }
-    __m128i low = _mm256_castsi256_si128(bytes), high = _mm256_extracti128_si256(bytes, 1);
-    const __m128i eighths[4] = {low, _mm_srli_si128(low, 8), high, _mm_srli_si128(high, 8)};
-    for (int i = 0; i < 4; i++, kept >>= 8) {
-        __m128i order = _mm_loadl_epi64((const __m128i *)keep_orders[kept & 0xff]);
-        _mm_storel_epi64((__m128i *)write, _mm_shuffle_epi8(eighths[i], order));
-        write += _mm_popcnt_u32(kept & 0xff);
-    }
-    return write;
+static inline AVX2 uint8_t *store_kept_half(uint8_t *write, __m128i bytes, uint32_t dropped) {
+    size_t first = dropped & 0xff, second = dropped >> 8;
+    __m128i order = _mm_or_si128(
+        _mm_loadl_epi64((const __m128i *)first_orders[first]),
+        _mm_loadu_si128((const __m128i *)(second_orders[second] + _mm_popcnt_u64(first))));
+    _mm_storeu_si128((__m128i *)write, _mm_shuffle_epi8(bytes, order));
+    return write + (16 - _mm_popcnt_u64(dropped));
+}
+
+/* Without a branch for "nothing dropped", which on yEnc would be a coin toss. */
+static inline AVX2 uint8_t *store_kept(uint8_t *write, __m256i bytes, uint32_t dropped) {
+    write = store_kept_half(write, _mm256_castsi256_si128(bytes), dropped & 0xffff);
+    return store_kept_half(write, _mm256_extracti128_si256(bytes, 1), dropped >> 16);
+}
+
+/* The values of base64 letters. `validity` is zero at any other byte. */
+static inline AVX2 __m256i base64_values(__m256i bytes, __m256i *validity) {
+    __m256i rows = _mm256_and_si256(_mm256_srli_epi16(bytes, 4), _mm256_set1_epi8(15));
+    *validity = _mm256_and_si256(_mm256_shuffle_epi8(TABLE(ROW_BITS), rows),
+                                 _mm256_shuffle_epi8(TABLE(VALID_ROWS), bytes));
+    return _mm256_add_epi8(
+        bytes, _mm256_shuffle_epi8(TABLE(SHIFTS), _mm256_add_epi8(rows, EQUAL(bytes, '/'))));
+}
+
+/* Writes the 24 bytes that 32 values stand for. */
+static inline AVX2 void store_packed(uint8_t *out, __m256i values) {
+    __m256i pairs = _mm256_maddubs_epi16(values, _mm256_set1_epi16(0x0140));
+    __m256i words = _mm256_madd_epi16(pairs, _mm256_set1_epi32(0x00011000));
+    words = _mm256_shuffle_epi8(words, TABLE(PACKED_ORDER));
+    words = _mm256_permutevar8x32_epi32(words, _mm256_setr_epi32(0, 1, 2, 4, 5, 6, 7, 7));
+    _mm256_storeu_si256((__m256i *)out, words);
 }
 
 AVX2 size_t db_base64_sextets_avx2(const uint8_t *in, size_t size, uint8_t **out) {
-    /* Each high nibble has a bit (1: 0x2_, 2: 0x3_, 4: 0x4_ and 0x6_, 8: 0x5_ and 0x7_), and each
-       low nibble the bits of those with which it makes a letter of the alphabet. */
-    const __m256i row_bits = TABLE(0, 0, 1, 2, 4, 8, 4, 8, 0, 0, 0, 0, 0, 0, 0, 0);
-    const __m256i valid_rows = TABLE(10, 14, 14, 14, 14, 14, 14, 14, 14, 14, 12, 5, 4, 4, 4, 5);
-    /* By high nibble, with '/' moved down to row 1. */
-    const __m256i shifts = TABLE(0, 63 - '/', 62 - '+', 52 - '0', -'A', -'A', 26 - 'a', 26 - 'a', 0,
-                                 0, 0, 0, 0, 0, 0, 0);
     uint8_t *write = *out;
     size_t at = 0;
     for (; at + 32 <= size; at += 32) {
-        __m256i bytes = LOAD(in + at);
-        __m256i rows = _mm256_and_si256(_mm256_srli_epi16(bytes, 4), _mm256_set1_epi8(15));
-        __m256i valid = _mm256_and_si256(_mm256_shuffle_epi8(row_bits, rows),
-                                         _mm256_shuffle_epi8(valid_rows, bytes));
-        uint32_t others = MASK(EQUAL(valid, 0));
+        __m256i bytes = LOAD(in + at), validity, values = base64_values(bytes, &validity);
+        uint32_t others = MASK(EQUAL(validity, 0));
         if (others != MASK(_mm256_or_si256(EQUAL(bytes, '\r'), EQUAL(bytes, '\n')))) break;
-        __m256i shift = _mm256_shuffle_epi8(shifts, _mm256_add_epi8(rows, EQUAL(bytes, '/')));
-        write = store_kept(write, _mm256_add_epi8(bytes, shift), ~others);
+        write = store_kept(write, values, others);
     }
     *out = write;
     return at + db_base64_sextets_portable(in + at, size - at, out);
 }
 
 AVX2 void db_base64_pack_avx2(const uint8_t *sextets, size_t quads, uint8_t *out) {
-    const __m256i gather = TABLE(2, 1, 0, 6, 5, 4, 10, 9, 8, 14, 13, 12, -1, -1, -1, -1);
-    for (; quads >= 8; quads -= 8, sextets += 32, out += 24) {
-        __m256i pairs = _mm256_maddubs_epi16(LOAD(sextets), _mm256_set1_epi16(0x0140));
-        __m256i words = _mm256_madd_epi16(pairs, _mm256_set1_epi32(0x00011000));
-        words = _mm256_shuffle_epi8(words, gather);
-        _mm_storeu_si128((__m128i *)out, _mm256_castsi256_si128(words));
-        _mm_storeu_si128((__m128i *)(out + 12), _mm256_extracti128_si256(words, 1));
-    }
+    for (; quads >= 8; quads -= 8, sextets += 32, out += 24) store_packed(out, LOAD(sextets));
     db_base64_pack_portable(sextets, quads, out);
+}
+
+/* Decodes 32 letters, and returns their validity. */
+static inline AVX2 __m256i decode_letters(const uint8_t *in, uint8_t *out) {
+    __m256i validity;
+    store_packed(out, base64_values(LOAD(in), &validity));
+    return validity;
+}
+
+static inline AVX2 bool decode_line(const uint8_t *in, line_shape shape, uint8_t *out) {
+    const size_t last = shape.letters - 32, middle = DB_MIN(last, 32);
+    __m256i validity = decode_letters(in, out);
+    validity = _mm256_min_epu8(validity, decode_letters(in + middle, out + middle / 4 * 3));
+    validity = _mm256_min_epu8(validity, decode_letters(in + last, out + last / 4 * 3));
+    return !MASK(EQUAL(validity, 0)) && ends_like(in, shape);
+}
+
+AVX2 size_t db_base64_lines_avx2(const uint8_t *in, size_t size, uint8_t **out) {
+    line_shape shape;
+    if (!measure_line(in, size, &shape)) return 0;
+    uint8_t *write = *out;
+    size_t at = 0;
+    for (; at + shape.stride <= size && decode_line(in + at, shape, write); at += shape.stride) {
+        PREFETCH(in + at);
+        PREFETCH(in + at + 64);
+        write += shape.letters / 4 * 3;
+    }
+    *out = write;
+    return at;
+}
+
+typedef struct {
+    __m256i decoded, alarms;
+    uint32_t dropped;
+} yenc_vector;
+
+/* `before` holds the byte before each of `bytes`. */
+static inline AVX2 yenc_vector decode_yenc(__m256i bytes, __m256i before) {
+    /* Indexed by the low nibble of min(byte, '.'). Only the byte itself equals its entry. */
+    const __m256i drops = TABLE(1, 0, 0, 0, 0, 0, 0, 0, 0, 0, '\n', 0, 0, '\r', '=', 0);
+    __m256i dropped = _mm256_cmpeq_epi8(
+        _mm256_shuffle_epi8(drops, _mm256_min_epu8(bytes, _mm256_set1_epi8('.'))), bytes);
+    __m256i escaped = EQUAL(before, '=');
+    __m256i dots = _mm256_and_si256(EQUAL(before, '\n'), EQUAL(bytes, '.'));
+    __m256i alarms = _mm256_blendv_epi8(dots, _mm256_or_si256(dropped, EQUAL(bytes, 'y')), escaped);
+    __m256i shift = _mm256_blendv_epi8(_mm256_set1_epi8(42), _mm256_set1_epi8(42 + 64), escaped);
+    return (yenc_vector){_mm256_sub_epi8(bytes, shift), alarms, MASK(dropped)};
 }
 
 AVX2 size_t db_yenc_avx2(const uint8_t *in, size_t size, uint8_t **out) {
     uint8_t *write = *out;
-    __m256i earlier_escapes = _mm256_setzero_si256();
-    uint32_t escape_carry = 0, line_carry = 0;
     size_t at = 0;
-    for (; at + 32 <= size; at += 32) {
-        __m256i bytes = LOAD(in + at), is_escape = EQUAL(bytes, '=');
-        uint32_t escapes = MASK(is_escape), feeds = MASK(EQUAL(bytes, '\n'));
-        uint32_t dropped = escapes | feeds | MASK(EQUAL(bytes, '\r'));
-        uint32_t escaped = escapes << 1 | escape_carry, starts = feeds << 1 | line_carry;
-        if ((escaped & dropped) | (starts & (escapes | MASK(EQUAL(bytes, '.'))))) break;
-        __m256i is_escaped = _mm256_alignr_epi8(
-            is_escape, _mm256_permute2x128_si256(earlier_escapes, is_escape, 0x21), 15);
-        bytes = _mm256_sub_epi8(bytes, _mm256_and_si256(is_escaped, _mm256_set1_epi8(64)));
-        write = store_kept(write, _mm256_sub_epi8(bytes, _mm256_set1_epi8(42)), ~dropped);
-        earlier_escapes = is_escape, escape_carry = escapes >> 31, line_carry = feeds >> 31;
+    for (; at + 64 <= size; at += 64) {
+        PREFETCH(in + at);
+        __m256i bytes = LOAD(in + at);
+        /* The first byte has none before it. */
+        __m256i before =
+            __builtin_expect(at != 0, 1)
+                ? LOAD(in + at - 1)
+                : _mm256_alignr_epi8(bytes, _mm256_permute2x128_si256(bytes, bytes, 0x08), 15);
+        yenc_vector first = decode_yenc(bytes, before);
+        yenc_vector second = decode_yenc(LOAD(in + at + 32), LOAD(in + at + 31));
+        if (MASK(_mm256_or_si256(first.alarms, second.alarms))) break;
+        write = store_kept(write, first.decoded, first.dropped);
+        write = store_kept(write, second.decoded, second.dropped);
     }
-    /* A final '=' or LF wrote nothing, so the portable kernel can take it again. */
-    at -= escape_carry | line_carry;
     *out = write;
-    return at + db_yenc_portable(in + at, size - at, out);
+    return db_yenc_finish(in, size, at, out);
 }
 
 AVX2 size_t db_find_byte_avx2(const uint8_t *in, size_t size, uint8_t a, uint8_t b) {

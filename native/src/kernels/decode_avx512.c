@@ -5,8 +5,6 @@
 #include <immintrin.h>
 
 #define VBMI2 __attribute__((target("avx512f,avx512bw,avx512vbmi,avx512vbmi2,popcnt")))
-/* This never faults. */
-#define PREFETCH(address) _mm_prefetch((const char *)((uintptr_t)(address) + 3072), _MM_HINT_T0)
 #define WHERE(bytes, value) _mm512_cmpeq_epi8_mask(bytes, _mm512_set1_epi8(value))
 
 /* Compressing straight to memory is a hundred times slower on Zen 4, and the zeroing form
@@ -76,10 +74,7 @@ VBMI2 size_t db_yenc_avx512(const uint8_t *in, size_t size, uint8_t **out) {
         bytes = _mm512_mask_sub_epi8(bytes, escaped, bytes, _mm512_set1_epi8(64));
         write = store_kept(write, bytes, kept);
     }
-    /* A final '=', and an LF before it or in its place, wrote nothing: take them again. */
-    if (at && in[at - 1] == '=') at--;
-    if (at && in[at - 1] == '\n') at--;
     *out = write;
-    return at + db_yenc_portable(in + at, size - at, out);
+    return db_yenc_finish(in, size, at, out);
 }
 #endif

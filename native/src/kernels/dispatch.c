@@ -28,21 +28,26 @@ static void add_cpu_levels(void) {
     db_avx2_init();
     db_kernels *k = add_level("avx2");
     k->crc32 = db_crc32_pclmul, k->names.crc32 = "pclmul";
+    if (HAS("vpclmulqdq")) k->crc32 = db_crc32_vpclmul256, k->names.crc32 = "vpclmul-256";
+    k->base64_lines = db_base64_lines_avx2;
     k->base64_sextets = db_base64_sextets_avx2, k->base64_pack = db_base64_pack_avx2;
     k->yenc = db_yenc_avx2, k->names.decode = "avx2";
     k->find_byte = db_find_byte_avx2, k->find_line = db_find_line_avx2;
     bool has_sha = __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) && ebx & bit_SHA;
     if (has_sha) k->sha256 = db_sha256_shani, k->names.sha256 = k->names.sha256_many = "sha-ni";
-    /* A second stream gains 1% or less on Ice Lake, and much on Zen. */
-    if (has_sha && __builtin_cpu_is("amd"))
+    if (has_sha && __builtin_cpu_is("amd")) {
+        /* A second stream gains 1% or less on Ice Lake, and much on Zen. */
         k->sha256_pair = db_sha256_pair_shani, k->names.sha256_many = "sha-ni-x2";
+        k->base64_lines_hashing = db_base64_lines_hashing_shani;
+    }
 
     if (!HAS("avx512f") || !HAS("avx512bw")) return;
     k = add_level("avx512");
     k->sha256_wide = db_sha256_wide_avx512, k->names.sha256_many = "avx512-x16";
     k->fewest_wide_lanes = k->sha256_pair ? 14 : has_sha ? 7 : 3;
-    if (HAS("vpclmulqdq")) k->crc32 = db_crc32_vpclmul, k->names.crc32 = "vpclmul";
+    if (HAS("vpclmulqdq")) k->crc32 = db_crc32_vpclmul512, k->names.crc32 = "vpclmul-512";
     if (HAS("avx512vbmi") && HAS("avx512vbmi2")) {
+        k->base64_lines = NULL;
         k->base64_sextets = db_base64_sextets_avx512, k->base64_pack = db_base64_pack_avx512;
         k->yenc = db_yenc_avx512, k->names.decode = "avx512-vbmi2";
     }

@@ -18,6 +18,9 @@ typedef void db_sha256_wide_fn(uint32_t states[8][DB_LANES], const uint8_t *cons
 typedef uint32_t db_crc32_fn(uint32_t crc, const uint8_t *data, size_t size);
 /* Decodes as far as it can, advances *out, and returns the count of bytes consumed. */
 typedef size_t db_run_fn(const uint8_t *in, size_t size, uint8_t **out);
+/* Also hashes whole blocks of the output from *hashed on, as many as it likes, and advances it. */
+typedef size_t db_hashing_run_fn(const uint8_t *in, size_t size, uint8_t **out, uint32_t state[8],
+                                 const uint8_t **hashed);
 typedef void db_pack_fn(const uint8_t *sextets, size_t quads, uint8_t *out);
 /* Returns an index, or size if there is no match. */
 typedef size_t db_find_fn(const uint8_t *in, size_t size, uint8_t a, uint8_t b);
@@ -32,6 +35,10 @@ typedef struct {
     /* Turns the alphabet into values 0 to 63, drops CR and LF, and stops at any other byte. */
     db_run_fn *base64_sextets;
     db_pack_fn *base64_pack;
+    /* Decodes lines of whole groups that are like the first; NULL where it gains nothing. It may
+       scribble over the room of the line at which it stops. */
+    db_run_fn *base64_lines;
+    db_hashing_run_fn *base64_lines_hashing;
     /* Stops at "." or "=y" after an LF, and at an '=' that '=', CR, LF or nothing follows. It may
        also stop at any other '=' after an LF. */
     db_run_fn *yenc;

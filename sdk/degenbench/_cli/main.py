@@ -1,5 +1,7 @@
 """Finding the command that was asked for, and giving every command the same manners."""
 
+import atexit
+import gc
 import inspect
 import io
 import logging
@@ -51,8 +53,13 @@ def main() -> None:
     if "--debug" in ours:
         logging.basicConfig()
         logging.getLogger("degenbench").setLevel(logging.DEBUG)
+    # Modules live until the end, so searching them for garbage only slows the start and the exit.
+    atexit.register(gc.freeze)
+    gc.disable()
     try:
         app = _build_app(arguments[0] if arguments else "")
+        gc.freeze()
+        gc.enable()
         sys.exit(app(args=arguments or ["--help"], prog_name="degenbench", standalone_mode=False))
     except (KeyboardInterrupt, typer.Abort):
         sys.exit(_INTERRUPTED)

@@ -1,0 +1,114 @@
+"""Every kernel level gives what the Python twins give: results, errors and their offsets."""
+
+import random
+from array import array
+from collections import Counter
+from functools import cache
+
+import pytest
+
+import degenbench_native as native
+from degenbench_native import twins
+from support import samples
+
+
+def outcome(function, *arguments):
+    try:
+        return function(*arguments)
+    except native.Malformed as error:
+        return error.cause, error.offset
+
+
+def decode(core, encoding, is_stuffed, sha256, text, cut):
+    """Feeds `text` in two pieces of whole lines."""
+    decoder = core.BodyDecoder(encoding, is_stuffed, sha256, True)
+    data, stop = decoder.feed(text[:cut], 0, 100)
+    if stop == cut:
+        more, stop = decoder.feed(text, cut, 100)
+        data += more
+    return [data, stop, decoder.finish(stop)]
+
+
+def listed(scan, *arguments):
+    return [tuple(row) for row in scan(*arguments)]
+
+
+def assert_both_kinds(outcomes):
+    """Samples that all fail, or never, would prove little."""
+    kinds = Counter(type(each) for each in outcomes)
+    assert min(kinds[list], kinds[tuple]) > len(outcomes) // 20
+
+
+@cache
+def body_cases(encoding):
+    draw, cases = random.Random(encoding), []
+    for _ in range(400):
+        text = samples.body(draw, encoding)
+        cut = text.rfind(b"\n", 0, draw.choice([0, draw.randint(0, len(text))])) + 1
+        call = (encoding, draw.random() < 0.8, draw.random() < 0.7, text, cut)
+        cases.append((call, outcome(decode, twins, *call)))
+    return cases
+
+
+@pytest.mark.parametrize("encoding", range(4))
+def test_bodies(level, encoding):
+    for index, (call, expected) in enumerate(body_cases(encoding)):
+        assert outcome(decode, native, *call) == expected, index
+    if encoding != samples.PLAIN:
+        assert_both_kinds([expected for _, expected in body_cases(encoding)])
+
+
+@cache
+def scan_cases(name):
+    draw, cases = random.Random(name), []
+    for index in range(600):
+        # A few are larger than the window through which files are read.
+        count = 6 if index % 100 else 900
+        if name == "scan_tar":
+            data = samples.tar(draw, count)
+            options = (draw.random() < 0.5, draw.choice([3000, 1 << 24]))
+        else:
+            data, options = samples.mbox(draw, count), (draw.randrange(5),)
+        cases.append((data, options, outcome(listed, getattr(twins, name), data, *options, 1)))
+    return cases
+
+
+@pytest.mark.parametrize("name", ["scan_tar", "scan_mbox"])
+def test_scans_of_bytes_and_of_files(level, name, tmp_path):
+    with (tmp_path / "sample").open("w+b", buffering=0) as file:
+        for index, (data, options, expected) in enumerate(scan_cases(name)):
+            file.seek(0)
+            file.truncate(file.write(data))
+            for source, threads in ((data, 2), (file.fileno(), 1), (file.fileno(), 3)):
+                found = outcome(listed, getattr(native, name), source, *options, threads)
+                assert found == expected, index
+    assert_both_kinds([expected for *_, expected in scan_cases(name)])
+
+
+@pytest.mark.parametrize("count", [0, 1, 2, 3, 15, 16, 17, 33, 700])
+def test_messages_of_unequal_length(level, count):
+    draw = random.Random(count)
+    messages = tuple(draw.randbytes(samples.near_an_edge(draw)) for _ in range(count))
+    for threads in (1, 3):
+        assert native.sha256_many(messages, threads) == twins.sha256_many(messages, 1)
+
+
+def test_every_length_around_the_padding(level):
+    messages = tuple(bytes(range(256))[:size] for size in range(257))
+    assert native.sha256_many(messages, 1) == twins.sha256_many(messages, 1)
+
+
+def test_more_ranges_than_one_batch(level, tmp_path):
+    draw = random.Random(1)
+    data = draw.randbytes(1 << 20)
+    (tmp_path / "data").write_bytes(data)
+    sizes = [draw.choice([0, 1, 55, 64, 200]) for _ in range(20_000)] + [len(data), 70_000]
+    ranges = array("Q", [n for size in sizes for n in (draw.randint(0, len(data) - size), size)])
+    expected = twins.sha256_ranges(data, ranges.tobytes(), 1)
+    with (tmp_path / "data").open("rb") as file:
+        for source in (data, file.fileno()):
+            assert native.sha256_ranges(source, ranges.tobytes(), 2) == expected
+    beyond = array("Q", [len(data), 1]).tobytes()
+    refusal = ("the data ends inside a range", len(data))
+    assert outcome(native.sha256_ranges, data, beyond, 1) == refusal
+    assert outcome(twins.sha256_ranges, data, beyond, 1) == refusal
