@@ -4,7 +4,7 @@ import pytest
 
 import degenbench
 import degenbench_native
-from support.machine import require
+from support.machine import ROOT, register, require
 
 
 @pytest.fixture(scope="session")
@@ -40,3 +40,29 @@ def level(request):
     degenbench_native.select_level(request.param)
     yield request.param
     degenbench_native.select_level(before)
+
+
+@pytest.fixture(scope="session")
+def third_party(tmp_path_factory):
+    """The environment in which a new process finds the kits of `toy_kits` installed."""
+    site = shutil.copytree(
+        ROOT / "tests/support/third_party", tmp_path_factory.mktemp("x") / "site"
+    )
+    names = [
+        "sound",
+        "lax",
+        "strict",
+        "brittle",
+        "moody",
+        "leaky",
+        "telltale",
+        "idle",
+        "inside",
+        "unequipped",
+    ]
+    points = {
+        "degenbench.kits": {name: f"toy_kits:{name.upper()}" for name in names},
+        "degenbench.oracles": dict.fromkeys(names, "toy_kits:ORACLE"),
+    }
+    register(site, "toy_kits", points)
+    return {"PYTHONPATH": str(site)}

@@ -13,6 +13,17 @@ MOST_ARTICLE_BYTES = 4 << 30
 class RawClient(NNTPClient):
     """pynntp 2.0.1 yields each dot-leading line twice, so its `article` is of no use here."""
 
+    def status(self) -> tuple[int, str]:
+        """The next status line. pynntp would crash on an empty one, and log in for ever on 480."""
+        try:
+            return super().status()
+        except IndexError as error:
+            raise NNTPProtocolError("an empty status line") from error
+        except NNTPReplyError as refusal:
+            if refusal.code == 480:
+                raise NNTPProtocolError(f"the server wants a login: {refusal}") from None
+            raise
+
     def raw_article(self, message_id: str) -> tuple[str, bytearray | None]:
         """The status line, and after a 220 the dot-stuffed article with its terminator."""
         if not _MESSAGE_ID.fullmatch(message_id):
@@ -21,9 +32,6 @@ class RawClient(NNTPClient):
             code, text = self.command("ARTICLE", message_id)
         except NNTPReplyError as refusal:
             return f"{refusal.code} {refusal.message}", None
-        except (IndexError, RecursionError) as error:
-            # How pynntp fails on an empty status line, and on a server that always says 480.
-            raise NNTPProtocolError("the server's replies make no sense") from error
         if code != 220:
             raise NNTPProtocolError(f"ARTICLE was answered with {code}")
         return f"{code} {text}", self._read_block()

@@ -1,0 +1,87 @@
+import asyncio
+import json
+import locale
+import os
+import shutil
+import signal
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import degenbench
+from degenbench import UsageError, verify
+
+
+def test_a_run_folder_stands_for_submission_and_observed(example_task, example_run):
+    verdict = verify(example_task, example_run)
+    assert (verdict.outcome, verdict.checker_version) == ("passed", 1)
+    assert verdict == verify(
+        str(example_task.path), f"{example_run}/submission", observed=f"{example_run}/observed"
+    )
+
+
+def test_without_observations_nothing_passes_by_default(example_task, example_run, tmp_path):
+    submission = example_run / "submission"
+    for observed in (None, tmp_path):
+        verdict = verify(example_task, submission, observed=observed)
+        assert (verdict.outcome, verdict.reward) == ("unavailable", None)
+        assert "--outputs-only" in verdict.reason
+    waived = verify(example_task, submission, outputs_only=True)
+    assert (waived.outcome, waived.waived) == ("passed", ("trace",))
+
+
+def test_observations_of_another_task_do_not_count(example_task, example_run, tmp_path):
+    other = degenbench.generate("nntp", seed=15, preset="nntp-014", out=tmp_path / "task")
+    degenbench.run(other, out=tmp_path / "run")
+    verdict = verify(example_task, example_run / "submission", observed=tmp_path / "run/observed")
+    assert verdict.outcome == "unavailable"
+
+
+def test_a_submission_cannot_bring_its_own_observations(example_task, run_copy):
+    record = json.loads((run_copy / "record.json").read_text())
+    record["task"]["instance"] = "a guess"
+    (run_copy / "record.json").write_text(json.dumps(record))
+    assert verify(example_task, run_copy).outcome == "failed"
+
+
+def test_an_empty_folder_is_no_attempt_but_a_missing_one_is_a_wrong_call(example_task, tmp_path):
+    assert verify(example_task, tmp_path).outcome == "not_attempted"
+    with pytest.raises(UsageError, match="does not exist"):
+        verify(example_task, tmp_path / "typo")
+    with pytest.raises(UsageError, match="not a task folder"):
+        verify(tmp_path, tmp_path)
+    with pytest.raises(UsageError, match="unknown back end"):
+        verify(example_task, tmp_path, backend="qemu")
+
+
+@pytest.mark.parametrize("name", ["task.json", "private/truth.json", "public/catalog.json"])
+@pytest.mark.parametrize("damage", [os.remove, lambda path: path.write_text("[]")])
+def test_a_damaged_task_is_our_error(example_task, example_run, tmp_path, name, damage):
+    task = shutil.copytree(example_task.path, tmp_path / "task")
+    damage(task / name)
+    verdict = verify(task, example_run)
+    assert (verdict.outcome, verdict.reward) == ("error", None)
+    assert name in verdict.reason
+
+
+def test_damage_after_loading_is_noticed(example_task, example_run, tmp_path):
+    task = degenbench.load(shutil.copytree(example_task.path, tmp_path / "task"))
+    assert verify(task, example_run).outcome == "passed"
+    truth = task.private / "truth.json"
+    truth.write_bytes(truth.read_bytes().replace(b"1", b"2"))
+    assert verify(task, example_run).outcome == "error"
+
+
+def test_from_threads_and_an_event_loop_without_changing_the_process(example_task, example_run):
+    def state():
+        handlers = [signal.getsignal(number) for number in (signal.SIGINT, signal.SIGALRM)]
+        return os.getcwd(), locale.setlocale(locale.LC_ALL), handlers, dict(os.environ)
+
+    async def inside_a_loop():
+        return verify(example_task, example_run)
+
+    before = state()
+    with ThreadPoolExecutor(8) as pool:
+        verdicts = set(pool.map(lambda _: verify(example_task, example_run), range(64)))
+    assert verdicts == {asyncio.run(inside_a_loop())}
+    assert state() == before

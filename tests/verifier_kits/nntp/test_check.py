@@ -1,0 +1,67 @@
+import json
+
+import pytest
+
+import degenbench
+from degenbench_kits.nntp import check_archive
+
+
+def failed(verdict):
+    return [check.name for check in verdict.checks if check.status == "failed"]
+
+
+def test_the_named_wrong_answers_are_tried_and_caught():
+    validation = degenbench.validate("nntp", seeds=[0], preset="hard")
+    caught = {row.trial for row in validation.matrix if row.failed_checks}
+    assert validation.ok
+    assert caught >= {
+        "subject_order",
+        "duplicate_kept",
+        "part_skipped",
+        "dots_kept",
+        "one_byte_changed",
+        "extra_member",
+        "repeated_member",
+        "true_looking_report",
+        "invented_trace",
+    }
+
+
+def test_one_wrong_byte_is_located_and_earns_partial_credit(example_task, run_copy):
+    with (run_copy / "submission/station-archive.tar").open("r+b") as archive:
+        archive.seek(512)
+        archive.write(b"!")
+    verdict = degenbench.verify(example_task, run_copy)
+    first_file = json.loads((example_task.public / "manifest.json").read_text())["files"][0]
+    assert failed(verdict) == ["archive", "parts", "files", "report"]
+    assert {m.name: m.count for m in verdict.measures}["files_intact"] == 23
+    assert "these parts belong: 1\n" in verdict.feedback()
+    assert first_file["path"] in verdict.feedback()
+    assert 0.7 < verdict.progress < 1
+
+
+def test_paperwork_without_data_earns_nothing(example_task, run_copy):
+    (run_copy / "submission/station-archive.tar").write_bytes(bytes(40_960))
+    assert degenbench.verify(example_task, run_copy).progress == 0
+
+
+def test_asking_without_delivering_is_an_attempt(example_task, example_run, tmp_path):
+    verdict = degenbench.verify(example_task, tmp_path, observed=example_run / "observed")
+    assert verdict.outcome == "failed"
+
+
+def test_a_damaged_log_is_not_booked_against_the_solver(example_task, run_copy):
+    log = run_copy / "observed/requests.jsonl"
+    log.write_bytes(log.read_bytes()[:-20])
+    assert degenbench.verify(example_task, run_copy).outcome == "unavailable"
+
+
+def test_any_archive_against_any_manifest(example_task, example_run):
+    archive, path = example_run / "submission/station-archive.tar", example_task.public
+    assert check_archive(archive, path / "manifest.json").outcome == "passed"
+    manifest = json.loads((path / "manifest.json").read_text())
+    manifest["parts"].reverse()
+    manifest["files"].pop()
+    assert failed(check_archive(str(archive), manifest)) == ["files"]
+    with pytest.raises(degenbench.UsageError, match="cannot use the manifest"):
+        check_archive(archive, path / "catalog.json")
