@@ -14,7 +14,7 @@ def generate(folder, **options):
 
 
 def test_the_example_has_the_same_bytes_everywhere(example_task):
-    assert example_task.digest == "dd0df9f3485004aa59b9cd5ede8a79b3cb12232820e709c448f8816ecac58a09"
+    assert example_task.digest == "bd0d3eb5dac39272a073592b56e232b7b2985b04a84fa499f63330632a6b5353"
 
 
 def test_forks_do_not_depend_on_earlier_draws():
