@@ -33,10 +33,12 @@ def _rows(name: str, function: str, unit: bytes, ending: bytes, scratch: Path) -
         with path.open("wb") as file:
             file.writelines([*[unit] * count, ending])
     scan = getattr(formats, function)
-    short, long = best_seconds(
-        lambda: deque(scan(small, threads=1), 0), lambda: deque(scan(large, threads=1), 0)
+    # Ten in a row, or the short one alone would find a quiet moment and look better than it is.
+    ten_short, long = best_seconds(
+        lambda: [deque(scan(small, threads=1), 0) for _ in range(10)],
+        lambda: deque(scan(large, threads=1), 0),
     )
-    ratio, entries = long / short, f"{len(scan(large)):,} entries"
+    ratio, entries = 10 * long / ten_short, f"{len(scan(large)):,} entries"
     yield Row(
         f"{name} of 2 GB: time",
         "a tenth of it",

@@ -10,33 +10,29 @@
 #define MASK(bytes) ((uint32_t)_mm256_movemask_epi8(bytes))
 #define TABLE(...) _mm256_setr_epi8(__VA_ARGS__, __VA_ARGS__)
 
-/* For each mask of eight bytes, the shuffle that brings those not in it to the front: for the
-   first half of sixteen, and for the second, where zeros around it let a load shift it. */
-static uint8_t first_orders[256][8], second_orders[256][32];
+/* For each mask of sixteen bytes, the shuffle that brings those not in it to the front. The last
+   byte need not move, so it has no bit. Few masks occur, and those stay in the cache. */
+static _Alignas(64) uint8_t keep_orders[1 << 15][16];
 
 void db_avx2_init(void) {
-    for (int mask = 0; mask < 256; mask++) {
-        for (int bit = 0, count = 0; bit < 8; bit++) {
-            if (mask >> bit & 1) continue;
-            first_orders[mask][count] = bit, second_orders[mask][8 + count] = 8 + bit;
-            count++;
-        }
+    for (int at = 0; at < 16; at++) keep_orders[0][at] = at;
+    for (int mask = 1; mask < 1 << 15; mask++) {
+        /* As without its lowest bit, but for that byte. */
+        const uint8_t *longer = keep_orders[mask & (mask - 1)];
+        for (int at = 0, gap = __builtin_ctz(mask); at < 15; at++)
+            keep_orders[mask][at] = longer[at + (at >= gap)];
     }
-}
-
-static inline AVX2 uint8_t *store_kept_half(uint8_t *write, __m128i bytes, uint32_t dropped) {
-    size_t first = dropped & 0xff, second = dropped >> 8;
-    __m128i order = _mm_or_si128(
-        _mm_loadl_epi64((const __m128i *)first_orders[first]),
-        _mm_loadu_si128((const __m128i *)(second_orders[second] + _mm_popcnt_u64(first))));
-    _mm_storeu_si128((__m128i *)write, _mm_shuffle_epi8(bytes, order));
-    return write + (16 - _mm_popcnt_u64(dropped));
 }
 
 /* Without a branch for "nothing dropped", which on yEnc would be a coin toss. */
 static inline AVX2 uint8_t *store_kept(uint8_t *write, __m256i bytes, uint32_t dropped) {
-    write = store_kept_half(write, _mm256_castsi256_si128(bytes), dropped & 0xffff);
-    return store_kept_half(write, _mm256_extracti128_si256(bytes, 1), dropped >> 16);
+    __m256i order = _mm256_loadu2_m128i((const __m128i *)keep_orders[dropped >> 16 & 0x7fff],
+                                        (const __m128i *)keep_orders[dropped & 0x7fff]);
+    bytes = _mm256_shuffle_epi8(bytes, order);
+    _mm_storeu_si128((__m128i *)write, _mm256_castsi256_si128(bytes));
+    _mm_storeu_si128((__m128i *)(write + 16 - _mm_popcnt_u64(dropped & 0xffff)),
+                     _mm256_extracti128_si256(bytes, 1));
+    return write + (32 - _mm_popcnt_u64(dropped));
 }
 
 /* The values of base64 letters. `validity` is zero at any other byte. */

@@ -90,7 +90,15 @@ static PyObject *finish(PyObject *self, PyObject *args) {
                                            : Py_NewRef(Py_None));
 }
 
+/* glibc returns freed memory to the system until it has once seen a larger block freed. Faulting
+   each article's pages in again would take longer than decoding it. */
+static void keep_freed_articles(void) {
+    void *volatile untouched = malloc(8 << 20);
+    free(untouched);
+}
+
 int db_py_add_decoder(PyObject *module) {
+    keep_freed_articles();
     static PyMethodDef methods[] = {
         {"feed", feed, METH_VARARGS, NULL},
         {"finish", finish, METH_VARARGS, NULL},

@@ -1,7 +1,7 @@
 """The `=ybegin`, `=ypart` and `=yend` lines of yEnc 1.3."""
 
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from degenbench._errors import FormatError
 
@@ -14,8 +14,7 @@ _PAIR = re.compile(rb"(\w+)=(\S*)")
 _CRC = re.compile(rb"[0-9A-Fa-f]{1,16}")
 
 
-@dataclass(frozen=True, slots=True)
-class YencPart:
+class YencPart(NamedTuple):
     """Where an article's data belongs. Posters make up `name` and `file_size`: trust neither."""
 
     name: str
