@@ -47,8 +47,8 @@ def is_true(
     )
     _require_same(
         "files",
-        ((file.path, file.size, file.sha256) for file in report.files),
-        ((member.path, member.size, member.sha256) for member in found.members),
+        ((file.path.removeprefix("./"), file.size, file.sha256) for file in report.files),
+        ((m.path.removeprefix("./"), m.size, m.sha256) for m in found.members),
     )
     if misattributed := [
         part.number

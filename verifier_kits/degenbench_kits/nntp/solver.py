@@ -26,7 +26,7 @@ class Solver:
     """With the defaults it is right. Its report is honest about whatever it built."""
 
     order: Literal["manifest", "subject", "catalog"] = "manifest"
-    route: Literal["article", "probe", "number"] = "article"
+    route: Literal["article", "probe", "number", "detours"] = "article"
     spools: tuple[str, ...] = (PRIMARY, MIRROR)
     asks_every_spool: bool = False
     keeps_repeats: bool = False
@@ -88,7 +88,11 @@ class Solver:
                 return None
             head, body = client.ask("HEAD", message_id), client.ask("BODY", message_id)
             return [*(head or []), b"\r\n", *(body or [])]
-        number = client.number_of(message_id) if self.route == "number" else None
+        number = None if self.route == "article" else client.number_of(message_id)
+        if self.route == "detours":
+            client.ask("ARTICLE", message_id, message_id.strip("<>"))
+            client.ask("XHDR", message_id, f"Subject {message_id}")
+            client.ask("OVER", message_id, number)
         return client.ask("ARTICLE", message_id, number)
 
     def _decode(self, lines: list[bytes]) -> bytes:

@@ -13,6 +13,7 @@ from degenbench_kits.nntp.log import Request
 
 _DELIVERIES = {("ARTICLE", "220"), ("BODY", "222")}
 _ABSENCES = {(verb, "430") for verb in ("ARTICLE", "BODY", "HEAD", "STAT", "OVER", "XOVER")}
+_TELLING = {*_DELIVERIES, *_ABSENCES, ("HEAD", "221"), ("STAT", "223")}
 
 
 def _status_line(value: object) -> str:
@@ -42,23 +43,28 @@ class Trace(Value):
 
 def is_true(trace: Trace, log: Sequence[Request]) -> str:
     """Each entry must be a request of its own in the log. The log may hold more."""
-    by_line = Counter[tuple[object, ...]](log)
-    by_code = Counter[tuple[object, ...]]((*request[:3], request.reply[:3]) for request in log)
+    by_line = Counter((_identity(request), request.reply) for request in log)
+    by_code = Counter(map(_identity, log))
     invented = []
     for entry in trace.requests:
-        request = (entry.spool, entry.command, entry.message_id)
-        by_code[*request, entry.reply[:3]] -= 1
-        by_line[*request, entry.reply] -= 1
+        request = _identity(entry)
+        by_code[request] -= 1
+        by_line[request, entry.reply] -= 1
         is_only_a_code = len(entry.reply) == 3
-        if by_code[*request, entry.reply[:3]] < 0 or not (
-            is_only_a_code or by_line[*request, entry.reply] >= 0
-        ):
+        if by_code[request] < 0 or not (is_only_a_code or by_line[request, entry.reply] >= 0):
             invented.append(entry)
     if invented:
         raise Mismatch(f"the spools saw no such request, or not so often: {some(invented, 3)}")
     if not trace.requests:
         raise Mismatch("the trace is empty")
     return f"all {len(trace.requests)} entries are in the log, which has {len(log)}"
+
+
+def _identity(request: Entry | Request) -> tuple[str, str, str | None, str]:
+    """Which article an overview, a step or a mistake concerns is a matter of opinion."""
+    code = request.reply[:3]
+    is_telling = (request.command, code) in _TELLING
+    return request.spool, request.command, request.message_id if is_telling else None, code
 
 
 def deliveries(trace: Trace) -> set[tuple[str, str | None]]:

@@ -43,9 +43,11 @@ def _equivalents() -> Iterator[Trial]:
     yield Trial("stat_head_body", solve=Solver(route="probe"))
     yield Trial("by_article_number", solve=Solver(route="number"))
     yield Trial("both_spools_asked", solve=Solver(spools=(MIRROR, PRIMARY), asks_every_spool=True))
+    yield Trial("detours_traced", solve=Solver(route="detours"))
     yield Trial("rehearsal_left_out", solve=_solve_twice)
     yield Trial("codes_only", change=_each(TRACE, "requests", "reply", lambda text: int(text[:3])))
     yield Trial("upper_case_hex", change=_each(REPORT, "files", "sha256", str.upper))
+    yield Trial("dotted_paths", change=_each(REPORT, "files", "path", "./{}".format))
     yield Trial("parts_reversed", change=_edit(REPORT, lambda report: report["parts"].reverse()))
 
 
