@@ -1,0 +1,134 @@
+"""The names in a 7z header. libarchive composes them (NFC), which can make two files one."""
+
+import io
+import lzma
+import struct
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import BinaryIO
+
+from degenbench._errors import FormatError
+from degenbench.formats._intake import Member
+
+_START = 32
+_MOST_HEADER_BYTES = 1 << 30
+_END, _HEADER, _STREAMS, _FILES, _PACK, _UNPACK, _SUBSTREAMS = 0, 1, 4, 5, 6, 7, 8
+_SIZES, _CRCS, _COUNTS, _NAMES, _ENCODED = 9, 10, 13, 17, 23
+_COPY, _LZMA, _LZMA2 = b"\0", b"\x03\x01\x01", b"\x21"
+
+
+def restore_names(path: Path, members: list[Member]) -> None:
+    """Give the members, which libarchive has read and found sound, their names as stored."""
+    with path.open("rb") as file:
+        offset, size = struct.unpack("<12xQQ", file.read(28))
+        file.seek(_START + offset)
+        try:
+            header = _Header(file.read(size))
+            if header.number() == _ENCODED:
+                header = _Header(_decode(file, header.streams()))
+                header.expect(_HEADER)
+            for member, name in zip(members, header.names(), strict=True):
+                member.name = name.encode()
+        except (ValueError, IndexError, lzma.LZMAError) as error:
+            raise FormatError(f"cannot read the 7z names: {error}", _START + offset) from None
+
+
+@dataclass
+class _Streams:
+    offset: int = 0
+    packed_sizes: list[int] = field(default_factory=list)
+    coders: list[tuple[bytes, bytes]] = field(default_factory=list)
+    """The id and the properties of each."""
+    sizes: list[int] = field(default_factory=list)
+    has_crc: list[bool] = field(default_factory=list)
+    """One for each folder, as 7z calls a chain of coders."""
+
+
+class _Header(io.BytesIO):
+    def number(self) -> int:
+        first = self.read(1)[0]
+        more = 8 - (first ^ 0xFF).bit_length()
+        return int.from_bytes(self.read(more), "little") | (first & 0x7F >> more) << 8 * more
+
+    def numbers(self, count: int) -> list[int]:
+        return [self.number() for _ in range(count)]
+
+    def comes(self, tag: int) -> bool:
+        before = self.tell()
+        if self.number() == tag:
+            return True
+        self.seek(before)
+        return False
+
+    def expect(self, tag: int) -> None:
+        if not self.comes(tag):
+            raise ValueError("the header has an unknown layout")
+
+    def names(self) -> list[str]:
+        if self.comes(_STREAMS):
+            self.streams()
+        self.expect(_FILES)
+        self.number()
+        while not self.comes(_NAMES):
+            self.read(self.numbers(2)[1])
+        return self.read(self.number())[1:].decode("utf-16-le").split("\0")[:-1]
+
+    def streams(self) -> _Streams:
+        found = _Streams()
+        if self.comes(_PACK):
+            found.offset, count = self.numbers(2)
+            found.packed_sizes = self.numbers(count) if self.comes(_SIZES) else []
+            self._crcs(count)
+            self.expect(_END)
+        if self.comes(_UNPACK):
+            _, folders, _ = self.numbers(3)
+            outputs = sum(self._folder(found) for _ in range(folders))
+            found.sizes = self.numbers(1 + outputs)[1:]
+            found.has_crc = self._crcs(folders)
+            self.expect(_END)
+        if self.comes(_SUBSTREAMS):
+            folders = len(found.has_crc)
+            counts = self.numbers(folders) if self.comes(_COUNTS) else [1] * folders
+            if self.comes(_SIZES):
+                self.numbers(sum(max(count - 1, 0) for count in counts))
+            pairs = zip(counts, found.has_crc, strict=True)
+            self._crcs(sum(count for count, known in pairs if count != 1 or not known))
+            self.expect(_END)
+        self.expect(_END)
+        return found
+
+    def _folder(self, found: _Streams) -> int:
+        """Note its coders, and return how many outputs they have."""
+        inputs = outputs = 0
+        for _ in range(self.number()):
+            flags = self.read(1)[0]
+            coder = self.read(flags & 0x0F)
+            taken, given = self.numbers(2) if flags & 0x10 else (1, 1)
+            inputs, outputs = inputs + taken, outputs + given
+            found.coders.append((coder, self.read(self.number()) if flags & 0x20 else b""))
+        packed = inputs - (outputs - 1)
+        self.numbers(2 * (outputs - 1) + (packed if packed > 1 else 0))
+        return outputs
+
+    def _crcs(self, count: int) -> list[bool]:
+        if not self.comes(_CRCS):
+            return [False] * count
+        bits = b"\xff" * count if self.number() else self.read((count + 7) // 8)
+        defined = [bool(bits[index // 8] & 0x80 >> index % 8) for index in range(count)]
+        self.read(4 * sum(defined))
+        return defined
+
+
+def _decode(file: BinaryIO, streams: _Streams) -> bytes:
+    ((coder, properties),), size = streams.coders, streams.sizes[0]
+    file.seek(_START + streams.offset)
+    packed = file.read(streams.packed_sizes[0])
+    if coder == _COPY:
+        return packed
+    if coder not in (_LZMA, _LZMA2) or size > _MOST_HEADER_BYTES:
+        raise ValueError("the header is too large, or compressed in an unusual way")
+    settings = {"id": lzma.FILTER_LZMA2, "dict_size": max(size, 4096)}
+    if coder == _LZMA:
+        bits = properties[0]
+        settings |= {"id": lzma.FILTER_LZMA1, "lc": bits % 9, "lp": bits // 9 % 5, "pb": bits // 45}
+    return lzma.LZMADecompressor(lzma.FORMAT_RAW, filters=[settings]).decompress(packed, size)
