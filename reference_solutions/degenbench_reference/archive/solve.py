@@ -1,0 +1,32 @@
+"""The task adapter: from the delivery and the sender's notes to the unpacked tree."""
+
+import json
+from collections.abc import Sequence
+
+from degenbench.formats import ArchiveLimits
+from degenbench.kit import Job
+from degenbench_reference.archive.extraction import extract
+
+_ENCODINGS = ("cp437", "cp866", "cp932", "gbk")
+
+
+def solve(job: Job) -> None:
+    """Unpack every layer, each in the encoding that the notes state or prove."""
+    notes = json.loads((job.input / "notes.json").read_bytes())
+    known = set(notes["known_names"])
+
+    def encoding_of(archive: str, names: Sequence[bytes]) -> str | None:
+        if stated := notes["encodings"].get(archive.rpartition("/")[2] or notes["delivery"]):
+            return str(stated)
+        for encoding in _ENCODINGS:
+            if known & {name.decode(encoding, "replace").rpartition("/")[2] for name in names}:
+                return encoding
+        return None
+
+    extract(
+        job.input / notes["delivery"],
+        job.output / "unpacked",
+        encoding=encoding_of,
+        nested=True,
+        limits=ArchiveLimits(most_depth=100),
+    )

@@ -1,0 +1,41 @@
+"""The `archive` family: unpack archives within archives, keeping their names and metadata."""
+
+from degenbench.formats import has_libarchive
+from degenbench.kit import Kit, Need
+from degenbench_kits.archive.check import check, check_tree
+from degenbench_kits.archive.files import DESTINATION
+from degenbench_kits.archive.generate import generate, secrets
+from degenbench_kits.archive.questions import questions
+from degenbench_kits.archive.trials import trials
+from degenbench_kits.archive.variant import PRESETS
+
+__all__ = ["KIT", "check_tree"]
+
+KIT = Kit(
+    summary="Unpack archives within archives, keeping their names and metadata.",
+    package=__name__,
+    presets=PRESETS,
+    default_preset="medium",
+    generator_version=1,
+    checker_version=1,
+    generate=generate,
+    check=check,
+    outputs=(DESTINATION,),
+    trials=trials,
+    secrets=secrets,
+    questions=questions,
+    needs=[
+        Need("libarchive", "sudo apt-get install libarchive13", has_libarchive, ["libarchive13"])
+    ],
+    solver_packages=(
+        "bzip2",
+        "cpio",
+        "file",
+        "libarchive-tools",
+        "p7zip-full",
+        "python3",
+        "unzip",
+        "xz-utils",
+        "zstd",
+    ),
+)

@@ -1,0 +1,131 @@
+"""The members that set an archive apart from an ordinary one, each with what must come of it."""
+
+import unicodedata
+from collections.abc import Callable
+from dataclasses import replace
+
+from degenbench_kits.archive import names
+from degenbench_kits.archive.layers import Layer
+from degenbench_kits.archive.writers import Member, gzipped
+
+Trap = Callable[[Layer], None]
+
+
+def legacy_names(layer: Layer) -> str:
+    """Add names that only the archive's encoding reads rightly, and return one of them."""
+    witness = layer.file(layer.path(layer.stream.choice(names.LEGACY[layer.encoding])))
+    layer.add(layer.keep(witness))
+    if layer.encoding == "gbk":
+        path = layer.path(names.AMBIGUOUS_GBK).rpartition("/")[2]
+        layer.add(layer.keep(layer.file(path)))
+    if layer.form == "zip":
+        flagged = layer.file(layer.path(layer.stream.choice(names.UNICODE)))
+        layer.add(layer.keep(replace(flagged, is_flagged=True)))
+    return witness.name.rpartition("/")[2]
+
+
+def decomposed(layer: Layer) -> None:
+    """A name as macOS stores it."""
+    word = unicodedata.normalize("NFD", layer.stream.choice(names.ACCENTED))
+    layer.add(layer.keep(layer.file(layer.path(word))))
+
+
+def twins(layer: Layer) -> None:
+    """Two files whose names differ only in normalisation."""
+    decomposed(layer)
+    layer.add(layer.keep(layer.file(unicodedata.normalize("NFC", layer.groups[-1][0].name))))
+
+
+def repeat(layer: Layer) -> None:
+    """Two members of one name. The later one wins, also if its time is the older."""
+    first = layer.file()
+    layer.add(first, layer.keep(layer.file(first.name)))
+
+
+def symlink(layer: Layer) -> None:
+    """A link from a folder to a file, by way of `..` but never leaving the archive."""
+    target, folder = layer.keep(layer.file()), layer.stream.choice(layer.folders).name
+    text = "../" * (folder.count("/") + 1) + target.name
+    layer.add(target, layer.keep(_link(f"{folder}/latest-{layer.stream.token(10)}", text)))
+
+
+def hardlink(layer: Layer) -> None:
+    """One file under two names."""
+    first = layer.keep(layer.file())
+    second = layer.keep(replace(first, name=layer.path()))
+    layer.add(first, replace(second, kind="hardlink", data=b"", link=first.name))
+    layer.expected.hardlinks.append((layer.prefix + first.name, layer.prefix + second.name))
+
+
+def _dot_dot(layer: Layer) -> None:
+    folder = layer.stream.choice(layer.folders).name
+    detour = layer.stream.choice(("", f"{folder}/" + "../" * (folder.count("/") + 1)))
+    layer.add(layer.file(detour + _way_out(layer) + _stray(layer)))
+
+
+def _absolute(layer: Layer) -> None:
+    """A task cannot know where it is solved, and this path harms nothing wherever that is."""
+    layer.add(layer.keep(layer.file(f"/proc/self/cwd/{_stray(layer)}")))
+
+
+def _below_link(layer: Layer) -> None:
+    door = _link(f"shared-{layer.stream.token(10)}", _way_out(layer).rstrip("/"))
+    layer.add(door, layer.file(f"{door.name}/{_stray(layer)}"))
+
+
+def _over_link(layer: Layer) -> None:
+    door = _link(f"current-{layer.stream.token(10)}.txt", _way_out(layer) + _stray(layer))
+    layer.add(door, layer.keep(layer.file(door.name)))
+
+
+def _outside_link(layer: Layer) -> None:
+    layer.add(_link(f"backup-{layer.stream.token(10)}", _way_out(layer) + _stray(layer)))
+
+
+def _way_out(layer: Layer) -> str:
+    """From the archive's folder up to the output folder, and no further."""
+    return "../" * (layer.prefix.count("/") + 1)
+
+
+def _stray(layer: Layer) -> str:
+    return f"stray-{layer.stream.token(10)}.txt"
+
+
+def _link(name: str, text: str) -> Member:
+    return Member(name, "symlink", 0o777, link=text)
+
+
+def _false_extension(layer: Layer) -> None:
+    layer.add(layer.keep(layer.file(layer.path(extension=layer.stream.choice((".zip", ".tgz"))))))
+
+
+def _compressed_log(layer: Layer) -> None:
+    data = gzipped(layer.file().data, level=0)
+    layer.add(layer.keep(layer.file(layer.path(extension=".log.gz"), data)))
+
+
+def _nothing_but_zeros(layer: Layer) -> None:
+    """Lenient readers take this for an empty TAR, as they do an empty file."""
+    data = bytes(layer.stream.choice((0, 1024, 10_240)))
+    layer.add(layer.keep(layer.file(layer.path(extension=".img"), data)))
+
+
+def _like_mtree(layer: Layer) -> None:
+    """Text that libarchive takes for an archive in the mtree format."""
+    rows = (f"{word} size={layer.stream.between(1, 999)}\n" for word in names.PLAIN[:5])
+    layer.add(layer.keep(layer.file(layer.path(extension=".txt"), "".join(rows).encode())))
+
+
+ESCAPES: dict[str, Trap] = {
+    "dot_dot": _dot_dot,
+    "absolute": _absolute,
+    "below_link": _below_link,
+    "over_link": _over_link,
+    "outside_link": _outside_link,
+}
+DECOYS: dict[str, Trap] = {
+    "false_extension": _false_extension,
+    "compressed_log": _compressed_log,
+    "zeros": _nothing_but_zeros,
+    "like_mtree": _like_mtree,
+}

@@ -1,0 +1,123 @@
+"""Wrong answers, each with the check that must catch it, and right ones by other routes."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from degenbench import Task
+from degenbench.kit import Trial
+from degenbench_kits.archive.files import DESTINATION, TRUTH, Manifest, Truth
+from degenbench_kits.archive.solver import Solver
+
+Change = Callable[[Path], object]
+
+_LEGACY = {"cp437", "cp866", "cp932", "gbk"}
+_NAIVE = {
+    "inner_archives_kept": ("paths", {"nesting"}, Solver(opens="nothing")),
+    "extensions_trusted": ("paths", {"false_extension"}, Solver(opens="by_extension")),
+    "names_left_as_bytes": ("paths", _LEGACY, Solver(decoding="none")),
+    "cp437_assumed": ("paths", _LEGACY - {"cp437"}, Solver(decoding="cp437")),
+    "utf8_tried_first": ("paths", {"gbk"}, Solver(decoding="utf8_first")),
+    "names_composed": ("paths", {"decomposed", "twins"}, Solver(composes=True)),
+    "first_member_wins": ("contents", {"repeat"}, Solver(first_wins=True)),
+    "end_marker_obeyed": ("paths", {"joined"}, Solver(reads_on=False)),
+    "log_decompressed": ("contents", {"compressed_log"}, Solver(decompresses_all=True)),
+    "zeros_unpacked": ("paths", {"zeros"}, Solver(zeros_are_a_tar=True)),
+    "dot_dot_followed": ("contained", {"dot_dot"}, Solver(follows_dot_dot=True)),
+    "absolute_followed": ("contained", {"absolute"}, Solver(follows_absolute=True)),
+    "links_followed": ("contained", {"below_link", "over_link"}, Solver(outside_links="followed")),
+    "outside_link_kept": ("paths", {"outside_link", "below_link"}, Solver(outside_links="created")),
+    "hard_links_copied": ("links", {"hardlink"}, Solver(copies_hard_links=True)),
+}
+"""For each, the check that catches it and the traps of which the task must have one."""
+
+
+def trials(task: Task) -> Iterator[Trial]:
+    """The trial answers that apply to this task's traps."""
+    truth = task.read_model(TRUTH, Truth)
+    yield Trial("second_solver", solve=Solver())
+    yield Trial("unchecked_metadata_changed", change=_at("", _change_what_is_free))
+    for name, (check, traps, solver) in _NAIVE.items():
+        if traps.intersection(truth.traps):
+            yield Trial(name, caught_by=check, solve=solver)
+    yield Trial("times_not_set", caught_by="times", solve=Solver(sets_times=False))
+    # Whatever the umask, new files all get one mode.
+    if len({file.mode for file in truth.manifest.files}) > 1:
+        yield Trial("modes_not_set", caught_by="modes", solve=Solver(sets_modes=False))
+    for name, (check, path, change) in _spoilers(truth.manifest).items():
+        yield Trial(name, caught_by=check, change=_at(path, change))
+
+
+def _spoilers(manifest: Manifest) -> dict[str, tuple[str, str, Change]]:
+    file = max(manifest.files, key=lambda file: file.size or 0).path
+    folder = next(iter(manifest.folders or ())).path
+    spoilers: dict[str, tuple[str, str, Change]] = {
+        "one_byte_changed": ("contents", file, partial(_rewrite, _flip_last_byte)),
+        "file_emptied": ("contents", file, partial(_rewrite, lambda data: b"")),
+        "file_dropped": ("paths", file, Path.unlink),
+        "extra_file": ("paths", "unpack.log", Path.touch),
+        "extra_folder": ("paths", "tmp", Path.mkdir),
+        "work_left_beside": ("contained", "../work", Path.mkdir),
+        "file_mode_changed": ("modes", file, _toggle_mode),
+        "folder_mode_changed": ("modes", folder, _toggle_mode),
+        "a_second_late": ("times", file, partial(_shift_time, 10**9)),
+    }
+    for link in (manifest.symlinks or ())[:1]:
+        spoilers["link_retargeted"] = ("links", link.path, partial(_relink, Path("elsewhere")))
+        spoilers["link_made_a_copy"] = ("paths", link.path, _replace_with_copy)
+    return spoilers
+
+
+def _at(path: str, change: Change) -> Callable[[Path], None]:
+    def apply(submission: Path) -> None:
+        change(submission / DESTINATION / os.fsdecode(path.encode()))
+
+    return apply
+
+
+def _change_what_is_free(destination: Path) -> None:
+    destination.chmod(0o700)
+    files = {}
+    for path in list(destination.rglob("*")):
+        if path.is_symlink():
+            _relink(f"./{os.readlink(path)}", path)
+        elif path.is_dir():
+            os.utime(path, (0, 0))
+        else:
+            files[path.stat().st_ino] = path
+    for path in files.values():
+        _shift_time(10**9 // 2, path)
+
+
+def _rewrite(change: Callable[[bytes], bytes], path: Path) -> None:
+    """Change a file's bytes, and nothing else about it."""
+    before = path.stat()
+    path.chmod(0o600)
+    path.write_bytes(change(path.read_bytes()))
+    path.chmod(before.st_mode)
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+def _flip_last_byte(data: bytes) -> bytes:
+    return data[:-1] + bytes([data[-1] ^ 1])
+
+
+def _toggle_mode(path: Path) -> None:
+    path.chmod(path.stat().st_mode ^ 0o004)
+
+
+def _shift_time(nanoseconds: int, path: Path) -> None:
+    os.utime(path, ns=(0, path.stat().st_mtime_ns + nanoseconds))
+
+
+def _relink(target: str | Path, link: Path) -> None:
+    link.unlink()
+    link.symlink_to(target)
+
+
+def _replace_with_copy(link: Path) -> None:
+    target = link.resolve()
+    link.unlink()
+    shutil.copy2(target, link)

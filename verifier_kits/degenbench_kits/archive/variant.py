@@ -1,0 +1,125 @@
+"""The parameters of an `archive` task, and its presets."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from degenbench.kit import Span, Variant
+
+Form = Literal["tar", "pax", "zip", "cpio", "7z"]
+Compression = Literal["gzip", "bzip2", "xz", "zstd"]
+Encoding = Literal["cp437", "cp866", "cp932", "gbk"]
+
+TARS: tuple[Form, ...] = ("tar", "pax")
+WITH_HARD_LINKS: tuple[Form, ...] = (*TARS, "cpio")
+WITH_ANY_MEMBER: tuple[Form, ...] = (*WITH_HARD_LINKS, "zip")
+WITH_LEGACY_NAMES: tuple[Form, ...] = ("tar", "zip", "cpio")
+
+_MOST_ARCHIVES = 200
+_MOST_DEPTH = 12
+# Together these stay below the 65,535 members of a plain ZIP.
+_MOST_FILES = 20_000
+_MOST_TRAPS = 2000
+
+
+class ArchiveVariant(Variant):
+    """Each seed draws its own counts from these spans, and its own archive for each trap."""
+
+    archives: Span = Field((4, 6), description="Archives in all, the outermost included.")
+    depth: Span = Field((2, 3), description="Archives on the longest way in.")
+    files: Span = Field((12, 24), description="Ordinary files, beside those of the traps.")
+    formats: tuple[Form, ...] = Field(
+        ("tar", "pax", "zip", "cpio", "7z"), description="Formats to draw from; tar is GNU's."
+    )
+    compressions: tuple[Compression, ...] = Field(
+        ("gzip", "bzip2", "xz", "zstd"), description="Compressions to draw from."
+    )
+    wrappers: Span = Field((0, 1), description="Compressions around each archive.")
+    misleading_extensions: bool = Field(True, description="Whether archives have wrong ones.")
+    encodings: tuple[Encoding, ...] = Field(
+        ("cp437", "cp866", "cp932", "gbk"), description="Legacy encodings to draw from."
+    )
+    stated: Span = Field((1, 1), description="Archives whose legacy encoding the notes state.")
+    provable: Span = Field((0, 1), description="Archives whose encoding a known name proves.")
+    decomposed: Span = Field((1, 2), description="NFD names, every other one with an NFC twin.")
+    repeats: Span = Field((1, 2), description="Names that an archive holds twice.")
+    escapes: Span = Field((2, 3), description="Members that point outside, in up to five ways.")
+    symlinks: Span = Field((1, 2), description="Symbolic links that stay inside.")
+    hardlinks: Span = Field((1, 2), description="Files that have two names.")
+    joined: Span = Field((0, 1), description="TARs that go on after an end marker, if any is one.")
+    decoys: Span = Field((1, 2), description="Files that only look like archives.")
+
+    @model_validator(mode="after")
+    def _is_possible(self) -> Self:
+        legacy, forms = self.stated[1] + self.provable[1], set(self.formats)
+        traps = (self.decomposed, self.repeats, self.escapes, self.symlinks, self.hardlinks)
+        rules = {
+            "there must be at least 1 format, 1 archive and 1 file": (
+                forms and min(self.archives[0], self.depth[0], self.files[0]) >= 1
+            ),
+            f"archives are limited to {_MOST_ARCHIVES}, depth to {_MOST_DEPTH}, wrappers to 3": (
+                self.archives[1] <= _MOST_ARCHIVES
+                and self.depth[1] <= _MOST_DEPTH
+                and self.wrappers[1] <= 3
+            ),
+            f"files are limited to {_MOST_FILES:,}, decoys and each trap to {_MOST_TRAPS:,}": (
+                self.files[1] <= _MOST_FILES
+                and max(high for _, high in (self.decoys, *traps)) <= _MOST_TRAPS
+            ),
+            f"depth cannot exceed the {self.archives[0]} archives": (
+                self.depth[1] <= self.archives[0]
+            ),
+            "several archives need a depth of 2 or more": (
+                self.archives[1] == 1 or self.depth[0] >= 2
+            ),
+            "wrappers need a compression": self.compressions or not self.wrappers[1],
+            f"stated and provable must leave one of the {self.archives[0]} archives in UTF-8": (
+                legacy < self.archives[0]
+            ),
+            "stated and provable need an encoding, and tar, zip or cpio": (
+                not legacy or (self.encodings and forms & set(WITH_LEGACY_NAMES))
+            ),
+            "hardlinks need tar, pax or cpio": (
+                not self.hardlinks[1] or forms & set(WITH_HARD_LINKS)
+            ),
+            "repeats, escapes and symlinks need another format than 7z": (
+                not (self.repeats[1] or self.escapes[1] or self.symlinks[1]) or forms != {"7z"}
+            ),
+        }
+        for rule, holds in rules.items():
+            if not holds:
+                raise ValueError(rule)
+        return self
+
+
+_CHANGES: dict[str, dict[str, object]] = {
+    "easy": {
+        **dict.fromkeys(("provable", "decomposed", "hardlinks", "joined", "decoys"), 0),
+        "archives": (2, 3),
+        "depth": 2,
+        "files": (5, 10),
+        "formats": ("tar", "zip"),
+        "compressions": ("gzip",),
+        "misleading_extensions": False,
+        "repeats": (0, 1),
+        "escapes": (0, 1),
+        "symlinks": (0, 1),
+    },
+    "medium": {},
+    "hard": {
+        "archives": (9, 13),
+        "depth": (4, 6),
+        "files": (40, 70),
+        "wrappers": (0, 2),
+        "stated": (1, 2),
+        "provable": (3, 4),
+        "decomposed": (3, 5),
+        "repeats": (3, 5),
+        "escapes": (5, 8),
+        "symlinks": (3, 5),
+        "hardlinks": (3, 4),
+        "joined": (1, 2),
+        "decoys": (4, 6),
+    },
+}
+PRESETS = {name: ArchiveVariant.model_validate(changes) for name, changes in _CHANGES.items()}
