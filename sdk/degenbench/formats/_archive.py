@@ -1,6 +1,7 @@
 """What extracting an archive would leave, whatever its format, its layers and the locale."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -22,6 +23,7 @@ from degenbench.formats._tree import LeftOut, Node, Tree
 EntryKind = Literal["file", "folder", "symlink"]
 
 _SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".lz4", ".z")
+_NAMED_AS_ARCHIVE = re.compile(r"(?i)\.((tar|cpio)\.\w+|t[agx]z|tbz2?|tzst)$")
 _BINARY_CPIO = (b"\xc7\x71", b"\x71\xc7")
 
 
@@ -128,7 +130,8 @@ class _Reading:
                 return self._members(plain, place, depth + 1) if is_wanted else None
             finally:
                 plain.unlink(missing_ok=True)
-        if form is None and depth > 1:
+        # Not every compression shows a cut, so what is called a TAR is never taken for less.
+        if form is None and depth > 1 and not _NAMED_AS_ARCHIVE.search(self.file.name):
             return [self._lone_file(path)], "compressed", depth
         form = form or _last_resort(path, head)
         return members_of(path, form, self.intake), form, depth

@@ -99,7 +99,8 @@ def _in_utf8() -> Iterator[None]:
 class Reader:
     """One pass over a file. Take a member's `chunks` before the next of the `headers`."""
 
-    def __init__(self, handle: int, start: int) -> None:
+    def __init__(self, handle: int, start: int, file_size: int) -> None:
+        self.file_size = file_size
         self._c, self._handle, self._start = _library(), handle, start
         self._where = c_void_p(), c_size_t(), c_int64()
 
@@ -170,7 +171,7 @@ def reading(
         file.seek(start)
         handle = library.read_new()
         try:
-            reader = Reader(handle, start)
+            reader = Reader(handle, start, os.fstat(file.fileno()).st_size)
             for name in supports:
                 enable = library.ffi.libarchive[f"archive_read_support_{name}"]
                 if enable(c_void_p(handle)) != _OK:

@@ -2,7 +2,7 @@
 
 import stat
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -12,6 +12,7 @@ from degenbench.formats._compression import next_data
 from degenbench.formats._intake import Data, Intake, Kind, Member, is_utf8
 from degenbench.formats._libarchive import Header, Reader, reading
 from degenbench.formats._listings import hash_tar
+from degenbench.formats._rar import crcs_to_verify
 from degenbench.formats._signatures import identify
 
 _KINDS: dict[int, Kind] = {stat.S_IFREG: "file", stat.S_IFDIR: "folder", stat.S_IFLNK: "symlink"}
@@ -21,23 +22,48 @@ _TAR_KINDS: dict[str, Kind] = {
     "symlink": "symlink",
     "hardlink": "hardlink",
 }
-_SUPPORTS = {"rar": ["format_rar", "format_rar5"], "iso": ["format_iso9660"], "7z": ["format_7zip"]}
 
 Checksum = Callable[[bytes, int], int]
 
 
 def members_of(path: Path, form: str, intake: Intake) -> list[Member]:
     """Read a whole archive. Repeated names are all there, in the archive's order."""
-    if form in _SUPPORTS:
-        with reading(path, _SUPPORTS[form]) as reader:
-            members = [_member(path, reader, header, intake) for header in reader.headers()]
-        for member in members:
-            member.is_utf8 = is_utf8(member.name)
-        if form == "7z" and not all(member.name.isascii() for member in members):
-            _sevenzip.restore_names(path, members)
-    else:
-        members = {"tar": _tar, "zip": _zip_members, "cpio": _cpio}[form](path, intake)
+    members = _READERS[form](path, intake)
     intake.flush()
+    return members
+
+
+def _iso(path: Path, intake: Intake) -> list[Member]:
+    return _as_libarchive_names_them(path, ["format_iso9660"], intake)
+
+
+def _rar(path: Path, intake: Intake) -> list[Member]:
+    crcs = crcs_to_verify(path)
+    return _as_libarchive_names_them(path, ["format_rar", "format_rar5"], intake, crcs)
+
+
+def _seven_zip(path: Path, intake: Intake) -> list[Member]:
+    _sevenzip.checked_header(path)
+    members = _as_libarchive_names_them(path, ["format_7zip"], intake)
+    if any(member.link or not member.name.isascii() for member in members):
+        _sevenzip.amend(path, members)
+    return members
+
+
+def _as_libarchive_names_them(
+    path: Path, supports: list[str], intake: Intake, crcs: Iterable[int] = ()
+) -> list[Member]:
+    members, expected = [], iter(crcs)
+    with reading(path, supports) as reader:
+        for header in reader.headers():
+            crc = next(expected, None)
+            member = _member(reader, header, intake, None if crc is None else (zlib.crc32, crc))
+            if header.symlink and crc not in (None, zlib.crc32(header.symlink)):
+                raise FormatError(f"{_shown(member)}: bad CRC", reader.position)
+            member.is_utf8 = is_utf8(member.name)
+            members.append(member)
+    if next(expected, None) is not None:
+        raise FormatError("a member is listed, but is not there", path.stat().st_size)
     return members
 
 
@@ -59,10 +85,12 @@ def _tar(path: Path, intake: Intake) -> list[Member]:
             members.append(member)
     if intake.store:
         wanted = [member.data for member in members]
-        with reading(path, ["format_tar"], options=b"read_concatenated_archives") as reader:
+        with reading(
+            path, ["format_tar"], options=b"read_concatenated_archives,!mac-ext"
+        ) as reader:
             for member, _ in _in_step(members, reader):
                 if member.data:
-                    member.data = _take(path, reader, member, member.data.size, intake, sparse=True)
+                    member.data = _take(reader, member, member.data.size, intake, sparse=True)
         intake.flush()
         for row, member, data in zip(rows, members, wanted, strict=True):
             if member.data and data and member.data.sha256 != data.sha256:
@@ -87,7 +115,7 @@ def _zip_members(path: Path, intake: Intake) -> list[Member]:
                 member.mtime, info = header.mtime, listed[index][1]
                 if member.kind == "file":
                     crc = (zlib.crc32, info.CRC)
-                    member.data = _take(path, reader, member, info.file_size, intake, checksum=crc)
+                    member.data = _take(reader, member, info.file_size, intake, checksum=crc)
     return members
 
 
@@ -100,7 +128,7 @@ def _cpio(path: Path, intake: Intake) -> list[Member]:
                 for header in reader.headers():
                     file.seek(reader.header_position)
                     checksum = _cpio_checksum(file.read(110)) if header.size else None
-                    members.append(_member(path, reader, header, intake, checksum))
+                    members.append(_member(reader, header, intake, checksum))
                 start = next_data(path, reader.position)
             file.seek(start or 0)
             if start is not None and identify(file.read(110)) != "cpio":
@@ -116,7 +144,6 @@ def _cpio_checksum(fields: bytes) -> tuple[Checksum, int] | None:
 
 
 def _member(
-    path: Path,
     reader: Reader,
     header: Header,
     intake: Intake,
@@ -132,7 +159,7 @@ def _member(
         member.kind, member.link = "hardlink", header.hardlink
     # In cpio it is the last of a file's names that brings the data.
     if member.kind == "file" or size:
-        member.data = _take(path, reader, member, size, intake, checksum=checksum)
+        member.data = _take(reader, member, size, intake, checksum=checksum)
     return member
 
 
@@ -148,7 +175,6 @@ def _in_step(members: list[Member], reader: Reader) -> Iterator[tuple[Member, He
 
 
 def _take(
-    path: Path,
     reader: Reader,
     member: Member,
     size: int,
@@ -165,7 +191,7 @@ def _take(
             if (seen := seen + len(chunk)) > size:
                 break
             total = checksum[0](chunk, total) if checksum else 0
-            intake.progress(reader.position, path.stat().st_size)
+            intake.progress(reader.position, reader.file_size)
             yield chunk
         if seen != size:
             raise FormatError(f"its data is not the declared {size:,} bytes", reader.position)
@@ -184,3 +210,13 @@ def _bytes(name: str) -> bytes:
 
 def _shown(member: Member) -> str:
     return member.name.decode(errors="backslashreplace")
+
+
+_READERS = {
+    "tar": _tar,
+    "zip": _zip_members,
+    "7z": _seven_zip,
+    "cpio": _cpio,
+    "rar": _rar,
+    "iso": _iso,
+}

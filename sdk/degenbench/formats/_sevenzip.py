@@ -3,6 +3,7 @@
 import io
 import lzma
 import struct
+import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO
@@ -17,20 +18,37 @@ _SIZES, _CRCS, _COUNTS, _NAMES, _ENCODED = 9, 10, 13, 17, 23
 _COPY, _LZMA, _LZMA2 = b"\0", b"\x03\x01\x01", b"\x21"
 
 
-def restore_names(path: Path, members: list[Member]) -> None:
-    """Give the members, which libarchive has read and found sound, their names as stored."""
+def checked_header(path: Path) -> tuple[int, bytes]:
+    """The header's offset and bytes. libarchive overlooks some damage to what points to it."""
     with path.open("rb") as file:
-        offset, size = struct.unpack("<12xQQ", file.read(28))
+        start, file_size = file.read(_START), file.seek(0, io.SEEK_END)
+        if len(start) < _START or struct.pack("<I", zlib.crc32(start[12:])) != start[8:12]:
+            raise FormatError("the start of the 7z is damaged or truncated", 0)
+        offset, size, crc = struct.unpack("<QQI", start[12:])
+        if _START + offset + size > file_size:
+            raise FormatError("truncated 7z: its header is missing", file_size)
         file.seek(_START + offset)
+        if zlib.crc32(header := file.read(min(size, _MOST_HEADER_BYTES))) != crc:
+            raise FormatError("bad CRC in the 7z header", _START + offset)
+    return _START + offset, header
+
+
+def amend(path: Path, members: list[Member]) -> None:
+    """Give the members their names as stored, and verify links, which libarchive does not."""
+    offset, stored = checked_header(path)
+    with path.open("rb") as file:
         try:
-            header = _Header(file.read(size))
+            header = _Header(stored)
             if header.number() == _ENCODED:
                 header = _Header(_decode(file, header.streams()))
                 header.expect(_HEADER)
             for member, name in zip(members, header.names(), strict=True):
                 member.name = name.encode()
         except (ValueError, IndexError, lzma.LZMAError) as error:
-            raise FormatError(f"cannot read the 7z names: {error}", _START + offset) from None
+            raise FormatError(f"cannot read the 7z names: {error}", offset) from None
+    for member in members:
+        if member.link and header.crcs and zlib.crc32(member.link) not in header.crcs:
+            raise FormatError(f"{member.name.decode()}: bad CRC", offset)
 
 
 @dataclass
@@ -45,6 +63,11 @@ class _Streams:
 
 
 class _Header(io.BytesIO):
+    def __init__(self, data: bytes) -> None:
+        super().__init__(data)
+        self.crcs: set[int] = set()
+        """All that have been passed so far."""
+
     def number(self) -> int:
         first = self.read(1)[0]
         more = 8 - (first ^ 0xFF).bit_length()
@@ -115,7 +138,7 @@ class _Header(io.BytesIO):
             return [False] * count
         bits = b"\xff" * count if self.number() else self.read((count + 7) // 8)
         defined = [bool(bits[index // 8] & 0x80 >> index % 8) for index in range(count)]
-        self.read(4 * sum(defined))
+        self.crcs.update(int.from_bytes(self.read(4), "little") for known in defined if known)
         return defined
 
 

@@ -7,6 +7,7 @@ import zipfile
 import zlib
 from itertools import pairwise
 from pathlib import Path
+from typing import BinaryIO
 
 from degenbench._errors import FormatError
 from degenbench.formats._intake import Intake, Kind, Member, is_utf8
@@ -32,6 +33,7 @@ def directory(path: Path, intake: Intake) -> list[tuple[Member, zipfile.ZipInfo]
     """The members in the order of their data. Files still lack their contents and times."""
     with path.open("rb") as file:
         starts_with_member = file.read(4) == b"PK\x03\x04"
+        _require_one_volume(file)
         try:
             with zipfile.ZipFile(file) as archive:
                 infos = sorted(archive.infolist(), key=lambda info: info.header_offset)
@@ -61,6 +63,13 @@ def is_document(path: Path) -> bool:
             return not set(archive.namelist()).isdisjoint(_DOCUMENT_MARKS)
     except _DAMAGE:
         return False
+
+
+def _require_one_volume(file: BinaryIO) -> None:
+    file.seek(max(file.seek(0, 2) - 22, 0))
+    end = file.read()
+    if end.startswith(b"PK\5\6") and end[4:6] not in (b"\0\0", b"\xff\xff"):
+        raise FormatError("the ZIP is split; join it first: zip -s 0 FILE --out NEW", file.tell())
 
 
 def _require_sound(infos: list[zipfile.ZipInfo], starts_with_member: bool) -> None:
