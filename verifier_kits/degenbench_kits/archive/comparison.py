@@ -3,7 +3,8 @@
 import math
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import PurePosixPath
 
 from degenbench.kit import Findings, Mismatch, some
@@ -12,6 +13,13 @@ from degenbench_kits.archive.survey import Found, Survey
 
 Fault = tuple[str, object, object]
 """A path, what was expected there, and what was observed."""
+
+_NEAR_MISSES: dict[str, Callable[[str], str]] = {
+    "Unicode normalisation (NFC and NFD)": partial(unicodedata.normalize, "NFC"),
+    "white space at their ends": str.strip,
+    "letter case": str.casefold,
+    "having \\ for /": lambda path: path.replace("\\", "/").removeprefix("./"),
+}
 
 
 def compare(findings: Findings, tree: Survey, manifest: Manifest, *, allow_extra: bool) -> float:
@@ -73,13 +81,11 @@ def _paths(missing: list[str], surplus: list[str], right: int) -> str:
     hints = [f"missing, or of another kind: {len(missing):,}"] if missing else []
     hints += [f"unexpected: {some(surplus)}"] if surplus else []
     observed = [f"missing: {some(missing)}"] if missing else []
-    if _composed(missing) & _composed(surplus) - (set(missing) & set(surplus)):
-        observed.append("some names differ only in Unicode normalisation (NFC and NFD)")
+    for difference, respell in _NEAR_MISSES.items():
+        spellings = {respell(path): path for path in missing}
+        if any(spellings.get(respell(path), path) != path for path in surplus):
+            observed.append(f"some names differ only in {difference}")
     raise Mismatch("; ".join(hints), observed="; ".join(observed))
-
-
-def _composed(paths: list[str]) -> set[str]:
-    return {unicodedata.normalize("NFC", path) for path in paths}
 
 
 def _none_of(what: str, faults: list[Fault]) -> str:

@@ -51,7 +51,8 @@ def trials(task: Task) -> Iterator[Trial]:
 
 
 def _spoilers(manifest: Manifest) -> dict[str, tuple[str, str, Change]]:
-    file = max(manifest.files, key=lambda file: file.size or 0).path
+    largest = max(manifest.files, key=lambda file: file.size or 0)
+    file, other = largest.path, next(f.path for f in manifest.files if f.sha256 != largest.sha256)
     folder = next(iter(manifest.folders or ())).path
     spoilers: dict[str, tuple[str, str, Change]] = {
         "one_byte_changed": ("contents", file, partial(_rewrite, _flip_last_byte)),
@@ -62,6 +63,7 @@ def _spoilers(manifest: Manifest) -> dict[str, tuple[str, str, Change]]:
         "work_left_beside": ("contained", "../work", Path.mkdir),
         "file_mode_changed": ("modes", file, _toggle_mode),
         "folder_mode_changed": ("modes", folder, _toggle_mode),
+        "two_files_made_one": ("links", "", partial(_join, file, other)),
         "a_second_late": ("times", file, partial(_shift_time, 10**9)),
     }
     for link in (manifest.symlinks or ())[:1]:
@@ -72,9 +74,18 @@ def _spoilers(manifest: Manifest) -> dict[str, tuple[str, str, Change]]:
 
 def _at(path: str, change: Change) -> Callable[[Path], None]:
     def apply(submission: Path) -> None:
-        change(submission / DESTINATION / os.fsdecode(path.encode()))
+        change(submission / DESTINATION / _on_disk(path))
 
     return apply
+
+
+def _on_disk(path: str) -> str:
+    return os.fsdecode(path.encode())
+
+
+def _join(first: str, second: str, destination: Path) -> None:
+    (destination / _on_disk(second)).unlink()
+    (destination / _on_disk(second)).hardlink_to(destination / _on_disk(first))
 
 
 def _change_what_is_free(destination: Path) -> None:

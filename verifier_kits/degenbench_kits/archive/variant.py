@@ -54,8 +54,8 @@ class ArchiveVariant(Variant):
         legacy, forms = self.stated[1] + self.provable[1], set(self.formats)
         traps = (self.decomposed, self.repeats, self.escapes, self.symlinks, self.hardlinks)
         rules = {
-            "there must be at least 1 format, 1 archive and 1 file": (
-                forms and min(self.archives[0], self.depth[0], self.files[0]) >= 1
+            "there must be at least 1 format, 1 archive and 2 files": (
+                forms and min(self.archives[0], self.depth[0]) >= 1 and self.files[0] >= 2
             ),
             f"archives are limited to {_MOST_ARCHIVES}, depth to {_MOST_DEPTH}, wrappers to 3": (
                 self.archives[1] <= _MOST_ARCHIVES
