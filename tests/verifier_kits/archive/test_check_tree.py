@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import tarfile
 
 import pytest
 
@@ -144,3 +145,13 @@ def test_the_command_checks_archives_and_reads_a_pipe(tmp_path):
     result = cli("archive", "check", archive, "/dev/stdin", input=SUMS)
     assert result.returncode == 1
     assert "cannot be extracted: ../up" in result.stdout
+
+
+def test_a_check_that_fails_for_want_of_an_encoding_says_so(tmp_path, sums):
+    (archive := tmp_path / "a.tar").write_bytes(
+        tar_of(*FILES.items(), format=tarfile.GNU_FORMAT, encoding="cp437")
+    )
+    verdict = check_tree(archive, sums)
+    assert failed(verdict) == ["paths"]
+    assert "cp437 gives sub/two words é.txt" in verdict.checks[0].observed
+    assert check_tree(archive, sums, encoding="cp437").outcome == "passed"

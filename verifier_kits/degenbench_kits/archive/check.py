@@ -5,8 +5,7 @@ import posixpath
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from degenbench import UsageError, Verdict
-from degenbench.formats import ArchiveLimits, read_archive
+from degenbench import UsageError, Verdict, formats
 from degenbench.kit import Evidence, Findings, Mismatch, some, tidy
 from degenbench_kits.archive import survey
 from degenbench_kits.archive.comparison import compare
@@ -41,7 +40,7 @@ def check_tree(
     allow_extra: bool = False,
     encoding: str | None = None,
     nested: bool = False,
-    limits: ArchiveLimits | None = None,
+    limits: "formats.ArchiveLimits | None" = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Verdict:
     """Hold a folder, or what an archive would unpack to, against a manifest.
@@ -52,7 +51,7 @@ def check_tree(
     wanted, path, findings = read_manifest(manifest), Path(folder), Findings()
     try:
         if not path.is_dir():
-            contents = read_archive(
+            contents = formats.read_archive(
                 path,
                 encoding=encoding,
                 nested=nested,
@@ -61,7 +60,7 @@ def check_tree(
                 progress=progress,
             )
             tree = survey.of_archive(contents)
-            findings.check("members", "a place for each member", _have_places, contents.left_out)
+            findings.check("members", "a place for each member", _have_places, contents)
         elif encoding or nested:
             raise UsageError(f"--encoding and --nested are for archives, and {path} is a folder")
         else:
@@ -76,10 +75,10 @@ def check_tree(
     return findings.verdict()
 
 
-def _have_places(left_out: tuple[tuple[str, str], ...]) -> str:
-    if left_out:
-        raise Mismatch(f"cannot be extracted: {some(f'{name} ({why})' for name, why in left_out)}")
-    return "each member can be extracted"
+def _have_places(contents: "formats.ArchiveContents") -> str:
+    if left_out := [f"{name} ({why})" for name, why in contents.left_out]:
+        raise Mismatch("; ".join([f"cannot be extracted: {some(left_out)}", *contents.notes]))
+    return "; ".join(["each member can be extracted", *contents.notes])
 
 
 def _without_itself(wanted: Manifest, file: Path, folder: Path, tree: survey.Survey) -> Manifest:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from degenbench.formats import ArchiveContents, hash_folder, sha256_many
+from degenbench import formats
 from degenbench.kit import Mismatch, Submission
 from degenbench_kits.archive.files import DESTINATION, Manifest
 
@@ -46,7 +46,7 @@ def of_submission(submission: Submission, manifest: Manifest) -> tuple[Survey, l
         for file in manifest.files
         if (found := tree.get(file.path)) and (found.kind, found.size) == ("file", file.size)
     ]
-    digests = sha256_many(submission.read_bytes(on_disk[path]) for path in paths)
+    digests = formats.sha256_many(submission.read_bytes(on_disk[path]) for path in paths)
     for path, digest in zip(paths, digests, strict=True):
         tree[path].sha256 = digest
     return tree, outside
@@ -55,13 +55,13 @@ def of_submission(submission: Submission, manifest: Manifest) -> tuple[Survey, l
 def of_folder(folder: Path, progress: Callable[[int, int], None] | None) -> Survey:
     """Everything below a folder of the user's, of any size. No link is followed."""
     tree = dict(_below(folder))
-    for file in hash_folder(folder, progress=progress):
+    for file in formats.hash_folder(folder, progress=progress):
         if found := tree.get(_as_utf8(file.path)):
             found.sha256 = file.sha256
     return tree
 
 
-def of_archive(contents: ArchiveContents) -> Survey:
+def of_archive(contents: "formats.ArchiveContents") -> Survey:
     """What extracting an archive would leave."""
     return {
         e.path: Found(e.kind, e.size, e.mode, e.mtime, e.same_as or e.path, e.target, e.sha256)

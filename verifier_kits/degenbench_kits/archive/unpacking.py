@@ -11,7 +11,7 @@ import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from degenbench.formats import read_archive
+from degenbench import formats
 from degenbench.kit import scratch_folder
 
 
@@ -91,7 +91,7 @@ def _cpio(data: bytes) -> Iterator[Record]:
 def _seven_zip(data: bytes) -> Iterator[Record]:
     with scratch_folder() as scratch:
         (scratch / "archive").write_bytes(data)
-        for entry in read_archive(scratch / "archive", store=scratch).entries:
+        for entry in formats.read_archive(scratch / "archive", store=scratch).entries:
             mode = (stat.S_IFREG if entry.stored else stat.S_IFDIR) | (entry.mode or 0)
             contents = entry.stored.read_bytes() if entry.stored else b""
             yield Record(entry.path.encode(), mode, entry.mtime or 0, contents, is_utf8=True)
