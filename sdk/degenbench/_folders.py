@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import stat
 import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -84,8 +85,24 @@ def _refuse_to_overwrite(target: Path, shown: str, force: bool, spare: Iterable[
 def _replace_contents(target: Path, staging: Path) -> None:
     fresh = list(staging.iterdir())
     old = Path(tempfile.mkdtemp(dir=staging))
-    for entry in _contents(target):
-        entry.rename(old / entry.name)
+    try:
+        for entry in _contents(target):
+            _move(entry, old)
+    except OSError as error:
+        for entry in list(old.iterdir()):
+            _move(entry, target)
+        raise UsageError(f"cannot replace {error.filename}: {error.strerror}") from error
     # Folders first: task.json or record.json, which mark the whole as done, arrive last.
     for entry in sorted(fresh, key=Path.is_file):
-        entry.rename(target / entry.name)
+        _move(entry, target)
+
+
+def _move(entry: Path, folder: Path) -> None:
+    """A folder must be writable to get a new parent."""
+    mode = entry.lstat().st_mode
+    is_closed = stat.S_ISDIR(mode) and not mode & stat.S_IWUSR
+    if is_closed:
+        entry.chmod(mode | stat.S_IWUSR)
+    moved = entry.rename(folder / entry.name)
+    if is_closed:
+        moved.chmod(mode)

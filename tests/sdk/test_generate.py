@@ -1,6 +1,7 @@
 import os
 import shutil
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -92,6 +93,23 @@ def test_an_interrupted_output_leaves_the_old_one(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         write()
     assert os.listdir(tmp_path) == ["old"]
+
+
+def test_what_cannot_be_replaced_is_put_back(tmp_path, monkeypatch):
+    def rename(source, target, real=Path.rename):
+        if len(os.listdir(tmp_path)) == 2 and source.parent == tmp_path:
+            raise PermissionError(1, "Operation not permitted", str(source))
+        return real(source, target)
+
+    (tmp_path / "a").mkdir(0o555)
+    (tmp_path / "b").mkdir(0o555)
+    monkeypatch.setattr(Path, "rename", rename)
+    with pytest.raises(UsageError, match="cannot replace"), new_folder(tmp_path, force=True):
+        pass
+    assert {path.name: path.stat().st_mode & 0o777 for path in tmp_path.iterdir()} == {
+        "a": 0o555,
+        "b": 0o555,
+    }
 
 
 def test_a_later_format_asks_for_an_upgrade(example_task, tmp_path):

@@ -2,7 +2,7 @@
 
 import os
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
@@ -47,11 +47,16 @@ def sha256_ranges(
         return degenbench_native.sha256_ranges(native, memoryview(packed), thread_count(threads))
 
 
-def hash_folder(folder: str | os.PathLike[str], *, threads: int | None = None) -> list[HashedFile]:
+def hash_folder(
+    folder: str | os.PathLike[str],
+    *,
+    threads: int | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> list[HashedFile]:
     """Every regular file below a folder, sorted by path. Links are neither followed nor listed."""
     root = os.path.join(folder, "")
     names = sorted(_regular_files(root))
-    found = _sizes_and_digests([root + name for name in names], thread_count(threads))
+    found = _sizes_and_digests([root + name for name in names], thread_count(threads), progress)
     return [HashedFile(name, *pair) for name, pair in zip(names, found, strict=True)]
 
 
@@ -73,7 +78,9 @@ def _regular_files(root: str) -> Iterator[str]:
 
 
 def _sizes_and_digests(
-    paths: Sequence[str | os.PathLike[str]], threads: int
+    paths: Sequence[str | os.PathLike[str]],
+    threads: int,
+    progress: Callable[[int, int], None] | None = None,
 ) -> list[tuple[int, str]]:
     results: list[tuple[int, str]] = []
     for start in range(0, len(paths), _OPEN_AT_ONCE):
@@ -91,4 +98,6 @@ def _sizes_and_digests(
             for descriptor in files:
                 os.close(descriptor)
         results += zip((found.st_size for found in files.values()), digests, strict=True)
+        if progress:
+            progress(len(results), len(paths))
     return results

@@ -1,0 +1,1 @@
+"""Reading any archive, on libarchive, with what that overlooks checked."""
