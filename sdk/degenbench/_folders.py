@@ -103,6 +103,8 @@ def _move(entry: Path, folder: Path) -> None:
     is_closed = stat.S_ISDIR(mode) and not mode & stat.S_IWUSR
     if is_closed:
         entry.chmod(mode | stat.S_IWUSR)
-    moved = entry.rename(folder / entry.name)
-    if is_closed:
-        moved.chmod(mode)
+    try:
+        entry = entry.rename(folder / entry.name)
+    finally:
+        if is_closed:
+            entry.chmod(mode)
