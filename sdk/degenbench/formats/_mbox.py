@@ -1,0 +1,158 @@
+"""One mbox file: which dialect it is in, and its messages as they were before they went in."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import chain
+from pathlib import Path
+
+from degenbench._errors import FormatError, UsageError
+from degenbench.formats._listings import scan_mbox
+from degenbench.formats._mail import mail_headers, mail_key, read_blocks
+from degenbench.formats._mail_state import arrival, stored_flags
+from degenbench.formats._source import open_regular, require_unchanged
+from degenbench_native import MboxMessage
+
+DIALECTS = ("mboxo", "mboxrd", "mboxcl", "mboxcl2", "unescaped")
+
+_ONE_QUOTE = re.compile(rb"(?m)^>(?=From )")
+_ANY_QUOTES = re.compile(rb"(?m)^>(?=>*From )")
+_QUOTES = {"mboxo": _ONE_QUOTE, "mboxcl": _ONE_QUOTE, "mboxrd": _ANY_QUOTES}
+_LONGEST_SEPARATOR = 1000
+_ENOUGH_HEAD = 64 << 10
+
+
+@dataclass(frozen=True, slots=True)
+class Mail:
+    """One message of an open mbox. Its bytes stay on disk until `blocks` is called."""
+
+    source: "OpenMbox"
+    stored: MboxMessage
+    key: str
+    flags: str
+    date: int | None
+    """Seconds since 1970, if the message has any date that can be read."""
+
+    def blocks(self) -> Iterator[bytes]:
+        """The unquoted message, a megabyte or less at a time."""
+        return self.source.blocks(self.stored)
+
+
+@dataclass(frozen=True)
+class MboxFile:
+    """A scanned mbox. `because` tells how its dialect was chosen."""
+
+    path: Path
+    folder: str
+    dialect: str
+    because: str
+    messages: Sequence[MboxMessage] = field(repr=False)
+    scanned: os.stat_result = field(repr=False)
+
+    @contextmanager
+    def open(self) -> Iterator["OpenMbox"]:
+        """Open the file that was scanned, and no other that has taken its name since."""
+        descriptor, found = open_regular(self.path)
+        try:
+            if not os.path.samestat(found, self.scanned):
+                raise FormatError("the file was replaced while it was read", 0, str(self.path))
+            yield OpenMbox(self, descriptor)
+        finally:
+            os.close(descriptor)
+
+
+class OpenMbox:
+    """Reads messages, and fails as soon as the file is no longer as it was scanned."""
+
+    def __init__(self, file: MboxFile, descriptor: int) -> None:
+        self.file = file
+        self.flag_headers = Counter[str]()
+        self._descriptor = descriptor
+        self._name = str(file.path)
+
+    def __iter__(self) -> Iterator[Mail]:
+        for stored in self.file.messages:
+            size = min(stored.offset - stored.separator_offset, _LONGEST_SEPARATOR)
+            separator = os.pread(self._descriptor, size, stored.separator_offset)
+            blocks = self.blocks(stored)
+            first = next(blocks, b"")
+            flags, names = stored_flags(first)
+            for name in names:
+                self.flag_headers[name] += 1
+            key = mail_key(chain([first], blocks))
+            yield Mail(self, stored, key, flags, arrival(separator, first))
+
+    def blocks(self, stored: MboxMessage) -> Iterator[bytes]:
+        """One message, unquoted."""
+        quote = _QUOTES.get(self.file.dialect) if stored.size != stored.stored_size else None
+        before = b"\n"
+        for block in read_blocks(self._descriptor, stored.offset, stored.stored_size):
+            # The byte before it tells whether the block starts a line.
+            yield quote.sub(b"", before + block)[1:] if quote else block
+            before = b"\n" if block.endswith(b"\n") else b"-"
+        require_unchanged(self._descriptor, self.file.scanned, self._name)
+
+
+def scan_file(path: Path, folder: str, dialect: str | None) -> MboxFile:
+    """Find the messages, and without a `dialect` choose one by what the file shows."""
+    if dialect not in (None, *DIALECTS):
+        raise UsageError(f"unknown dialect {dialect!r} (known: {', '.join(DIALECTS)})")
+    descriptor, scanned = open_regular(path)
+    try:
+        messages = scan_mbox(path, dialect=None if dialect == "unescaped" else dialect)
+        because = "as asked"
+        if dialect is None:
+            dialect, because, differs = _detect(descriptor, scanned.st_size, messages)
+            if differs:
+                messages = _rescan(path, dialect) or messages
+        if messages and _is_pseudo_message(_headers(descriptor, messages[0])):
+            messages = messages[1:]
+        require_unchanged(descriptor, scanned, str(path))
+    finally:
+        os.close(descriptor)
+    return MboxFile(path, folder, dialect, because, messages, scanned)
+
+
+def _rescan(path: Path, dialect: str) -> Sequence[MboxMessage] | None:
+    """None if a Content-Length is stale, which the first scan has already stepped over."""
+    try:
+        return scan_mbox(path, dialect=dialect)
+    except FormatError:
+        return None
+
+
+def _detect(descriptor: int, size: int, messages: Sequence[MboxMessage]) -> tuple[str, str, bool]:
+    """The dialect, the reason, and whether it reads the file otherwise than as stored."""
+    if not messages:
+        return "mboxo", "the file is empty", False
+    start = messages[0].separator_offset
+    bare, once, deeper = -len(messages), 0, 0
+    for block in read_blocks(descriptor, start, size - start):
+        bare += block.count(b"\nFrom ") + block.startswith(b"From ")
+        if b">" in block and b">From " in block:
+            single = len(_ONE_QUOTE.findall(block))
+            once, deeper = once + single, deeper + len(_ANY_QUOTES.findall(block)) - single
+    kept = f"; {once + deeper:,} >From lines stay as they are" if once + deeper else ""
+    mail = (m for m in messages if not _is_pseudo_message(_headers(descriptor, m)))
+    if all("content-length" in _headers(descriptor, message) for message in mail):
+        return "mboxcl2", f"every message has a Content-Length{kept}", True
+    if bare > 0:
+        return "unescaped", f"{bare:,} body lines start with an unquoted From{kept}", False
+    if deeper:
+        return "mboxrd", f"{deeper:,} lines start with >>From, which mboxo would leave alone", True
+    if once:
+        return "mboxo", f"{once:,} lines start with >From, and none with >>From", True
+    return "mboxo", "no body line starts with From, so every dialect reads it alike", False
+
+
+def _headers(descriptor: int, message: MboxMessage) -> dict[str, str]:
+    size = min(message.stored_size, _ENOUGH_HEAD)
+    return mail_headers(os.pread(descriptor, size, message.offset))
+
+
+def _is_pseudo_message(headers: dict[str, str]) -> bool:
+    """Dovecot and UW IMAP keep a folder's own data in a first message that is no mail."""
+    return "x-imap" in headers and "FOLDER INTERNAL DATA" in headers.get("subject", "")
