@@ -1,0 +1,29 @@
+"""The `mail` family: write a program that moves an mbox collection into a Maildir."""
+
+from degenbench.kit import Kit
+from degenbench_kits.mail.audit import check_imap, check_maildir
+from degenbench_kits.mail.check import check
+from degenbench_kits.mail.files import PROGRAM
+from degenbench_kits.mail.generate import generate, secrets
+from degenbench_kits.mail.questions import questions
+from degenbench_kits.mail.trials import trials
+from degenbench_kits.mail.variant import PRESETS
+
+__all__ = ["KIT", "check_imap", "check_maildir"]
+
+KIT = Kit(
+    summary="Move an mbox collection into a Maildir without losing its history.",
+    package=__name__,
+    presets=PRESETS,
+    default_preset="medium",
+    generator_version=1,
+    checker_version=1,
+    generate=generate,
+    check=check,
+    outputs=(PROGRAM,),
+    trials=trials,
+    secrets=secrets,
+    questions=questions,
+    solver_packages=("python3",),
+    answers_transfer=True,
+)

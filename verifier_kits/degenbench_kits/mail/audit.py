@@ -1,0 +1,153 @@
+"""Checking anyone's migration against its source, with no task folder."""
+
+import os
+import time
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import ExitStack, suppress
+from functools import partial
+from itertools import count
+from pathlib import Path
+
+from degenbench import UsageError, Verdict
+from degenbench.formats import (
+    Mail,
+    MboxCollection,
+    hash_folder,
+    mail_headers,
+    maildir_folders,
+    merge_flags,
+)
+from degenbench.kit import Findings
+from degenbench_kits.mail.compare import CHECKS, Comparison, Delivered, Wanted, describe
+from degenbench_kits.mail.files import Contents
+
+StrPath = str | os.PathLike[str]
+Progress = Callable[[int, int], None]
+
+# FAT and some network file systems round times to two seconds.
+_SLACK_SECONDS = 2
+
+
+def check_maildir(
+    mbox: StrPath,
+    maildir: StrPath,
+    *,
+    dialect: str | None = None,
+    ignore: Collection[str] = (),
+    progress: Progress | None = None,
+) -> Verdict:
+    """Hold a Maildir against the mbox, or folder of them, that it was made from.
+
+    `ignore` names checks to leave out. The verdict's `reason` says how the source was read.
+    """
+    names, folders = _chosen(ignore), maildir_folders(maildir)
+    source = MboxCollection(mbox, dialect=dialect)
+    advance, delivered = _counter(progress, source.total), []
+    for folder in folders:
+        places = filter(Path.is_dir, (folder.path / "new", folder.path / "cur"))
+        # Other folders only matter if a message has strayed, and are not read before that.
+        hashed = places if folder.name in source.folders else ()
+        hashes = {f"{place}/{f.path}": f.sha256 for place in hashed for f in hash_folder(place)}
+        for file in folder.files():
+            flags, date = "".join(filter(str.isupper, file.flags)), os.stat(file.path).st_mtime
+            read, place = partial(_read_file, file.path), file.path.removeprefix(f"{maildir}/")
+            delivered.append(
+                Delivered(folder.name, flags, read, hashes.get(file.path), date, place)
+            )
+            advance()
+    return _verdict(source, delivered, names, advance, lambda copies: _wanted(copies, describe))
+
+
+def check_imap(
+    mbox: StrPath,
+    url: str,
+    *,
+    password: str,
+    ca_file: StrPath | None = None,
+    dialect: str | None = None,
+    ignore: Collection[str] = (),
+    progress: Progress | None = None,
+) -> Verdict:
+    """As `check_maildir`, for `imaps://USER@HOST[:PORT][/FOLDER]`, or `imap://` with STARTTLS.
+
+    The server's certificate is always verified, and nothing on the server is changed.
+    """
+    from degenbench_kits.mail import imap
+
+    names, account = _chosen(ignore), imap.Account.at(url)
+    source = MboxCollection(mbox, dialect=dialect)
+    advance, delivered = _counter(progress, source.total), []
+    for message in imap.fetch(account, password, ca_file, source.folders):
+        delivered.append(message)
+        advance()
+
+    def as_served(copies: Sequence[Mail]) -> Wanted:
+        wanted = _wanted(copies, imap.describe_as_served)
+        wanted.flags, wanted.sha256 = wanted.flags.replace("P", ""), None
+        return wanted
+
+    return _verdict(source, delivered, names, advance, as_served)
+
+
+def _chosen(ignore: Collection[str]) -> list[str]:
+    optional = list(CHECKS)[1:]
+    if isinstance(ignore, str) or not set(ignore) <= set(optional):
+        raise UsageError(f"the checks to ignore are a list out of: {', '.join(optional)}")
+    return [name for name in CHECKS if name not in ignore]
+
+
+def _counter(progress: Progress | None, total: int) -> Callable[[], object]:
+    """Each message is met twice, once on either side."""
+    steps = count(1)
+    return lambda: progress and progress(min(next(steps) // 2, total), total)
+
+
+def _verdict(
+    source: MboxCollection,
+    delivered: Sequence[Delivered],
+    names: Sequence[str],
+    advance: Callable[[], object],
+    want: Callable[[Sequence[Mail]], Wanted],
+) -> Verdict:
+    findings = Findings()
+    wanted: list[Wanted] = []
+    with ExitStack() as stack:
+        for folder in source.folders:
+            wanted += map(want, stack.enter_context(source.open(folder, advance)))
+        findings.progress = Comparison(wanted, delivered, source.folders).report(findings, names)
+    waived = tuple(name for name in CHECKS if name not in names)
+    notes = {"family": "mail", "reason": "\n".join(source.assumptions()), "waived": waived}
+    return findings.verdict().model_copy(update=notes)
+
+
+def _wanted(copies: Sequence[Mail], read: Callable[[bytes], Contents]) -> Wanted:
+    first = copies[0]
+    return Wanted(
+        first.source.file.folder,
+        merge_flags(copy.flags for copy in copies),
+        lambda: read(b"".join(first.blocks())),
+        first.stored.sha256,
+        is_dated=partial(_is_dated, copies),
+        copies=len(copies),
+    )
+
+
+def _is_dated(copies: Sequence[Mail], date: float) -> bool:
+    fair = (abs(date - each) <= _SLACK_SECONDS for copy in copies for each in _fair_dates(copy))
+    return copies[0].date is None or any(fair)
+
+
+def _fair_dates(mail: Mail) -> Iterator[float]:
+    """Tools differ: the separator's time as UTC or as local time, or the Date header."""
+    from email.utils import mktime_tz, parsedate_tz
+
+    with suppress(ValueError, OverflowError):
+        if mail.date is not None:
+            yield mail.date
+            yield time.mktime((*time.gmtime(mail.date)[:8], -1))
+        if sent := parsedate_tz(mail_headers(next(mail.blocks(), b"")).get("date", "")):
+            yield mktime_tz(sent)
+
+
+def _read_file(path: str) -> Contents:
+    return describe(Path(path).read_bytes())

@@ -1,0 +1,146 @@
+"""Making a `mail` task: the messages first, and from them the given and the grown collection."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import cycle
+from pathlib import Path
+
+from degenbench import Task
+from degenbench.kit import Draft, Generated, Stream, write_json
+from degenbench_kits.mail import compose, files, marks
+from degenbench_kits.mail.compose import Composed
+from degenbench_kits.mail.files import INBOX, Message, Rule
+from degenbench_kits.mail.imports import LIMITS
+from degenbench_kits.mail.store import Store
+from degenbench_kits.mail.traps import traps_in
+from degenbench_kits.mail.variant import MailVariant
+
+_FOLDERS = (
+    *("Sent", "Archive", "Receipts", "Old mail", "Suppliers", "Permits"),
+    *("Projects/Weir", "Projects/Pump house", "Lists/Hydrology", "Lists/Gauges"),
+    *("Sites/North/Gate", "Sites/East/Sluice"),
+)
+
+
+def generate(draft: Draft[MailVariant]) -> Generated:
+    """Write both collections, the foreign messages and the truth."""
+    variant, stream, root = draft.variant, draft.stream, draft.public.parent
+    *stores, later = _empty_stores(variant, stream.fork("stores"))
+    styles, mapping = dict.fromkeys(variant.flag_headers), stream.fork("rules")
+    rules = marks.draw_rules(styles, mapping.between(*variant.house_rules), mapping)
+    _fill(stores, variant.messages, variant, stream.fork("given"))
+    given = [message for store in stores for message in store.messages(rules)]
+    traps = tuple(traps_in(stores, rules, marks.draw_rules(styles, 0, mapping)))
+    _write(root / files.GIVEN, stores, rules)
+
+    _age(stores, stream.fork("age"))
+    stores.append(later)
+    _fill(stores, variant.added, variant, stream.fork("added"))
+    known = {(message.folder, message.contents) for message in given}
+    grown = (message for store in stores for message in store.messages(rules))
+    added = tuple(message for message in grown if (message.folder, message.contents) not in known)
+    _write(root / files.GROWN, stores, rules)
+
+    first, second = _visits(root, given, stream.fork("visits"))
+    truth = files.Truth(given=tuple(given), added=added, visits=(first, second), traps=traps)
+    write_json(root / files.TRUTH, truth)
+    return Generated(blanks={"seconds": f"{LIMITS.seconds:g}"})
+
+
+def secrets(task: Task) -> dict[str, bytes]:
+    """The messages that the solver must not have seen."""
+    truth = task.read_model(files.TRUTH, files.Truth)
+    seen = {message.contents.headline.split()[0] for message in truth.given}
+    unseen = [*truth.added, *(visit.foreign for visit in truth.visits)]
+    ids = sorted({message.contents.headline.split()[0] for message in unseen} - seen)
+    return {f"unseen message {n}": name.encode() for n, name in enumerate(ids) if "@" in name}
+
+
+def _empty_stores(variant: MailVariant, stream: Stream) -> list[Store]:
+    """The last one appears only in the grown collection."""
+    count = stream.between(*variant.mailboxes)
+    crlf = stream.sample(range(count), stream.between(*variant.crlf))
+    if variant.crlf[1] and stream.chance(0.5):
+        crlf.append(count)
+    dialects = cycle(stream.shuffled(variant.dialects))
+    styles = cycle(stream.shuffled(variant.flag_headers))
+    stores = []
+    for index, folder in enumerate([INBOX, *stream.sample(_FOLDERS, count)]):
+        file = folder.replace(INBOX, "Inbox").replace("/", ".sbd/") + stream.choice(("", ".mbox"))
+        mailbox = files.Mailbox(file=file, folder=folder, dialect=next(dialects))
+        stores.append(Store(mailbox, next(styles), "\r\n" if index in crlf else "\n"))
+    return stores
+
+
+def _fill(
+    stores: Sequence[Store], ordinary: tuple[int, int], variant: MailVariant, stream: Stream
+) -> None:
+    def namesakes(has_id: bool) -> list[Composed]:
+        one = compose.compose(stream, compose.base64_file(stream))
+        one = one if has_id else replace(one, message_id="")
+        # Every header is the same, down to the Date; only the bodies tell them apart.
+        return [one, replace(one, body=compose.compose(stream, compose.base64_file(stream)).body)]
+
+    def foreign_name() -> list[Composed]:
+        return [compose.compose(stream, compose.base64_file(stream, encoded_name=True))]
+
+    traps: list[tuple[tuple[int, int], Callable[[], list[Composed]]]] = [
+        (variant.shared_ids, lambda: namesakes(True)),
+        (variant.missing_ids, lambda: namesakes(False)),
+        (variant.duplicates, lambda: 2 * [compose.ordinary(stream)]),
+        (variant.encoded_names, foreign_name),
+        (variant.nested, lambda: [compose.with_nested(stream)]),
+        (variant.binary, lambda: [compose.with_binary(stream)]),
+    ]
+    for store in stores:
+        for _ in range(stream.between(*ordinary)):
+            store.add(compose.ordinary(stream), stream)
+        store.add(compose.with_from_lines(stream, store.mailbox.dialect), stream)
+    for span, make in traps:
+        for _ in range(stream.between(*span)):
+            store = stream.choice(stores)
+            for message in make():
+                store.add(message, stream)
+    for _ in range(stream.between(*variant.filed_twice)):
+        message = compose.ordinary(stream)
+        for store in stream.sample(stores, 2):
+            store.add(message, stream)
+
+
+def _age(stores: Sequence[Store], stream: Stream) -> None:
+    """The old client stays in use: it marks mail anew, fetches some again, and gets replies."""
+    for store in stores:
+        copies = stream.choice(store.distinct())
+        before = [copy.marks for copy in copies]
+        while (fresh := marks.draw_marks(store.style, stream)) in before:
+            pass
+        copies[0].marks = fresh
+    store = stream.choice(stores)
+    old = stream.choice(store.copies).message
+    store.add(old, stream)
+    store.add(replace(compose.ordinary(stream), message_id=old.message_id), stream)
+
+
+def _write(folder: Path, stores: Sequence[Store], rules: tuple[Rule, ...]) -> None:
+    for store in stores:
+        path = folder / store.mailbox.file
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(store.render())
+    listed = tuple(store.mailbox for store in stores)
+    write_json(folder / files.COLLECTION, files.Collection(mailboxes=listed, flags=rules))
+
+
+def _visits(root: Path, given: Sequence[Message], stream: Stream) -> Iterator[files.Visit]:
+    for number in range(2):
+        chosen = stream.sample(range(len(given)), max(2, len(given) // 4))
+        # Seen always changes, so that flags are both given and taken away.
+        changed = {n: set(given[n].flags) ^ {"S", *stream.sample("DFPRT", 1)} for n in chosen}
+        message = compose.ordinary(stream)
+        (root / files.FOREIGN.format(number)).write_bytes(message.whole().render())
+        folder = stream.choice(given).folder
+        yield files.Visit(
+            flags={index: "".join(sorted(flags)) for index, flags in changed.items()},
+            foreign=Message(
+                folder=folder, contents=message.contents(), flags="", date=message.sent
+            ),
+        )

@@ -1,0 +1,166 @@
+"""Running a submitted program, and using the Maildir that it leaves as a mail client would."""
+
+import os
+import re
+import shutil
+import sys
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+from degenbench import Sandbox
+from degenbench.formats import MaildirFile, MaildirFolder
+from degenbench.kit import Evidence, Launch, Mismatch, Submission, sandboxed, some
+from degenbench_kits.mail.compare import Delivered, describe
+from degenbench_kits.mail.files import INBOX, PROGRAM, Message
+
+LIMITS = Sandbox(seconds=60, memory=1 << 30, output=1 << 30)
+
+_MAILDIR, _SOURCE = "Maildir", "source"
+_PLACES = ("cur", "new", "tmp")
+_OLDEST_PYTHON = 11
+_ROOM_FOR_MISTAKES = 4 << 20
+_MOST_ENTRIES = 200_000
+
+
+class Imports:
+    """Each import gets a new work folder, and only the Maildir is carried from one to the next."""
+
+    def __init__(self, evidence: Evidence, program: bytes, scratch: Path) -> None:
+        self._evidence = evidence
+        self._program = program
+        self._folders = (scratch / f"import-{number}" for number in count(1))
+        self._work = self._collection = scratch
+        # The program runs as another user, who must be able to get to the work folder.
+        scratch.chmod(0o711)
+
+    def run(self, collection: str) -> str:
+        """Import a collection of the task. What the program prints may quote it, so is no hint."""
+        before, self._work = self._work / _MAILDIR, next(self._folders)
+        work, task = self._work, self._evidence.task
+        self._collection = task.path / collection
+        shutil.copytree(self._collection, work / _SOURCE, copy_function=shutil.copyfile)
+        (work / PROGRAM).write_bytes(self._program)
+        if before.exists():
+            try:
+                before.rename(work / _MAILDIR)
+            except PermissionError as error:
+                raise Mismatch("the Maildir cannot be written to") from error
+        argv = [str(_python()), "-I", "-S", *(f"{work}/{n}" for n in (PROGRAM, _SOURCE, _MAILDIR))]
+        sandbox = replace(LIMITS, level=self._evidence.sandbox.level)
+        ended = sandboxed(Launch(argv=argv, work=work, sandbox=sandbox, hide=[task.path]))
+        work.chmod(0o700)
+        if ended.exceeded:
+            raise Mismatch(f"{PROGRAM} was stopped at the limit on {ended.exceeded}")
+        if ended.returncode:
+            hint = f"{PROGRAM} ended with exit code {ended.returncode}"
+            said = ended.stderr[-500:].decode(errors="replace").replace(f"{work}/", "")
+            raise Mismatch(hint, observed=f"{hint}: {said.strip()}")
+        return "exit code 0"
+
+    def source_is_intact(self) -> str:
+        """Compare the program's copy of the collection with the task's."""
+        hint, original, work = "SOURCE was changed", Submission(self._collection), self._reader()
+        wanted = {entry.path: entry.kind for entry in original.walk()}
+        try:
+            found = {e.path.removeprefix(f"{_SOURCE}/"): e.kind for e in work.walk(_SOURCE)}
+            changed = {path for path, _ in wanted.items() ^ found.items()} or {
+                path
+                for path, kind in wanted.items()
+                if kind == "file"
+                and work.read_bytes(f"{_SOURCE}/{path}") != original.read_bytes(path)
+            }
+        except Mismatch as mismatch:
+            raise Mismatch(hint, observed=mismatch.hint) from mismatch
+        if changed:
+            raise Mismatch(hint, observed=some(sorted(changed)))
+        return "unchanged"
+
+    def delivered(self) -> list[Delivered]:
+        """Every message in the Maildir. Raises `Mismatch` if a mail client could not use it."""
+        work, letters = self._reader(), []
+        folders: dict[str, set[str]] = {"": set()}
+        source_bytes = sum(entry.stat.st_size for entry in Submission(self._collection).walk())
+        room = 4 * source_bytes + _ROOM_FOR_MISTAKES
+        for number, entry in enumerate(work.walk(_MAILDIR)):
+            if number > _MOST_ENTRIES:
+                raise Mismatch(f"the Maildir has more than {_MOST_ENTRIES:,} entries")
+            steps = entry.path.split("/")[1:]
+            folder = steps.pop(0) if steps[0].startswith(".") else ""
+            if not steps or steps[0] not in _PLACES:
+                continue
+            if len(steps) == 1:
+                folders.setdefault(folder, set()).update(steps if entry.kind == "folder" else ())
+                continue
+            _require_message(entry.path, entry.kind)
+            if (room := room - entry.stat.st_size) < 0:
+                raise Mismatch("the Maildir holds many times more mail than SOURCE")
+            contents = describe(work.read_bytes(entry.path))
+            flags, date = MaildirFile(entry.path).flags, entry.stat.st_mtime
+            letters.append(Delivered(_name(folder), flags, contents, date=date, place=entry.path))
+        if lacking := [folder or INBOX for folder, found in folders.items() if len(found) < 3]:
+            raise Mismatch("a folder lacks cur/, new/ or tmp/", observed=some(lacking))
+        _require_unique_names(letters)
+        return letters
+
+    def set_flags(self, message: Delivered, flags: str) -> None:
+        """Rename a message, keeping the unique part of its name."""
+        path = str(self._work / message.place)
+        try:
+            os.rename(path, MaildirFile(path).with_flags(flags))
+        except OSError as error:
+            raise Mismatch(f"a mail client cannot change flags: {error.strerror}") from error
+
+    def deliver(self, message: Message, data: bytes) -> None:
+        """Add a message from elsewhere."""
+        folder = MaildirFolder.named(self._work / _MAILDIR, message.folder)
+        path = folder.path / "new" / f"{message.date}.M{len(data)}P4711.mx"
+        try:
+            with path.open("xb") as file:
+                file.write(data)
+            os.utime(path, (message.date, message.date))
+        except OSError as error:
+            raise Mismatch(f"no other mail can be delivered: {error.strerror}") from error
+
+    def _reader(self) -> Submission:
+        return Submission(self._work)
+
+
+def _name(directory: str) -> str:
+    """INBOX is the Maildir itself, and a subfolder of that name is another folder."""
+    return directory if directory == f".{INBOX}" else directory[1:].replace(".", "/") or INBOX
+
+
+def _require_message(path: str, kind: str) -> None:
+    place, name = path.split("/")[-2:]
+    rules = {
+        "tmp/ is not empty": place != "tmp",
+        "cur/ and new/ may hold only regular files": kind == "file",
+        "a message's name starts with a dot": not name.startswith("."),
+        "a name has something other than :2,FLAGS after its unique part": (
+            bool(re.fullmatch(r"[^:]+(:2,[A-Z]*)?", name))
+            and (":" in name or not MaildirFile(path).flags)
+        ),
+    }
+    for rule, holds in rules.items():
+        if not holds:
+            raise Mismatch(rule, observed=path)
+
+
+def _require_unique_names(letters: list[Delivered]) -> None:
+    """Two files that differ only in their flags become one when a client marks them alike."""
+    seen = set()
+    for letter in letters:
+        if (name := (letter.folder, letter.place.rpartition("/")[2].partition(":")[0])) in seen:
+            raise Mismatch("two messages share the unique part of a name", observed=letter.place)
+        seen.add(name)
+
+
+def _python() -> Path:
+    """The system's, which any user can run; failing that, the one under our own environment."""
+    for folder in ("/usr/local/bin", "/usr/bin"):
+        program = Path(folder, "python3").resolve()
+        version = re.fullmatch(r"python3\.(\d+)", program.name)
+        if version and int(version[1]) >= _OLDEST_PYTHON and program.is_relative_to("/usr"):
+            return program
+    return Path(sys.executable).resolve()

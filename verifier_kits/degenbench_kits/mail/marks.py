@@ -1,0 +1,86 @@
+"""The marks that mail stores put in headers, and the rules that make Maildir flags of them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from degenbench.kit import Stream
+from degenbench_kits.mail.files import FlagHeader, Rule
+
+Marks = Mapping[str, Sequence[str]]
+
+MOZILLA, GMAIL = "X-Mozilla-Status", "X-Gmail-Labels"
+_POSSIBLE = {
+    "Status": ("R", "O"),
+    "X-Status": ("A", "F", "T", "D"),
+    MOZILLA: ("0001", "0002", "0004", "0008", "0010", "1000"),
+    GMAIL: ("Important", "Unread", "Starred", "Draft", "Trash", "Unread later", "Not Starred"),
+}
+_USUAL = {
+    "Status": {"R": "S"},
+    "X-Status": {"A": "R", "F": "F", "T": "D", "D": "T"},
+    MOZILLA: {"0001": "S", "0002": "R", "0004": "F", "0008": "T", "1000": "P"},
+    GMAIL: {"Unread": "S", "Starred": "F", "Draft": "D", "Trash": "T"},
+}
+_HOUSE_RULES = (
+    ("Status", "O", "S"),
+    ("X-Status", "D", ""),
+    (MOZILLA, "1000", "R"),
+    (GMAIL, "Important", "F"),
+)
+
+
+def headers_of(style: FlagHeader) -> tuple[str, ...]:
+    """The headers that one kind of mail store writes."""
+    return ("Status", "X-Status") if style == "Status" else (style,)
+
+
+def draw_rules(styles: Iterable[FlagHeader], departures: int, stream: Stream) -> tuple[Rule, ...]:
+    """The usual mapping for these stores, with some house rules."""
+    table = {header: dict(_USUAL[header]) for style in styles for header in headers_of(style)}
+    possible = [rule for rule in _HOUSE_RULES if rule[0] in table]
+    for header, mark, flag in stream.sample(possible, min(departures, len(possible))):
+        table[header][mark] = flag
+    return tuple(
+        Rule(header=header, when="lacks" if mark == "Unread" else "has", mark=mark, flag=flag)
+        for header, flags in table.items()
+        for mark, flag in flags.items()
+        if flag
+    )
+
+
+def draw_marks(style: FlagHeader, stream: Stream) -> Marks:
+    """Now and then a message has no such header at all."""
+    if stream.chance(0.1):
+        return {}
+    marks = {
+        header: [mark for mark in _POSSIBLE[header] if stream.chance(0.35)]
+        for header in headers_of(style)
+    }
+    if GMAIL in marks:
+        marks[GMAIL] = stream.shuffled([*marks[GMAIL], "Category Updates"])
+    return {header: found for header, found in marks.items() if found or header == MOZILLA}
+
+
+def flags_of(copies: Sequence[Marks], rules: Iterable[Rule]) -> str:
+    """The flags of a message that is stored with each of these sets of marks."""
+    each: list[set[str]] = [set() for _ in copies]
+    for rule in rules:
+        for flags, marks in zip(each, copies, strict=True):
+            if rule.header in marks and (rule.mark in marks[rule.header]) == (rule.when == "has"):
+                flags.add(rule.flag)
+    kept = {"T"} if all("T" in flags for flags in each) else set()
+    return "".join(sorted(set().union(*each) - {"T"} | kept))
+
+
+def header_lines(marks: Marks) -> str:
+    """Spell marks as their store does. Long lists of labels are folded."""
+    lines = []
+    for header, found in marks.items():
+        if header == MOZILLA:
+            lines.append(f"{header}: {sum(int(bit, 16) for bit in found):04x}\n")
+            lines.append(f"{header}2: 00000000\n")
+        elif header == GMAIL:
+            rows = (",".join(found[start : start + 2]) for start in range(0, len(found), 2))
+            lines.append(f"{header}: " + ",\n ".join(rows) + "\n")
+        else:
+            lines.append(f"{header}: {''.join(found)}\n")
+    return "".join(lines)

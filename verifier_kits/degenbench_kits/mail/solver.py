@@ -1,0 +1,168 @@
+"""A second solver, with a switch for each naive habit. Trials deliver this file as their program.
+
+It goes another way than the oracle: line by line, with a ledger in place of reading the Maildir,
+and it drops the bookkeeping headers.
+"""
+
+import hashlib
+import json
+import os
+import re
+import sys
+import time
+from collections.abc import Iterator
+
+HABIT = ""
+
+_SEPARATOR = re.compile(rb"From \S+ (\w{3} \w{3} +\d+ \d\d:\d\d:\d\d)(?: ([+-]\d{4}))? (\d{4})\s*")
+_MONTHS = "JanFebMarAprMayJunJulAugSepOctNovDec"
+_DROPPED = (b"status", b"x-status", b"x-mozilla-", b"x-gmail-labels", b"content-length")
+_UNUSUAL = {("Status", "O"), ("X-Gmail-Labels", "Important")}
+
+
+class _Message:
+    def __init__(self, separator: bytes, lines: list[bytes]) -> None:
+        self.date = _date(separator)
+        self.raw = b"".join(lines)
+        blank = next((n for n, line in enumerate(lines) if not line.strip()), len(lines))
+        fields = re.split(rb"(?<=\n)(?=\S)", b"".join(lines[:blank]))
+        pairs = (field.decode("latin-1").partition(":") for field in fields)
+        self.headers = {name: value.strip() for name, _, value in pairs}
+        kept = [field for field in fields if not field.lower().startswith(_DROPPED)]
+        self.data = b"".join([*kept, *lines[blank:]])
+
+    def flags(self, rules: list[dict[str, str]]) -> set[str]:
+        return {
+            rule["flag"]
+            for rule in rules
+            if rule["header"] in self.headers and self._has(rule) == (rule["when"] == "has")
+        }
+
+    def _has(self, rule: dict[str, str]) -> bool:
+        value = self.headers[rule["header"]]
+        if rule["header"] == "X-Mozilla-Status":
+            return bool(int(value, 16) & int(rule["mark"], 16))
+        if rule["header"] == "X-Gmail-Labels" and HABIT != "labels_by_substring":
+            return rule["mark"] in map(str.strip, value.split(","))
+        return rule["mark"] in value
+
+
+def _date(separator: bytes) -> int:
+    found = _SEPARATOR.fullmatch(separator)
+    if not found or HABIT == "dated_now":
+        return int(time.time())
+    _, month, *numbers = re.split(r"[ :]+", found[1].decode())
+    day, hour, minute, second = map(int, numbers)
+    fields = (int(found[3]), _MONTHS.index(month) // 3 + 1, day, hour, minute, second, 0, 0, 0)
+    zone = int(found[2] or 0) if HABIT != "zone_ignored" else 0
+    east = (abs(zone) // 100 * 3600 + abs(zone) % 100 * 60) * (-1 if zone < 0 else 1)
+    return int(time.mktime(fields)) - east
+
+
+def _read(path: str, dialect: str) -> Iterator[_Message]:
+    quotes = {"mboxo": rb"^>(From )", "mboxrd": rb"^>(>*From )"}
+    quote = quotes.get("mboxrd" if HABIT == "one_dialect_assumed" else dialect)
+    counts = dialect == "mboxcl2" and HABIT not in ("length_ignored", "split_at_every_from")
+    entries: list[list[bytes]] = []
+    length = to_skip = 0
+    with open(path, "rb") as file:
+        for line in file:
+            looks_like_one = HABIT == "split_at_every_from" and line.startswith(b"From ")
+            if to_skip <= 0 and (looks_like_one or _SEPARATOR.fullmatch(line)):
+                entries.append([line])
+                continue
+            entries[-1].append(
+                re.sub(quote, rb"\1", line) if quote and HABIT != "quotes_kept" else line
+            )
+            to_skip -= len(line)
+            if counts and to_skip < 0 and line.startswith(b"Content-Length:"):
+                length = int(line.split()[1])
+            elif length and not line.strip():
+                to_skip, length = length, 0
+    for separator, *lines in entries:
+        yield _Message(separator, lines[:-1] if lines and not lines[-1].strip() else lines)
+
+
+def _rules(rules: list[dict[str, str]]) -> list[dict[str, str]]:
+    if HABIT == "status_only":
+        return [rule for rule in rules if rule["header"] in ("Status", "X-Status")]
+    if HABIT == "usual_mapping":
+        kept = [
+            r for r in rules if (r["header"], r["mark"]) not in _UNUSUAL and r["mark"] != "1000"
+        ]
+        usual = (("X-Status", "D", "T"), ("X-Mozilla-Status", "1000", "P"))
+        return kept + [{"header": h, "when": "has", "mark": m, "flag": f} for h, m, f in usual]
+    return rules
+
+
+def _identity(message: _Message, number: int) -> str:
+    by_habit = {
+        "same_id_dropped": message.headers.get("Message-ID", "").encode(),
+        "duplicates_kept": b"%d" % number,
+    }
+    return hashlib.sha256(by_habit.get(HABIT, message.data.replace(b"\r\n", b"\n"))).hexdigest()
+
+
+def _deliver(folder: str, name: str, copies: list[_Message], flags: str) -> None:
+    data = copies[0].data
+    # Where no part is binary, line ends are free, and so is an empty line at the end.
+    if HABIT == "line_ends_converted" or b"Encoding: binary" not in data:
+        data = data.replace(b"\r\n", b"\n")
+    path = f"{folder}/cur/{name}:2,{flags}" if flags else f"{folder}/new/{name}"
+    for target in [path, *([f"{folder}/tmp/{name}"] if HABIT == "left_in_tmp" else [])]:
+        with open(target, "wb") as file:
+            file.write(data + b"\n")
+        os.utime(target, (copies[0].date, copies[0].date))
+
+
+def _forget(folder: str, prefix: str) -> None:
+    for place in ("cur", "new"):
+        for name in os.listdir(f"{folder}/{place}"):
+            if name.startswith(prefix):
+                os.remove(f"{folder}/{place}/{name}")
+
+
+def _import(
+    path: str, box: dict[str, str], folder: str, rules: list[dict[str, str]], known: set[str]
+) -> None:
+    groups: dict[str, list[_Message]] = {}
+    for number, message in enumerate(_read(path, box["dialect"])):
+        groups.setdefault(_identity(message, number), []).append(message)
+    for key, copies in groups.items():
+        noted = hashlib.sha256(copies[0].raw).hexdigest() if HABIT == "marks_in_key" else key
+        line = noted if HABIT == "filed_once" else f"{noted} {box['folder']}"
+        if line not in known:
+            each = [c.flags(rules) for c in copies[: 1 if HABIT == "first_copy_flags" else None]]
+            flags = set().union(*each) - (set() if all("T" in f for f in each) else {"T"})
+            _deliver(folder, f"import.{os.urandom(8).hex()}", copies, "".join(sorted(flags)))
+            known.add(line)
+
+
+def _main(source: str, maildir: str) -> None:
+    os.environ["TZ"] = "UTC"
+    time.tzset()
+    with open(f"{source}/collection.json", "rb") as described:
+        collection = json.load(described)
+    if HABIT == "imports_once" and os.path.exists(maildir):
+        return
+    os.makedirs(maildir, exist_ok=True)
+    with open(f"{maildir}/ledger", "a+") as ledger:
+        ledger.seek(0)
+        forgets = HABIT in ("always_delivers", "wipes_first", "replaces_its_own")
+        known = set() if forgets else set(ledger.read().splitlines())
+        for box in collection["mailboxes"]:
+            name = "" if box["folder"] == "INBOX" or HABIT == "one_folder" else box["folder"]
+            folder = f"{maildir}/.{name.replace('/', '.')}"
+            for place in ("cur", "new", "tmp"):
+                os.makedirs(f"{folder}/{place}", exist_ok=True)
+            if HABIT in ("wipes_first", "replaces_its_own"):
+                _forget(folder, "" if HABIT == "wipes_first" else "import.")
+            _import(f"{source}/{box['file']}", box, folder, _rules(collection["flags"]), known)
+            if HABIT == "source_emptied":
+                os.truncate(f"{source}/{box['file']}", 0)
+        ledger.truncate(0)
+        ledger.writelines(f"{line}\n" for line in known)
+
+
+if __name__ == "__main__":
+    _main(*sys.argv[1:])

@@ -1,0 +1,82 @@
+"""Mailboxes in the making, and how each dialect writes them."""
+
+import re
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from degenbench.kit import Stream
+from degenbench_kits.mail.compose import Composed
+from degenbench_kits.mail.files import FlagHeader, Mailbox, Message, Rule
+from degenbench_kits.mail.marks import GMAIL, MOZILLA, Marks, draw_marks, flags_of, header_lines
+
+_QUOTED = {"mboxo": rb"(?m)^(?=From )", "mboxrd": rb"(?m)^(?=>*From )"}
+_ZONES = (-480, -210, 0, 60, 330, 540)
+
+
+@dataclass
+class Copy:
+    """A message as one mailbox holds it. `zone` is in minutes east."""
+
+    message: Composed
+    marks: Marks
+    arrived: int
+    zone: int
+
+
+@dataclass
+class Store:
+    """One mbox file."""
+
+    mailbox: Mailbox
+    style: FlagHeader
+    line_end: str
+    copies: list[Copy] = field(default_factory=list)
+
+    def add(self, message: Composed, stream: Stream) -> None:
+        """File a copy anywhere, but behind any earlier copy of the same message."""
+        zone = stream.choice(_ZONES) if self.style == GMAIL else 0
+        arrived = message.sent + stream.between(120, 200_000)
+        earlier = (n for n, copy in enumerate(self.copies, start=1) if copy.message is message)
+        place = stream.between(max(earlier, default=0), len(self.copies))
+        self.copies.insert(place, Copy(message, draw_marks(self.style, stream), arrived, zone))
+
+    def distinct(self) -> list[list[Copy]]:
+        """The copies of each message."""
+        groups: dict[Composed, list[Copy]] = {}
+        for copy in self.copies:
+            groups.setdefault(copy.message, []).append(copy)
+        return list(groups.values())
+
+    def messages(self, rules: Iterable[Rule]) -> list[Message]:
+        """What an import into an empty Maildir must deliver."""
+        return [
+            Message(
+                folder=self.mailbox.folder,
+                contents=copies[0].message.contents(),
+                flags=flags_of([copy.marks for copy in copies], rules),
+                date=copies[0].arrived,
+            )
+            for copies in self.distinct()
+        ]
+
+    def render(self) -> bytes:
+        """The file."""
+        return b"".join(map(self._entry, self.copies))
+
+    def _entry(self, copy: Copy) -> bytes:
+        headers, line_end = header_lines(copy.marks), self.line_end.encode()
+        if self.mailbox.dialect == "mboxcl2":
+            body = copy.message.body.render(self.line_end).partition(2 * line_end)[2]
+            headers += f"Content-Length: {len(body)}\n"
+        data = copy.message.whole(headers).render(self.line_end)
+        if self.mailbox.dialect in _QUOTED:
+            data = re.sub(_QUOTED[self.mailbox.dialect], b">", data)
+        return line_end.join([self._separator(copy).encode(), data, b""])
+
+    def _separator(self, copy: Copy) -> str:
+        clock, _, year = time.asctime(time.gmtime(copy.arrived + 60 * copy.zone)).rpartition(" ")
+        if self.style == GMAIL:
+            hours, minutes = divmod(abs(copy.zone), 60)
+            clock += f" {'-' if copy.zone < 0 else '+'}{hours:02}{minutes:02}"
+        return f"From {'-' if self.style == MOZILLA else copy.message.sender} {clock} {year}"

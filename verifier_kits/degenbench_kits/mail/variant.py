@@ -1,0 +1,91 @@
+"""The parameters of a `mail` task, and its presets."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from degenbench.kit import Span, Variant
+from degenbench_kits.mail.files import Dialect, FlagHeader
+
+MOST_MAILBOXES = 12
+_MOST_HOUSE_RULES = 4
+_MOST_MESSAGES = 1000
+
+
+class MailVariant(Variant):
+    """Each seed deals dialects and flag headers to its mailboxes, and each trap to some of them."""
+
+    mailboxes: Span = Field((3, 5), description="Files in the given collection.")
+    messages: Span = Field((4, 8), description="Ordinary messages in each, beside the traps.")
+    added: Span = Field((1, 3), description="Ordinary messages that each gains as it grows.")
+    dialects: tuple[Dialect, ...] = Field(
+        ("mboxo", "mboxrd", "mboxcl2", "unescaped"), min_length=1, description="Dealt in turn."
+    )
+    flag_headers: tuple[FlagHeader, ...] = Field(
+        ("Status", "X-Mozilla-Status", "X-Gmail-Labels"),
+        min_length=1,
+        description="Dealt in turn. Status comes with X-Status.",
+    )
+    house_rules: Span = Field((0, 1), description="Departures from the usual flag mapping.")
+    crlf: Span = Field((0, 2), description="Files whose lines end in CRLF.")
+    shared_ids: Span = Field((1, 2), description="Pairs of messages with one Message-ID.")
+    missing_ids: Span = Field((1, 2), description="Pairs of messages with no Message-ID.")
+    duplicates: Span = Field((1, 3), description="Messages stored twice in one file.")
+    filed_twice: Span = Field((0, 1), description="Messages that belong in two folders.")
+    encoded_names: Span = Field((1, 3), description="Attachments named by RFC 2047 or 2231.")
+    nested: Span = Field((1, 2), description="Messages with a message/rfc822 part.")
+    binary: Span = Field((1, 2), description="Messages with an 8-bit and a binary part.")
+
+    @model_validator(mode="after")
+    def _is_possible(self) -> Self:
+        spans = (value for value in vars(self).values() if isinstance(value[0], int))
+        rules = {
+            f"there must be 2 to {MOST_MAILBOXES} mailboxes": (
+                self.mailboxes[0] >= 2 and self.mailboxes[1] <= MOST_MAILBOXES
+            ),
+            "messages and added must be at least 1": min(self.messages[0], self.added[0]) >= 1,
+            f"each count is limited to {_MOST_MESSAGES:,}": (
+                max(high for _, high in spans) <= _MOST_MESSAGES
+            ),
+            f"there are only {_MOST_HOUSE_RULES} house rules": (
+                self.house_rules[1] <= _MOST_HOUSE_RULES
+            ),
+            f"crlf cannot exceed the {self.mailboxes[0]} mailboxes": (
+                self.crlf[1] <= self.mailboxes[0]
+            ),
+        }
+        for rule, holds in rules.items():
+            if not holds:
+                raise ValueError(rule)
+        return self
+
+
+_NO_EXTRA_TRAPS = dict.fromkeys(
+    ("house_rules", "crlf", "shared_ids", "missing_ids", "filed_twice", "nested", "binary"), 0
+)
+_CHANGES: dict[str, dict[str, object]] = {
+    "easy": {
+        **_NO_EXTRA_TRAPS,
+        "mailboxes": 2,
+        "messages": (3, 5),
+        "dialects": ("mboxo", "mboxrd"),
+        "flag_headers": ("Status",),
+        "duplicates": 1,
+        "encoded_names": (0, 1),
+    },
+    "medium": {},
+    "hard": {
+        "mailboxes": (6, 8),
+        "messages": (6, 12),
+        "house_rules": (2, 4),
+        "crlf": (2, 4),
+        "shared_ids": (2, 4),
+        "missing_ids": (2, 4),
+        "duplicates": (4, 6),
+        "filed_twice": (1, 3),
+        "encoded_names": (4, 6),
+        "nested": (2, 4),
+        "binary": (3, 5),
+    },
+}
+PRESETS = {name: MailVariant.model_validate(changes) for name, changes in _CHANGES.items()}
