@@ -67,7 +67,7 @@ def dedup(
 def _copies(
     files: Sequence[MaildirFile], advance: Callable[[], object]
 ) -> Iterator[list[MaildirFile]]:
-    """Each set of two or more, oldest first."""
+    """Each set of two or more, with the one to keep first: as a rule, the oldest."""
     by_key: dict[str, list[tuple[float, str]]] = {}
     for file in files:
         # A file that a client has just renamed waits for the next run.
@@ -75,9 +75,11 @@ def _copies(
             dated = (os.stat(file.path).st_mtime, file.path)
             by_key.setdefault(file.key(), []).append(dated)
         advance()
-    for copies in by_key.values():
-        if len(copies) > 1:
-            yield [MaildirFile(path) for _, path in sorted(copies)]
+    for found in (found for found in by_key.values() if len(found) > 1):
+        copies = [MaildirFile(path) for _, path in sorted(found)]
+        # A copy may already have the name that the oldest would get.
+        merged = copies[0].with_flags(merge_flags(copy.flags for copy in copies))
+        yield sorted(copies, key=lambda copy: copy.path != merged)
 
 
 def _move_aside(copies: Sequence[MaildirFile], flags: str, folder: Path) -> None:
@@ -85,14 +87,10 @@ def _move_aside(copies: Sequence[MaildirFile], flags: str, folder: Path) -> None
     kept, *others = copies
     renamed = kept.with_flags(flags)
     if flags != kept.flags:
-        # A copy may have that very name; it then has the merged flags, and is the one to stay.
-        if twin := next((copy for copy in others if copy.path == renamed), None):
-            others = [copy for copy in copies if copy is not twin]
-        elif os.path.lexists(renamed):
+        if os.path.lexists(renamed):
             raise UsageError(f"{renamed} is another message under the name of {kept.path}")
-        else:
-            os.rename(kept.path, renamed)
-            sync(os.path.dirname(renamed))
+        os.rename(kept.path, renamed)
+        sync(os.path.dirname(renamed))
     for place in PLACES:
         (folder / place).mkdir(mode=0o700, parents=True, exist_ok=True)
     for copy in others:

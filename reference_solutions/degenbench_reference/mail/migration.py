@@ -2,15 +2,15 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
 from degenbench import UsageError
-from degenbench.formats import MaildirFolder, MboxCollection, merge_flags
+from degenbench.formats import MaildirFolder, MboxCollection, maildir_folders, merge_flags
 from degenbench.kit import Document
-from degenbench_reference.mail.delivery import PLACES, Delivery, locked, prepare
+from degenbench_reference.mail.delivery import Delivery, locked, prepare
 
 
 class Migration(Document):
@@ -50,8 +50,13 @@ def migrate(
         root.mkdir(mode=0o700, parents=True, exist_ok=True)
         with locked(root):
             prepare(MaildirFolder.named(root, "INBOX"))
+            existing = maildir_folders(root)
             for name in source.folders:
-                _migrate_folder(source, MaildirFolder.named(root, name), counts, advance)
+                # Another tool may have laid the folder out in its own way.
+                places = [folder for folder in existing if folder.name == name]
+                _migrate_folder(
+                    source, places or [MaildirFolder.named(root, name)], counts, advance
+                )
     except OSError as error:
         raise UsageError(
             f"{error.filename or root}: {error.strerror}; nothing is lost, and the same command "
@@ -69,11 +74,15 @@ def migrate(
 
 
 def _migrate_folder(
-    source: MboxCollection, folder: MaildirFolder, counts: Counter[str], advance: Callable[[], None]
+    source: MboxCollection,
+    places: Sequence[MaildirFolder],
+    counts: Counter[str],
+    advance: Callable[[], None],
 ) -> None:
-    prepare(folder)
-    with source.open(folder.name, advance) as distinct, Delivery(folder) as delivery:
-        present = _keys_in(folder)
+    distinct = source.read(places[0].name, advance)
+    prepare(places[0])
+    present = {key for folder in places for key in _keys_in(folder)}
+    with Delivery(places[0]) as delivery:
         for copies in distinct:
             first = copies[0]
             if first.key in present:
@@ -104,6 +113,6 @@ def _require_fit(mbox: Path, maildir: Path) -> None:
         raise UsageError(f"{maildir} lies in the source, which is never changed; choose another")
     if maildir.exists() and not maildir.is_dir():
         raise UsageError(f"{maildir} is not a folder; the mbox comes first, and then the Maildir")
-    names = set(os.listdir(maildir)) if maildir.exists() else set()
-    if names.isdisjoint(PLACES) and any(name[0] != "." and name != "lost+found" for name in names):
+    others = (path for path in maildir.glob("[!.]*") if path.name != "lost+found")
+    if any(others) and not any([*maildir.glob("cur"), *maildir.glob("*/cur")]):
         raise UsageError(f"{maildir} is neither a Maildir nor empty; choose another folder")

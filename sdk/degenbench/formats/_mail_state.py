@@ -20,6 +20,9 @@ _MONTHS = b"JanFebMarAprMayJunJulAugSepOctNovDec"
 _ASCTIME = re.compile(rb" ([A-Z][a-z]{2}) +(\d\d?) (\d\d):(\d\d):(\d\d) (\d{4})\s*$")
 _ANY_DATE = re.compile(rb"\s(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),?\s.*")
 
+# Names other than those of RFC 5322 mean different zones in different countries.
+_UNKNOWN_ZONE = re.compile(r"\d (?!(UTC?|GMT|[ECMP][SD]T)\b)[A-Z]{2,4}\b")
+
 
 def stored_flags(message: bytes) -> tuple[str, list[str]]:
     """The Maildir flags that the usual headers stand for, and which of those headers there are."""
@@ -44,8 +47,10 @@ def arrival(separator: bytes, message: bytes) -> int | None:
         if (seconds := _seconds(year, month // 3 + 1, day, hour, minute, second)) is not None:
             return seconds
     dated = _ANY_DATE.search(separator)
-    seconds = _parse_date(unfolded(dated[0])) if dated else None
-    return _parse_date(mail_headers(message).get("date", "")) if seconds is None else seconds
+    texts = [unfolded(dated[0]) if dated else "", mail_headers(message).get("date", "")]
+    if _UNKNOWN_ZONE.search(texts[0]):
+        texts.reverse()
+    return next((seconds for seconds in map(_parse_date, texts) if seconds is not None), None)
 
 
 @lru_cache(maxsize=256)

@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -81,7 +82,7 @@ def maildir_folders(maildir: str | os.PathLike[str]) -> list[MaildirFolder]:
     folders, pending = [], [root]
     while pending:
         path = pending.pop()
-        inside = sorted(entry for entry in path.iterdir() if entry.is_dir())
+        inside = sorted(e for e in path.iterdir() if e.name != "lost+found" and e.is_dir())
         is_folder = any(entry.name in ("cur", "new") for entry in inside)
         if is_folder:
             folders.append(MaildirFolder(_name(path.relative_to(root)), path))
@@ -92,13 +93,17 @@ def maildir_folders(maildir: str | os.PathLike[str]) -> list[MaildirFolder]:
     return folders
 
 
+def with_inbox(name: str) -> str:
+    """The top folder is INBOX in any case, and IMAP servers want it in capitals."""
+    top, slash, rest = name.partition("/")
+    return INBOX + slash + rest if top.upper() in ("", INBOX) else name
+
+
 def _name(path: Path) -> str:
     name = "/".join(filter(None, re.split(r"[./]", path.as_posix())))
     if name.isascii() and re.fullmatch(r"[^&]*(&[A-Za-z0-9+,]*-[^&]*)+", name):
         from imapclient import imap_utf7
 
-        try:
+        with suppress(UnicodeDecodeError):
             name = imap_utf7.decode(name.encode())
-        except UnicodeDecodeError:
-            return name
-    return INBOX if name.upper() in ("", INBOX) else name
+    return with_inbox(name)

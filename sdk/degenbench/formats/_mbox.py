@@ -2,9 +2,7 @@
 
 import os
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
@@ -27,9 +25,9 @@ _ENOUGH_HEAD = 64 << 10
 
 @dataclass(frozen=True, slots=True)
 class Mail:
-    """One message of an open mbox. Its bytes stay on disk until `blocks` is called."""
+    """One message of an mbox. Its bytes stay on disk until `blocks` is called."""
 
-    source: "OpenMbox"
+    file: "MboxFile"
     stored: MboxMessage
     key: str
     flags: str
@@ -38,10 +36,10 @@ class Mail:
 
     def blocks(self) -> Iterator[bytes]:
         """The unquoted message, a megabyte or less at a time."""
-        return self.source.blocks(self.stored)
+        return self.file.blocks(self.stored)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class MboxFile:
     """A scanned mbox. `because` tells how its dialect was chosen."""
 
@@ -51,49 +49,49 @@ class MboxFile:
     because: str
     messages: Sequence[MboxMessage] = field(repr=False)
     scanned: os.stat_result = field(repr=False)
+    flag_headers: set[str] = field(default_factory=set)
+    """Those that `read` has met."""
 
-    @contextmanager
-    def open(self) -> Iterator["OpenMbox"]:
-        """Open the file that was scanned, and no other that has taken its name since."""
-        descriptor, found = open_regular(self.path)
+    def read(self) -> Iterator[Mail]:
+        """Its messages. This and `blocks` fail if the file is no longer as it was scanned."""
+        descriptor = self._open()
         try:
-            if not os.path.samestat(found, self.scanned):
-                raise FormatError("the file was replaced while it was read", 0, str(self.path))
-            yield OpenMbox(self, descriptor)
+            for stored in self.messages:
+                size = min(stored.offset - stored.separator_offset, _LONGEST_SEPARATOR)
+                separator = os.pread(descriptor, size, stored.separator_offset)
+                blocks = self._unquoted(descriptor, stored)
+                first = next(blocks, b"")
+                flags, names = stored_flags(first)
+                self.flag_headers.update(names)
+                key = mail_key(chain([first], blocks))
+                yield Mail(self, stored, key, flags, arrival(separator, first))
+            require_unchanged(descriptor, self.scanned, str(self.path))
         finally:
             os.close(descriptor)
 
-
-class OpenMbox:
-    """Reads messages, and fails as soon as the file is no longer as it was scanned."""
-
-    def __init__(self, file: MboxFile, descriptor: int) -> None:
-        self.file = file
-        self.flag_headers = Counter[str]()
-        self._descriptor = descriptor
-        self._name = str(file.path)
-
-    def __iter__(self) -> Iterator[Mail]:
-        for stored in self.file.messages:
-            size = min(stored.offset - stored.separator_offset, _LONGEST_SEPARATOR)
-            separator = os.pread(self._descriptor, size, stored.separator_offset)
-            blocks = self.blocks(stored)
-            first = next(blocks, b"")
-            flags, names = stored_flags(first)
-            for name in names:
-                self.flag_headers[name] += 1
-            key = mail_key(chain([first], blocks))
-            yield Mail(self, stored, key, flags, arrival(separator, first))
-
     def blocks(self, stored: MboxMessage) -> Iterator[bytes]:
         """One message, unquoted."""
-        quote = _QUOTES.get(self.file.dialect) if stored.size != stored.stored_size else None
+        descriptor = self._open()
+        try:
+            yield from self._unquoted(descriptor, stored)
+            require_unchanged(descriptor, self.scanned, str(self.path))
+        finally:
+            os.close(descriptor)
+
+    def _open(self) -> int:
+        descriptor, found = open_regular(self.path)
+        if not os.path.samestat(found, self.scanned):
+            os.close(descriptor)
+            raise FormatError("the file was replaced while it was read", 0, str(self.path))
+        return descriptor
+
+    def _unquoted(self, descriptor: int, stored: MboxMessage) -> Iterator[bytes]:
+        quote = _QUOTES.get(self.dialect) if stored.size != stored.stored_size else None
         before = b"\n"
-        for block in read_blocks(self._descriptor, stored.offset, stored.stored_size):
+        for block in read_blocks(descriptor, stored.offset, stored.stored_size):
             # The byte before it tells whether the block starts a line.
             yield quote.sub(b"", before + block)[1:] if quote else block
             before = b"\n" if block.endswith(b"\n") else b"-"
-        require_unchanged(self._descriptor, self.file.scanned, self._name)
 
 
 def scan_file(path: Path, folder: str, dialect: str | None) -> MboxFile:

@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -43,6 +43,11 @@ def check_maildir(
     names, folders = _chosen(ignore), maildir_folders(maildir)
     source = MboxCollection(mbox, dialect=dialect)
     advance, delivered = _counter(progress, source.total), []
+
+    def parse(message: bytes) -> Contents:
+        advance()
+        return describe(message)
+
     for folder in folders:
         places = filter(Path.is_dir, (folder.path / "new", folder.path / "cur"))
         # Other folders only matter if a message has strayed, and are not read before that.
@@ -50,12 +55,15 @@ def check_maildir(
         hashes = {f"{place}/{f.path}": f.sha256 for place in hashed for f in hash_folder(place)}
         for file in folder.files():
             flags, date = "".join(filter(str.isupper, file.flags)), os.stat(file.path).st_mtime
-            read, place = partial(_read_file, file.path), file.path.removeprefix(f"{maildir}/")
+            read, place = (
+                partial(_read_file, file.path, parse),
+                file.path.removeprefix(f"{maildir}/"),
+            )
             delivered.append(
                 Delivered(folder.name, flags, read, hashes.get(file.path), date, place)
             )
             advance()
-    return _verdict(source, delivered, names, advance, lambda copies: _wanted(copies, describe))
+    return _verdict(source, delivered, names, advance, lambda copies: _wanted(copies, parse))
 
 
 def check_imap(
@@ -97,9 +105,15 @@ def _chosen(ignore: Collection[str]) -> list[str]:
 
 
 def _counter(progress: Progress | None, total: int) -> Callable[[], object]:
-    """Each message is met twice, once on either side."""
+    """Each message is met on either side, and twice more if its bytes differ and it is parsed."""
     steps = count(1)
-    return lambda: progress and progress(min(next(steps) // 2, total), total)
+
+    def advance() -> None:
+        if progress:
+            done = next(steps) // 2
+            progress(min(done, 2 * total), total if done <= total else 2 * total)
+
+    return advance
 
 
 def _verdict(
@@ -110,11 +124,9 @@ def _verdict(
     want: Callable[[Sequence[Mail]], Wanted],
 ) -> Verdict:
     findings = Findings()
-    wanted: list[Wanted] = []
-    with ExitStack() as stack:
-        for folder in source.folders:
-            wanted += map(want, stack.enter_context(source.open(folder, advance)))
-        findings.progress = Comparison(wanted, delivered, source.folders).report(findings, names)
+    wanted = [want(copies) for folder in source.folders for copies in source.read(folder, advance)]
+    comparison = Comparison(wanted, delivered, set(source.folders))
+    findings.progress = comparison.report(findings, names)
     waived = tuple(name for name in CHECKS if name not in names)
     notes = {"family": "mail", "reason": "\n".join(source.assumptions()), "waived": waived}
     return findings.verdict().model_copy(update=notes)
@@ -123,7 +135,7 @@ def _verdict(
 def _wanted(copies: Sequence[Mail], read: Callable[[bytes], Contents]) -> Wanted:
     first = copies[0]
     return Wanted(
-        first.source.file.folder,
+        first.file.folder,
         merge_flags(copy.flags for copy in copies),
         lambda: read(b"".join(first.blocks())),
         first.stored.sha256,
@@ -149,5 +161,5 @@ def _fair_dates(mail: Mail) -> Iterator[float]:
             yield mktime_tz(sent)
 
 
-def _read_file(path: str) -> Contents:
-    return describe(Path(path).read_bytes())
+def _read_file(path: str, parse: Callable[[bytes], Contents]) -> Contents:
+    return parse(Path(path).read_bytes())

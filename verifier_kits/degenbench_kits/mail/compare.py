@@ -90,7 +90,9 @@ class Comparison:
     ) -> None:
         """With `only_in`, other folders are searched for strays but may hold what they like."""
         self.wanted = wanted
-        left = self._pair(delivered, lambda m: m.sha256)
+        # File names are free, so they must not decide which of two like messages is paired.
+        left = sorted(delivered, key=lambda m: (m.folder, m.date, m.flags))
+        left = self._pair(left, lambda m: m.sha256)
         left = self._pair(left, lambda m: m.contents)
         left = self._pair(left, lambda m: m.contents.text)
         left = self._pair(left, lambda m: m.contents, repeats=True)

@@ -78,8 +78,9 @@ def _fill(
     def namesakes(has_id: bool) -> list[Composed]:
         one = compose.compose(stream, compose.base64_file(stream))
         one = one if has_id else replace(one, message_id="")
-        # Every header is the same, down to the Date; only the bodies tell them apart.
-        return [one, replace(one, body=compose.compose(stream, compose.base64_file(stream)).body)]
+        body = compose.compose(stream, compose.base64_file(stream)).body
+        # The second differs from the first only in its body, and the third only in its Date.
+        return [one, replace(one, body=body), replace(one, sent=one.sent + 86_400)]
 
     def foreign_name() -> list[Composed]:
         return [compose.compose(stream, compose.base64_file(stream, encoded_name=True))]

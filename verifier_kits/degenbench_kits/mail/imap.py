@@ -1,8 +1,9 @@
 """Reading the messages on an IMAP server, without changing anything there."""
 
 import os
+import re
 import ssl
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, Self
@@ -12,7 +13,7 @@ from imapclient import IMAPClient
 from imapclient.exceptions import IMAPClientError, LoginError
 
 from degenbench import UsageError
-from degenbench.kit import tidy
+from degenbench.kit import some, tidy
 from degenbench_kits.mail.compare import Delivered, describe
 from degenbench_kits.mail.files import INBOX, Contents
 
@@ -70,27 +71,39 @@ def fetch(
 ) -> Iterator[Delivered]:
     """The messages of those of the folders that exist."""
     with _session(account, password, ca_file) as client:
+        listing = client.list_folders()
         there = {
-            name.replace(delimiter.decode(), "/") if delimiter else name: name
-            for flags, delimiter, name in _listing(client)
+            _plain_name(name, delimiter): name
+            for flags, delimiter, name in listing
             if rb"\noselect" not in map(bytes.lower, flags)
         }
+        top = _plain_name(account.folder, listing[0][1] if listing else None)
+        if top and not any(f"/{top}/" in f"/{name}/" for name in there):
+            raise UsageError(tidy(f"there is no folder {account.folder}, only {some(there, 20)}"))
         for folder in folders:
-            path = "/".join(filter(None, [account.folder, "" if folder == INBOX else folder]))
+            path = "/".join(filter(None, [top, "" if folder == INBOX else folder]))
             # Some servers keep every folder below INBOX.
             if name := there.get(path or INBOX) or there.get(f"{INBOX}/{path}"):
                 client.select_folder(name, readonly=True)
                 yield from _messages(client, folder)
 
 
-def _listing(client: Any) -> list[tuple[tuple[bytes, ...], bytes | None, str]]:
-    return [(f, d, INBOX if n.upper() == INBOX else n) for f, d, n in client.list_folders()]
+def _plain_name(name: str, delimiter: bytes | None) -> str:
+    """As a source's folders are named: with `/` between the levels, and `_` for a dot."""
+    name = name.replace((delimiter or b"/").decode(), "/").replace(".", "_")
+    return re.sub(rf"(?i)^{INBOX}(?=/|$)", INBOX, name)
+
+
+def _fetch(client: Any, uids: Sequence[int], items: Sequence[str]) -> dict[int, dict[bytes, Any]]:
+    """A server also reports, unasked, what other clients do to flags meanwhile."""
+    keys = {item.replace(".PEEK", "").encode() for item in items}
+    return {uid: got for uid, got in client.fetch(uids, items).items() if got.keys() >= keys}
 
 
 def _messages(client: Any, folder: str) -> Iterator[Delivered]:
     uids = client.search()
     for start in range(0, len(uids), _BATCH_MESSAGES):
-        sizes = client.fetch(uids[start : start + _BATCH_MESSAGES], ["RFC822.SIZE"])
+        sizes = _fetch(client, uids[start : start + _BATCH_MESSAGES], ["RFC822.SIZE"])
         batches: list[list[int]] = []
         room = 0
         for uid, fields in sizes.items():
@@ -100,9 +113,8 @@ def _messages(client: Any, folder: str) -> Iterator[Delivered]:
             batches[-1].append(uid)
         for batch in filter(None, batches):
             # Without PEEK, fetching marks a message as read.
-            for uid, fields in client.fetch(
-                batch, ["FLAGS", "INTERNALDATE", "BODY.PEEK[]"]
-            ).items():
+            fetched = _fetch(client, batch, ["FLAGS", "INTERNALDATE", "BODY.PEEK[]"])
+            for uid, fields in fetched.items():
                 flags = "".join(_FLAGS.get(flag.lower(), "") for flag in fields[b"FLAGS"])
                 contents = describe_as_served(fields[b"BODY[]"] or b"")
                 date = fields[b"INTERNALDATE"].timestamp()

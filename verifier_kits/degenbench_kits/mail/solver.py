@@ -98,6 +98,7 @@ def _rules(rules: list[dict[str, str]]) -> list[dict[str, str]]:
 def _identity(message: _Message, number: int) -> str:
     by_habit = {
         "same_id_dropped": message.headers.get("Message-ID", "").encode(),
+        "same_body_dropped": message.data.replace(b"\r", b"").partition(b"\n\n")[2],
         "duplicates_kept": b"%d" % number,
     }
     return hashlib.sha256(by_habit.get(HABIT, message.data.replace(b"\r\n", b"\n"))).hexdigest()

@@ -29,6 +29,7 @@ def traps_in(
             len({(store.mailbox, copies[0].message.message_id) for store, copies in groups})
             < len(groups)
         ),
+        "same_body_dropped": len({message.body for message in messages}) < len(set(messages)),
         "duplicates_kept": any(len(copies) > 1 for copies in marks),
         "filed_once": len(set(messages)) < len(messages),
         "line_ends_converted": any(isinstance(p, bytes) for m in messages for p in m.body.pieces),

@@ -14,6 +14,7 @@ _WHERE_TRAPPED = {
     "quotes_kept": "attachments",
     "one_dialect_assumed": "content",
     "same_id_dropped": "messages",
+    "same_body_dropped": "messages",
     "duplicates_kept": "messages",
     "filed_once": "messages",
     "line_ends_converted": "attachments",
