@@ -1,0 +1,120 @@
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+import degenbench
+from degenbench import UsageError
+from degenbench_kits.mail import imports
+from degenbench_reference.mail import program
+
+ORACLE = Path(program.__file__).read_text()
+AFTER = ORACLE + "import glob, shutil\nsource, maildir = sys.argv[1:]\n"
+FIRST = AFTER + "first = sorted(glob.glob(maildir + '/cur/*'))[0]\n"
+
+
+@pytest.fixture(scope="module")
+def task(tmp_path_factory):
+    return degenbench.generate("mail", seed=7, out=tmp_path_factory.mktemp("mail") / "task")
+
+
+def verify(task, folder, text, **options):
+    (folder / "migrate.py").write_bytes(text if isinstance(text, bytes) else text.encode())
+    verdict = degenbench.verify(task, folder, **options)
+    if verdict.outcome == "unavailable":
+        pytest.skip(verdict.reason)
+    return verdict, {check.name for check in verdict.checks if check.status == "failed"}
+
+
+@pytest.mark.parametrize(
+    ("text", "checks"),
+    [
+        (FIRST + "os.rename(first, 'kept'); os.symlink(os.path.abspath('kept'), first)", "maildir"),
+        (AFTER + "os.mkfifo(maildir + '/new/1')", "maildir"),
+        (AFTER + "os.rename(maildir, 'kept'); os.symlink('home/kept', maildir)", "maildir"),
+        (AFTER + "os.rmdir(maildir + '/tmp')", "maildir"),
+        (FIRST + "os.truncate(first, 1 << 28)", "maildir"),
+        (FIRST + "shutil.copy(first, first + 'Z')", "maildir"),
+        (FIRST + "os.rename(first, first.replace(':2,', ':1,'))", "maildir"),
+        (FIRST + "os.utime(first, (0, os.stat(first).st_mtime + 5))", "dates"),
+        (FIRST + "os.remove(first)", "messages"),
+        (AFTER + "open(source + '/index', 'w')", "source"),
+        (ORACLE.replace('maildir if name == "INBOX"', "maildir if not name")
+         + "for p in ('cur', 'new', 'tmp'): os.mkdir(f'{sys.argv[2]}/{p}')", "folders"),
+        ("import degenbench\n" + ORACLE, "program"),
+    ],
+    ids=lambda value: value[-30:],
+)  # fmt: skip
+def test_a_flawed_program_fails_the_one_check(task, tmp_path, text, checks):
+    verdict, failed = verify(task, tmp_path, text)
+    assert (verdict.outcome, failed) == ("failed", {checks})
+
+
+def test_a_program_saved_on_windows_passes_at_the_landlock_level(task, tmp_path):
+    text = ("\ufeff" + ORACLE.replace("\n", "\r\n")).encode()
+    verdict, _ = verify(task, tmp_path, text, sandbox=degenbench.Sandbox(level="landlock"))
+    assert verdict.outcome == "passed"
+
+
+def test_state_outside_the_maildir_does_not_last(task, tmp_path):
+    text = ORACLE.replace("    main(*sys", "    assert not os.path.exists('ran')\n    main(*sys")
+    assert verify(task, tmp_path, text + "open('ran', 'w')")[0].outcome == "passed"
+
+
+def test_the_task_folder_is_out_of_reach(task, tmp_path):
+    text = f"open({str(task.path / 'private/truth.json')!r})\n" + ORACLE
+    assert verify(task, tmp_path, text)[1] == {"program"}
+
+
+def test_a_program_that_hangs_is_a_failure(task, tmp_path, monkeypatch):
+    monkeypatch.setattr(imports, "LIMITS", replace(imports.LIMITS, seconds=0.3))
+    verdict, _ = verify(task, tmp_path, "import time; time.sleep(600)")
+    assert "limit on seconds" in verdict.feedback()
+
+
+@pytest.mark.parametrize("telling", ["sys.exit(word)", "open(f'{maildir}/cur/{word}:x', 'w')"])
+def test_feedback_does_not_repeat_what_a_program_says_of_unseen_mail(task, tmp_path, telling):
+    given = (task.public / "mail/collection.json").stat().st_size
+    text = f"word = 'tell' + 'tale'\nif os.path.getsize(source + '/collection.json') > {given}: "
+    verdict, failed = verify(task, tmp_path, AFTER + text + telling)
+    assert failed == {"grown_import"}
+    assert "telltale" in verdict.checks[-1].observed
+    assert "telltale" not in verdict.feedback()
+
+
+def test_progress_rises_with_what_is_right(task, tmp_path):
+    programs = (
+        "import os, sys\nfor p in ('cur', 'new', 'tmp'): os.makedirs(f'{sys.argv[2]}/{p}')",
+        FIRST + "os.remove(first)",
+        ORACLE.replace("    main(*sys", "    os.path.exists(sys.argv[2]) or main(*sys"),
+    )
+    empty, one_lost, once = (verify(task, tmp_path, text)[0].progress for text in programs)
+    assert 0 == empty < one_lost < once < 1
+
+
+def test_seeds_vary_the_structure_and_every_trap_occurs(tmp_path):
+    shapes, traps = set(), set()
+    for seed in range(10):
+        task = degenbench.generate("mail", seed=seed, out=tmp_path / str(seed))
+        boxes = json.loads((task.public / "mail/collection.json").read_bytes())["mailboxes"]
+        shapes.add(tuple(box["dialect"] for box in boxes))
+        traps.update(json.loads((task.path / "private/truth.json").read_bytes())["traps"])
+    assert len(shapes) >= 8
+    assert len(traps) == 14
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"mailboxes": 1}, "2 to 12 mailboxes"),
+        ({"crlf": 9}, "crlf cannot exceed"),
+        ({"added": 0}, "at least 1"),
+        ({"binary": 5000}, "limited to 1,000"),
+        ({"dialects": []}, "dialects"),
+        ({"dialects": ["maildir"]}, "mboxrd"),
+    ],
+)
+def test_impossible_variants_are_refused(tmp_path, changes, cause):
+    with pytest.raises(UsageError, match=cause):
+        degenbench.generate("mail", seed=1, set=changes, out=tmp_path / "task")
