@@ -1,0 +1,79 @@
+"""Migrating an mbox to a Maildir on the disk of the temporary folder, and checking the result."""
+
+import mailbox
+import os
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from functools import partial
+from itertools import count
+from pathlib import Path
+
+from benchmarks.inputs import write_mbox
+from benchmarks.measure import Row, best_seconds, peak_megabytes
+from degenbench.formats import hash_folder
+from degenbench_kits.mail import check_maildir
+from degenbench_reference.mail import migrate
+
+_MESSAGES = 20_000
+_GOAL = 3
+_MIGRATE = """
+import sys
+from degenbench_reference.mail import migrate
+migrate(sys.argv[1], sys.argv[2])
+"""
+
+
+def rows(scratch: Path) -> Iterator[Row]:
+    """Both sides have each message on disk before it gets its name, and the names at the end."""
+    mbox, numbers = write_mbox(scratch / "mail.mbox", _MESSAGES), count()
+
+    def into_a_new_folder(tool: Callable[[Path, Path], object]) -> Path:
+        tool(mbox, maildir := scratch / f"maildir-{next(numbers)}")
+        return maildir
+
+    ours, theirs = (partial(into_a_new_folder, tool) for tool in (migrate, _with_mailbox))
+    if _hashes(maildir := ours()) != _hashes(theirs()):
+        raise AssertionError("the mailbox script delivers other messages than we do")
+    our_seconds, their_seconds = best_seconds(ours, theirs)
+    ratio, seconds = their_seconds / our_seconds, f"{our_seconds:.2f} against {their_seconds:.2f} s"
+    work = f"Migration of {_MESSAGES:,} messages"
+    yield Row(work, "`mailbox` script", f"{ratio:.2f}×", f"{_GOAL}×", ratio >= _GOAL, seconds)
+    again, checked = best_seconds(
+        lambda: migrate(mbox, maildir), lambda: check_maildir(mbox, maildir)
+    )
+    yield Row(f"{work}: run again", "", f"{again:.2f} s")
+    yield Row(f"{work}: check", "", f"{checked:.2f} s")
+    small, large = (_peak(scratch, megabytes) for megabytes in (2, 200))
+    yield Row(
+        "Migration of 2 × 200 MB: memory",
+        "2 × 2 MB",
+        f"{large / small:.2f}×",
+        "1.2× or less",
+        large / small <= 1.2,
+        f"{large:.0f} against {small:.0f} MB",
+    )
+
+
+def _with_mailbox(mbox: Path, maildir: Path) -> None:
+    """The fastest plain script: bytes in, bytes out. It keeps neither flags nor dates."""
+    target = mailbox.Maildir(maildir)
+    with closing(mailbox.mbox(mbox, create=False)) as source:
+        for key in source.iterkeys():
+            target.add(source.get_bytes(key))
+    # `add` syncs each file, but never the directory.
+    descriptor = os.open(maildir / "new", os.O_RDONLY)
+    os.fsync(descriptor)
+    os.close(descriptor)
+
+
+def _hashes(maildir: Path) -> list[str]:
+    return sorted(file.sha256 for file in hash_folder(maildir))
+
+
+def _peak(scratch: Path, megabytes: int) -> float:
+    mbox = scratch / "large.mbox"
+    with mbox.open("wb") as file:
+        for number in range(2):
+            file.write(b"From - Mon Jan  1 10:00:00 2001\nSubject: %d\n\n" % number)
+            file.writelines([(b"x" * 99 + b"\n") * 10_000] * megabytes)
+    return peak_megabytes(_MIGRATE, mbox, scratch / f"large-{megabytes}")
