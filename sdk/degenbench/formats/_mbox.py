@@ -19,6 +19,7 @@ DIALECTS = ("mboxo", "mboxrd", "mboxcl", "mboxcl2", "unescaped")
 _ONE_QUOTE = re.compile(rb"(?m)^>(?=From )")
 _ANY_QUOTES = re.compile(rb"(?m)^>(?=>*From )")
 _QUOTES = {"mboxo": _ONE_QUOTE, "mboxcl": _ONE_QUOTE, "mboxrd": _ANY_QUOTES}
+_CR_ENDS_THE_LINE = re.compile(rb"From [^\r\n]*\r[^\r\n]")
 _LONGEST_SEPARATOR = 1000
 _ENOUGH_HEAD = 64 << 10
 
@@ -101,6 +102,9 @@ def scan_file(path: Path, folder: str, dialect: str | None) -> MboxFile:
     descriptor, scanned = open_regular(path)
     try:
         messages = scan_mbox(path, dialect=None if dialect == "unescaped" else dialect)
+        start = messages[0].separator_offset if messages else 0
+        if _CR_ENDS_THE_LINE.match(os.pread(descriptor, _LONGEST_SEPARATOR, start)):
+            raise FormatError("its lines end in CR alone; convert them to LF", start, str(path))
         because = "as asked"
         if dialect is None:
             dialect, because, differs = _detect(descriptor, scanned.st_size, messages)

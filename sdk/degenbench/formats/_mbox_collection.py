@@ -82,6 +82,9 @@ def _is_mbox(path: Path) -> bool:
         return True
     if not path.is_file():
         return False
+    # Thunderbird's index vouches for the file beside it.
+    if os.path.isfile(f"{path}.msf"):
+        return True
     with path.open("rb") as file:
         start = file.read(4096)
     if start.startswith(_GZIP):

@@ -150,6 +150,19 @@ def test_a_packed_mbox_in_a_folder_is_not_passed_over(tmp_path, name):
         MboxCollection(tmp_path)
 
 
+def test_a_damaged_thunderbird_folder_is_not_passed_over(tmp_path):
+    (tmp_path / "Sent").write_bytes(bytes(9) + SEPARATOR + message(1))
+    (tmp_path / "Sent.msf").touch()
+    with pytest.raises(FormatError, match="Sent: not an mbox"):
+        MboxCollection(tmp_path)
+
+
+def test_lines_that_end_in_cr_are_not_taken_for_one_separator(tmp_path):
+    (tmp_path / "box").write_bytes((SEPARATOR + message(1)).replace(b"\n", b"\r"))
+    with pytest.raises(FormatError, match="CR alone"):
+        MboxCollection(tmp_path / "box")
+
+
 def test_wrong_calls_are_named_and_create_nothing(tmp_path):
     with pytest.raises(UsageError, match="does not exist"):
         MboxCollection(tmp_path / "missing")
