@@ -2,20 +2,21 @@
 
 import mailbox
 import os
+import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from functools import partial
-from itertools import count
 from pathlib import Path
 
 from benchmarks.inputs import write_mbox
-from benchmarks.measure import Row, best_seconds, peak_megabytes
+from benchmarks.measure import Row, peak_megabytes
 from degenbench.formats import hash_folder
 from degenbench_kits.mail import check_maildir
 from degenbench_reference.mail import migrate
 
 _MESSAGES = 20_000
 _GOAL = 3
+# The peer waits for the disk 20,000 times a round, which can take a minute.
+_ROUNDS = 2
 _MIGRATE = """
 import sys
 from degenbench_reference.mail import migrate
@@ -25,24 +26,22 @@ migrate(sys.argv[1], sys.argv[2])
 
 def rows(scratch: Path) -> Iterator[Row]:
     """Both sides have each message on disk before it gets its name, and the names at the end."""
-    mbox, numbers = write_mbox(scratch / "mail.mbox", _MESSAGES), count()
-
-    def into_a_new_folder(tool: Callable[[Path, Path], object]) -> Path:
-        tool(mbox, maildir := scratch / f"maildir-{next(numbers)}")
-        return maildir
-
-    ours, theirs = (partial(into_a_new_folder, tool) for tool in (migrate, _with_mailbox))
-    if _hashes(maildir := ours()) != _hashes(theirs()):
+    mbox, maildir = write_mbox(scratch / "mail.mbox", _MESSAGES), scratch / "ours-0"
+    timings = [
+        (
+            _seconds(migrate, mbox, scratch / f"ours-{n}"),
+            _seconds(_with_mailbox, mbox, scratch / f"theirs-{n}"),
+        )
+        for n in range(_ROUNDS)
+    ]
+    if _hashes(maildir) != _hashes(scratch / "theirs-0"):
         raise AssertionError("the mailbox script delivers other messages than we do")
-    our_seconds, their_seconds = best_seconds(ours, theirs)
+    our_seconds, their_seconds = map(min, zip(*timings, strict=True))
     ratio, seconds = their_seconds / our_seconds, f"{our_seconds:.2f} against {their_seconds:.2f} s"
     work = f"Migration of {_MESSAGES:,} messages"
     yield Row(work, "`mailbox` script", f"{ratio:.2f}×", f"{_GOAL}×", ratio >= _GOAL, seconds)
-    again, checked = best_seconds(
-        lambda: migrate(mbox, maildir), lambda: check_maildir(mbox, maildir)
-    )
-    yield Row(f"{work}: run again", "", f"{again:.2f} s")
-    yield Row(f"{work}: check", "", f"{checked:.2f} s")
+    yield Row(f"{work}: run again", "", f"{_seconds(migrate, mbox, maildir):.2f} s")
+    yield Row(f"{work}: check", "", f"{_seconds(check_maildir, mbox, maildir):.2f} s")
     small, large = (_peak(scratch, megabytes) for megabytes in (2, 200))
     yield Row(
         "Migration of 2 × 200 MB: memory",
@@ -52,6 +51,12 @@ def rows(scratch: Path) -> Iterator[Row]:
         large / small <= 1.2,
         f"{large:.0f} against {small:.0f} MB",
     )
+
+
+def _seconds(tool: Callable[[Path, Path], object], mbox: Path, maildir: Path) -> float:
+    started = time.perf_counter()
+    tool(mbox, maildir)
+    return time.perf_counter() - started
 
 
 def _with_mailbox(mbox: Path, maildir: Path) -> None:

@@ -50,7 +50,9 @@ def prepare(folder: MaildirFolder) -> None:
     for leftover in (folder.path / "tmp").glob(f"*{_OURS}"):
         leftover.unlink()
     sync(folder.path)
-    sync(folder.path.parent)
+    # A user may be allowed to pass through the folder above the Maildir, but not to open it.
+    with suppress(PermissionError):
+        sync(folder.path.parent)
 
 
 class Delivery:

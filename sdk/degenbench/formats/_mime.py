@@ -18,7 +18,7 @@ MOST_DEPTH = 100
 
 _PARAMETER = re.compile(r';\s*([^\s=;]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^;]*))')
 _WORD = re.compile(r"=\?([^?*\s]+)(?:\*[^?\s]*)?\?([BbQq])\?([^?]*)\?=")
-_NOT_BASE64 = bytes(byte for byte in range(256) if not re.match(rb"[\w+/=](?<!_)", bytes([byte])))
+_NOT_BASE64 = re.sub(rb"[A-Za-z0-9+/=]", b"", bytes(range(256)))
 _AFTER_BOUNDARY = re.compile(rb"(--)?[ \t]*(\r?)(?=\n|\Z)")
 _MESSAGES = ("message/rfc822", "message/global")
 

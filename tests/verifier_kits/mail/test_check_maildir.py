@@ -80,6 +80,14 @@ def test_file_names_do_not_sway_the_verdict(tmp_path, names):
     assert failed(verdict) == {"messages", "flags"}
 
 
+def test_a_folder_that_is_a_link_is_read_and_progress_reaches_the_end(tmp_path):
+    write_mbox(tmp_path / "mail/Archive", READ, BINARY)
+    maildir, shown = write_maildir(tmp_path / "md", {"tmp/1": b""}), []
+    (maildir / ".Archive").symlink_to(write_maildir(tmp_path / "disk", RIGHT))
+    verdict = check_maildir(tmp_path / "mail", maildir, progress=lambda *pair: shown.append(pair))
+    assert (failed(verdict), shown[-1]) == (set(), (2, 2))
+
+
 def test_identical_bytes_are_settled_by_the_native_hashes(tmp_path, monkeypatch):
     monkeypatch.setattr(audit, "describe", lambda message: pytest.fail("a message was parsed"))
     maildir = write_maildir(tmp_path / "md", RIGHT | {".Other/cur/3": message(3)})

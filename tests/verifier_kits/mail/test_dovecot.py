@@ -44,7 +44,7 @@ def test_dovecot_reads_the_oracles_maildir_as_the_truth(tmp_path, seed):
 
 
 def test_dovecot_reads_generated_mboxes_as_the_truth(tmp_path):
-    # It knows only the Status headers, and takes any whole separator for one unless lengths say no.
+    # Dovecot knows only the Status headers, and merges no duplicates.
     changes = {"flag_headers": ["Status"], "house_rules": 0, "duplicates": 0, "crlf": 0}
     source, truth = make_task(tmp_path, 3, **changes)
     boxes = json.loads((source / "collection.json").read_bytes())["mailboxes"]

@@ -11,6 +11,7 @@ from pathlib import Path
 from degenbench import UsageError, Verdict
 from degenbench.formats import (
     Mail,
+    MaildirFolder,
     MboxCollection,
     hash_folder,
     mail_headers,
@@ -42,6 +43,9 @@ def check_maildir(
     """
     names, folders = _chosen(ignore), maildir_folders(maildir)
     source = MboxCollection(mbox, dialect=dialect)
+    # A folder of the source may be a link to another disk, which the listing does not follow.
+    unlisted = set(source.folders) - {folder.name for folder in folders}
+    folders += [MaildirFolder.named(Path(maildir), name) for name in sorted(unlisted)]
     advance, delivered = _counter(progress, source.total), []
 
     def parse(message: bytes) -> Contents:
