@@ -1,9 +1,9 @@
 """Seeded tasks for agents, oracles that solve them, and checkers that are shown to be right."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from degenbench._errors import DegenbenchError, FormatError, TaskError, Unavailable, UsageError
+from degenbench._lazy import lazy_names
 from degenbench._version import __version__
 
 if TYPE_CHECKING:
@@ -61,18 +61,12 @@ _NAMES_BY_MODULE = {
     "_verdict": ("Check", "Judgment", "Measure", "Verdict"),
     "_verify": ("verify",),
     "_world": ("World",),
+    "formats": (),
+    "kit": (),
 }
 
 if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> object:
-        if name in ("formats", "kit"):
-            return import_module(f"{__name__}.{name}")
-        for module, names in _NAMES_BY_MODULE.items():
-            if name in names:
-                globals()[name] = getattr(import_module(f"{__name__}.{module}"), name)
-                return globals()[name]
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    __getattr__ = lazy_names(__name__, _NAMES_BY_MODULE)
 
 
 def __dir__() -> list[str]:

@@ -1,0 +1,1 @@
+"""Reading mail: mbox collections, Maildirs and MIME."""
