@@ -1,6 +1,8 @@
 """Finding kits, oracles and commands through entry points, ours like anyone else's."""
 
-from functools import cache
+import os
+import sys
+from functools import cache, lru_cache
 from importlib.metadata import EntryPoint, entry_points
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +19,7 @@ COMMANDS = "degenbench.commands"
 def registered(group: str) -> dict[str, EntryPoint]:
     """The entry points of a group, by name. Nothing is imported."""
     found: dict[str, EntryPoint] = {}
-    for point in entry_points(group=group):
+    for point in _entry_points(group, tuple(map(_stamp, sys.path))):
         rival = found.setdefault(point.name, point)
         if rival.value != point.value:
             raise DegenbenchError(
@@ -25,6 +27,19 @@ def registered(group: str) -> dict[str, EntryPoint]:
                 "uninstall or rename one"
             )
     return dict(sorted(found.items()))
+
+
+@lru_cache(maxsize=16)
+def _entry_points(group: str, state_of_the_path: object) -> tuple[EntryPoint, ...]:
+    """Reading them takes milliseconds, and only an installation changes them."""
+    return tuple(entry_points(group=group))
+
+
+def _stamp(folder: str) -> tuple[str, int | None]:
+    try:
+        return folder, os.stat(folder or ".").st_mtime_ns
+    except OSError:
+        return folder, None
 
 
 def load_entry(group: str, name: str) -> object:

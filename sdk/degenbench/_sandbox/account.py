@@ -7,6 +7,7 @@ import socket
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 
 from degenbench._errors import Unavailable
@@ -39,7 +40,8 @@ def borrowed_user(work: Path) -> Iterator[int]:
 def _claim_id(claim: socket.socket) -> int:
     """Binding an abstract name is a lock that the kernel frees, however we end."""
     taken = {account.pw_uid for account in pwd.getpwall()}
-    for uid in secrets.SystemRandom().sample(_IDS, len(_IDS)):
+    first = secrets.randbelow(len(_IDS))
+    for uid in chain(_IDS[first:], _IDS[:first]):
         if uid not in taken:
             with suppress(OSError):
                 claim.bind(f"\0degenbench-uid-{uid}")

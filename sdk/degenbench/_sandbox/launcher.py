@@ -7,7 +7,7 @@ and kills everything below it when the command ends or that socket closes, even 
 
 import ctypes
 import fcntl
-import json
+import marshal
 import os
 import select
 import signal
@@ -15,9 +15,15 @@ import socket
 import struct
 import sys
 from contextlib import suppress
-from typing import Any
 
-Plan = dict[str, Any]
+# Every command waits for these imports, and `typing` or `json` would double their time.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+Plan = dict[str, "Any"]
+
+STARTED = b"started"
 
 _CLONE_NEWNS, _CLONE_NEWUSER, _CLONE_NEWNET = 0x20000, 0x10000000, 0x40000000
 _MS_BIND, _MS_REC, _MS_PRIVATE = 0x1000, 0x4000, 0x40000
@@ -63,7 +69,7 @@ def _open_relay(plan: Plan, control: socket.socket) -> None:
     for host, port in plan["relay"]:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         with socket.create_server((host, port), family=family) as listener:
-            socket.send_fds(control, [b"{}"], [listener.fileno()])
+            socket.send_fds(control, [b"relay"], [listener.fileno()])
 
 
 def _stage(paths: list[str]) -> None:
@@ -123,7 +129,7 @@ def _become_command(plan: Plan, control: socket.socket) -> None:
         signal.signal(ignored_by_python, signal.SIG_DFL)
     os.umask(0o022)
     os.setsid()
-    control.send(b'{"started": true}')
+    control.send(STARTED)
     os.execve(plan["argv"][0], plan["argv"], plan["environment"])
 
 
@@ -157,7 +163,7 @@ def _kill_everything() -> None:
 def main(plan_descriptor: int, control_descriptor: int) -> int:
     """Start the command, and return its exit code once nothing of it is left."""
     with open(plan_descriptor, "rb") as file:
-        plan = json.load(file)
+        plan = marshal.loads(file.read())
     control = socket.socket(fileno=control_descriptor)
     control.set_inheritable(False)
     wake, waker = socket.socketpair()
@@ -171,7 +177,7 @@ def main(plan_descriptor: int, control_descriptor: int) -> int:
         try:
             _become_command(plan, control)
         except Exception as error:
-            control.send(json.dumps({"error": str(error)}).encode())
+            control.send(os.fsencode(str(error) or repr(error)))
         finally:
             os._exit(127)
     try:

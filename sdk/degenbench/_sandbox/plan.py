@@ -23,7 +23,7 @@ from degenbench._sandbox.view import build_view
 
 @dataclass
 class Plan:
-    """The launcher's orders. It gets them as JSON."""
+    """The launcher's orders, in built-in types only."""
 
     argv: list[str]
     environment: dict[str, str]

@@ -1,12 +1,11 @@
 """One sandboxed command, from the start of its launcher to the end of its last process."""
 
-import json
+import marshal
 import os
 import socket
 import subprocess
 import sys
 from contextlib import ExitStack, suppress
-from dataclasses import asdict
 from functools import partial
 
 from degenbench._errors import Unavailable
@@ -72,7 +71,7 @@ def _supervise(
     """Return the exit code, and the reason if the command never started."""
     with ExitStack() as stack:
         ours, theirs = map(stack.enter_context, socket.socketpair(type=socket.SOCK_SEQPACKET))
-        orders = _memory_file(stack, json.dumps(asdict(plan)).encode())
+        orders = _memory_file(stack, marshal.dumps(vars(plan)))
         process = subprocess.Popen(
             [sys.executable, "-I", "-S", launcher.__file__, str(orders), str(theirs.fileno())],
             stdin=_memory_file(stack, stdin),
@@ -97,7 +96,7 @@ def _supervise(
             stop()
         with suppress(BlockingIOError):
             if late := ours.recv(1 << 16, socket.MSG_DONTWAIT):
-                failure = json.loads(late)["error"]
+                failure = os.fsdecode(late)
         return process.returncode, failure
 
 
@@ -107,8 +106,8 @@ def _await_start(control: socket.socket, plan: Plan, stack: ExitStack) -> str:
     while True:
         message, descriptors, _, _ = socket.recv_fds(control, 1 << 16, 1)
         if not descriptors:
-            report = json.loads(message) if message else {"error": "the sandbox's launcher died"}
-            return str(report.get("error", ""))
+            failure = os.fsdecode(message) or "the sandbox's launcher died"
+            return "" if message == launcher.STARTED else failure
         listener = socket.socket(fileno=descriptors[0])
         listener.set_inheritable(False)
         stack.enter_context(serve_tcp(listener, partial(forward, next(targets))))

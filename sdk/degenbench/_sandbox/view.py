@@ -2,8 +2,11 @@
 
 import json
 import os
+import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
+from glob import glob
 from importlib.metadata import EntryPoint
 from importlib.util import find_spec
 from pathlib import Path
@@ -19,6 +22,7 @@ SYSTEM = tuple(
 _SITE_PATTERNS = tuple(
     f"{prefix}lib*/python3*/*-packages" for prefix in ("", "*/", "*/.venv/", "*/envs/*/")
 )
+_SECONDS_BETWEEN_SEARCHES = 10
 
 
 @dataclass(frozen=True)
@@ -79,16 +83,15 @@ def _installed(names: set[str]) -> Iterator[Path]:
 def _other_installations(names: set[str], roots: list[Path]) -> Iterator[Path]:
     for root in roots:
         prefix = root.parent if root.name == "lib" else root
-        sites = [site for pattern in _SITE_PATTERNS for site in _glob(prefix, pattern)]
-        for site in (root, *sites):
+        for site in (root, *_sites(prefix, time.monotonic() // _SECONDS_BETWEEN_SEARCHES)):
             yield from ((site / name).resolve() for name in names if os.path.isdir(site / name))
 
 
-def _glob(folder: Path, pattern: str) -> list[Path]:
-    try:
-        return list(folder.glob(pattern))
-    except PermissionError:
-        return []
+@lru_cache(maxsize=64)
+def _sites(prefix: Path, period: float) -> tuple[Path, ...]:
+    """The search would cost more than a short command does, so it holds for a period."""
+    found = (glob(pattern, root_dir=prefix, include_hidden=True) for pattern in _SITE_PATTERNS)
+    return tuple(prefix / site for sites in found for site in sites)
 
 
 def _checkout(point: EntryPoint) -> Iterator[Path]:
