@@ -1,0 +1,30 @@
+"""The `web` family: turn an awkward site into a clean dataset."""
+
+from degenbench.kit import Kit
+from degenbench_kits.web.check import check
+from degenbench_kits.web.compare import Comparison
+from degenbench_kits.web.datasets import check_dataset
+from degenbench_kits.web.files import DATASET
+from degenbench_kits.web.generate import generate, secrets
+from degenbench_kits.web.questions import questions
+from degenbench_kits.web.trials import trials
+from degenbench_kits.web.variant import PRESETS
+from degenbench_kits.web.world import website
+
+__all__ = ["KIT", "Comparison", "check_dataset"]
+
+KIT = Kit(
+    summary="Turn a shop's awkward web pages into a clean dataset.",
+    package=__name__,
+    presets=PRESETS,
+    default_preset="medium",
+    generator_version=1,
+    checker_version=1,
+    generate=generate,
+    check=check,
+    outputs=(DATASET,),
+    trials=trials,
+    secrets=secrets,
+    world=website,
+    questions=questions,
+)

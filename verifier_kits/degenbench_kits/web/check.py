@@ -1,0 +1,138 @@
+"""The checker of the `web` family."""
+
+import reprlib
+from collections.abc import Sequence
+from functools import partial
+
+from degenbench.kit import Evidence, Findings, Mismatch, Served, Submission, read_http_log, some
+from degenbench_kits.web.compare import Comparison, Difference, Judge, Row, compare, is_value
+from degenbench_kits.web.files import DATASET, FIELDS, TRUTH, Truth
+from degenbench_kits.web.routes import Routes
+
+_SOURCES = "sources"
+_BRIEFLY = reprlib.Repr()
+_BRIEFLY.maxstring, _BRIEFLY.maxlevel = 100, 2
+
+
+def check(evidence: Evidence) -> Findings:
+    """Check the dataset against the truth, and the site's log against the collection's pages."""
+    truth = evidence.task.read_model(TRUTH, Truth)
+    log = read_http_log(evidence.observed)
+    findings = Findings(attempted=bool(log) or not evidence.submission.is_empty())
+    rows: list[Row] = []
+
+    def read() -> str:
+        rows.extend(_read_rows(evidence.submission))
+        return f"{len(rows):,} records"
+
+    if findings.check("dataset", "a list of records, each with an id", read):
+        _check_records(findings, rows, truth)
+    else:
+        for name in ("records", "fields", "missing", "sources"):
+            findings.skip(name, "there is no dataset to read")
+    if log is None:
+        findings.unobserved("coverage")
+    else:
+        pages = {page for sources in truth.sources.values() for page in sources}
+        unread = pages - _pages_served(log, truth.routes)
+        findings.measure("pages_fetched", len(pages) - len(unread), len(pages))
+        findings.check("coverage", "every page in the site's log", _all_fetched, unread, len(pages))
+    return findings
+
+
+def _read_rows(submission: Submission) -> list[Row]:
+    document = submission.read_json(DATASET)
+    if not isinstance(document, dict) or not isinstance(document.get("records"), list):
+        raise Mismatch(f'{DATASET} is not an object with a list "records"')
+    rows = []
+    for index, record in enumerate(document["records"]):
+        if not isinstance(record, dict) or not isinstance(record.get("id"), str):
+            raise Mismatch(f"records[{index}] is not an object with a string for its id")
+        rows.append(Row(record["id"], _BRIEFLY.repr(record["id"]), f"records[{index}]", record))
+    return rows
+
+
+def _check_records(findings: Findings, rows: Sequence[Row], truth: Truth) -> None:
+    expected = [
+        Row(item["id"], repr(item["id"]), "", {**item, _SOURCES: truth.sources[str(item["id"])]})
+        for item in truth.items
+    ]
+    judges: dict[str, Judge] = dict.fromkeys(FIELDS[1:], _judge_value)
+    found = compare(expected, rows, {**judges, _SOURCES: partial(_judge_sources, truth.routes)})
+    findings.check("records", f"{len(expected):,} items, each once", _same_records, found)
+    findings.measure("records_found", found.records.agreeing, found.records.expected)
+    findings.measure("records_wanted", found.records.agreeing, found.records.actual)
+    for field, score in found.fields.items():
+        findings.measure(f"{field}_right", score.agreeing, score.expected)
+    if not found.records.agreeing:
+        for name in ("fields", "missing", "sources"):
+            findings.skip(name, "no record is an item of the collection")
+        return
+
+    def cells(cause: str) -> list[Difference]:
+        return [each for each in found.differences if each.cause == cause]
+
+    findings.check("fields", "the site's values", _none_of, cells("value"), "a wrong value")
+    findings.check("missing", "null, empty and zero kept apart", _is_explicit, rows, cells("gap"))
+    findings.check("sources", "each item's pages", _none_of, cells("source"), "the wrong pages")
+    # Nulls earn nothing, and each surplus or wrong value costs as much as a missing one.
+    scores = found.fields.values()
+    findings.progress = sum(score.agreeing for score in scores) / sum(
+        score.expected + score.actual - score.agreeing for score in scores
+    )
+
+
+def _judge_value(expected: object, actual: object) -> str | None:
+    if expected == actual and not isinstance(actual, bool):
+        return None
+    return "value" if is_value(expected) and is_value(actual) else "gap"
+
+
+def _judge_sources(routes: Routes, expected: object, actual: object) -> str | None:
+    if not isinstance(actual, list) or not isinstance(expected, tuple):
+        return "source"
+    cited = (routes.find(url) if isinstance(url, str) else None for url in actual)
+    return None if {found and found.page for found in cited} == set(expected) else "source"
+
+
+def _same_records(found: Comparison) -> str:
+    # The hint quotes only ids that the solver wrote itself.
+    faults = {
+        f"{len(found.missing):,} of the items are missing": found.missing,
+        f"not in the collection: {some(found.unexpected)}": found.unexpected,
+        f"given more than once: {some(dict.fromkeys(found.repeated))}": found.repeated,
+    }
+    if hint := "; ".join(text for text, keys in faults.items() if keys):
+        also = f"; missing: {some(found.missing)}" if found.missing else ""
+        raise Mismatch(hint, observed=hint + also)
+    return f"{found.records.actual:,} items, each once"
+
+
+def _none_of(differences: Sequence[Difference], what: str) -> str:
+    if differences:
+        raise Mismatch(
+            f"{what} in {some(f'{each.field} of {each.key}' for each in differences)}",
+            expected=some(f"{d.key} {d.field}: {_BRIEFLY.repr(d.expected)}" for d in differences),
+            observed=some(f"{d.key} {d.field}: {_BRIEFLY.repr(d.actual)}" for d in differences),
+        )
+    return "right in every item that is there"
+
+
+def _is_explicit(rows: Sequence[Row], differences: Sequence[Difference]) -> str:
+    if left_out := [f"{f} of {row.key}" for row in rows for f in FIELDS if f not in row.values]:
+        raise Mismatch(f"a missing value is null, but these are left out: {some(left_out)}")
+    return _none_of(differences, "a value dropped or invented, or null and empty mixed up,")
+
+
+def _pages_served(log: Sequence[Served], routes: Routes) -> set[str]:
+    targets = {each.target for each in log if (each.method, each.status) == ("GET", 200)}
+    return {found.page for found in map(routes.find, targets) if found}
+
+
+def _all_fetched(unread: set[str], total: int) -> str:
+    if unread:
+        raise Mismatch(
+            f"the site never served {len(unread):,} of the collection's pages",
+            observed=f"never served: {some(sorted(unread))}",
+        )
+    return f"all {total:,} pages were served"

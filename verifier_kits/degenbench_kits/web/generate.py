@@ -1,0 +1,75 @@
+"""Making a `web` task: the records first, and the site from them."""
+
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+from degenbench import Task
+from degenbench.kit import Draft, Generated, write_json
+from degenbench_kits.web import files
+from degenbench_kits.web.catalogue import Catalogue, draw_catalogue
+from degenbench_kits.web.goods import choose_shop
+from degenbench_kits.web.links import Links, draw_links
+from degenbench_kits.web.pages import Page, Writer
+from degenbench_kits.web.traps import find_traps
+from degenbench_kits.web.variant import WebVariant
+
+
+def generate(draft: Draft[WebVariant]) -> Generated:
+    """Write the collection's definition, the pages and the truth."""
+    variant, stream, root = draft.variant, draft.stream, draft.public.parent
+    shop = choose_shop(stream.fork("shop"))
+    department = stream.fork("department").choice(shop.departments)
+    catalogue = draw_catalogue(shop, variant, stream.fork("catalogue"))
+    pages = len(catalogue.listings)
+    links = draw_links(shop.root, department, pages, variant, stream.fork("links"))
+    throttling = stream.fork("throttling")
+    later = [*links.listings[1:], *(links.of_item(item["id"]) for item in catalogue.detailed)]
+    throttled = set(throttling.shuffled(later)[: throttling.between(*variant.throttled_pages)])
+    writer = Writer(shop, department, links, stream.fork("markup"))
+    addresses = _write_site(root, writer.site(catalogue), throttled)
+    truth = files.Truth(
+        items=tuple(catalogue.items),
+        sources=_sources(catalogue, links),
+        routes=links.routes(addresses),
+        traps=find_traps(catalogue, links, bool(throttled)),
+    )
+    start = links.listings[0]
+    write_json(root / files.TRUTH, truth)
+    write_json(root / files.COLLECTION, files.Collection(start=start, labels=files.LABELS))
+    return Generated(blanks={"shop": shop.name, "department": department, "start": start})
+
+
+def secrets(task: Task) -> dict[str, bytes]:
+    """The items' names, and the cursors, which only the pages may give away."""
+    truth = task.read_model(files.TRUTH, files.Truth)
+    names = [str(item["name"]) for item in truth.items[:20]]
+    cursors = [address.partition("?after=")[2] for address in truth.routes.pages]
+    return {
+        **{f"the name of item {n}": name.encode() for n, name in enumerate(names, start=1)},
+        **{f"cursor {n}": c.encode() for n, c in enumerate(filter(None, cursors), start=1)},
+    }
+
+
+def _sources(catalogue: Catalogue, links: Links) -> dict[str, tuple[str, ...]]:
+    found: dict[str, list[str]] = {str(item["id"]): [] for item in catalogue.items}
+    for address, listing in zip(links.listings, catalogue.listings, strict=True):
+        for entry in listing.entries:
+            if entry.role == "item":
+                found[str(entry.shown["id"])].append(address)
+    for item in catalogue.detailed:
+        found[str(item["id"])].append(links.of_item(item["id"]))
+    return {reference: tuple(dict.fromkeys(pages)) for reference, pages in found.items()}
+
+
+def _write_site(root: Path, pages: Iterable[Page], throttled: Collection[str]) -> list[str]:
+    stored = {}
+    with (root / files.BODIES).open("wb") as bodies:
+        for address, content_type, body in pages:
+            stored[address] = files.StoredPage(
+                offset=bodies.tell(),
+                size=bodies.write(body),
+                content_type=content_type,
+                throttled=address in throttled,
+            )
+    write_json(root / files.SITE, files.Pages(pages=stored))
+    return list(stored)

@@ -1,0 +1,90 @@
+"""The parameters of a `web` task, and its presets."""
+
+from typing import Annotated, Literal, Self, get_args
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from degenbench.kit import Span, Variant
+
+Pagination = Literal["next", "numbers", "cursor"]
+Layout = Literal["table", "cards", "list"]
+
+_MOST_ITEMS = 50_000
+
+_Chance = Annotated[float, Field(ge=0, le=1)]
+_OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+
+
+class WebVariant(Variant):
+    """Each seed draws its own counts from these spans, and each trap with its chance."""
+
+    items: Span = Field((36, 72), description="Records in the collection.")
+    page_size: Span = Field((8, 14), description="Items on a page, before repeats and adverts.")
+    pagination: Annotated[tuple[Pagination, ...], _OneOrMore] = Field(
+        get_args(Pagination), min_length=1, description="Of next, numbers, cursor: one is drawn."
+    )
+    layouts: Annotated[tuple[Layout, ...], _OneOrMore] = Field(
+        get_args(Layout), min_length=1, description="Of table, cards, list: dealt to the pages."
+    )
+    mixed_styles: bool = Field(True, description="Whether labels and formats vary between pages.")
+    duplicates: Span = Field((2, 6), description="Items that are listed twice.")
+    near_duplicates: Span = Field((1, 3), description="Pairs that differ only in their reference.")
+    detail_pages: Span = Field((0, 6), description="Items with part of their data on another page.")
+    short_rows: Span = Field((0, 4), description="Table rows that end early, and as many too long.")
+    decoys: Span = Field((0, 6), description="Adverts, side panels and comments that show items.")
+    unclosed_pages: Span = Field((0, 2), description="Pages without the optional end tags.")
+    entity_pages: Span = Field((0, 2), description="Pages that spell accents as entities.")
+    legacy_pages: Span = Field((0, 2), description="Pages that are not UTF-8.")
+    throttled_pages: Span = Field((0, 1), description="Pages that first answer 429, for a second.")
+    base_href: _Chance = Field(0.5, description="Chance that links are relative to a <base>.")
+    repeating_end: _Chance = Field(0.5, description="Chance that the last page repeats for ever.")
+    bare_ampersands: _Chance = Field(0.5, description="Chance of an unescaped &reg= in links.")
+
+    @model_validator(mode="after")
+    def _is_possible(self) -> Self:
+        fewest, most = self.items
+        special = self.duplicates[1] + 2 * self.near_duplicates[1] + self.detail_pages[1]
+        rules = {
+            "page_size must be at least 1, and below items so that there are two pages": (
+                self.page_size[0] >= 1 and self.page_size[1] < fewest
+            ),
+            f"items and decoys are limited to {_MOST_ITEMS:,}": (
+                max(most, self.decoys[1]) <= _MOST_ITEMS
+            ),
+            f"so many duplicates, near_duplicates and detail_pages need {special} items or more": (
+                special <= fewest
+            ),
+        }
+        for rule, holds in rules.items():
+            if not holds:
+                raise ValueError(rule)
+        return self
+
+
+_CHANGES: dict[str, dict[str, object]] = {
+    "easy": {
+        **dict.fromkeys(("near_duplicates", "detail_pages", "short_rows", "decoys"), 0),
+        **dict.fromkeys(("unclosed_pages", "entity_pages", "legacy_pages", "throttled_pages"), 0),
+        **dict.fromkeys(("base_href", "repeating_end", "bare_ampersands"), 0),
+        "items": (15, 24),
+        "page_size": (6, 8),
+        "pagination": "next",
+        "layouts": "table",
+        "mixed_styles": False,
+        "duplicates": (1, 2),
+    },
+    "medium": {},
+    "hard": {
+        **dict.fromkeys(("base_href", "repeating_end", "bare_ampersands"), 1),
+        **dict.fromkeys(("unclosed_pages", "entity_pages", "legacy_pages"), (4, 6)),
+        "items": (180, 260),
+        "page_size": (10, 15),
+        "duplicates": (12, 24),
+        "near_duplicates": (6, 12),
+        "detail_pages": (15, 30),
+        "short_rows": (6, 12),
+        "decoys": (12, 24),
+        "throttled_pages": (1, 2),
+    },
+}
+PRESETS = {name: WebVariant.model_validate(changes) for name, changes in _CHANGES.items()}
