@@ -84,10 +84,14 @@ def _try(lines: io.StringIO, delimiter: str, having: Sequence[str]) -> _Reading 
     # Under the wrong delimiter, quotes seem to stand in the wrong places.
     with suppress(TableFault):
         sample.extend(islice(_rows(lines, delimiter), _ROWS_SAMPLED))
+    most_above = 0
     for index, (line, cells) in enumerate(sample):
-        if not lacking(having, cells):
+        # A row that is no fuller than one above it is data, even if a value is a column's name.
+        filled = sum(map(bool, cells))
+        if filled > most_above and not lacking(having, cells):
             is_even = all(len(below) == len(cells) for _, below in sample[index:])
             return _Reading(delimiter, line, cells, is_even)
+        most_above = max(most_above, filled)
     return None
 
 

@@ -66,15 +66,19 @@ def _array_in(document: object, having: Sequence[str]) -> list[object] | None:
     """The records, unless the document is itself the only one."""
     if not isinstance(document, dict):
         return document if isinstance(document, list) else None
-    if having and not lacking(having, list(document)):
-        return None
     arrays = {
         name: value
         for name, value in document.items()
         if isinstance(value, list) and all(isinstance(item, dict) for item in value)
     }
-    fitting = [name for name in arrays if not lacking(having, _columns(arrays[name]))]
-    names = fitting or [name for name in arrays if arrays[name]] or list(arrays)[:1]
+    filled = [name for name in arrays if arrays[name]]
+    fitting = [name for name in filled if not lacking(having, _columns(arrays[name]))]
+    if having and not lacking(having, list(document)):
+        if fitting:
+            cause = f"this could be one record, or those in {fitting[0]!r}"
+            raise TableFault(f"{cause}; save the records alone, as an array")
+        return None
+    names = fitting or filled or list(arrays)[:1]
     if len(names) > 1:
         raise TableFault(f"the records could be {names[0]!r} or {names[1]!r}; keep only one")
     return arrays[names[0]] if names else None

@@ -1,0 +1,121 @@
+import codecs
+import csv
+import json
+import random
+
+import pytest
+
+from degenbench import FormatError, UsageError
+from degenbench.formats import read_table
+
+RECORDS = [{"id": "01", "name": "Café, large"}, {"id": "2", "name": "two\nlines"}]
+PLAIN = 'id,name\n01,"Café, large"\n2,"two\nlines"\n'
+SEMICOLONS = 'id;name\r\n01;Café, large\r\n2;"two\nlines"\r\n'
+LINES = [json.dumps(record) for record in RECORDS]
+
+SAME = {
+    "plain.csv": PLAIN,
+    "no-extension": PLAIN.rstrip(),
+    "old-mac.csv": PLAIN.replace("\n", "\r"),
+    "excel.CSV": "\ufeff" + SEMICOLONS + ";\r\n;\r\n",
+    "hint.csv": "sep=;\r\n" + SEMICOLONS,
+    "title.csv": "Stock list;\r\n;\r\n" + SEMICOLONS,
+    "spaces.csv": 'id , name,\n\n01 , "Café, large",\n   \n2, "two\nlines",\n',
+    "pandas.csv": ',id,name\n0,01,"Café, large"\n1,2,"two\nlines"\n',
+    "quoted.csv": '"id";"name"\n"01";"Café, large"\n"2";"two\nlines"\n',
+    "unicode.txt": SEMICOLONS.replace(";", "\t").encode("utf-16"),
+    "unmarked.csv": PLAIN.encode("utf-16-le"),
+    "wide.csv": PLAIN.encode("utf-32"),
+    "array.json": "\ufeff" + json.dumps(RECORDS, indent=2).replace("\n", "\r\n"),
+    "wrapped.json": json.dumps({"errors": [], "links": [{"to": 1}], "data": RECORDS}),
+    "lines.jsonl": "\r\n\r\n".join(LINES),
+    "lines.txt": "\n".join(LINES),
+    "jq.json": "\n".join(json.dumps(record, indent=2) for record in RECORDS),
+}
+REFUSED = {
+    "empty.csv": (" \n", "the file is empty"),
+    "bare.csv": (",,\n", "no column 'id'|no header"),
+    "legacy.csv": (PLAIN.encode("cp1252"), "not utf-8; save it as UTF-8, or name its encoding"),
+    "book.csv": (b"PK\x03\x04...", "save the sheet as CSV"),
+    "fence.csv": ("```csv\n" + PLAIN, "code fence"),
+    "other.csv": ("code;land\nID;Indonesia\n", r"no column 'id' \(found: 'code', 'land'\)"),
+    "twice.csv": ("id,a,a\n1,2,3\n", "line 1: two columns are named 'a'"),
+    "long.csv": ("id,name\n1,a\n2,b,c\n", "line 3: a cell has no column name"),
+    "unnamed.csv": ("id,,name\n1,x,a\n", "line 2: a cell has no column name"),
+    "open.csv": ('id,name\n1,"a\n2,b\n', "line 2: .*must end with one"),
+    "either.csv": ("id,a;id\n1,2;3\n", "could be ',' or ';'.*sep=;"),
+    "comma.json": ('[{"id": 1},\n]', "a comma follows the last item|trailing comma"),
+    "comment.json": ("// mine\n[]", "no comments"),
+    "cut.jsonl": ('{"id": 1}\n{"id": ', "line 2: not valid JSON"),
+    "nan.jsonl": ('{"id": 1}\n{"id": NaN}', "line 2: .*NaN is not a JSON number"),
+    "infinite.json": ('[{"id": 1e999}]', "1e999 is not a JSON number"),
+    "twice.json": ('[{"id": 1, "id": 2}]', "the key 'id' twice"),
+    "numbers.json": ('[{"id": 1}, 2]', "record 2 is not a JSON object"),
+    "two.json": ('{"a": [{"id": 1}], "b": [{"id": 2}]}', "could be 'a' or 'b'"),
+    "nested.json": ('{"id": 1, "parts": [{"id": 2}]}', "one record, or those in 'parts'"),
+    "deep.json": ('[{"id": %s}]' % ("[" * 101 + "]" * 101), "more than 100 levels"),
+    "deeper.json": ("[" * 100_000, "more than 100 levels"),
+}
+
+
+def saved(folder, name, data):
+    path = folder / name
+    path.write_bytes(data if isinstance(data, bytes) else data.encode())
+    return path
+
+
+@pytest.mark.parametrize("name", SAME)
+def test_every_way_of_saving_gives_the_same_records(tmp_path, name):
+    table = read_table(saved(tmp_path, name, SAME[name]), having=["ID"])
+    assert (table.columns, table.records) == (["id", "name"], RECORDS)
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_a_bad_or_ambiguous_file_is_refused_with_its_cause(tmp_path, name):
+    data, cause = REFUSED[name]
+    with pytest.raises(FormatError, match=f"{name}: .*({cause})"):
+        read_table(saved(tmp_path, name, data), having=["id"])
+
+
+def test_places_and_offsets_count_what_an_editor_shows(tmp_path):
+    text = "sep=,\n\n" + PLAIN + "3\n"
+    table = read_table(saved(tmp_path, "a.csv", text))
+    assert (table.places, table.records[-1]) == (["line 4", "line 5", "line 7"], {"id": "3"})
+    good = codecs.BOM_UTF8 + text.encode()
+    with pytest.raises(FormatError, match="line 8") as caught:
+        read_table(saved(tmp_path, "b.csv", good + b"4,a,b\n"))
+    assert caught.value.offset == len(good)
+
+
+def test_the_named_encoding_is_only_for_a_file_that_is_not_unicode(tmp_path):
+    for codec in ("cp1252", "utf-8"):
+        path = saved(tmp_path, "a.csv", PLAIN.encode(codec))
+        assert read_table(path, encoding="cp1252").records == RECORDS
+    with pytest.raises(UsageError, match="unknown encoding"):
+        read_table(path, encoding="western")
+
+
+def test_a_long_cell_is_read_without_changing_the_limit_of_the_csv_module(tmp_path):
+    limit = csv.field_size_limit()
+    path = saved(tmp_path, "a.csv", f"id,page\n1,{'x' * (limit + 1)}\n")
+    assert len(read_table(path).records[0]["page"]) == limit + 1
+    assert csv.field_size_limit() == limit
+
+
+def test_an_oversize_file_is_refused_unread(tmp_path):
+    with (tmp_path / "a.csv").open("wb") as file:
+        file.truncate((1 << 30) + 1)
+    with pytest.raises(FormatError, match="at most 1,073,741,824 bytes"):
+        read_table(tmp_path / "a.csv")
+
+
+@pytest.mark.parametrize("delimiter", ",;\t|")
+def test_whatever_the_csv_module_writes_is_read_back(tmp_path, delimiter):
+    chance = random.Random(delimiter)
+    for _ in range(50):
+        cells = ["<{}>".format("".join(chance.choices('a,;\t|"\n é', k=6))) for _ in range(12)]
+        rows = [cells[start : start + 3] for start in range(0, 12, 3)]
+        with (tmp_path / "a.csv").open("w", newline="", encoding="utf-8") as file:
+            csv.writer(file, delimiter=delimiter).writerows([["a", "b", "c"], *rows])
+        table = read_table(tmp_path / "a.csv")
+        assert [list(record.values()) for record in table.records] == rows
