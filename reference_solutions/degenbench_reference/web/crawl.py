@@ -27,7 +27,7 @@ def scrape(
     entries: str,
     labels: Mapping[str, str | Sequence[str]],
     key: str,
-    pager: str = "a[rel~=next]",
+    pager: str = "[rel~=next]",
     details: str | None = None,
     heading: str | None = None,
     missing: Collection[str] = (),

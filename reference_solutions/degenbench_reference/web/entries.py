@@ -1,13 +1,16 @@
 """Finding the labelled values in an entry, be it a table row, a definition list or a card."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-_UNSEEN = "script, style, template, [hidden]"
+_UNSEEN = "body :is(script, style, template, [hidden])"
 _ON_ITS_OWN_LINE = "br, p, div, li, dt, dd, td, th"
 _HEADINGS = "h1, h2, h3, h4, h5, h6"
 _WIDEST_SPAN = 1000
+
+_Pairs = list[tuple[str, str]]
 
 
 class EntryReader:
@@ -23,9 +26,11 @@ class EntryReader:
 
     def read(self, entries: Sequence[LexborNode]) -> Iterator[dict[str, str]]:
         """For each entry of one page, the text of each field that it shows."""
-        headers: dict[int, list[str]] = {}
+        rows: dict[int, _Pairs] = {}
         for entry in entries:
-            pairs = self._cells(entry, headers) if entry.tag == "tr" else _labelled(entry)
+            if entry.tag == "tr" and entry.mem_id not in rows:
+                rows.update(self._rows_beside(entry))
+            pairs = rows.get(entry.mem_id, []) if entry.tag == "tr" else _labelled(entry)
             values: dict[str, str] = {}
             for label, text in pairs:
                 if field := self._fields.get(_plain(label)):
@@ -34,22 +39,24 @@ class EntryReader:
                 values.setdefault(self._heading, _text(heading))
             yield values
 
-    def _cells(self, row: LexborNode, headers: dict[int, list[str]]) -> Iterator[tuple[str, str]]:
-        """A row that is short or long gives the cells for which there is a column."""
+    def _rows_beside(self, row: LexborNode) -> Iterator[tuple[int, _Pairs]]:
+        """All rows of a table. One that is short or long gives the cells that have a column."""
         table = row.parent.parent if row.parent else None
-        if table is None or self._is_header(row):
-            return
-        if table.mem_id not in headers:
-            header = next(filter(self._is_header, table.css("tr")), None)
-            headers[table.mem_id] = [text or "" for text in _columns(header)] if header else []
-        for label, text in zip(headers[table.mem_id], _columns(row), strict=False):
-            if text is not None:
-                yield label, text
+        header: list[str | None] = []
+        for section in table.iter() if table else ():
+            rows = [each for each in section.iter() if each.tag == "tr"]
+            for each, texts in zip(rows, _grid(rows), strict=True):
+                if is_header := self._is_header(each):
+                    header = texts
+                cells = () if is_header else zip(header, texts, strict=False)
+                yield each.mem_id, [(a, b) for a, b in cells if a and b is not None]
 
     def _is_header(self, row: LexborNode) -> bool:
         cells = _children(row)
         known = [_plain(_text(cell)) in self._fields for cell in cells]
-        return any(known) and (all(known) or all(cell.tag == "th" for cell in cells))
+        if all(cell.tag == "th" for cell in cells):
+            return any(known)
+        return len(known) > 1 and all(known)
 
 
 def prepare(tree: LexborHTMLParser) -> None:
@@ -76,13 +83,24 @@ def _labelled(entry: LexborNode) -> Iterator[tuple[str, str]]:
                 yield label, text.strip()
 
 
-def _columns(row: LexborNode) -> Iterator[str | None]:
-    """The text in each column. A cell that spans several stands in the first."""
-    for cell in _children(row):
-        yield _text(cell)
-        span = (cell.attributes.get("colspan") or "").strip()
-        if span.isdecimal():
-            yield from [None] * (min(int(span[:9]), _WIDEST_SPAN) - 1)
+def _grid(rows: Sequence[LexborNode]) -> Iterator[list[str | None]]:
+    """Each row's text by column. A cell stands in all rows that it spans, but in one column."""
+    taken: defaultdict[int, dict[int, str | None]] = defaultdict(dict)
+    for number, row in enumerate(rows):
+        column = 0
+        for cell in _children(row):
+            while column in taken[number]:
+                column += 1
+            texts = [_text(cell), *[None] * (_span(cell, "colspan") - 1)]
+            for below in range(number, min(number + _span(cell, "rowspan"), len(rows))):
+                taken[below].update(enumerate(texts, start=column))
+        filled = taken.pop(number, {})
+        yield [filled.get(index) for index in range(max(filled, default=-1) + 1)]
+
+
+def _span(cell: LexborNode, name: str) -> int:
+    text = (cell.attributes.get(name) or "").strip()
+    return min(max(int(text[:9]), 1), _WIDEST_SPAN) if text.isdecimal() else 1
 
 
 def _children(row: LexborNode) -> list[LexborNode]:

@@ -27,4 +27,5 @@ KIT = Kit(
     secrets=secrets,
     world=website,
     questions=questions,
+    solver_packages=("curl", "python3"),
 )

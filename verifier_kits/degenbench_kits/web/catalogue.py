@@ -91,7 +91,8 @@ def draw_catalogue(shop: Shop, variant: WebVariant, stream: Stream) -> Catalogue
             listings[page + 1].entries.insert(0, copy)
         else:
             _insert(listings[stream.between(page, len(listings) - 1)], copy, stream)
-    _add_decoys(listings, goods[count : count + decoys], elsewhere, stream.fork("decoys"))
+    _add_decoys(listings, goods[count : count + decoys], stream.fork("decoys"))
+    elsewhere += [item for listing in listings for item in listing.aside]
     return Catalogue(items, listings, [items[i] for i in detailed], elsewhere, bool(twins))
 
 
@@ -109,9 +110,7 @@ def _insert(listing: Listing, entry: Entry, stream: Stream) -> None:
     listing.entries.insert(stream.between(0, len(listing.entries)), entry)
 
 
-def _add_decoys(
-    listings: list[Listing], decoys: list[Item], elsewhere: list[Item], stream: Stream
-) -> None:
+def _add_decoys(listings: list[Listing], decoys: list[Item], stream: Stream) -> None:
     roles: list[Role | None] = stream.shuffled(["advert", "comment", None])
     for number, decoy in enumerate(decoys):
         listing = stream.choice(listings)
@@ -119,4 +118,3 @@ def _add_decoys(
             _insert(listing, Entry(decoy, role), stream)
         else:
             listing.aside.append(decoy)
-            elsewhere.append(decoy)

@@ -78,7 +78,7 @@ class Column:
         place = self.table.places[list(cells).index(value)]
         raise UsageError(
             f"{self.file}: {place}: {value!r} in column {self.name!r} could be {readings['.']} or "
-            f"{readings[',']}; say which with --decimal . or --decimal ,"
+            f"{readings[',']}; name the decimal mark with --decimal, or the column with --text"
         )
 
 
@@ -107,6 +107,8 @@ class Field:
 
     def identity(self, value: object, column: Column) -> object:
         """What pairs a record with another, when this field is a key."""
+        if not is_value(value):
+            return None
         if not self.is_text and (self._is_numeric or not self.expected.texts):
             # In a key, a JSON string of digits is as good as the number.
             is_json_text = isinstance(value, str) and not column.is_csv
@@ -120,14 +122,16 @@ class Field:
         return not self.is_text and self.expected.holds_numbers
 
     def _agree_as_text(self, expected: object, actual: object) -> bool:
-        if not self.is_text and (self._is_numeric or not isinstance(expected, str)):
+        are_texts = isinstance(expected, str) and isinstance(actual, str)
+        if not self.is_text and (self._is_numeric or not are_texts):
             due = self.expected.number(expected)
             if due is not None:
                 return due == self.actual.number(actual)
-        if isinstance(expected, str) and isinstance(actual, str):
-            one, other = _as_saved(expected), _as_saved(actual)
-            is_truth_value = not self.is_text and one.lower() in _TRUTH_VALUES
-            return one.lower() == other.lower() if is_truth_value else one == other
+        if are_texts:
+            one, other = _as_saved(str(expected)), _as_saved(str(actual))
+            if self.expected.is_csv and not self.is_text and one.lower() in _TRUTH_VALUES:
+                return one.lower() == other.lower()
+            return one == other
         text, value = (expected, actual) if isinstance(expected, str) else (actual, expected)
         if isinstance(value, bool):
             return _TRUTH_VALUES.get(str(text).lower()) is value

@@ -37,6 +37,7 @@ def check(evidence: Evidence) -> Findings:
         unread = pages - _pages_served(log, truth.routes)
         findings.measure("pages_fetched", len(pages) - len(unread), len(pages))
         findings.check("coverage", "every page in the site's log", _all_fetched, unread, len(pages))
+        findings.progress = min(findings.progress, 1 - len(unread) / len(pages))
     return findings
 
 

@@ -29,7 +29,7 @@ def check_dataset(
     if not (wanted := _as_list(key)):
         raise UsageError("name the column that identifies a record with --key")
     if decimal not in (None, ".", ","):
-        raise UsageError(f"--decimal is . or , and not {decimal!r}")
+        raise UsageError(f"--decimal is '.' or ',', not {decimal!r}")
     due_file, found_file = os.fspath(expected), os.fspath(actual)
     due, found = (read_table(f, having=wanted, encoding=encoding) for f in (due_file, found_file))
     if not due.records:

@@ -13,7 +13,7 @@ DATASET = "dataset.json"
 LABELS: dict[str, tuple[str, ...]] = {
     "id": ("Ref.", "Item no.", "Code"),
     "name": ("Item", "Title", "Description"),
-    "maker": ("Maker", "Made by", "Source"),
+    "maker": ("Maker", "Made by", "Supplier"),
     "size": ("Size", "Format", "Measure"),
     "price_cents": ("Price", "Cost", "Our price"),
     "stock": ("Stock", "Availability", "Quantity"),

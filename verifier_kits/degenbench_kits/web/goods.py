@@ -25,6 +25,9 @@ class Shop(Value):
     makers: tuple[str, ...]
     sizes: tuple[str, ...]
     notes: tuple[str, ...]
+    most_euros: tuple[int, ...]
+    """Each item draws one of these, and then its price up to that. Likewise for its stock."""
+    most_in_stock: tuple[int, ...]
 
 
 class _Shops(Document):
@@ -64,7 +67,7 @@ def _item(shop: Shop, reference: str, stream: Stream) -> Item:
         return stream.choice(rare) if stream.chance(0.1 * len(rare)) else value
 
     name = " ".join(stream.choice(words) for words in (shop.kinds, shop.things, shop.extras))
-    euros = stream.between(1, stream.choice([30, 300, 3000]))
+    euros = stream.between(1, stream.choice(shop.most_euros))
     day = _FIRST_DAY + timedelta(days=stream.between(0, 1500))
     return {
         "id": reference,
@@ -72,7 +75,7 @@ def _item(shop: Shop, reference: str, stream: Stream) -> Item:
         "maker": mostly(stream.choice(shop.makers), None),
         "size": mostly(stream.choice(shop.sizes), None, ""),
         "price_cents": mostly(100 * euros + stream.choice([0, 0, 5, 29, 50, 95, 99]), None, 0),
-        "stock": mostly(stream.between(1, stream.choice([3, 12, 60, 1500])), None, 0),
+        "stock": mostly(stream.between(1, stream.choice(shop.most_in_stock)), None, 0),
         "listed": mostly(day.isoformat(), None),
         "note": mostly(stream.choice(shop.notes), None, None, "", ""),
     }

@@ -51,8 +51,10 @@ def _status(code: str, stream: Stream) -> Question:
 def _relative_link(stream: Stream) -> Question:
     *folders, name = stream.sample(_FOLDERS, 5)
     options = ["/".join(["", *folders[:depth], name]) for depth in range(1, 5)]
-    page = "/".join(["", *folders]) + stream.choice(["", "/"])
-    link = "../" * stream.between(0, 3 if page.endswith("/") else 2) + name
+    climbs = stream.between(0, 3)
+    # Without its slash, the last folder counts as a file, which saves one step up.
+    slash = "" if climbs and stream.chance(0.5) else "/"
+    page, link = "/".join(["", *folders]) + slash, "../" * (climbs - (not slash)) + name
     prompt = f'The page at {page} has no base element. Where does its link href="{link}" lead?'
     return _with_right(urljoin(page, link), options, prompt)
 

@@ -1,0 +1,109 @@
+import json
+import shutil
+
+import pytest
+
+import degenbench
+from support.machine import require_program
+
+SETTINGS = {"pagination": "numbers", "repeating_end": 1, "throttled_pages": 0, "detail_pages": 2}
+
+
+@pytest.fixture(scope="module")
+def task(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("web")
+    task = degenbench.generate("web", seed=7, set=SETTINGS, out=folder / "task")
+    degenbench.run(task, out=folder / "run")
+    return task
+
+
+@pytest.fixture
+def run(task, tmp_path):
+    return shutil.copytree(task.path.parent / "run", tmp_path / "run")
+
+
+def verdict_after(task, run, change):
+    path = run / "submission/dataset.json"
+    document = json.loads(path.read_bytes())
+    change(document["records"])
+    path.write_text(json.dumps(document))
+    return degenbench.verify(task, run)
+
+
+def failed(verdict):
+    return [check.name for check in verdict.checks if check.status == "failed"]
+
+
+def test_one_wrong_cell_is_named_but_its_value_is_kept_from_the_solver(task, run):
+    right = {}
+
+    def spoil(records):
+        right.update(records[3])
+        records[3]["name"] += "s"
+
+    verdict = verdict_after(task, run, spoil)
+    assert failed(verdict) == ["fields"]
+    assert f"name of {right['id']!r}" in verdict.feedback()
+    assert right["name"] not in verdict.feedback()
+    assert right["name"] in verdict.checks[2].expected
+    assert 0.95 < verdict.progress < 1
+
+
+def test_the_id_of_a_lost_record_is_kept_from_the_solver(task, run):
+    lost = []
+    verdict = verdict_after(task, run, lambda records: lost.append(records.pop()["id"]))
+    assert failed(verdict) == ["records"]
+    assert lost[0] in verdict.checks[1].observed
+    assert lost[0] not in verdict.feedback()
+
+
+def test_ids_alone_earn_no_progress(task, run):
+    def keep_ids(records):
+        records[:] = [{**dict.fromkeys(each), "id": each["id"]} for each in records]
+
+    assert verdict_after(task, run, keep_ids).progress == 0
+
+
+def test_giving_every_record_twice_halves_the_progress(task, run):
+    assert verdict_after(task, run, lambda records: records.extend(records)).progress == 0.5
+
+
+def test_a_page_may_be_cited_by_any_of_its_addresses(task, run):
+    def respell(records):
+        first, last = records[0]["sources"], records[-1]["sources"]
+        first[0] += "?utm=a&page=1"
+        last.append(first[0].replace("page=1", "page=500"))
+
+    assert verdict_after(task, run, respell).outcome == "passed"
+
+
+@pytest.mark.parametrize(
+    "value", ["\ud800", "http://[", 10**400, {"a": 1}, [[[]]], [None], ["http://["], ["\ud800"]]
+)
+@pytest.mark.parametrize("field", ["id", "stock", "sources"])
+def test_odd_values_fail_without_a_crash(task, run, field, value):
+    verdict = verdict_after(task, run, lambda records: records[0].update({field: value}))
+    assert verdict.outcome == "failed"
+    assert verdict.model_dump_json()
+
+
+@pytest.mark.parametrize(("old", "new"), [('"GET"', '"HEAD"'), ("200}", "429}")])
+def test_only_a_page_that_was_really_served_counts_as_covered(task, run, old, new):
+    log = run / "observed/http.jsonl"
+    log.write_text(log.read_text().replace(old, new))
+    verdict = degenbench.verify(task, run)
+    assert (failed(verdict), verdict.progress) == (["coverage"], 0)
+
+
+def test_without_the_log_coverage_is_unavailable_unless_waived(task, run):
+    assert degenbench.verify(task, run / "submission").outcome == "unavailable"
+    waived = degenbench.verify(task, run / "submission", outputs_only=True)
+    assert (waived.outcome, waived.waived) == ("passed", ("coverage",))
+
+
+def test_a_sandboxed_solver_reaches_the_site_and_looking_is_an_attempt(task, tmp_path, namespaces):
+    require_program("curl", "curl")
+    script = """curl -fsS "$(echo "$DEGENBENCH_ENDPOINTS" | cut -d'"' -f4)" """
+    record = degenbench.run(task, command=["sh", "-c", script], out=tmp_path / "run")
+    assert record.verdict.outcome == "failed"
+    assert "<h1>Welcome</h1>" in (tmp_path / "run/stdout.log").read_text(errors="replace")
