@@ -124,6 +124,10 @@ def test_an_ambiguous_number_is_settled_by_its_column_or_by_the_user(files):
     assert [check_dataset(*paths, key="id", decimal=mark).ok for mark in ",."] == [True, False]
 
 
+def test_the_decimal_mark_of_one_file_leaves_a_comma_separated_one_alone(files):
+    assert check_dataset(*files("id,x\n1,1.234\n", in_csv("1,234")), key="id", decimal=",").ok
+
+
 def test_text_keeps_digits_from_being_numbers(files):
     paths = files("id,v\n1.1,2.10\n1.10,3\n", "id,v\n1.1,2.1\n1.10,3\n")
     with pytest.raises(UsageError, match=r"line 2 and line 3 have the same key.*--text"):

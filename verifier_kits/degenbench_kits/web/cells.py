@@ -72,8 +72,11 @@ class Column:
             return next(iter(readings.values()), None)
         if len(self._marks_in_evidence) == 1:
             return readings[min(self._marks_in_evidence)]
-        if self.decimal or (self.table.delimiter == "," and "," not in value):
-            return readings[self.decimal or "."]
+        # Before the user's word, which may be meant for the other file.
+        if self.table.delimiter == "," and "," not in value:
+            return readings["."]
+        if self.decimal:
+            return readings[self.decimal]
         cells = (record.get(self.name or "") for record in self.table.records)
         place = self.table.places[list(cells).index(value)]
         raise UsageError(
