@@ -41,6 +41,11 @@ def test_each_pagination_validates_with_its_traps(pagination):
     assert degenbench.validate("web", seeds=range(2), set=settings).problems == ()
 
 
+def test_a_site_of_unclosed_tables_full_of_decoys_validates():
+    settings = {"layouts": "table", "unclosed_pages": 9, "decoys": 90, "throttled_pages": 0}
+    assert degenbench.validate("web", seeds=range(2), set=settings).problems == ()
+
+
 def test_the_smallest_site_validates():
     nothing_special = dict.fromkeys(("near_duplicates", "detail_pages", "throttled_pages"), 0)
     settings = {**nothing_special, "items": 2, "page_size": 1, "duplicates": [0, 2]}

@@ -81,7 +81,7 @@ class Reader:
 
     def _all(self, tag: str, text: str) -> list[str]:
         """The contents of each such element."""
-        end = f"</{tag}>" if self.needs_end_tags else r"</?(?:t[dhra]|d[dtl]|li|ul|h\d)|\Z"
+        end = f"</{tag}>" if self.needs_end_tags else r"</?(?:t[dhra]|d[dtl]|li|ul|h\d)|<!|\Z"
         return re.findall(rf"(?s)<{tag}>(.*?)(?={end})", text)
 
     def _values(
