@@ -2,9 +2,10 @@
 
 from degenbench._cli.output import Output
 from degenbench._cli.progress import progress_bar
-from degenbench._cli.text import verdict_text
+from degenbench._cli.text import table, verdict_text
 from degenbench._findings import Findings, Mismatch, some, tidy
 from degenbench._folders import new_folder, scratch_folder
+from degenbench._http import HttpRequest, HttpResponse, Served, read_http_log, serve_http
 from degenbench._protocol import (
     Draft,
     Evidence,
@@ -33,6 +34,8 @@ __all__ = [
     "Evidence",
     "Findings",
     "Generated",
+    "HttpRequest",
+    "HttpResponse",
     "Job",
     "Kit",
     "Launch",
@@ -42,6 +45,7 @@ __all__ = [
     "Oracle",
     "Output",
     "Question",
+    "Served",
     "Site",
     "Span",
     "Stream",
@@ -52,10 +56,13 @@ __all__ = [
     "listen",
     "new_folder",
     "progress_bar",
+    "read_http_log",
     "sandboxed",
     "scratch_folder",
+    "serve_http",
     "serve_tcp",
     "some",
+    "table",
     "tidy",
     "url_of",
     "verdict_text",
