@@ -26,6 +26,9 @@ def copy_submission(source: Path, target: Path) -> list[str]:
                 copied.append(entry)
             except Mismatch as mismatch:
                 left_out.append(mismatch.hint)
+                # A file that cannot be read must not vanish, or a stray one would go unseen.
+                if _fits(target / entry.path):
+                    os.mkfifo(target / entry.path)
     except Mismatch as mismatch:
         left_out.append(mismatch.hint)
     # Last, and children first, because filling a folder changes its time and needs its mode.
@@ -38,11 +41,15 @@ def copy_submission(source: Path, target: Path) -> list[str]:
     return left_out
 
 
+def _fits(path: Path) -> bool:
+    return len(os.fsencode(path)) < os.pathconf("/", "PC_PATH_MAX") - 256
+
+
 def _copy_entry(
     submission: Submission, entry: Entry, path: Path, first_names: dict[tuple[int, int], Path]
 ) -> None:
     identity = (entry.stat.st_dev, entry.stat.st_ino)
-    if len(os.fsencode(path)) >= os.pathconf("/", "PC_PATH_MAX") - 256:
+    if not _fits(path):
         raise Mismatch(f"a path of {len(entry.path):,} characters is too long to store")
     if entry.kind == "folder":
         path.mkdir()

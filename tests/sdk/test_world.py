@@ -10,6 +10,7 @@ import pytest
 
 import degenbench
 from degenbench import UsageError
+from degenbench.kit import Mismatch, Submission
 from support.machine import cli, cli_json
 
 
@@ -76,6 +77,21 @@ def test_a_world_to_work_inside_is_captured(third_party, tmp_path):
     assert result.stdout.startswith("passed")
     code, verdict = cli_json("verify", tmp_path / "task", tmp_path / "run", env=third_party)
     assert (code, verdict["checker_version"]) == (0, 7)
+
+
+def test_a_file_that_cannot_be_read_leaves_its_name(example_task, tmp_path, monkeypatch):
+    def refuse(self, path, real=Submission.open, **limits):
+        if path == "closed":
+            raise Mismatch("closed cannot be read")
+        return real(self, path, **limits)
+
+    (tmp_path / "submission").mkdir()
+    (tmp_path / "submission/closed").touch()
+    # Root could read a file of any mode.
+    monkeypatch.setattr(Submission, "open", refuse)
+    record = degenbench.record(example_task, tmp_path / "submission", out=tmp_path / "run")
+    assert record.notes == ("not stored: closed cannot be read",)
+    assert (tmp_path / "run/submission/closed").is_fifo()
 
 
 def test_a_stored_submission_keeps_what_a_checker_may_look_at(example_task, tmp_path):

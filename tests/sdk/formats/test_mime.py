@@ -132,3 +132,12 @@ def test_a_key_does_not_depend_on_the_blocks():
         [b"a\r\n", b"\r\n", b"\n", *part(b"binary", b"\r\nb\n\n").splitlines(True)],
     )
     assert mail_key([head, *lines]) == mail_key(head + b"".join(lines))
+
+
+@pytest.mark.parametrize(
+    "name", ["utf-7''+2AA-", "punycode''-" + "9" * 1_000_000], ids=["7", "puny"]
+)
+def test_a_charset_that_gives_no_text_is_read_as_latin_1(name):
+    spelt = name.partition("''")[2]
+    message = f"Content-Type: multipart/mixed; boundary*={name}; name*={name}\n\nbody"
+    assert [part.filename for part in mail_attachments(message.encode())] == [spelt]

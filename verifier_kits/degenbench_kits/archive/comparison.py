@@ -51,7 +51,8 @@ def compare(findings: Findings, tree: Survey, manifest: Manifest, *, allow_extra
     findings.measure("paths_unexpected", len(surplus), len(tree))
     # Half of a file's credit is for its bytes under its name, and half for its metadata.
     credit = (len(intact) + len(intact - wrong)) / 2
-    return credit / max(len(files) + len(surplus), 1)
+    spoilt_others = (wrong | set(missing)) - files
+    return credit / max(len(files) + len(surplus) + len(spoilt_others), 1)
 
 
 def _kinds(manifest: Manifest) -> dict[str, str]:
@@ -123,9 +124,13 @@ def _times(there: dict[str, Found], entries: Sequence[Stamped]) -> Iterator[Faul
 def _symlinks(there: dict[str, Found], manifest: Manifest) -> Iterator[Fault]:
     for link in manifest.symlinks or ():
         found = there.get(link.path)
-        # A `./` or a final `/` is only a spelling.
-        if found and PurePosixPath(found.target or "") != PurePosixPath(link.target):
+        if found and _leads_to(found.target or "") != _leads_to(link.target):
             yield link.path, f"a link to {link.target}", f"a link to {found.target}"
+
+
+def _leads_to(target: str) -> tuple[PurePosixPath, bool]:
+    """A `./` is only a spelling, but a final `/` breaks a link to a file."""
+    return PurePosixPath(target), target.endswith(("/", "/."))
 
 
 def _hardlinks(there: dict[str, Found], manifest: Manifest) -> Iterator[Fault]:

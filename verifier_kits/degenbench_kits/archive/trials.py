@@ -68,6 +68,7 @@ def _spoilers(manifest: Manifest) -> dict[str, tuple[str, str, Change]]:
     }
     for link in (manifest.symlinks or ())[:1]:
         spoilers["link_retargeted"] = ("links", link.path, partial(_relink, Path("elsewhere")))
+        spoilers["link_broken"] = ("links", link.path, partial(_relink, f"{link.target}/"))
         spoilers["link_made_a_copy"] = ("paths", link.path, _replace_with_copy)
     return spoilers
 

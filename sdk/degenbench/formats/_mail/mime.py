@@ -5,8 +5,10 @@ all without a word.
 """
 
 import binascii
+import codecs
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count, takewhile
 from urllib.parse import unquote_to_bytes
@@ -20,6 +22,8 @@ _PARAMETER = re.compile(r';\s*([^\s=;]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^;]*))')
 _WORD = re.compile(r"=\?([^?*\s]+)(?:\*[^?\s]*)?\?([BbQq])\?([^?]*)\?=")
 _NOT_BASE64 = re.sub(rb"[A-Za-z0-9+/=]", b"", bytes(range(256)))
 _AFTER_BOUNDARY = re.compile(rb"(--)?[ \t]*(\r?)(?=\n|\Z)")
+# Python has these codecs and mail does not; the first two take quadratic time.
+_NO_CHARSETS = ("punycode", "idna", "unicode-escape", "raw-unicode-escape")
 _MESSAGES = ("message/rfc822", "message/global")
 
 
@@ -116,10 +120,11 @@ def _parameter(header: str, name: str) -> str | None:
 
 
 def _as_text(data: bytes, charset: str) -> str:
-    try:
-        return data.decode(charset or "utf-8")
-    except (LookupError, ValueError):
-        return data.decode("latin-1")
+    with suppress(LookupError, ValueError):
+        if codecs.lookup(charset or "utf-8").name not in _NO_CHARSETS:
+            # Encoding it again refuses the lone surrogates that UTF-7 can spell.
+            return data.decode(charset or "utf-8").encode().decode()
+    return data.decode("latin-1")
 
 
 def _decode(body: bytes, encoding: str) -> bytes:
