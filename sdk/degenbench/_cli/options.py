@@ -1,5 +1,6 @@
 """Options that several commands share, and their parsers."""
 
+import os
 import re
 import tomllib
 from pathlib import Path
@@ -10,6 +11,7 @@ from typer import Argument, Option
 from degenbench._errors import UsageError
 
 _MAKING = "Making tasks"
+_WORKERS = "Workers"
 
 TaskFolder = Annotated[Path, Argument(metavar="TASK", help="A task folder.", show_default=False)]
 Force = Annotated[bool, Option("--force", help="Replace what the output folder holds.")]
@@ -37,6 +39,26 @@ Details = Annotated[
 SandboxLevel = Annotated[
     str, Option(metavar="LEVEL", help="auto, namespaces, landlock, or none for no isolation.")
 ]
+Jobs = Annotated[
+    int | None,
+    Option(
+        metavar="N",
+        help="How many processes to work in.",
+        show_default="one a core",
+        rich_help_panel=_WORKERS,
+    ),
+]
+Scheduler = Annotated[
+    str | None,
+    Option(metavar="ADDRESS", help="Work on this Dask cluster instead.", rich_help_panel=_WORKERS),
+]
+
+
+def choose_jobs(jobs: int | None, scheduler: str | None) -> int | None:
+    """Unless told otherwise, a command works on every core that it may use."""
+    if jobs is not None or scheduler is not None:
+        return jobs
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
 
 
 def parse_pairs(pairs: list[str] | None) -> dict[str, Any]:

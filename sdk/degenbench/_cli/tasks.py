@@ -9,11 +9,14 @@ import degenbench
 from degenbench._cli.options import (
     ConditionName,
     Force,
+    Jobs,
     KeyFile,
     Preset,
     SandboxLevel,
+    Scheduler,
     Settings,
     VariantFile,
+    choose_jobs,
     parse_pairs,
     parse_seeds,
 )
@@ -68,6 +71,8 @@ def validate(
     condition: ConditionName = "independent",
     key: KeyFile = None,
     sandbox: SandboxLevel = "auto",
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
 ) -> Output:
     """Prove tasks and their checker with right and wrong answers."""
     with progress_bar("validating") as advance:
@@ -80,6 +85,8 @@ def validate(
             condition=condition,
             key=key,
             sandbox=degenbench.Sandbox(level=sandbox),
+            jobs=choose_jobs(jobs, scheduler),
+            scheduler=scheduler,
             progress=advance,
         )
     kinds = {problem.kind for problem in validation.problems}

@@ -2,12 +2,15 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 from degenbench._errors import UsageError
-from degenbench._folders import StrPath, remove_tree, scratch_folder
+from degenbench._folders import StrPath, scratch_folder
 from degenbench._generate import Recipe, build, make_recipe
+from degenbench._pool import map_in_chunks
 from degenbench._registry import KITS, kit_of, registered
 from degenbench._run import oracle_for
 from degenbench._sandbox.settings import Sandbox
@@ -29,14 +32,18 @@ def validate(
     condition: str = "independent",
     key: StrPath | bytes | None = None,
     sandbox: Sandbox | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Validation:
     """Prove a family over `seeds`, every family (`"all"`), or one stored task.
 
-    The options that make tasks are those of `generate`. `progress` gets (done, total).
+    The options that make tasks are those of `generate`. The seeds are spread over `jobs`
+    processes, or the workers of a Dask `scheduler`. `progress` gets (done, total).
     """
     sandbox = sandbox or Sandbox()
     names = list(registered(KITS))
+    spread = partial(map_in_chunks, jobs=jobs, scheduler=scheduler)
     if isinstance(target, str) and target in (*names, "all"):
         chosen = list(DEFAULT_SEEDS if seeds is None else seeds)
         if not chosen:
@@ -45,66 +52,62 @@ def validate(
             make_recipe(family, preset, set, variant, condition, key)
             for family in (names if target == "all" else [target])
         ]
-        proofs = (proof for recipe in recipes for proof in _prove_seeds(recipe, chosen, sandbox))
-        return _add_up(proofs, len(recipes) * len(chosen), progress)
+        cases = ((recipe, seed) for recipe in recipes for seed in chosen)
+        with closing(spread(partial(_prove_seed, sandbox), cases, lost=_lost_seed)) as proofs:
+            return _add_up(proofs, len(recipes) * len(chosen), progress)
     if isinstance(target, str) and not os.path.exists(target):
         raise unknown("family or task folder", target, [*names, "all"])
     if seeds is not None or preset or set or variant or key or condition != "independent":
         raise UsageError("a stored task is validated as it is; seeds and variants need a family")
-    return _add_up([_prove_stored(as_task(target), sandbox)], 1, progress)
+    stored = [as_task(target)]
+    with closing(spread(partial(_prove_stored, sandbox), stored, lost=_lost_task)) as proofs:
+        return _add_up(proofs, 1, progress)
 
 
-def _prove_seeds(recipe: Recipe, seeds: Sequence[int], sandbox: Sandbox) -> Iterator[Proof]:
+def _prove_seed(sandbox: Sandbox, case: tuple[Recipe, int]) -> Proof:
+    """Nothing carries over between seeds, so a proof is the same whichever worker makes it."""
+    recipe, seed = case
     with scratch_folder() as scratch:
-        previous_seed = None
-        for seed in seeds:
-            current, previous = scratch / "current", scratch / "previous"
-            try:
-                task = build(recipe, seed, current / "task")
-                # The last seed's answer serves as another seed's, which saves making one.
-                reusable = previous_seed not in (None, seed) and _answer_in(previous).exists()
-                other = _other_answer(recipe, seed, previous, sandbox, reusable)
-                proof = prove(task, current, other, sandbox)
-            except UsageError:
-                raise
-            except Exception as error:
-                proof = Proof(recipe.family, seed)
-                proof.complain_of(error, None)
-            yield proof
-            remove_tree(previous)
-            current.mkdir(exist_ok=True)
-            current.rename(previous)
-            previous_seed = seed
+        try:
+            task = build(recipe, seed, scratch / "task")
+            other = _other_answer(recipe, seed, scratch / "other", sandbox)
+            return prove(task, scratch, other, sandbox)
+        except UsageError:
+            raise
+        except Exception as error:
+            return _lost_seed(case, error)
 
 
-def _prove_stored(task: Task, sandbox: Sandbox) -> Proof:
+def _prove_stored(sandbox: Sandbox, task: Task) -> Proof:
     with scratch_folder() as scratch:
         try:
             task.require_intact()
             seed = task.read_model(SEED_FILE, SeedFile).seed
             recipe = make_recipe(task.family, None, task.variant, None, task.condition, None)
-            other = _other_answer(recipe, seed, scratch / "other", sandbox, reusable=False)
+            other = _other_answer(recipe, seed, scratch / "other", sandbox)
             return prove(task, scratch, other, sandbox)
         except Exception as error:
-            proof = Proof(task.family, None)
-            proof.complain_of(error, None)
-            return proof
+            return _lost_task(task, error)
 
 
-def _other_answer(
-    recipe: Recipe, seed: int, folder: Path, sandbox: Sandbox, reusable: bool
-) -> Path | None:
-    """The oracle's answer to another seed, unless that may rightly pass."""
+def _lost_seed(case: tuple[Recipe, int], error: Exception) -> Proof:
+    proof = Proof(case[0].family, case[1])
+    proof.complain_of(error, None)
+    return proof
+
+
+def _lost_task(task: Task, error: Exception) -> Proof:
+    proof = Proof(task.family, None)
+    proof.complain_of(error, None)
+    return proof
+
+
+def _other_answer(recipe: Recipe, seed: int, folder: Path, sandbox: Sandbox) -> Path | None:
+    """The oracle's answer to the next seed, unless that may rightly pass."""
     if recipe.condition == "knowledge" or kit_of(recipe.family).answers_transfer:
         return None
-    if not reusable:
-        remove_tree(folder)
-        task = build(recipe, seed + 1, folder / "task")
-        solve_into(task, oracle_for(task).solve, folder / "oracle", sandbox)
-    return _answer_in(folder)
-
-
-def _answer_in(folder: Path) -> Path:
+    task = build(recipe, seed + 1, folder / "task")
+    solve_into(task, oracle_for(task).solve, folder / "oracle", sandbox)
     return folder / "oracle" / "submission"
 
 
