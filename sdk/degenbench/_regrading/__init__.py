@@ -1,0 +1,1 @@
+"""Checking many stored submissions again, without a solver."""

@@ -1,0 +1,114 @@
+"""Checking one stored run again. It only reads, so a worker may do it twice."""
+
+import json
+import os
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from degenbench import _knowledge
+from degenbench._errors import DegenbenchError
+from degenbench._findings import some, tidy
+from degenbench._folders import scratch_folder
+from degenbench._record import Record, _digests
+from degenbench._registry import kit_of
+from degenbench._regrading.finding import intact_task
+from degenbench._regrading.result import SkipKind
+from degenbench._sandbox.settings import Sandbox
+from degenbench._stored import first_complaint
+from degenbench._submission import decode_text
+from degenbench._task import Task
+from degenbench._verdict import Verdict
+from degenbench._verify import RECORD_FILE, judge
+
+
+class Skip(Exception):
+    """A run cannot be given a new verdict."""
+
+    def __init__(self, kind: SkipKind, reason: str) -> None:
+        super().__init__(tidy(reason))
+        self.kind = kind
+
+
+@dataclass(frozen=True)
+class StoredRun:
+    """A run folder, with its record both parsed and as it lies on disk."""
+
+    folder: Path
+    record: Record
+    data: bytes
+
+    @classmethod
+    def read(cls, folder: str) -> "StoredRun":
+        """Raise `Skip` unless the record is one that this release understands."""
+        path = Path(folder, RECORD_FILE)
+        try:
+            if path.exists() and not path.is_file():
+                raise Skip("damaged", f"{RECORD_FILE} is not a regular file")
+            document = json.loads(decode_text(data := path.read_bytes()))
+            if isinstance(document, dict) and document.get("format", 1) != 1:
+                raise Skip("damaged", f"{RECORD_FILE} is not in format 1; upgrade degenbench")
+            return cls(path.parent, Record.model_validate(document), data)
+        except OSError as error:
+            raise Skip("damaged", f"cannot read {RECORD_FILE}: {error.strerror}") from error
+        except ValidationError as error:
+            raise Skip("damaged", f"{RECORD_FILE}: {first_complaint(error)}") from error
+        except (ValueError, RecursionError) as error:
+            raise Skip("damaged", f"{RECORD_FILE} is not JSON: {error}") from error
+
+    def task_among(self, copies: list[str]) -> Task:
+        """`copies` are the task folders with the digest that the record names."""
+        wanted = self.record.task
+        if not copies:
+            raise Skip(
+                "no_task",
+                f"found no {wanted.family} task {wanted.id} with the digest {wanted.digest[:12]}; "
+                "name its folder with --tasks",
+            )
+        try:
+            return intact_task(copies)
+        except DegenbenchError as error:
+            raise Skip("error", str(error)) from error
+
+    def check(self, task: Task, sandbox: Sandbox, *, outputs_only: bool = False) -> Verdict:
+        """Waive what the first verification waived."""
+        if self.record.timings.verify_seconds is None:
+            # Its empty submission would be booked against a solver that never had a chance.
+            raise Skip("never_ran", f"the solver never ran: {self.record.verdict.reason}")
+        self._require_intact()
+        submission = self.folder / "submission"
+        with nullcontext(submission) if os.path.isdir(submission) else scratch_folder() as folder:
+            return judge(
+                task,
+                folder,
+                self.folder / "observed",
+                outputs_only=outputs_only or bool(self.record.verdict.waived),
+                sandbox=sandbox,
+            )
+
+    def _require_intact(self) -> None:
+        """A file that was lost or altered in storage is not the solver's mistake."""
+        try:
+            now, then = (
+                {
+                    pair
+                    for pair in digests.items()
+                    if pair[0].startswith(("submission/", "observed/"))
+                }
+                for digests in (_digests(self.folder), self.record.digests)
+            )
+        except (OSError, DegenbenchError) as error:
+            raise Skip("damaged", f"cannot read the run: {error}") from error
+        if differing := sorted({name for name, _ in now ^ then}):
+            raise Skip("damaged", f"added, lost or altered since the run: {some(differing)}")
+
+
+def checker_version(family: str, condition: str) -> int | None:
+    """The version that would check such a task now, or None if none could."""
+    try:
+        is_quiz = condition == "knowledge"
+        return _knowledge.CHECKER_VERSION if is_quiz else kit_of(family).checker_version
+    except DegenbenchError:
+        return None
