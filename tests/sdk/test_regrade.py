@@ -3,11 +3,13 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 import degenbench
+from support.adapters import page_blocks, run_as_written
 from support.machine import cli, cli_json, command_line, wait_until
 from support.toys import register_toys
 
@@ -309,3 +311,13 @@ def test_verify_many_leaves_another_file_alone(example_run, tmp_path, text):
 def test_verify_many_refuses_other_items(items):
     with pytest.raises(degenbench.UsageError):
         list(degenbench.verify_many(items))
+
+
+def test_the_examples_of_the_manual(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)
+    printed = run_as_written(page_blocks("regrading.md", "sh")[0])
+    assert printed.endswith("1 runs: 0 changed, 1 unchanged, 0 skipped\n")
+    Path("script.py").write_text(*page_blocks("regrading.md", "python"))
+    subprocess.run([sys.executable, "script.py"], check=True)
+    assert Path("verdicts.jsonl").read_text().count("\n") == 2

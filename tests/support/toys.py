@@ -1,30 +1,22 @@
-"""Registering the toy families as a third party's package would."""
+"""The families of `toy_worlds`, for tests that need them in their own process too."""
 
 import os
 import shutil
 
-from support import toy_families
+from support.machine import ROOT, register
 
-_ENTRY_POINTS = """
-[degenbench.kits]
-script = toy_kits:SCRIPT
-room = toy_kits:ROOM
-[degenbench.oracles]
-script = toy_kits:SCRIPT_ORACLE
-room = toy_kits:ROOM_ORACLE
-"""
+TOYS = ("script", "room")
 
 
 def register_toys(tmp_path_factory, monkeypatch):
-    """Makes the families known to this Python and to those that it starts."""
-    folder = tmp_path_factory.getbasetemp() / "toys"
-    if not folder.exists():
-        info, package = folder / "toy_kits-1.dist-info", folder / "toy_kits"
-        info.mkdir(parents=True)
-        (info / "METADATA").write_text("Metadata-Version: 2.1\nName: toy-kits\nVersion: 1\n")
-        (info / "entry_points.txt").write_text(_ENTRY_POINTS)
-        package.mkdir()
-        shutil.copy(toy_families.__file__, package / "__init__.py")
-        (package / "instruction.md").write_text("Say the word.\n")
-    monkeypatch.syspath_prepend(folder)
-    monkeypatch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
+    """Make the families known, for one test, to this Python and to those that it starts."""
+    site = tmp_path_factory.getbasetemp() / "toy-worlds"
+    if not site.exists():
+        shutil.copytree(ROOT / "tests/support/third_party/toy_worlds", site / "toy_worlds")
+        points = {
+            "degenbench.kits": {name: f"toy_worlds:{name.upper()}" for name in TOYS},
+            "degenbench.oracles": {name: f"toy_worlds:{name.upper()}_ORACLE" for name in TOYS},
+        }
+        register(site, "toy_worlds", points)
+    monkeypatch.syspath_prepend(site)
+    monkeypatch.setenv("PYTHONPATH", str(site), prepend=os.pathsep)

@@ -120,8 +120,7 @@ def _verify(sandbox: Sandbox, outputs_only: bool, journaled: bool, case: _Case) 
                 sandbox=sandbox,
             )
     except Skip as skip:
-        is_ours = skip.kind in ("damaged", "error")
-        verdict = Verdict(outcome="error" if is_ours else "unavailable", reason=str(skip))
+        verdict = skip.verdict()
     except TaskError as error:
         return _lost(case, error)
     return _Verified(key=_key(case), submission=tidy(case.folder), basis=basis, verdict=verdict)

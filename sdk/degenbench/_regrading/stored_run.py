@@ -31,6 +31,11 @@ class Skip(Exception):
         super().__init__(tidy(reason))
         self.kind = kind
 
+    def verdict(self) -> Verdict:
+        """For callers that owe a verdict on every run."""
+        is_broken = self.kind in ("damaged", "error")
+        return Verdict(outcome="error" if is_broken else "unavailable", reason=str(self))
+
 
 @dataclass(frozen=True)
 class StoredRun:
