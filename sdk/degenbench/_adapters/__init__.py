@@ -1,0 +1,1 @@
+"""What the adapters to other harnesses share. Nothing here imports a harness."""

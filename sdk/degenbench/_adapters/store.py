@@ -1,0 +1,120 @@
+"""The folder in which an adapter keeps tasks and runs, out of the harness's logs."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from degenbench._cli.options import parse_seeds
+from degenbench._errors import DegenbenchError, UsageError
+from degenbench._findings import tidy
+from degenbench._folders import _UNFINISHED, StrPath, remove_tree
+from degenbench._generate import Recipe, build, make_recipe
+from degenbench._registry import KITS, registered
+from degenbench._regrading.finding import load_once
+from degenbench._regrading.stored_run import Skip, StoredRun
+from degenbench._sandbox.settings import Sandbox
+from degenbench._sandbox.view import build_view
+from degenbench._task import TASK_FILE, Task
+from degenbench._verdict import Verdict
+
+DEFAULT_FOLDER = "degenbench-out"
+
+
+class Store:
+    """`tasks/NAME` and `runs/NAME`. Names are opaque, so a harness may log them."""
+
+    def __init__(self, folder: StrPath) -> None:
+        self.path = Path(folder).resolve()
+
+    def make_tasks(
+        self,
+        families: str | Sequence[str],
+        seeds: str | Iterable[int],
+        *,
+        preset: str | None,
+        settings: Mapping[str, object] | None,
+        variant: StrPath | None,
+        condition: str,
+        key: StrPath | None,
+    ) -> Iterator[Task]:
+        """Generate lazily, and seed by seed, so that the first few tasks cover all families."""
+        recipes = [
+            make_recipe(family, preset, settings, variant, condition, key)
+            for family in _family_names(families)
+        ]
+        chosen = _seeds(seeds)
+        self._prepare()
+        return (self._make(recipe, seed) for seed in chosen for recipe in recipes)
+
+    def task(self, task_id: str, digest: str) -> Task:
+        """A task that `make_tasks` made, perhaps in another process."""
+        return load_once(str(self._task_folder(task_id, digest)))
+
+    def new_run_name(self, task: Task) -> str:
+        """Each attempt has a run of its own."""
+        return f"{task.family}-{task.id}-{os.urandom(6).hex()}"
+
+    def run_folder(self, name: str) -> Path:
+        """Names come back from logs, so they are not trusted to stay inside."""
+        return self.path / "runs" / os.path.basename(name)
+
+    def check_again(self, run_name: str, sandbox: Sandbox) -> Verdict:
+        """Today's verdict on a stored run, which is left as it is."""
+        folder = self.run_folder(run_name)
+        if not folder.is_dir():
+            return Verdict(outcome="unavailable", reason=tidy(f"no run at {folder}; set `out`"))
+        try:
+            run = StoredRun.read(str(folder))
+            return run.check(self.task(run.record.task.id, run.record.task.digest), sandbox)
+        except Skip as skip:
+            return skip.verdict()
+        except DegenbenchError as error:
+            return Verdict(outcome="error", reason=tidy(str(error)))
+
+    def _prepare(self) -> None:
+        if build_view((), ()).shows(self.path):
+            raise UsageError(
+                f"a solver could read the answers in {self.path}; "
+                "set `out` to a folder outside /usr, /opt and /etc"
+            )
+        for name in ("tasks", "runs"):
+            (self.path / name).mkdir(0o700, parents=True, exist_ok=True)
+
+    def _make(self, recipe: Recipe, seed: int) -> Task:
+        staging = self.path / "tasks" / f"{_UNFINISHED}{os.urandom(6).hex()}"
+        try:
+            task = build(recipe, seed, staging)
+            target = self._task_folder(task.id, task.digest)
+            try:
+                staging.rename(target)
+            except OSError:
+                # An earlier evaluation, or one beside this, has made the very same task.
+                if not (target / TASK_FILE).exists():
+                    raise
+        finally:
+            if staging.exists():
+                remove_tree(staging)
+        return self.task(task.id, task.digest)
+
+    def _task_folder(self, task_id: str, digest: str) -> Path:
+        return self.path / "tasks" / os.path.basename(f"{task_id}-{digest[:12]}")
+
+
+def _family_names(families: str | Sequence[str]) -> list[str]:
+    given = [families] if isinstance(families, str) else families
+    names = [name.strip() for each in given for name in each.split(",") if name.strip()]
+    if not names:
+        raise UsageError("name at least one family, or `all`")
+    return list(registered(KITS) if "all" in names else dict.fromkeys(names))
+
+
+def _seeds(seeds: str | Iterable[int]) -> Sequence[int]:
+    if isinstance(seeds, int):
+        raise UsageError(
+            f"seeds is A:B or a list, not the number {seeds}; YAML reads a bare 10:20 as the "
+            """number 620, so quote it: -T 'seeds="10:20"'"""
+        )
+    chosen = parse_seeds(seeds) if isinstance(seeds, str) else list(dict.fromkeys(seeds))
+    if not chosen:
+        raise UsageError("there are no seeds; in A:B, B is excluded")
+    return chosen

@@ -1,0 +1,178 @@
+"""The families as an Inspect AI task: `inspect eval degenbench/tasks`."""
+
+import asyncio
+import math
+from collections.abc import Mapping, Sequence
+
+from inspect_ai import Task, task
+from inspect_ai.dataset import Sample
+from inspect_ai.event import ErrorEvent, SampleLimitEvent
+from inspect_ai.log import transcript
+from inspect_ai.scorer import Score, Scorer, Target, mean, scorer, stderr
+from inspect_ai.solver import Generate, Solver, TaskState, generate, solver
+from inspect_ai.tool import Tool, ToolDef, ToolError, tool
+from inspect_ai.util import store
+
+from degenbench._adapters import prompts
+from degenbench._adapters.episode import COMMAND_SECONDS, Episode, Over
+from degenbench._adapters.scores import summary_of
+from degenbench._adapters.store import DEFAULT_FOLDER, Store
+from degenbench._errors import UsageError
+from degenbench._folders import StrPath
+from degenbench._record import Record, Stop
+from degenbench._sandbox.settings import Sandbox
+from degenbench._verdict import Verdict
+
+__all__ = ["bash", "oracle", "tasks", "verdict"]
+
+_RUN_KEY = "degenbench:run"
+_MOST_MESSAGES = 200
+# A sample's store holds only JSON, so it holds the name of the run and this the live episode.
+_episodes: dict[str, Episode] = {}
+
+
+@task
+def tasks(
+    families: str | Sequence[str] = "all",
+    seeds: str | Sequence[int] = "0:10",
+    preset: str | None = None,
+    set: Mapping[str, object] | None = None,
+    variant: StrPath | None = None,
+    condition: str = "independent",
+    key: StrPath | None = None,
+    out: StrPath = DEFAULT_FOLDER,
+    sandbox: str = "auto",
+    command_seconds: float = COMMAND_SECONDS,
+) -> Task:
+    """One sample for each family and seed. Tasks and runs are stored in the folder `out`."""
+    if isinstance(key, bytes):
+        raise UsageError("give the key as a file: Inspect writes a task's arguments into its log")
+    # Refuses a wrong level or limit before any sample starts.
+    Sandbox(level=sandbox, seconds=command_seconds)
+    made = Store(out).make_tasks(
+        families, seeds, preset=preset, settings=set, variant=variant, condition=condition, key=key
+    )
+    names = ("family", "preset", "condition", "instance", "digest", "key_id")
+    samples = [
+        Sample(prompts.prompt_of(each), id=each.id, metadata={n: getattr(each, n) for n in names})
+        for each in made
+    ]
+    return Task(
+        dataset=samples,
+        setup=_start_world(str(out), sandbox, command_seconds),
+        solver=generate(),
+        scorer=verdict(str(out), sandbox),
+        cleanup=_end_world,
+        message_limit=_MOST_MESSAGES,
+    )
+
+
+@tool(name=prompts.TOOL_NAME)
+def bash() -> Tool:
+    """The shell in the task's sandbox, for agents that take a list of tools."""
+
+    async def execute(command: str) -> str:
+        episode = _own_episode()
+        if episode.task.condition == "knowledge":
+            raise ToolError("these questions are to be answered without tools")
+        try:
+            return await episode.run_command(command)
+        except Over as over:
+            raise ToolError(str(over)) from over
+
+    described = ToolDef(
+        execute, prompts.TOOL_NAME, prompts.tool_description(), {"command": prompts.TOOL_ARGUMENT}
+    )
+    return described.as_tool()
+
+
+@solver
+def oracle() -> Solver:
+    """Solve with the family's oracle. It needs no model."""
+
+    async def solve(state: TaskState, generate: Generate) -> TaskState:
+        await _own_episode().run_oracle()
+        return state
+
+    return solve
+
+
+@scorer(
+    metrics={
+        "reward": [mean(), stderr()],
+        "progress": [mean()],
+        "passed": [mean(), stderr()],
+        "unavailable": [mean()],
+        "error": [mean()],
+    }
+)
+def verdict(out: str = DEFAULT_FOLDER, sandbox: str = "auto") -> Scorer:
+    """Score a live sample, or check the stored run of a finished log's sample again.
+
+    `reward` and `progress` leave out the samples without a verdict; the other values count all.
+    """
+
+    async def score(state: TaskState, target: Target) -> Score:
+        run = state.store.get(_RUN_KEY, "")
+        if run in _episodes:
+            found = (await _finish(_episodes[run], state)).verdict
+        elif run:
+            found = await asyncio.to_thread(Store(out).check_again, run, Sandbox(level=sandbox))
+        else:
+            found = Verdict(outcome="unavailable", reason="this sample has no degenbench run")
+        shares = {name: float(found.outcome == name) for name in ("passed", "unavailable", "error")}
+        return Score(
+            value={"reward": _or_nan(found.reward), "progress": _or_nan(found.progress), **shares},
+            explanation=found.reason or found.feedback(),
+            metadata={**summary_of(found), "run": run},
+        )
+
+    return score
+
+
+@solver
+def _start_world(out: str, sandbox: str, command_seconds: float) -> Solver:
+    async def solve(state: TaskState, generate: Generate) -> TaskState:
+        folder = Store(out)
+        stored = folder.task(str(state.sample_id), state.metadata["digest"])
+        state.store.set(_RUN_KEY, run := folder.new_run_name(stored))
+        described = {"name": str(state.model), "harness": "inspect", "sample": state.uuid}
+        episode = _episodes[run] = Episode(
+            stored, folder.run_folder(run), described, Sandbox(level=sandbox), command_seconds
+        )
+        # Without a world the model is not called, and the scorer says why.
+        state.completed = not await episode.is_ready()
+        if stored.condition != "knowledge":
+            state.tools = [bash()]
+        return state
+
+    return solve
+
+
+async def _end_world(state: TaskState) -> None:
+    """Also stores the run of an evaluation that puts scoring off."""
+    if episode := _episodes.pop(state.store.get(_RUN_KEY, ""), None):
+        if any(isinstance(event, ErrorEvent) for event in transcript().events):
+            # A failed model call or a Ctrl-C says nothing about the solver.
+            await episode.abandon()
+        else:
+            await _finish(episode, state)
+
+
+async def _finish(episode: Episode, state: TaskState) -> Record:
+    reason = state.output.stop_reason if state.output.choices else None
+    at_a_limit = any(isinstance(event, SampleLimitEvent) for event in transcript().events)
+    stop: Stop = "refused" if reason == "content_filter" else "finished"
+    if at_a_limit or reason in ("max_tokens", "model_length"):
+        stop = "budget"
+    return await episode.finish(stop, state.output.completion)
+
+
+def _own_episode() -> Episode:
+    if (episode := _episodes.get(store().get(_RUN_KEY, ""))) is None:
+        raise UsageError("this works only in the samples of degenbench/tasks")
+    return episode
+
+
+def _or_nan(value: float | None) -> float:
+    return math.nan if value is None else value

@@ -1,0 +1,19 @@
+"""What a rollout's task and its harness share."""
+
+from typing import Any
+
+import verifiers.v1 as vf
+from pydantic import PrivateAttr
+
+from degenbench._adapters.episode import Episode
+from degenbench._record import Stop
+
+
+class Rollout(vf.State):
+    """Private attributes, since fields are served to tools as JSON."""
+
+    _episode: Episode | None = PrivateAttr(None)
+    _stop: Stop = PrivateAttr("finished")
+
+
+Trace = vf.Trace[Any, Any, Any]

@@ -1,0 +1,216 @@
+"""Inspect is imported inside the tests, since that takes seconds and collecting should not."""
+
+import json
+import math
+import shutil
+import subprocess
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+
+import degenbench
+from support.adapters import (
+    FAMILIES,
+    LOOK_AROUND,
+    offline_workplace,
+    page_blocks,
+    require_family,
+    right_answers,
+    run_as_written,
+    scripted_endpoint,
+    secrets_in,
+    shell,
+    stored_records,
+    stored_task,
+)
+from support.toys import TOYS
+
+SEED = 918_273_645
+
+
+@pytest.fixture(autouse=True)
+def _workplace(namespaces, tmp_path, tmp_path_factory, monkeypatch):
+    with offline_workplace(tmp_path, tmp_path_factory, monkeypatch):
+        yield
+
+
+@pytest.fixture
+def adapter():
+    return import_module("degenbench.inspect_ai")
+
+
+def evaluate(task, *turns, **options):
+    """Run `mockllm`. A turn is a list of commands, a reply, or a function that makes either."""
+    from inspect_ai import eval
+    from inspect_ai.log import read_eval_log
+    from inspect_ai.model import ModelOutput, ModelUsage, get_model
+    from inspect_ai.tool import ToolCall
+
+    def answer(messages, tools, tool_choice, config):
+        played = sum(message.role == "assistant" for message in messages)
+        turn = turns[played] if played < len(turns) else "Done."
+        turn = turn() if callable(turn) else turn
+        output = ModelOutput.from_content("mockllm", turn if isinstance(turn, str) else "")
+        if isinstance(turn, list):
+            output.message.tool_calls = [
+                ToolCall(f"{played}-{n}", "bash", {"command": each}) for n, each in enumerate(turn)
+            ]
+        # Without it, the mock downloads a tokenizer.
+        output.usage = ModelUsage(input_tokens=1, output_tokens=1, total_tokens=2)
+        return output
+
+    model = get_model("mockllm/model", custom_outputs=answer, memoize=False)
+    (log,) = eval(task, model=model, display="none", **options)
+    return read_eval_log(log.location, resolve_attachments=True)
+
+
+def scores(log):
+    return [sample.scores["verdict"] for sample in log.samples]
+
+
+def means(log):
+    return {each.name: each.metrics["mean"].value for each in log.results.scores}
+
+
+def tool_reports(log):
+    return [message.text for message in log.samples[0].messages if message.role == "tool"]
+
+
+def solution(toy):
+    return [import_module("toy_worlds").SOLUTIONS[toy]]
+
+
+def test_the_commands_of_the_manual(tmp_path):
+    from inspect_ai.log import read_eval_log
+
+    (script,) = page_blocks("inspect.md", "sh")
+    with scripted_endpoint(shell(LOOK_AROUND % tmp_path)) as (url, _):
+        run_as_written(script, MODEL="openai-api/our/scripted", OUR_BASE_URL=url, OUR_API_KEY="-")
+    oracle, model = (read_eval_log(*Path(name).glob("*.eval")) for name in ("logs", "first"))
+    assert [each.metadata["outcome"] for each in scores(oracle)] == ["passed"] * 2
+    assert [each.metadata["outcome"] for each in scores(model)] == ["failed"] * 2
+
+
+def test_the_manuals_own_harness():
+    code = "\n".join(page_blocks("your-own-harness.md", "python"))
+    assert subprocess.check_output([sys.executable, "-c", code]) == b"not_attempted 0.0\n" * 3
+    assert degenbench.regrade(".").unchanged == 3
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_the_oracle_passes_and_passes_again_from_the_log(adapter, family):
+    from inspect_ai import score
+
+    require_family(family)
+    log = evaluate(adapter.tasks(family, [SEED]), solver=adapter.oracle())
+    assert means(log) == {"reward": 1, "progress": 1, "passed": 1, "unavailable": 0, "error": 0}
+    assert secrets_in(log.samples[0].model_dump_json(), SEED) == []
+    assert means(score(log, adapter.verdict(), action="overwrite", display="none")) == means(log)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_model_reaches_the_world_but_not_the_task(adapter, family, tmp_path):
+    require_family(family)
+    look = LOOK_AROUND % (tmp_path / "degenbench-out/tasks")
+    log = evaluate(adapter.tasks(family, [SEED], condition="guided"), [look])
+    assert tool_reports(log) == [stored_task().instruction.splitlines()[0] + "\n[exit code 0]"]
+    assert (log.status, means(log)["reward"]) == ("success", 0)
+
+
+@pytest.mark.parametrize("toy", TOYS)
+def test_models_solve_side_by_side_with_several_calls_a_turn(adapter, toy):
+    log = evaluate(adapter.tasks(toy, "0:2"), ["touch a", *solution(toy), "ls"], epochs=2)
+    assert [each.value["reward"] for each in scores(log)] == [1] * 4
+    assert tool_reports(log)[2] == "a\n[exit code 0]"
+    assert degenbench.regrade("degenbench-out").unchanged == 4
+
+
+def test_another_agent_can_take_the_tool(adapter):
+    from inspect_ai.agent import react
+
+    agent = react(tools=[adapter.bash()], submit=False)
+    assert (
+        means(evaluate(adapter.tasks("room", "0"), solution("room"), solver=agent))["reward"] == 1
+    )
+
+
+def test_checker_errors_stay_countable_and_scoring_again_mends_them(adapter, monkeypatch):
+    from inspect_ai import score
+
+    task = adapter.tasks("room,script", "0")
+    with monkeypatch.context() as patch:
+        patch.setattr("toy_worlds._compare", lambda said, task: 1 / (task.family == "room") and "")
+        log = evaluate(task, solver=adapter.oracle())
+    (reward,) = (each for each in log.results.scores if each.name == "reward")
+    assert (log.status, reward.scored_samples, reward.unscored_samples) == ("success", 1, 1)
+    assert means(log) == {"reward": 1, "progress": 1, "passed": 0.5, "unavailable": 0, "error": 0.5}
+    shutil.move("degenbench-out", "moved")
+    lost, found = (
+        score(log, adapter.verdict(out), action="overwrite", display="none")
+        for out in ("degenbench-out", "moved")
+    )
+    assert (means(lost)["unavailable"], means(found)["passed"]) == (1, 1)
+
+
+def test_without_a_world_the_model_is_not_called(adapter, monkeypatch):
+    monkeypatch.setenv("TOY_CHECKER", "no world")
+    log = evaluate(adapter.tasks("room", "0"), lambda: 1 / 0)
+    (found,) = scores(log)
+    assert (found.explanation, found.value["unavailable"]) == ("the room is locked", 1)
+    assert math.isnan(found.value["reward"])
+
+
+def test_scoring_can_be_put_off(adapter):
+    from inspect_ai import score
+
+    log = evaluate(adapter.tasks("script", "0"), solution("script"), score=False)
+    assert means(score(log, adapter.verdict(), display="none"))["reward"] == 1
+
+
+def test_work_is_graded_at_the_message_limit(adapter):
+    log = evaluate(adapter.tasks("room", "0"), solution("room"), ["true"], message_limit=3)
+    assert (means(log)["reward"], [each.stop for each in stored_records()]) == (1, ["budget"])
+
+
+def test_the_time_limit_stops_a_running_command(adapter):
+    task = adapter.tasks("room", "0", command_seconds=3600)
+    log = evaluate(task, ["sleep 3600"], time_limit=6)
+    assert (log.samples[0].limit.type, [r.stop for r in stored_records()]) == ("time", ["budget"])
+
+
+def test_a_failed_model_call_leaves_no_run(adapter):
+    log = evaluate(adapter.tasks("room", "0"), solution("room"), lambda: 1 / 0)
+    assert (log.status, stored_records()) == ("error", [])
+
+
+def test_knowledge_is_asked_without_tools(adapter):
+    task = adapter.tasks("nntp", "0", condition="knowledge")
+    log = evaluate(task, lambda: f"Here: {json.dumps({**right_answers(), 'q01': '?'})}")
+    count = len(right_answers())
+    assert scores(log)[0].metadata["metrics"]["accuracy"] == (count - 1) / count
+    assert [event.tools for event in log.samples[0].events if event.event == "model"] == [[]]
+    assert means(evaluate(task, solver=adapter.oracle()))["reward"] == 1
+
+
+@pytest.mark.parametrize(
+    ("options", "complaint"),
+    [
+        ({"families": "nttp"}, "did you mean"),
+        ({"families": []}, "at least one"),
+        ({"seeds": 620}, "quote it"),
+        ({"seeds": "3:3"}, "no seeds"),
+        ({"key": b"k" * 32}, "as a file"),
+        ({"sandbox": "docker"}, "sandbox level"),
+    ],
+)
+def test_wrong_options_are_refused(adapter, options, complaint):
+    with pytest.raises(degenbench.UsageError, match=complaint):
+        adapter.tasks(**{"families": "room", **options})
+
+
+def test_a_folder_that_solvers_see_is_refused(adapter, tmp_path, monkeypatch):
+    monkeypatch.setattr("degenbench._sandbox.view.SYSTEM", (tmp_path,))
+    with pytest.raises(degenbench.UsageError, match="could read the answers"):
+        adapter.tasks("room")
