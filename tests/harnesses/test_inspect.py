@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import shutil
 import subprocess
 import sys
@@ -19,12 +20,11 @@ from support.adapters import (
     require_family,
     right_answers,
     run_as_written,
-    scripted_endpoint,
     secrets_in,
-    shell,
     stored_records,
     stored_task,
 )
+from support.machine import register
 from support.toys import TOYS
 
 SEED = 918_273_645
@@ -82,12 +82,13 @@ def solution(toy):
     return [import_module("toy_worlds").SOLUTIONS[toy]]
 
 
-def test_the_commands_of_the_manual(tmp_path):
+def test_the_commands_of_the_manual(tmp_path, monkeypatch):
     from inspect_ai.log import read_eval_log
 
     (script,) = page_blocks("inspect.md", "sh")
-    with scripted_endpoint(shell(LOOK_AROUND % tmp_path)) as (url, _):
-        run_as_written(script, MODEL="openai-api/our/scripted", OUR_BASE_URL=url, OUR_API_KEY="-")
+    register(tmp_path / "site", "scripted_model", {"inspect_ai": {"scripted": "scripted_model"}})
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"), prepend=os.pathsep)
+    run_as_written(script, MODEL="scripted/any")
     oracle, model = (read_eval_log(*Path(name).glob("*.eval")) for name in ("logs", "first"))
     assert [each.metadata["outcome"] for each in scores(oracle)] == ["passed"] * 2
     assert [each.metadata["outcome"] for each in scores(model)] == ["failed"] * 2

@@ -31,7 +31,7 @@ class Cluster:
                 raise ValueError("it has no port")
             with self._connection():
                 self._client = Client(address, set_as_default=False)
-        except ValueError as error:
+        except (TypeError, ValueError) as error:
             raise UsageError(
                 f"cannot use the scheduler {address!r}: {error}; expected tcp://HOST:PORT"
             ) from error

@@ -76,6 +76,7 @@ class Journal(Generic[L]):
             for _, offset in behind:
                 if offset is None:
                     line = next(fresh)
+                    self._file.seek(0, os.SEEK_END)
                     self._file.write(line.model_dump_json().encode() + b"\n")
                     self._file.flush()
                 else:
@@ -95,8 +96,9 @@ def open_journal(path: Path, model: type[L]) -> Iterator[Journal[L]]:
     if not is_new and not path.is_file():
         raise UsageError(f"cannot write results to {path}: it is not a regular file")
     try:
-        # It holds verdicts, which are as private as their tasks.
-        path.touch(0o600)
+        if is_new:
+            # It holds verdicts, which are as private as their tasks.
+            path.touch(0o600)
         file = path.open("a+b")
     except OSError as error:
         raise UsageError(f"cannot write results to {path}: {error.strerror}") from error
