@@ -15,6 +15,7 @@ from degenbench._adapters.prompts import prompt_of
 from degenbench._adapters.scores import summary_of
 from degenbench._adapters.store import DEFAULT_FOLDER, Store
 from degenbench._folders import remove_tree, scratch_folder
+from degenbench._record import Stop
 from degenbench_verifiers._harness import DegenbenchHarness
 from degenbench_verifiers._state import Rollout, Trace
 
@@ -84,7 +85,7 @@ class DegenbenchTask(vf.Task[DegenbenchData, Rollout, DegenbenchTaskConfig]):
     async def finalize(self, trace: Trace, runtime: vf.Runtime) -> None:
         """Capture, verify and record."""
         episode, trace.state._episode = trace.state._episode or self._start(trace), None
-        stop = "budget" if trace.is_truncated or trace.is_timeout else trace.state._stop
+        stop: Stop = "budget" if trace.is_truncated or trace.is_timeout else trace.state._stop
         record = await episode.finish(stop, trace.last_reply)
         # Without a harness this is the no-op check, which is no solver's run.
         kept = self.config.keep_runs and trace.agent.config.harness is not None
