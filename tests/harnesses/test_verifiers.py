@@ -82,8 +82,9 @@ def test_the_commands_of_the_manual(tmp_path):
         printed = run_as_written(script, MODEL="scripted", BASE_URL=url, HOME=str(tmp_path))
     checks = json.loads(Path("outputs/proof/summary.json").read_bytes())["checks"]
     assert (checks["gold"]["valid"], checks["noop"]["valid"]) == (2, 2)
-    episodes = map(json.loads, Path("outputs/first/traces.jsonl").read_text().splitlines())
-    assert [each["traces"][0]["rewards"]["passed"]["score"] for each in episodes] == [0, 0]
+    for name in ("first", "again"):
+        episodes = map(json.loads, Path("outputs", name, "traces.jsonl").read_text().splitlines())
+        assert [each["traces"][0]["rewards"]["passed"]["score"] for each in episodes] == [0, 0]
     assert printed.endswith("2 runs: 0 changed, 2 unchanged, 0 skipped\n")
 
 
