@@ -3,10 +3,13 @@ BIN := .venv/bin
 C_FILES = $(shell find native tests -name '*.[ch]')
 FUZZ_SECONDS ?= 120
 
-.PHONY: test setup lint format sweep bench fuzz
+.PHONY: test test-harnesses setup lint format sweep bench fuzz
 
 test: lint
 	$(BIN)/pytest --numprocesses auto
+
+test-harnesses: setup
+	DEGENBENCH_HARNESSES=all $(BIN)/pytest --numprocesses auto tests/harnesses
 
 setup:
 	tools/install-system-packages

@@ -4,6 +4,7 @@ import atexit
 import json
 import shutil
 import tempfile
+import threading
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -43,6 +44,7 @@ class World:
         self._sandbox = sandbox or Sandbox()
         self._live: LiveWorld | None = None
         self._stack = ExitStack()
+        self._time_is_up = threading.Event()
 
     def __enter__(self) -> Self:
         task = self._task
@@ -104,6 +106,7 @@ class World:
             endpoints=tuple(self.endpoints.values()),
             hide=(self._task.path, self.observed),
             stdin=stdin,
+            time_is_up=self._time_is_up,
         )
         return (live.exec or sandboxed)(launch)
 

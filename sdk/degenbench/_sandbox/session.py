@@ -34,7 +34,7 @@ def run_at(level: Level, launch: Launch) -> Ended:
             options = _memory_file(stack, os.fsencode("\0".join([*plan.bubblewrap_options, ""])))
             descriptors = [options, status := _memory_file(stack, b"")]
             plan.argv[1:1] = ["--args", str(options), "--json-status-fd", str(status), "--"]
-        watchdog = Watchdog(launch.sandbox, launch.work)
+        watchdog = Watchdog(launch.sandbox, launch.work, launch.time_is_up)
         returncode, failure = _supervise(plan, launch.stdin, descriptors, watchdog)
         if level == "namespaces":
             # bubblewrap writes an exit code only if it got as far as the command.

@@ -3,6 +3,7 @@
 import os
 import selectors
 import subprocess
+import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -22,12 +23,13 @@ _SMALLEST_ENTRY = 4096
 class Watchdog:
     """Resource limits hold per process and per file; only polling sees the sums."""
 
-    def __init__(self, limits: Sandbox, work: Path) -> None:
+    def __init__(self, limits: Sandbox, work: Path, time_is_up: threading.Event) -> None:
         self.stdout = bytearray()
         self.stderr = bytearray()
         self.exceeded: Limit | None = None
         self._limits = limits
         self._work = work
+        self._time_is_up = time_is_up
         self._printed = 0
         self._stored_before = _stored_bytes(work, 1 << 62)
 
@@ -46,6 +48,7 @@ class Watchdog:
                     self._printed += len(chunk)
                     key.data.extend(chunk[: KEPT_PER_STREAM - len(key.data)])
                 now = time.monotonic()
+                deadline = now if self._time_is_up.is_set() else deadline
                 if self.exceeded is None and now >= min(next_poll, deadline):
                     self.exceeded = "seconds" if now >= deadline else self._overrun(process.pid)
                     if self.exceeded:

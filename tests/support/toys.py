@@ -1,0 +1,22 @@
+"""The families of `toy_worlds`, for tests that need them in their own process too."""
+
+import os
+import shutil
+
+from support.machine import ROOT, register
+
+TOYS = ("script", "room")
+
+
+def register_toys(tmp_path_factory, monkeypatch):
+    """Make the families known, for one test, to this Python and to those that it starts."""
+    site = tmp_path_factory.getbasetemp() / "toy-worlds"
+    if not site.exists():
+        shutil.copytree(ROOT / "tests/support/third_party/toy_worlds", site / "toy_worlds")
+        points = {
+            "degenbench.kits": {name: f"toy_worlds:{name.upper()}" for name in TOYS},
+            "degenbench.oracles": {name: f"toy_worlds:{name.upper()}_ORACLE" for name in TOYS},
+        }
+        register(site, "toy_worlds", points)
+    monkeypatch.syspath_prepend(site)
+    monkeypatch.setenv("PYTHONPATH", str(site), prepend=os.pathsep)
