@@ -1,0 +1,101 @@
+"""An emulator that runs in the sandbox while we talk to it, and that never outlives us."""
+
+import os
+import time
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+from degenbench import Sandbox, Unavailable
+from degenbench.kit import Launch, sandboxed
+from degenbench_hw._gdb import PATIENCE
+
+# The shell relays signals by name from a FIFO. However our process ends, the FIFO closes, and
+# the shell kills the emulator. The FIFO has a writer until `started` exists, so opening it
+# cannot block.
+_SUPERVISOR = """
+exec 3<../signals
+"$@" >../log 2>&1 3<&- &
+emulator=$!
+: >../started
+(while read -r name; do kill -s "$name" $emulator; done; kill -s KILL $emulator) <&3 &
+wait $emulator
+"""
+_LONGEST_SOCKET_PATH = 107
+_MOST_LOG_BYTES = 1 << 16
+
+
+def socket_in(folder: Path) -> Path:
+    """The path for a Unix socket, which the kernel limits in length."""
+    path = folder / "gdb.sock"
+    if len(os.fsencode(path)) > _LONGEST_SOCKET_PATH:
+        raise Unavailable(f"{path} is too long for a socket; set TMPDIR to a shorter folder")
+    return path
+
+
+def sharing(program: str, sandbox: Sandbox) -> tuple[Path, Sandbox]:
+    """A program's real path, and a sandbox that shows it and what its prefix installs for it."""
+    path = Path(program).resolve()
+    shared = [path]
+    if path.name == "AppRun":
+        shared = [path.parent]
+    elif path.parent.name == "bin":
+        names = ("bin", "lib", "lib64", "plugins")
+        shared = [path.parent.parent / name for name in names]
+    outside = [p for p in shared if p.exists() and not p.resolve().is_relative_to("/usr")]
+    return path, replace(sandbox, share=[*sandbox.share, *outside])
+
+
+class Emulator:
+    """A command that may write to `work` alone."""
+
+    def __init__(
+        self,
+        argv: Sequence[str | Path],
+        work: Path,
+        sandbox: Sandbox,
+        environment: Mapping[str, str] | None = None,
+    ) -> None:
+        self._name = Path(argv[0]).name
+        (work / "log").touch()
+        self._log = (work / "log").open("rb")
+        os.mkfifo(work / "signals")
+        self._signals = os.fdopen(os.open(work / "signals", os.O_RDWR), "wb", buffering=0)
+        self._started = work / "started"
+        launch = Launch(
+            argv=["sh", "-c", _SUPERVISOR, "sh", *argv],
+            work=work,
+            sandbox=sandbox,
+            environment=environment or {},
+        )
+        self._thread = ThreadPoolExecutor(1)
+        self._ended = self._thread.submit(sandboxed, launch)
+
+    def await_socket(self, path: Path) -> None:
+        """Wait until the emulator's stub is there."""
+        deadline = time.monotonic() + PATIENCE
+        while not path.is_socket():
+            if self._ended.done() or time.monotonic() > deadline:
+                said = self._ended.result().stderr if self._ended.done() else b""
+                last = (self.log() + said.decode(errors="replace")).strip()[-400:]
+                raise Unavailable(f"{self._name} opened no gdb stub; it said: {last!r}")
+            time.sleep(0.005)
+
+    def signal(self, name: str) -> None:
+        """Send a signal, such as INT."""
+        self._signals.write(f"{name}\n".encode())
+
+    def log(self) -> str:
+        """The end of what it has printed."""
+        size = os.fstat(self._log.fileno()).st_size
+        tail = os.pread(self._log.fileno(), _MOST_LOG_BYTES, max(size - _MOST_LOG_BYTES, 0))
+        return tail.decode(errors="replace")
+
+    def close(self) -> None:
+        """Kill it, and wait until it and its children are gone."""
+        while not (self._started.exists() or self._ended.done()):
+            time.sleep(0.005)
+        self._signals.close()
+        self._thread.shutdown()
+        self._log.close()

@@ -1,0 +1,181 @@
+"""The `rpcs3` back end: the user's own RPCS3, started headless or already running."""
+
+import json
+import os
+import re
+import shutil
+import socket
+import time
+from contextlib import ExitStack
+from dataclasses import replace
+from importlib import resources
+from pathlib import Path
+
+from degenbench import Sandbox, Unavailable, UsageError
+from degenbench.kit import scratch_folder
+from degenbench_hw import _layout as at
+from degenbench_hw._bridge import BridgedMachine
+from degenbench_hw._driver import ROOM_AT, assemble
+from degenbench_hw._elf import Executable
+from degenbench_hw._frame import Outcome
+from degenbench_hw._gdb import PATIENCE, BridgeError, Gdb
+from degenbench_hw._image import Image, make_image
+from degenbench_hw._process import Emulator, sharing, socket_in
+from degenbench_hw._relay import Relay
+
+_GUEST, _CONFIG = "guest.elf", "config.yml"
+_CRASH = re.compile(r"(Access violation|Unknown/Illegal opcode|PPU Trap!).*")
+_HIGHEST_ADDRESS = 0x3000_0000
+# RPCS3 reserves its guest's address space several times over, partly as sparse files.
+_RESERVATIONS = 1 << 40
+
+
+def write_rpcs3_files(
+    executable: Executable, folder: str | os.PathLike[str], address: str, *, room: int = at.PAGE
+) -> None:
+    """Write the `guest.elf` and `config.yml` with which RPCS3 waits at `address` for `attach`."""
+    _write_files(make_image(executable, room), Path(folder), address)
+
+
+def _write_files(image: Image, folder: Path, address: str) -> None:
+    if any(segment.end > _HIGHEST_ADDRESS for segment in image.program):
+        raise UsageError(f"RPCS3 loads no segment above {_HIGHEST_ADDRESS:#x}")
+    template = resources.files(__package__).joinpath("rpcs3.yml").read_text(encoding="utf-8")
+    config = template.replace("{{address}}", json.dumps(address, ensure_ascii=False))
+    (folder / _CONFIG).write_text(config, encoding="utf-8")
+    (folder / _GUEST).write_bytes(image.to_elf())
+
+
+def find_rpcs3(given: str | os.PathLike[str] | None) -> str:
+    """The binary that was named, or else the one in `$DEGENBENCH_RPCS3` or on PATH."""
+    name = os.fspath(given or os.environ.get("DEGENBENCH_RPCS3") or "rpcs3")
+    if found := shutil.which(name):
+        return found
+    if given:
+        raise UsageError(f"cannot run {name}: no such executable")
+    raise Unavailable(
+        f"{name} is missing; get RPCS3 from https://rpcs3.net/download, "
+        "and set DEGENBENCH_RPCS3 to its path"
+    )
+
+
+class _Rpcs3Machine(BridgedMachine):
+    def _connect(self, gdb: Gdb, stack: ExitStack, stub: socket.socket) -> Relay:
+        path = socket_in(stack.enter_context(scratch_folder()))
+        relay = Relay(path, stub, [*self._image.segments, self._image.queue])
+        stack.callback(relay.close)
+        gdb.connect(path)
+        return relay
+
+    def _await_idling(self, gdb: Gdb) -> None:
+        """An early connection finds the thread before its first instruction."""
+        deadline = time.monotonic() + PATIENCE
+        while not at.DRIVER <= gdb.pc() < at.DRIVER + at.PAGE:
+            if time.monotonic() > deadline or self._crash():
+                raise Unavailable(f"RPCS3 did not start the guest. {self._crash()}".strip())
+            gdb.resume()
+            if not gdb.wait(0.02):
+                self._pause(gdb)
+
+    def _interrupt(self, gdb: Gdb) -> None:
+        gdb.command("-exec-interrupt")
+
+
+class StartedRpcs3(_Rpcs3Machine):
+    """A process of our own, with its own configuration and cache, so that many can run at once."""
+
+    def __init__(self, image: Image, seconds: float, sandbox: Sandbox, program: str) -> None:
+        sandbox = replace(sandbox, memory=_RESERVATIONS, output=_RESERVATIONS)
+        self._program, self._sandbox = sharing(program, sandbox)
+        super().__init__(image, seconds)
+
+    def _start(self, gdb: Gdb, stack: ExitStack) -> None:
+        work = stack.enter_context(scratch_folder())
+        path = socket_in(work)
+        _write_files(self._image, work, str(path))
+        environment = {
+            "XDG_CACHE_HOME": str(work / "cache"),
+            "XDG_CONFIG_HOME": str(work / "config"),
+            # The sandbox has no FUSE, with which an AppImage would mount itself.
+            "APPIMAGE_EXTRACT_AND_RUN": "1",
+        }
+        options = ("--headless", "--allow-any-location", "--config", work / _CONFIG, work / _GUEST)
+        self._emulator = Emulator([self._program, *options], work, self._sandbox, environment)
+        stack.callback(self._emulator.close)
+        self._emulator.await_socket(path)
+        self._connect(gdb, stack, stack.enter_context(_dial(str(path), seconds=5)))
+        self._await_idling(gdb)
+
+    def _crash(self) -> str:
+        """A crash sends no stop reply, and shows only in the log."""
+        found = _CRASH.search(self._emulator.log())
+        return found[0].strip() if found else ""
+
+
+class AttachedRpcs3(_Rpcs3Machine):
+    """An RPCS3 that somebody else started on the files from `write_rpcs3_files`."""
+
+    def __init__(self, image: Image, seconds: float, address: str) -> None:
+        self._address = address
+        self._used_up = False
+        super().__init__(image, seconds)
+
+    def _ready(self) -> Gdb:
+        if self._used_up:
+            raise Unavailable(f"the RPCS3 at {self._address} has crashed; start it again")
+        return super()._ready()
+
+    def _start(self, gdb: Gdb, stack: ExitStack) -> None:
+        relay = self._connect(gdb, stack, stack.enter_context(_dial(self._address, seconds=0)))
+        cure = "boot the files that `degenbench ps3 image` writes"
+        try:
+            room = int.from_bytes(gdb.read(ROOM_AT, 8), "big")
+            known = [(s.address, s.data[: at.PAGE]) for s in self._image.program if s.executable]
+            known.append((at.DRIVER, assemble(room % at.END).page))
+            is_ours = all(gdb.read(address, len(data)) == data for address, data in known)
+        except BridgeError:
+            is_ours = False
+        if not is_ours:
+            raise UsageError(f"the RPCS3 at {self._address} runs another program; {cure}")
+        if room < self._image.room:
+            raise UsageError(f"the guest has too little room; {cure} with --room {self._image.room}")
+        self._image = replace(self._image, driver=assemble(room), room=room)
+        relay.segments = [*self._image.segments, self._image.queue]
+        self._await_idling(gdb)
+
+    def _stalled(self, gdb: Gdb) -> Outcome:
+        """Without the log, a crash differs from a loop only in that the thread runs no more."""
+        driver = self._image.driver
+        gdb.resume(driver.done + 4)
+        if not gdb.wait(0.2):
+            self._pause(gdb)
+        if gdb.pc() in (driver.idle, driver.idle + 4):
+            return super()._stalled(gdb)
+        self._used_up = True
+        return Outcome("fault", "the thread has died; RPCS3's log has the cause")
+
+
+def _dial(address: str, *, seconds: float) -> socket.socket:
+    """Connect to `HOST:PORT` or a Unix socket, which may exist a moment before it listens."""
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            return _open(address)
+        except OSError as error:
+            if time.monotonic() >= deadline:
+                cause = error.strerror or error
+                raise Unavailable(f"no gdb stub answers at {address}: {cause}") from error
+            time.sleep(0.01)
+
+
+def _open(address: str) -> socket.socket:
+    if tcp := re.fullmatch(r"([^/]+):([0-9]{1,5})", address):
+        connection = socket.create_connection((tcp[1].strip("[]"), int(tcp[2])), timeout=10)
+        connection.settimeout(None)
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return connection
+    with ExitStack() as stack:
+        connection = stack.enter_context(socket.socket(socket.AF_UNIX))
+        connection.connect(address)
+        stack.pop_all()
+    return connection

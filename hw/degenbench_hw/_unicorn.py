@@ -1,0 +1,173 @@
+"""The `unicorn` back end, which runs in this process and counts instructions."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from importlib.util import find_spec
+from typing import Any
+
+from degenbench.kit import Need
+from degenbench_hw import _layout as at
+from degenbench_hw._elf import Executable, Function
+from degenbench_hw._frame import Argument, Frame, Outcome
+from degenbench_hw._image import Image, make_image
+from degenbench_hw._machine import Machine
+
+UNICORN = Need("unicorn", "pip install 'degenbench[ps3]'", lambda: bool(find_spec("unicorn")))
+INSTRUCTIONS = 50_000_000
+
+# 64-bit mode, vector unit, floating point.
+_MACHINE_STATE = 1 << 63 | 1 << 25 | 1 << 13
+_SYSTEM_CALL = 8
+
+
+class UnicornMachine(Machine):
+    """One call at a time: entering the guest is cheap here."""
+
+    def __init__(self, image: Image, instructions: int) -> None:
+        UNICORN.require()
+        import unicorn
+        from unicorn import ppc_const
+
+        super().__init__(image)
+        self._instructions = instructions
+        self._pc = ppc_const.UC_PPC_REG_PC
+        self._error = unicorn.UcError
+        mode = unicorn.UC_MODE_PPC64 | unicorn.UC_MODE_BIG_ENDIAN
+        self.cpu: Any = unicorn.Uc(unicorn.UC_ARCH_PPC, mode)
+        # The default model's own address translation does not work in 64-bit mode.
+        self.cpu.ctl_set_tlb_mode(unicorn.UC_TLB_VIRTUAL)
+        self.cpu.reg_write(ppc_const.UC_PPC_REG_MSR, _MACHINE_STATE)
+        granted = []
+        for segment in image.segments:
+            rights = unicorn.UC_PROT_READ | unicorn.UC_PROT_WRITE * segment.writable
+            rights |= unicorn.UC_PROT_EXEC * segment.executable
+            self.cpu.mem_map(segment.address, segment.size, rights)
+            self.cpu.mem_write(segment.address, segment.data)
+            granted.append((range(segment.address, segment.end), rights))
+        accesses = {
+            unicorn.UC_MEM_READ: (unicorn.UC_PROT_READ, "read of unmapped memory"),
+            unicorn.UC_MEM_WRITE: (unicorn.UC_PROT_WRITE, "write to memory that is not writable"),
+            unicorn.UC_MEM_FETCH: (unicorn.UC_PROT_EXEC, "jump to memory that is not code"),
+        }
+        # The hooks must not refer to `self`, or the engine would wait for the cycle collector.
+        self._faults = faults = list[str]()
+
+        def on_new_page(_: Any, page: int, access: int, entry: Any, __: object) -> bool:
+            # Left to itself, unicorn takes every page for code, which makes each store slow.
+            entry.paddr = page
+            entry.perms = next((rights for span, rights in granted if page in span), 0)
+            needed, fault = accesses[access]
+            if not entry.perms & needed:
+                faults.append(f"{fault}, in the page at {page:#x}")
+            return bool(entry.perms & needed)
+
+        def on_exception(cpu: Any, number: int, _: object) -> None:
+            faults.append("system call" if number == _SYSTEM_CALL else "illegal instruction or trap")
+            cpu.emu_stop()
+
+        self._hooks = [
+            self.cpu.hook_add(unicorn.UC_HOOK_TLB_FILL, on_new_page),
+            self.cpu.hook_add(unicorn.UC_HOOK_INTR, on_exception),
+        ]
+        self._fresh = self.cpu.context_save()
+
+    def close(self) -> None:
+        """Let go of the engine."""
+        while self._hooks:
+            self.cpu.hook_del(self._hooks.pop())
+        self.cpu = None
+
+    def _read(self, address: int, size: int) -> bytes:
+        return bytes(self.cpu.mem_read(address, size))
+
+    def _run(self, frames: Iterator[Frame]) -> Iterator[Outcome]:
+        blank = memoryview(at.FILL * self._image.room)
+        for frame in frames:
+            self.cpu.mem_write(at.STACK, frame.orders)
+            self.cpu.mem_write(at.WINDOW, frame.data)
+            if failure := self._enter():
+                self.cpu.context_restore(self._fresh)
+                for address, data in self._image.initial_state():
+                    self.cpu.mem_write(address, data)
+                yield failure
+                continue
+            window = self.cpu.mem_read(at.WINDOW, len(blank))
+            if window.endswith(blank[len(frame.data) :]):
+                window = window[: len(frame.data)]
+            self.cpu.mem_write(at.WINDOW, bytes(blank[: len(window)]))
+            results = self._read(at.STACK + at.ORDERS.size, at.RESULTS.size)
+            yield frame.outcome(results, bytes(window))
+
+    def _enter(self) -> Outcome | None:
+        """Run the call. Returns what became of it, unless it returned."""
+        driver = self._image.driver
+        overhead = (driver.returned - driver.call) // 4
+        self._faults.clear()
+        try:
+            self.cpu.emu_start(driver.call, driver.returned, count=self._instructions + overhead)
+        except self._error as error:
+            self._faults.append(str(error))
+        pc = self.cpu.reg_read(self._pc)
+        if self._faults:
+            return Outcome("fault", f"{self._faults[0]} (pc {pc:#x})")
+        if pc != driver.returned:
+            return Outcome("timeout", f"still running after {self._instructions:,} instructions")
+        return None
+
+
+class Coverage:
+    """Which ways the conditional branches of a function, and of those it calls, have gone."""
+
+    def __init__(self, executable: Executable, function: Function, *, room: int = at.PAGE) -> None:
+        self._machine = UnicornMachine(make_image(executable, room), INSTRUCTIONS)
+        self._function = function
+        branches = dict(_conditional_branches(executable, function.address))
+        self.total = 2 * len(branches)
+        """Two ways for each branch that direct jumps and calls lead to."""
+        self.missing = {(address, taken) for address in branches for taken in (False, True)}
+        """The ways not gone yet: a branch's address, and whether it is taken."""
+        self._hooks = {address: self._watch(address, word) for address, word in branches.items()}
+
+    def call_each(self, calls: Iterable[Sequence[Argument]]) -> Iterator[Outcome]:
+        """Call the function on `unicorn`, and strike from `missing` what each call reaches."""
+        left = len(self.missing)
+        for outcome in self._machine.call_each(self._function, calls):
+            if len(self.missing) < left:
+                left = len(self.missing)
+                for address in self._hooks.keys() - {address for address, _ in self.missing}:
+                    self._machine.cpu.hook_del(self._hooks.pop(address))
+            yield outcome
+
+    def _watch(self, address: int, word: int) -> int:
+        from unicorn import UC_HOOK_CODE
+        from unicorn.ppc_const import UC_PPC_REG_CR, UC_PPC_REG_CTR
+
+        options, bit, missing = word >> 21 & 31, word >> 16 & 31, self.missing
+
+        def on_branch(cpu: Any, *_: object) -> None:
+            holds = options & 16 or cpu.reg_read(UC_PPC_REG_CR) >> 31 - bit & 1 == options >> 3 & 1
+            counts = options & 4 or (cpu.reg_read(UC_PPC_REG_CTR) == 1) == bool(options & 2)
+            missing.discard((address, bool(holds and counts)))
+
+        return int(self._machine.cpu.hook_add(UC_HOOK_CODE, on_branch, None, address, address))
+
+
+def _conditional_branches(executable: Executable, start: int) -> Iterator[tuple[int, int]]:
+    pending, seen = [start], set[int]()
+    while pending:
+        address = pending.pop()
+        word = int.from_bytes(executable.read(address, 4), "big")
+        if address in seen or not word:
+            continue
+        seen.add(address)
+        opcode = word >> 26
+        if opcode not in (16, 18) and (opcode, word >> 1 & 0x3FF) not in ((19, 16), (19, 528)):
+            pending.append(address + 4)
+            continue
+        if conditional := opcode != 18 and word >> 21 & 20 != 20:
+            yield address, word
+        if conditional or word & 1:
+            pending.append(address + 4)
+        if opcode != 19:
+            sign = 1 << 25 if opcode == 18 else 1 << 15
+            distance = (word & sign - 4) - (word & sign)
+            pending.append(distance if word & 2 else address + distance)
