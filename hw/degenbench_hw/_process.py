@@ -22,6 +22,7 @@ emulator=$!
 (while read -r name; do kill -s "$name" $emulator; done; kill -s KILL $emulator) <&3 &
 wait $emulator
 """
+_A_YEAR = 365 * 24 * 3600
 _LONGEST_SOCKET_PATH = 107
 _MOST_LOG_BYTES = 1 << 16
 
@@ -66,7 +67,8 @@ class Emulator:
         launch = Launch(
             argv=["sh", "-c", _SUPERVISOR, "sh", *argv],
             work=work,
-            sandbox=sandbox,
+            # Each call has a time limit of its own.
+            sandbox=replace(sandbox, seconds=_A_YEAR),
             environment=environment or {},
         )
         self._thread = ThreadPoolExecutor(1)

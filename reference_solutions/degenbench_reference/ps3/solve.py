@@ -1,0 +1,23 @@
+"""The task adapter: from the game alone to `decode.c`."""
+
+from degenbench import DegenbenchError
+from degenbench.kit import Job
+from degenbench_hw import read_executable
+from degenbench_reference.ps3.branches import branch_at
+from degenbench_reference.ps3.lift import lift
+
+_LONGEST_START = 4096
+
+
+def solve(job: Job) -> None:
+    """The decoder is the first function that the game calls."""
+    game = read_executable(job.input / "game.elf")
+    start = game.function(game.entry).address
+    for address in range(start, start + _LONGEST_START, 4):
+        branch = branch_at(int.from_bytes(game.read(address, 4), "big"), address)
+        if branch and branch.links and branch.target is not None:
+            parameters = ("void *", "const void *", "uint32_t", "void *", "uint32_t")
+            source = lift(game, game.function(branch.target), name="decode", parameters=parameters)
+            (job.output / "decode.c").write_bytes(source.encode())
+            return
+    raise DegenbenchError("the game calls no function")

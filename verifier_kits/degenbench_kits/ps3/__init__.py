@@ -1,0 +1,36 @@
+"""The `ps3` family: reimplement a decoding routine from a stripped PPU executable."""
+
+from degenbench.kit import Kit
+from degenbench_hw import COMPILER, UNICORN
+from degenbench_kits.ps3.check import check
+from degenbench_kits.ps3.files import SOURCE
+from degenbench_kits.ps3.generate import generate, secrets
+from degenbench_kits.ps3.own_files import diff_routines
+from degenbench_kits.ps3.questions import questions
+from degenbench_kits.ps3.trials import trials
+from degenbench_kits.ps3.variant import PRESETS
+
+__all__ = ["KIT", "diff_routines"]
+
+KIT = Kit(
+    summary="Reimplement in C a decoding routine from a stripped PS3 executable.",
+    package=__name__,
+    presets=PRESETS,
+    default_preset="medium",
+    generator_version=1,
+    checker_version=1,
+    generate=generate,
+    check=check,
+    outputs=(SOURCE,),
+    trials=trials,
+    secrets=secrets,
+    questions=questions,
+    needs=(COMPILER, UNICORN),
+    solver_packages=(
+        "binutils-powerpc64-linux-gnu",
+        "gcc-powerpc64-linux-gnu",
+        "gdb-multiarch",
+        "qemu-user",
+    ),
+    backends=("unicorn", "qemu", "rpcs3"),
+)

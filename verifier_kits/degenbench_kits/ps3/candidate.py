@@ -1,0 +1,52 @@
+"""From submitted C to an executable, and from its outcomes to what they get wrong."""
+
+import codecs
+from functools import lru_cache
+from pathlib import Path
+
+from degenbench import Sandbox
+from degenbench_hw import COMPILER, Executable, Outcome, compile_c
+from degenbench_kits.ps3.files import FUNCTION, SOURCE, Case
+
+
+def c_text(data: bytes) -> str:
+    """Source as editors save it. The compiler does not mind what a comment is encoded in."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return data.decode("utf-16", errors="replace")
+    return data.decode("utf-8-sig", errors="surrogateescape")
+
+
+def build(source: str, sandbox: Sandbox, task: Path) -> Executable:
+    """Compile where the task cannot be seen, whatever the solver was allowed."""
+    COMPILER.require()
+    return _build(source, Sandbox(level=sandbox.level), task)
+
+
+@lru_cache(maxsize=8)
+def _build(source: str, sandbox: Sandbox, task: Path) -> Executable:
+    return compile_c(source, FUNCTION, name=SOURCE, sandbox=sandbox, hide=[task])
+
+
+def mistakes(case: Case, outcome: Outcome) -> dict[str, tuple[str, str]]:
+    """What was expected and what was observed, under the name of each check that it fails."""
+    if outcome.stop != "returned":
+        return {"runs": ("a return", outcome.detail)}
+    context, data, records = outcome.buffers
+    found = {}
+    if outcome.int32 != case.result:
+        found["results"] = (str(case.result), str(outcome.int32))
+    for name, due, seen in (
+        ("records", case.records, records),
+        ("context", case.context_after, context),
+        ("memory", case.data, data),
+    ):
+        if seen != due:
+            at = next(n for n, (a, b) in enumerate(zip(due, seen, strict=True)) if a != b)
+            place = f"at byte {at} of the {'input' if name == 'memory' else name}"
+            found[name] = (f"{due[at : at + 8].hex(' ')} {place}", seen[at : at + 8].hex(" "))
+    if outcome.clobbered:
+        found["memory"] = ("registers preserved", f"{', '.join(outcome.clobbered)} clobbered")
+    for stray in outcome.strays[:1]:
+        buffer = ("context", "input", "records")[stray.buffer]
+        found["memory"] = ("no stray write", f"a write at offset {stray.offset} of the {buffer}")
+    return found

@@ -1,0 +1,126 @@
+"""The checker of the `ps3` family."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from degenbench import Sandbox
+from degenbench.kit import Evidence, Findings, Mismatch
+from degenbench_hw import COMPILER, UNICORN, CompileError, Executable, Outcome, load
+from degenbench_kits.ps3 import candidate, files
+from degenbench_kits.ps3.files import SOURCE, Case, Cases, Truth
+
+_OF_RECORD = "unicorn"
+_SECONDS = 2
+_MOST_LOADED_BYTES = 32 << 20
+_ASPECTS = {
+    "runs": "a return within the budget",
+    "results": "the original's return value",
+    "records": "the original's records",
+    "context": "the original's context",
+    "memory": "nothing else changed",
+}
+
+
+def check(evidence: Evidence) -> Findings:
+    """Compile the source, call it on every hidden input, and hold it against the original."""
+    COMPILER.require()
+    UNICORN.require()
+    truth = evidence.task.read_model(files.TRUTH, Truth)
+    cases = evidence.task.read_model(files.CASES, Cases).cases
+    backend = evidence.backend or _OF_RECORD
+    findings = Findings(attempted=not evidence.submission.is_empty())
+    try:
+        program = _build(evidence)
+    except Mismatch as mismatch:
+        findings.fail("source", f"{SOURCE} in plain C", mismatch)
+        for name in (*_ASPECTS, "equivalence"):
+            findings.skip(name, "there is nothing to run")
+        return findings
+    findings.check("source", f"{SOURCE} in plain C", lambda: "it compiles")
+    outcomes = of_record = _run(program, cases, truth, _OF_RECORD, evidence.sandbox)
+    if backend != _OF_RECORD:
+        # Going no further than the budget allowed bounds the time that another back end takes.
+        outcomes = _run(program, cases[: len(of_record)], truth, backend, evidence.sandbox)
+    _check_outcomes(findings, cases, outcomes)
+    if backend != _OF_RECORD:
+        expected = f"the same outcomes as on {_OF_RECORD}"
+        findings.check("agreement", expected, _agree, backend, of_record, outcomes)
+    return findings
+
+
+def _build(evidence: Evidence) -> Executable:
+    data = evidence.submission.read_bytes(SOURCE, most_bytes=files.MOST_SOURCE_BYTES)
+    try:
+        program = candidate.build(candidate.c_text(data), evidence.sandbox, evidence.task.path)
+    except CompileError as error:
+        raise Mismatch(str(error)) from error
+    if max(segment.end for segment in program.segments) > _MOST_LOADED_BYTES:
+        raise Mismatch(f"{SOURCE} has more than {_MOST_LOADED_BYTES >> 20} MiB of code and data")
+    return program
+
+
+def _run(
+    program: Executable, cases: Sequence[Case], truth: Truth, backend: str, sandbox: Sandbox
+) -> list[Outcome]:
+    """The outcomes up to the first call that does not return."""
+    outcomes = []
+    calls = (case.arguments(truth.record_bytes) for case in cases)
+    with load(
+        program,
+        backend,
+        room=files.ROOM,
+        instructions=files.INSTRUCTIONS,
+        seconds=_SECONDS,
+        sandbox=Sandbox(level=sandbox.level, share=sandbox.share),
+    ) as machine:
+        for outcome in machine.call_each(program.function(files.FUNCTION), calls):
+            outcomes.append(outcome)
+            if outcome.stop != "returned":
+                break
+    return outcomes
+
+
+def _check_outcomes(findings: Findings, cases: Sequence[Case], outcomes: Sequence[Outcome]) -> None:
+    wrong = [candidate.mistakes(*pair) for pair in zip(cases, outcomes, strict=False)]
+    finished = len(outcomes) == len(cases) and outcomes[-1].stop == "returned"
+    for name, expected in _ASPECTS.items():
+        if failures := [index for index, found in enumerate(wrong) if name in found]:
+            index = min(failures, key=lambda index: len(cases[index].data))
+            hint = f"wrong on {len(failures):,} of {len(outcomes):,} inputs"
+            if name == "runs":
+                crashed = outcomes[-1].stop == "fault"
+                hint = "a call crashed" if crashed else "a call used up its budget"
+            findings.fail(name, expected, _mismatch(hint, index, cases[index], *wrong[index][name]))
+        elif finished:
+            findings.check(name, expected, lambda: f"right on {len(cases):,} inputs")
+        else:
+            findings.skip(name, "not all inputs were tried")
+    right = [case for case, found in zip(cases, wrong, strict=False) if not found]
+    findings.measure("inputs_matched", len(right), len(cases))
+    findings.check("equivalence", "no difference on any input", _all_match, len(right), len(cases))
+    # Refusing every file would match many inputs, so only those with records earn credit.
+    telling = sum(case.writes_records for case in cases)
+    findings.progress = sum(case.writes_records for case in right) / telling
+
+
+def _mismatch(hint: str, index: int, case: Case, expected: str, observed: str) -> Mismatch:
+    call = f"input {index}, {case.kind}, capacity {case.capacity}: {case.data[:64].hex() or 'empty'}"
+    return Mismatch(hint, expected=expected, observed=f"{observed} ({call})")
+
+
+def _all_match(right: int, total: int) -> str:
+    if right < total:
+        raise Mismatch(f"only {right:,} of {total:,} inputs are known to match")
+    return f"all {total:,} inputs match"
+
+
+def _agree(backend: str, of_record: Sequence[Outcome], outcomes: Sequence[Outcome]) -> str:
+    for index, (first, second) in enumerate(zip(of_record, outcomes, strict=False)):
+        # The upper half of r3 means nothing, and emulators do leave different bits there.
+        if replace(first, value=first.int32) != replace(second, value=second.int32):
+            raise Mismatch(
+                f"{backend} disagrees with {_OF_RECORD}, which gives the verdict of record",
+                expected=f"input {index}: {first.detail or f'returned {first.int32}'}",
+                observed=f"input {index}: {second.detail or f'returned {second.int32}'}",
+            )
+    return f"{backend} and {_OF_RECORD} agree on {len(outcomes):,} inputs"

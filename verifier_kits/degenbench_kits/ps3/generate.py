@@ -1,0 +1,116 @@
+"""Making a `ps3` task: a file format first, and its decoder and inputs from it."""
+
+from collections.abc import Iterator
+from itertools import islice, tee
+from pathlib import Path
+
+from degenbench import DegenbenchError, Task
+from degenbench.kit import Draft, Generated, Stream, write_json
+from degenbench_hw import COMPILER, UNICORN, Coverage, Outcome, build_kit, read_executable
+from degenbench_kits.ps3 import files, programs
+from degenbench_kits.ps3.design import Design, draw_design
+from degenbench_kits.ps3.encoder import encode
+from degenbench_kits.ps3.inputs import MOST_CAPACITY, MOST_INPUT_BYTES, Drawn, draw_inputs
+from degenbench_kits.ps3.routine import source_of
+from degenbench_kits.ps3.variant import Ps3Variant
+
+_OPTIMISATIONS = ("-O1", "-O2", "-Os", "-O2 -fno-inline")
+_MOST_LITERAL = "-Og"
+_SAMPLES = 8
+_MOST_FURTHER_INPUTS = 3000
+
+
+def generate(draft: Draft[Ps3Variant]) -> Generated:
+    """Write the game, the samples, the tools, and the hidden inputs with their outcomes."""
+    COMPILER.require()
+    UNICORN.require()
+    stream, root = draft.stream, draft.public.parent
+    key = stream.fork("design").token(32)
+    design = draw_design(key, draft.variant)
+    samples = _write_samples(root / files.SAMPLES, design, stream.fork("samples"))
+    # An optimiser may leave a branch that no input can take. Then the next one gets its turn.
+    for optimisation in (*stream.fork("compiler").shuffled(_OPTIMISATIONS), _MOST_LITERAL):
+        address = programs.write_game(root / files.GAME, design, samples[0], optimisation)
+        game = read_executable(root / files.GAME)
+        coverage = Coverage(game, game.function(address), room=files.ROOM)
+        drawn = draw_inputs(design, stream.fork("inputs"))
+        cases = _cover(coverage, design, drawn, draft.variant.inputs)
+        if not coverage.missing:
+            break
+    else:
+        raise DegenbenchError(f"no input takes the branch at {min(coverage.missing)[0]:#x}")
+    truth = files.Truth(
+        design_key=key,
+        address=address,
+        context_bytes=4 * len(design.context),
+        record_bytes=design.record_bytes,
+        optimisation=optimisation,
+        branch_ways=coverage.total,
+        inputs=len(cases),
+    )
+    write_json(root / files.TRUTH, truth)
+    write_json(root / files.CASES, files.Cases(cases=tuple(cases)))
+    (root / files.ORIGINAL).write_bytes(source_of(design).encode())
+    programs.write_runner(root / files.RUNNER, design, address)
+    build_kit(root / files.TOOLCHAIN)
+    figures = {
+        "context_bytes": truth.context_bytes,
+        "record_bytes": truth.record_bytes,
+        "sample_capacity": files.SAMPLE_CAPACITY,
+        "most_capacity": MOST_CAPACITY,
+        "most_input_bytes": MOST_INPUT_BYTES,
+        "instructions": files.INSTRUCTIONS,
+    }
+    blanks = {name: f"{figure:,}" for name, figure in figures.items()}
+    return Generated(
+        blanks={**blanks, "address": f"{address:#x}"},
+        tools={COMPILER.name: programs.compiler_version()},
+    )
+
+
+def secrets(task: Task) -> dict[str, bytes]:
+    """The source and the hidden inputs, of which the longest stand for all."""
+    source = (task.path / files.ORIGINAL).read_bytes()
+    datas = sorted((case.data for case in task.read_model(files.CASES, files.Cases).cases), key=len)
+    return {
+        "the original's source": source[source.index(b"static int read_record") :][:200],
+        **{f"hidden input {n}": data for n, data in enumerate(datas[-8:], start=1)},
+    }
+
+
+def _write_samples(folder: Path, design: Design, stream: Stream) -> list[bytes]:
+    """Intact files for a context of zeros, short enough for the capacity that the runner gives."""
+    context = dict.fromkeys(design.context, 0)
+    samples = [encode(design, stream, context, stream.between(2, 7)).data for _ in range(_SAMPLES)]
+    folder.mkdir()
+    for number, sample in enumerate(samples, start=1):
+        (folder / f"{number:02}.bin").write_bytes(sample)
+    return samples
+
+
+def _cover(
+    coverage: Coverage, design: Design, drawn: Iterator[Drawn], fewest: int
+) -> list[files.Case]:
+    """The first `fewest` inputs, and each later one that takes a branch a new way."""
+    own, copy = tee(islice(drawn, fewest + _MOST_FURTHER_INPUTS))
+    outcomes = coverage.call_each(each.call.arguments(design.record_bytes) for each in copy)
+    cases, left = list[files.Case](), coverage.total
+    for each, outcome in zip(own, outcomes, strict=True):
+        if len(cases) < fewest or len(coverage.missing) < left:
+            cases.append(_as_case(each, outcome, design.record_bytes))
+        left = len(coverage.missing)
+        if len(cases) >= fewest and not left:
+            break
+    return cases
+
+
+def _as_case(drawn: Drawn, outcome: Outcome, record_bytes: int) -> files.Case:
+    """The original must behave, and give back the very records that a file was written from."""
+    if outcome.stop != "returned" or outcome.strays or outcome.clobbered:
+        raise DegenbenchError(f"the original misbehaves on {drawn.call!r}: {outcome!r}")
+    context, _, records = outcome.buffers
+    if drawn.records is not None and (
+        outcome.int32 * record_bytes != len(drawn.records) or not records.startswith(drawn.records)
+    ):
+        raise DegenbenchError(f"the original misreads {drawn.call!r}: {outcome!r}")
+    return files.Case(**dict(drawn.call), result=outcome.int32, context_after=context, records=records)

@@ -1,0 +1,74 @@
+"""Sources that differ from the original in one operator, and a search for inputs that show it."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from degenbench import Task
+from degenbench.kit import Stream
+from degenbench_hw import Executable, Function, Machine, load, read_executable
+from degenbench_kits.ps3 import files
+from degenbench_kits.ps3.design import Design
+from degenbench_kits.ps3.files import Call, Truth
+from degenbench_kits.ps3.inputs import draw_inputs
+
+_SEARCH_FACTOR = 4
+_SWAPS = {
+    "<": ("<=",),
+    "<=": ("<",),
+    ">": (">=",),
+    ">=": (">",),
+    "==": ("!=", "<="),
+    "!=": ("<", ">"),
+    "||": ("&&",),
+    "+": ("-", "|"),
+    "-": ("+",),
+    "*": ("+",),
+    "/": ("%",),
+    "%": ("&",),
+    "<<": (">>",),
+    ">>": ("<<",),
+    "&": ("|",),
+    "|": ("&", "^"),
+    "^": ("|", "+"),
+    "+=": ("-=", "="),
+    "|=": ("^=", "="),
+    "^=": ("|=", "+="),
+}
+
+
+def mutants(source: str) -> Iterator[str]:
+    """Each binary operator swapped in turn. Only those have a space on both sides."""
+    for match in re.finditer(r"(?<= )\S{1,2}(?= )", source):
+        for other in _SWAPS.get(match[0], ()):
+            yield source[: match.start()] + other + source[match.end() :]
+
+
+class Search:
+    """Several times as many inputs as the task has, and none of them the task's own."""
+
+    def __init__(self, task: Task, design: Design) -> None:
+        self._truth = task.read_model(files.TRUTH, Truth)
+        self._game = read_executable(task.path / files.GAME)
+        drawn = draw_inputs(design, Stream(self._truth.design_key.encode()).fork("search"))
+        self._more = (each.call for each in islice(drawn, _SEARCH_FACTOR * self._truth.inputs))
+        self._known: list[tuple[Call, object]] = []
+        self._original = load(self._game, room=files.ROOM)
+
+    def tells_apart(self, program: Executable) -> bool:
+        """Whether some input makes `program` behave unlike the original."""
+        function = program.function(files.FUNCTION)
+        with load(program, room=files.ROOM, instructions=files.INSTRUCTIONS) as machine:
+            return any(self._behaviour(machine, function, call) != due for call, due in self._all())
+
+    def _all(self) -> Iterator[tuple[Call, object]]:
+        """Most mutants give themselves away early, so inputs are drawn only when needed."""
+        yield from self._known
+        function = self._game.function(self._truth.address)
+        for call in self._more:
+            self._known.append((call, self._behaviour(self._original, function, call)))
+            yield self._known[-1]
+
+    def _behaviour(self, machine: Machine, function: Function, call: Call) -> object:
+        outcome = machine.call(function, *call.arguments(self._truth.record_bytes))
+        return outcome.stop, outcome.int32, outcome.buffers, outcome.strays
