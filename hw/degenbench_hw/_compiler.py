@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from importlib import resources
 from pathlib import Path
@@ -14,9 +14,17 @@ from degenbench_hw._plain_c import objection
 
 COMPILER = Need.program("powerpc64-linux-gnu-gcc", "gcc-powerpc64-linux-gnu")
 
-_SECONDS, _MEMORY, _OUTPUT = 60, 2 << 30, 64 << 20
+# The limit that counts is on CPU time, which does not depend on how busy the machine is.
+_CPU_SECONDS, _SECONDS = 60, 1200
+_MEMORY, _OUTPUT = 2 << 30, 64 << 20
 _COMPLAINT = re.compile(r"^.*(error|undefined reference|multiple definition).*$", re.MULTILINE)
 _MOST_COMPLAINTS = 3
+
+_OPTIONS = (
+    *("-iquote", ".", "-w", f"-fmax-errors={_MOST_COMPLAINTS}", "-fno-diagnostics-show-caret"),
+    # Keeps the preprocessed source, as source.i.
+    *("-save-temps", "-dumpbase", ""),
+)
 
 
 class CompileError(UsageError):
@@ -35,6 +43,7 @@ def compile_c(
     entry: str,
     *,
     name: str = "source.c",
+    headers: Mapping[str, str] | None = None,
     options: Sequence[str] = (),
     plain: bool = True,
     sandbox: Sandbox | None = None,
@@ -42,18 +51,19 @@ def compile_c(
 ) -> Executable:
     """Build one C file around the function `entry`. `name` stands for the file in messages.
 
-    `options` go to gcc. With `plain`, source is refused that could bring machine code of its own.
-    The compiler runs in `sandbox`, and cannot see the folders in `hide`.
+    `headers` are the files that it includes, by relative path, and `options` go to gcc. With
+    `plain`, source is refused that could bring machine code of its own. The compiler runs in
+    `sandbox`, and cannot see the folders in `hide`.
     """
     COMPILER.require()
     if not re.fullmatch(r"[A-Za-z_]\w*", entry, re.ASCII):
         raise UsageError(f"{entry!r} is not the name of a C function")
     limits = replace(sandbox or Sandbox(), seconds=_SECONDS, memory=_MEMORY, output=_OUTPUT)
     with scratch_folder() as work:
-        build_kit(work / "home")
-        (work / "home/source.c").write_bytes(source.encode(errors="surrogateescape"))
-        ours = ("-save-temps", "-dumpbase", "", "-w", "-fmax-errors=3", "-fno-diagnostics-show-caret")
-        argv = ["sh", "./build.sh", "source.c", "built.elf", entry, *ours, *options]
+        build_kit(work / "toolchain")
+        _write_sources(work / "home", {**(headers or {}), "source.c": source})
+        script = f'ulimit -S -t {_CPU_SECONDS} && exec sh ../toolchain/build.sh "$@"'
+        argv = ["sh", "-c", script, "sh", "source.c", "built.elf", entry, *_OPTIONS, *options]
         # A compiler outside the system's folders is found as it is found here.
         programs = Path(shutil.which(COMPILER.name) or "").parent
         environment = {"PATH": f"{programs}:/usr/bin:/bin"}
@@ -69,6 +79,14 @@ def compile_c(
             lines = [match[0][:300] for match in _COMPLAINT.finditer(said)] or [said[-300:]]
             raise CompileError(f"{name} does not compile: {'; '.join(lines[:_MOST_COMPLAINTS])}")
         return _collect(Submission(work / "home"), entry, name, plain)
+
+
+def _write_sources(folder: Path, texts: Mapping[str, str]) -> None:
+    for name, text in texts.items():
+        if not (folder / name).resolve().is_relative_to(folder):
+            raise UsageError(f"the header {name} lies outside the source's folder")
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(text.encode(errors="surrogateescape"))
 
 
 def _collect(built: Submission, entry: str, name: str, plain: bool) -> Executable:

@@ -94,7 +94,9 @@ class Gdb:
 
     def pc(self) -> int:
         """Where the stopped guest is."""
-        return int(self.command("-data-list-register-values x 64")["register-values"][0]["value"], 16)
+        return int(
+            self.command("-data-list-register-values x 64")["register-values"][0]["value"], 16
+        )
 
     def read(self, address: int, size: int) -> bytes:
         """Guest memory. Through a file, this is several times as fast as in hexadecimal."""

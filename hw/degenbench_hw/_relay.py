@@ -30,6 +30,9 @@ class _Line:
     def take(self) -> None:
         if not (data := self.connection.recv(1 << 16)):
             raise ConnectionResetError
+        if self.connection.family != socket.AF_UNIX:
+            # The stub holds back each reply until TCP has confirmed the `+` before it.
+            self.connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
         self.unread += data
 
     def skip_past(self, mark: bytes) -> None:

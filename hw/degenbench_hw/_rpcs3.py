@@ -138,7 +138,9 @@ class AttachedRpcs3(_Rpcs3Machine):
         if not is_ours:
             raise UsageError(f"the RPCS3 at {self._address} runs another program; {cure}")
         if room < self._image.room:
-            raise UsageError(f"the guest has too little room; {cure} with --room {self._image.room}")
+            raise UsageError(
+                f"the guest has too little room; {cure} with --room {self._image.room}"
+            )
         self._image = replace(self._image, driver=assemble(room), room=room)
         relay.segments = [*self._image.segments, self._image.queue]
         self._await_idling(gdb)

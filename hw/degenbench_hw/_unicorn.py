@@ -61,7 +61,9 @@ class UnicornMachine(Machine):
             return bool(entry.perms & needed)
 
         def on_exception(cpu: Any, number: int, _: object) -> None:
-            faults.append("system call" if number == _SYSTEM_CALL else "illegal instruction or trap")
+            faults.append(
+                "system call" if number == _SYSTEM_CALL else "illegal instruction or trap"
+            )
             cpu.emu_stop()
 
         self._hooks = [

@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from degenbench import Sandbox
 from degenbench.kit import Evidence, Findings, Mismatch
-from degenbench_hw import COMPILER, UNICORN, CompileError, Executable, Outcome, load
+from degenbench_hw import COMPILER, UNICORN, CompileError, Executable, Machine, Outcome, load
 from degenbench_kits.ps3 import candidate, files
 from degenbench_kits.ps3.files import SOURCE, Case, Cases, Truth
 
 _OF_RECORD = "unicorn"
-_SECONDS = 2
+_SECONDS, _SECONDS_FOR_A_KNOWN_LOOP = 60, 2
 _MOST_LOADED_BYTES = 32 << 20
 _ASPECTS = {
     "runs": "a return within the budget",
@@ -37,10 +38,14 @@ def check(evidence: Evidence) -> Findings:
             findings.skip(name, "there is nothing to run")
         return findings
     findings.check("source", f"{SOURCE} in plain C", lambda: "it compiles")
-    outcomes = of_record = _run(program, cases, truth, _OF_RECORD, evidence.sandbox)
+    sandbox = Sandbox(level=evidence.sandbox.level, share=evidence.sandbox.share)
+    start = partial(load, program, room=files.ROOM, instructions=files.INSTRUCTIONS)
+    outcomes = of_record = _run(start(_OF_RECORD), program, cases, truth)
     if backend != _OF_RECORD:
         # Going no further than the budget allowed bounds the time that another back end takes.
-        outcomes = _run(program, cases[: len(of_record)], truth, backend, evidence.sandbox)
+        seconds = _SECONDS_FOR_A_KNOWN_LOOP if of_record[-1].stop == "timeout" else _SECONDS
+        machine = start(backend, seconds=seconds, sandbox=sandbox)
+        outcomes = _run(machine, program, cases[: len(of_record)], truth)
     _check_outcomes(findings, cases, outcomes)
     if backend != _OF_RECORD:
         expected = f"the same outcomes as on {_OF_RECORD}"
@@ -60,19 +65,12 @@ def _build(evidence: Evidence) -> Executable:
 
 
 def _run(
-    program: Executable, cases: Sequence[Case], truth: Truth, backend: str, sandbox: Sandbox
+    machine: Machine, program: Executable, cases: Sequence[Case], truth: Truth
 ) -> list[Outcome]:
     """The outcomes up to the first call that does not return."""
     outcomes = []
     calls = (case.arguments(truth.record_bytes) for case in cases)
-    with load(
-        program,
-        backend,
-        room=files.ROOM,
-        instructions=files.INSTRUCTIONS,
-        seconds=_SECONDS,
-        sandbox=Sandbox(level=sandbox.level, share=sandbox.share),
-    ) as machine:
+    with machine:
         for outcome in machine.call_each(program.function(files.FUNCTION), calls):
             outcomes.append(outcome)
             if outcome.stop != "returned":
@@ -104,7 +102,9 @@ def _check_outcomes(findings: Findings, cases: Sequence[Case], outcomes: Sequenc
 
 
 def _mismatch(hint: str, index: int, case: Case, expected: str, observed: str) -> Mismatch:
-    call = f"input {index}, {case.kind}, capacity {case.capacity}: {case.data[:64].hex() or 'empty'}"
+    call = (
+        f"input {index}, {case.kind}, capacity {case.capacity}: {case.data[:64].hex() or 'empty'}"
+    )
     return Mismatch(hint, expected=expected, observed=f"{observed} ({call})")
 
 

@@ -70,7 +70,9 @@ class Checksum:
         width = 2 if kind == "fletcher" else stream.choice((2, 4))
         a = stream.between(0, WORD) | 0x8000_0001
         first = stream.between(1, 0xFE if kind == "fletcher" else WORD)
-        return cls(kind, a, stream.between(1, 9), first, width, draw_order(stream), stream.chance(0.5))
+        return cls(
+            kind, a, stream.between(1, 9), first, width, draw_order(stream), stream.chance(0.5)
+        )
 
     def code(self) -> str:
         """The C that adds `byte` to the sum."""
@@ -126,7 +128,9 @@ class Writer:
             if self._keystream and self.scrambled:
                 stored, self.key = self._keystream.scramble(byte, self.key)
             if self._checksum:
-                self.sum = self._checksum.add(stored if self._checksum.of_stored else byte, self.sum)
+                self.sum = self._checksum.add(
+                    stored if self._checksum.of_stored else byte, self.sum
+                )
             self.data.append(stored)
 
     def within(self, lowest: int, highest: int, most: int = 0xFF) -> int:

@@ -18,7 +18,9 @@ class Encoded:
     item_ends: list[int]
 
 
-def encode(design: Design, stream: Stream, context: Values, items: int, slips: float = 0) -> Encoded:
+def encode(
+    design: Design, stream: Stream, context: Values, items: int, slips: float = 0
+) -> Encoded:
     """A file of `items` items, if so many are allowed, for a decoder that starts from `context`."""
     writer, context = Writer(stream, design.keystream, design.checksum, slips), dict(context)
     items = _write_header(design, writer, context, items)

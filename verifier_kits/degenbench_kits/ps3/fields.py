@@ -100,7 +100,9 @@ class Delta(Plain):
 
     def write(self, writer: Writer, tag: int, context: Values) -> Values:
         """Also moves the context on."""
-        total = extend(context[self.name] + super().write(writer, tag, context)[self.name] & WORD, 32)
+        total = extend(
+            context[self.name] + super().write(writer, tag, context)[self.name] & WORD, 32
+        )
         context[self.name] = max(-self.limit, min(total, self.limit)) if self.limit else total
         return {self.name: context[self.name]}
 

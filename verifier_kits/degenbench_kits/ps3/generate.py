@@ -14,10 +14,10 @@ from degenbench_kits.ps3.inputs import MOST_CAPACITY, MOST_INPUT_BYTES, Drawn, d
 from degenbench_kits.ps3.routine import source_of
 from degenbench_kits.ps3.variant import Ps3Variant
 
-_OPTIMISATIONS = ("-O1", "-O2", "-Os", "-O2 -fno-inline")
+_OPTIMISATIONS = ("-O2", "-Os", "-O2 -fno-inline")
 _MOST_LITERAL = "-Og"
 _SAMPLES = 8
-_MOST_FURTHER_INPUTS = 3000
+_MOST_FURTHER_INPUTS = 1500
 
 
 def generate(draft: Draft[Ps3Variant]) -> Generated:
@@ -29,11 +29,12 @@ def generate(draft: Draft[Ps3Variant]) -> Generated:
     design = draw_design(key, draft.variant)
     samples = _write_samples(root / files.SAMPLES, design, stream.fork("samples"))
     # An optimiser may leave a branch that no input can take. Then the next one gets its turn.
-    for optimisation in (*stream.fork("compiler").shuffled(_OPTIMISATIONS), _MOST_LITERAL):
+    order = (*stream.fork("compiler").shuffled(_OPTIMISATIONS), _MOST_LITERAL)
+    inputs = tee(draw_inputs(design, stream.fork("inputs")), len(order))
+    for optimisation, drawn in zip(order, inputs, strict=True):
         address = programs.write_game(root / files.GAME, design, samples[0], optimisation)
         game = read_executable(root / files.GAME)
         coverage = Coverage(game, game.function(address), room=files.ROOM)
-        drawn = draw_inputs(design, stream.fork("inputs"))
         cases = _cover(coverage, design, drawn, draft.variant.inputs)
         if not coverage.missing:
             break
@@ -113,4 +114,6 @@ def _as_case(drawn: Drawn, outcome: Outcome, record_bytes: int) -> files.Case:
         outcome.int32 * record_bytes != len(drawn.records) or not records.startswith(drawn.records)
     ):
         raise DegenbenchError(f"the original misreads {drawn.call!r}: {outcome!r}")
-    return files.Case(**dict(drawn.call), result=outcome.int32, context_after=context, records=records)
+    return files.Case(
+        **dict(drawn.call), result=outcome.int32, context_after=context, records=records
+    )

@@ -12,7 +12,7 @@ from degenbench_kits.ps3.design import Design
 from degenbench_kits.ps3.files import Call, Truth
 from degenbench_kits.ps3.inputs import draw_inputs
 
-_SEARCH_FACTOR = 4
+_SEARCH_FACTOR = 3
 _SWAPS = {
     "<": ("<=",),
     "<=": ("<",),

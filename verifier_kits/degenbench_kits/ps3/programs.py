@@ -23,7 +23,8 @@ def compiler_version() -> str:
 def write_game(path: Path, design: Design, resource: bytes, optimisation: str) -> int:
     """Write a stripped PS3 executable, and return the address of its decoder."""
     start = c_file("start.c", resource=", ".join(map(str, resource)), **_sizes(design))
-    game = _compile(start + source_of(design), *optimisation.split())
+    # gcc guards the loops that it makes count down with tests that can never fail.
+    game = _compile(start + source_of(design), "-fno-branch-count-reg", *optimisation.split())
     data = bytearray(_write_stripped(path, game))
     # The Linux toolchain's descriptors have 64-bit words, and those of the PS3 32-bit ones.
     for address in game.symbols.values():

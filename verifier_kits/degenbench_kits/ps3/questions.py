@@ -32,8 +32,10 @@ def _load(stream: Stream) -> Question:
     return _one_of(
         stream,
         {code: f"0x{value & 0xFFFF_FFFF:08x}" for code, value in answers.items()},
-        lambda code: f"On the PPU, r4 points at the bytes {data.hex(' ')}. "
-        f"What is in the low 32 bits of r3 after `{code}`?",
+        lambda code: (
+            f"On the PPU, r4 points at the bytes {data.hex(' ')}. "
+            f"What is in the low 32 bits of r3 after `{code}`?"
+        ),
     )
 
 

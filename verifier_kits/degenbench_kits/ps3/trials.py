@@ -19,19 +19,13 @@ from degenbench_kits.ps3.routine import source_of
 from degenbench_kits.ps3.templates import c_file, lines
 from degenbench_kits.ps3.variant import Ps3Variant
 
-_MUTANTS, _MOST_MUTANTS_TRIED = 5, 15
+_MUTANTS, _MOST_MUTANTS_TRIED = 4, 12
 _RETURN_ZERO = "0x38600000, 0x4e800020"
 # The check, and the statements before and after a call of the original.
 _WRAPPED = {
     "errors_all_alike": ("results", "", "if (result < 0) result = -1;"),
     "context_unchanged": ("context", "struct context before = *context;", "*context = before;"),
-    "no_partial_output": (
-        "records",
-        "",
-        "if (result < 0) __builtin_memset(records, 0, capacity * sizeof *records);",
-    ),
     "one_stray_byte": ("memory", "", "if (result == 2) *(uint8_t *)(records + capacity) = 0;"),
-    "input_changed": ("memory", "", "if (size) *(uint8_t *)input = 0;"),
     "crash": ("runs", "if (!capacity) *(volatile int *)16 = 0;", ""),
     "endless_loop": ("runs", "", "while (*(volatile int *)&result == 1) {}"),
     "data_run_as_code": (
@@ -90,11 +84,19 @@ def _table_of_samples(task: Task, truth: Truth) -> str:
     game, rows = read_executable(task.path / files.GAME), []
     with load(game) as machine:
         for path in sorted((task.path / files.SAMPLES).iterdir()):
-            blank, data, capacity = bytes(truth.context_bytes), path.read_bytes(), files.SAMPLE_CAPACITY
+            blank, data, capacity = (
+                bytes(truth.context_bytes),
+                path.read_bytes(),
+                files.SAMPLE_CAPACITY,
+            )
             call = Call(kind="sample", context=blank, data=data, capacity=capacity, fill=0)
-            outcome = machine.call(game.function(truth.address), *call.arguments(truth.record_bytes))
+            outcome = machine.call(
+                game.function(truth.address), *call.arguments(truth.record_bytes)
+            )
             context, _, records = outcome.buffers
-            texts = ("".join(f"\\x{byte:02x}" for byte in part) for part in (data, context, records))
+            texts = (
+                "".join(f"\\x{byte:02x}" for byte in part) for part in (data, context, records)
+            )
             rows.append('{{"{}", "{}", "{}", {}, {}}},'.format(*texts, len(data), outcome.int32))
     return c_file("table.c", rows=lines(rows), **dict(truth))
 

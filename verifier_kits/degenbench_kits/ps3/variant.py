@@ -22,7 +22,9 @@ class Ps3Variant(Variant):
     @model_validator(mode="after")
     def _is_possible(self) -> Self:
         if self.fields[0] < 1 + self.varints or self.fields[1] > _MOST_FIELDS:
-            raise ValueError(f"a record has 1 to {_MOST_FIELDS} fields, and with varints at least 2")
+            raise ValueError(
+                f"a record has 1 to {_MOST_FIELDS} fields, and with varints at least 2"
+            )
         if self.copies[1] > 2:
             raise ValueError("there are only 2 kinds of copies")
         return self

@@ -1,0 +1,186 @@
+"""That the double has each fault of RPCS3's stub, that the relay cures it, and attaching."""
+
+import re
+import socket
+from contextlib import closing, contextmanager
+
+import pytest
+
+from degenbench import Sandbox, Unavailable, UsageError
+from degenbench.kit import scratch_folder
+from degenbench_hw import load, write_rpcs3_files
+from degenbench_hw._image import make_image
+from degenbench_hw._relay import Relay
+from support.machine import corpus, require_program
+from support.ppu import build, running_double
+
+SOURCE = """
+int f(int how)
+{
+    for (volatile int n = 0; n < 200000 || how == 1; n++) {}
+    return how == 2 ? *(volatile int *)16 : 7;
+}
+"""
+
+
+class Client:
+    """The remote protocol, as bluntly as gdb speaks it."""
+
+    def __init__(self, connection):
+        self.connection = connection
+
+    def send(self, request):
+        self.connection.sendall(b"$%s#%02x" % (request, sum(request) % 256))
+        assert self.connection.recv(1) == b"+"
+
+    def reply(self, seconds=60):
+        """None if the stub has died."""
+        self.connection.settimeout(seconds)
+        data = b""
+        while data[-3:-2] != b"#":
+            if not (more := self.connection.recv(1)):
+                return None
+            data += more
+        self.connection.sendall(b"+")
+        return data[1:-3]
+
+    def ask(self, request):
+        self.send(request)
+        return self.reply()
+
+    def start_call(self, program, how):
+        """Call `f` by hand, with a breakpoint where it returns to."""
+        function, driver = program.function("f"), make_image(program, 1).driver
+        self.send(b"vCont;c")
+        self.connection.sendall(b"\x03")
+        assert self.reply() == b"S05"
+        values = {1: 0x813_0000, 2: function.toc, 3: how, 64: function.address, 67: driver.done}
+        assert {self.ask(b"P%x=%016x" % each) for each in values.items()} == {b"OK"}
+        assert self.ask(b"Z0,%x,4" % driver.done) == b"OK"
+        self.send(b"vCont;c")
+
+
+@pytest.fixture
+def program():
+    return build(SOURCE, "f")
+
+
+@pytest.fixture
+def folder():
+    with scratch_folder() as folder:
+        yield folder
+
+
+@contextmanager
+def connected(path):
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.connect(str(path))
+        yield connection
+
+
+@pytest.fixture
+def double(program, folder):
+    write_rpcs3_files(program, folder, str(folder / "stub"))
+    with running_double(folder) as process:
+        yield process
+
+
+@pytest.fixture
+def direct(double, folder):
+    with connected(folder / "stub") as connection:
+        yield Client(connection)
+
+
+@pytest.fixture
+def relayed(program, direct, folder):
+    relay = Relay(folder / "relay", direct.connection, make_image(program, 1).segments)
+    with closing(relay), connected(folder / "relay") as connection:
+        yield Client(connection)
+
+
+def test_double_reports_a_breakpoint_only_when_a_byte_arrives(program, direct):
+    direct.start_call(program, 0)
+    with pytest.raises(TimeoutError):
+        direct.reply(seconds=1)
+    direct.connection.sendall(b"\x03")
+    assert direct.reply() == b"S05"
+
+
+@pytest.mark.parametrize("read", [b"mfffffffffffffff0,8", b"m800fffc,8"])
+def test_double_dies_of_a_bad_read(direct, read):
+    assert direct.ask(b"mfffc,4") == b"E01"
+    assert direct.ask(read) is None
+
+
+def test_double_tells_only_its_log_of_a_crash(program, double, direct):
+    direct.start_call(program, 2)
+    assert "Access violation reading" in double.stderr.readline()
+    direct.connection.sendall(b"-")
+    with pytest.raises(TimeoutError):
+        direct.reply(seconds=0.2)
+
+
+def test_double_neither_steps_nor_patches_code_nor_detaches_nor_ends(double, direct):
+    assert direct.ask(b"p40") == b"0" * 16
+    direct.ask(b"P40=0000000000010000")
+    assert (direct.ask(b"vCont;s"), direct.ask(b"p40")) == (b"S05", b"0000000000010000")
+    assert (direct.ask(b"M10000,1:00"), direct.ask(b"D")) == (b"E03", b"")
+    direct.send(b"k")
+    direct.connection.shutdown(socket.SHUT_RDWR)
+    assert "fatal error" in double.stderr.readline()
+    assert double.poll() is None
+
+
+def test_double_answers_as_the_real_stub_did(direct):
+    log = (corpus("../rpcs3") / "packets.log").read_text()
+    exchanges = re.findall(r"(?m)^w \+?\$(.*)#..\nr \+\$(.*)#..$", log)
+    assert len(exchanges) > 200
+    for request, reply in exchanges:
+        if request == "g":
+            blank = str.maketrans("123456789abcdef", "0" * 15)
+            assert direct.ask(b"g").decode().translate(blank) == reply.translate(blank)
+        elif request[0] not in "mM":
+            assert direct.ask(request.encode()).decode() == reply, request
+
+
+def test_relay_brings_every_stop_once_and_no_bad_read(program, relayed):
+    for _ in range(10):
+        relayed.start_call(program, 0)
+        assert relayed.reply() == b"S05"
+        # An interrupt that crosses the stop reply must not reach the stub.
+        relayed.connection.sendall(b"\x03")
+        assert relayed.ask(b"p3") == b"0000000000000007"
+    assert relayed.ask(b"mfffffffffffffff0,8") == b"E01"
+    assert relayed.ask(b"m800fffc,8") == b"00000000"
+
+
+def test_attaching_survives_a_loop_and_names_a_crash(program, folder):
+    require_program("gdb-multiarch", "gdb-multiarch")
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        address = f"127.0.0.1:{spare.getsockname()[1]}"
+    write_rpcs3_files(program, folder, address, room=200_000)
+    function = program.function("f")
+    with running_double(folder), load(program, "rpcs3", attach=address, seconds=2) as machine:
+        outcomes = [machine.call(function, how, bytes(100_000)) for how in (0, 1, 0, 2)]
+        assert [each.value or each.stop for each in outcomes] == [7, "timeout", 7, "fault"]
+        with pytest.raises(Unavailable, match="has crashed; start it again"):
+            machine.call(function, 0)
+
+
+def test_attaching_to_another_program_or_to_nothing_is_refused(double, folder):
+    require_program("gdb-multiarch", "gdb-multiarch")
+    other = build("int f(void) { return 1; }", "f")
+    with pytest.raises(UsageError, match="runs another program"):
+        load(other, "rpcs3", attach=str(folder / "stub"))
+    with pytest.raises(Unavailable, match="no gdb stub answers"):
+        load(other, "rpcs3", attach=str(folder / "nothing"))
+
+
+def test_a_binary_that_gives_up_is_quoted(program, tmp_path):
+    require_program("gdb-multiarch", "gdb-multiarch")
+    (binary := tmp_path / "rpcs3").write_text("#!/bin/sh\necho Firmware is missing >&2\n")
+    with pytest.raises(UsageError, match="no such executable"):
+        load(program, "rpcs3", rpcs3=binary)
+    binary.chmod(0o755)
+    with pytest.raises(Unavailable, match="opened no gdb stub.*Firmware is missing"):
+        load(program, "rpcs3", rpcs3=binary, sandbox=Sandbox(level="none"))
