@@ -1,0 +1,95 @@
+import struct
+
+import pytest
+
+from degenbench import FormatError, UsageError
+from degenbench.kit import Stream
+from degenbench_hw import Function, load, read_executable
+from support.ppu import build
+
+SOURCE = "int bias = 5; int add(int n) { return n + bias; }"
+
+
+def homebrew(flags=5):
+    """By hand, in the PS3's own ABI: one segment with code, a descriptor and a TOC entry."""
+    code = struct.pack(">3I", 0x8082_8000, 0x7C63_2214, 0x4E80_0020)  # lwz; add; blr
+    contents = code + struct.pack(">III", 0x10200, 0x18214, 37)
+    header = struct.pack(
+        ">16sHHIQQQIHHHHHH", b"\x7fELF\2\2\1\x66", 2, 21, 1, 0x1020C, 64, 0, 0, 64, 56, 2, 0, 0, 0
+    )
+    segment = struct.pack(">IIQQQQQQ", 1, flags, 176, 0x10200, 0, len(contents), 64, 0x10000)
+    process_parameters = struct.pack(">IIQQQQQQ", 0x6000_0001, 0, 0, 0, 0, 0, 0, 8)
+    return header + segment + process_parameters + contents
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(data):
+        (tmp_path / "game.elf").write_bytes(data)
+        return read_executable(tmp_path / "game.elf")
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "where", [0x10200, 0x1020C, "0x10200", " 0X1020C", "00010200", "FUN_00010200", ".sub_10200"]
+)
+def test_32_bit_descriptors_give_the_toc(read, where):
+    assert read(homebrew()).function(where) == Function(0x10200, 0x18214)
+
+
+def test_a_homebrew_routine_reads_through_its_toc(read):
+    build(SOURCE, "add")
+    game = read(homebrew(flags=0x40_0007))
+    with load(game) as machine:
+        assert machine.call(game.function(0x10200), 5).value == 42
+
+
+@pytest.mark.parametrize("options", [(), ("-Wl,-Ttext=0x10000000",), ("-mcmodel=small",)])
+def test_symbols_lead_through_64_bit_descriptors(options):
+    program = build(SOURCE, "add", *options)
+    with load(program) as machine:
+        assert machine.call(program.function("add"), 2).value == 7
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (b"SCE\0" + bytes(200), "is a SELF"),
+        (b"\x7fPKG" + bytes(200), "is a PKG"),
+        (b"", "not an ELF"),
+        (homebrew()[:40], "ends within its ELF header"),
+        (homebrew()[:16] + b"\0\2\0\x17" + homebrew()[20:], "SPU"),
+        (b"\x7fELF\2\1" + homebrew()[6:], "not for the PPU"),
+        (homebrew()[:16] + b"\xff\xa4" + homebrew()[18:], "PRX"),
+        (homebrew()[:16] + b"\0\1" + homebrew()[18:], "link it first"),
+        (homebrew()[:-4], "cut short"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_other_files_are_refused_by_name(read, data, cause):
+    with pytest.raises((UsageError, FormatError), match=cause):
+        read(data)
+
+
+def test_a_wrong_entry_says_what_to_do(read):
+    with pytest.raises(UsageError, match="stripped, so give an address"):
+        read(homebrew()).function("decode")
+    with pytest.raises(UsageError, match="its code lies at 0x10200-0x10240"):
+        read(homebrew()).function(0x10202)
+    with pytest.raises(UsageError, match="no function 'bias'"):
+        build(SOURCE, "add").function("bias")
+
+
+def test_damage_never_gives_another_kind_of_error(read):
+    stream, intact, refused = Stream(b"elf"), build(SOURCE, "add").data, 0
+    places = [*range(240), *range(len(intact) - 900, len(intact))]
+    for _ in range(300):
+        data = bytearray(intact)
+        for _ in range(6):
+            data[stream.choice(places)] = stream.choice((0, 1, 0x80, 0xFF))
+        try:
+            read(data).function("add")
+        except (UsageError, FormatError):
+            refused += 1
+    assert 0 < refused < 300
