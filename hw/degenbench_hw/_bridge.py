@@ -1,6 +1,7 @@
 """What the back ends behind gdb share: calls are queued in the guest, which loops over them."""
 
 import time
+import weakref
 from abc import abstractmethod
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -30,6 +31,7 @@ class BridgedMachine(Machine):
         self._stack = ExitStack()
         self._gdb: Gdb | None = None
         self._spoilt = False
+        weakref.finalize(self, self._stack.close)
         self._ready()
 
     def close(self) -> None:
@@ -59,7 +61,8 @@ class BridgedMachine(Machine):
                 stack.callback(gdb.close)
                 self._start(gdb, stack)
                 gdb.command(f"-break-insert *{self._image.driver.done:#x}")
-                self._stack, self._gdb, self._spoilt = stack.pop_all(), gdb, False
+                self._stack.enter_context(stack.pop_all())
+                self._gdb, self._spoilt = gdb, False
         if self._spoilt:
             for address, data in self._image.initial_state():
                 self._gdb.write(address, data)

@@ -18,6 +18,7 @@ COMPILER = Need.program("powerpc64-linux-gnu-gcc", "gcc-powerpc64-linux-gnu")
 _CPU_SECONDS, _SECONDS = 60, 1200
 _MEMORY, _OUTPUT = 2 << 30, 64 << 20
 _COMPLAINT = re.compile(r"^.*(error|undefined reference|multiple definition).*$", re.MULTILINE)
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 _MOST_COMPLAINTS = 3
 
 _OPTIONS = (
@@ -71,6 +72,7 @@ def compile_c(
             Launch(argv=argv, work=work, sandbox=limits, environment=environment, hide=hide)
         )
         said = ended.stderr.decode(errors="replace").replace("source.c", name)
+        said = _CONTROL.sub(lambda match: ascii(match[0])[1:-1], said)
         if ended.exceeded:
             raise CompileError(f"compiling {name} exceeded the limit on {ended.exceeded}")
         if ended.returncode == 127:

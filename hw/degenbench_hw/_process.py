@@ -1,13 +1,14 @@
 """An emulator that runs in the sandbox while we talk to it, and that never outlives us."""
 
 import os
+import threading
 import time
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future
 from dataclasses import replace
 from pathlib import Path
 
-from degenbench import Sandbox, Unavailable
+from degenbench import Ended, Sandbox, Unavailable
 from degenbench.kit import Launch, sandboxed
 from degenbench_hw._gdb import PATIENCE
 
@@ -71,8 +72,16 @@ class Emulator:
             sandbox=replace(sandbox, seconds=_A_YEAR),
             environment=environment or {},
         )
-        self._thread = ThreadPoolExecutor(1)
-        self._ended = self._thread.submit(sandboxed, launch)
+        self._ended = Future[Ended]()
+        # A daemon, or a machine that nobody closed would keep Python from exiting.
+        self._thread = threading.Thread(target=self._run, args=[launch], daemon=True)
+        self._thread.start()
+
+    def _run(self, launch: Launch) -> None:
+        try:
+            self._ended.set_result(sandboxed(launch))
+        except Exception as error:
+            self._ended.set_exception(error)
 
     def await_socket(self, path: Path) -> None:
         """Wait until the emulator's stub is there."""
@@ -99,5 +108,5 @@ class Emulator:
         while not (self._started.exists() or self._ended.done()):
             time.sleep(0.005)
         self._signals.close()
-        self._thread.shutdown()
+        self._thread.join()
         self._log.close()

@@ -120,9 +120,14 @@ class AttachedRpcs3(_Rpcs3Machine):
         self._used_up = False
         super().__init__(image, seconds)
 
+    def close(self) -> None:
+        """Hang up. RPCS3 keeps running, but its stub takes no second connection."""
+        self._used_up = True
+        super().close()
+
     def _ready(self) -> Gdb:
         if self._used_up:
-            raise Unavailable(f"the RPCS3 at {self._address} has crashed; start it again")
+            raise Unavailable(f"the RPCS3 at {self._address} is beyond use; start it again")
         return super()._ready()
 
     def _start(self, gdb: Gdb, stack: ExitStack) -> None:
@@ -148,11 +153,12 @@ class AttachedRpcs3(_Rpcs3Machine):
     def _stalled(self, gdb: Gdb) -> Outcome:
         """Without the log, a crash differs from a loop only in that the thread runs no more."""
         driver = self._image.driver
-        gdb.resume(driver.done + 4)
-        if not gdb.wait(0.2):
-            self._pause(gdb)
-        if gdb.pc() in (driver.idle, driver.idle + 4):
-            return super()._stalled(gdb)
+        for seconds in (0.02, 0.2, 1):
+            gdb.resume(driver.done + 4)
+            if not gdb.wait(seconds):
+                self._pause(gdb)
+            if gdb.pc() in (driver.idle, driver.idle + 4):
+                return super()._stalled(gdb)
         self._used_up = True
         return Outcome("fault", "the thread has died; RPCS3's log has the cause")
 

@@ -1,5 +1,6 @@
 """The `unicorn` back end, which runs in this process and counts instructions."""
 
+import ctypes
 from collections.abc import Iterable, Iterator, Sequence
 from importlib.util import find_spec
 from typing import Any
@@ -17,6 +18,7 @@ INSTRUCTIONS = 50_000_000
 # 64-bit mode, vector unit, floating point.
 _MACHINE_STATE = 1 << 63 | 1 << 25 | 1 << 13
 _SYSTEM_CALL = 8
+_WINDOW = at.WINDOW - at.STACK
 
 
 class UnicornMachine(Machine):
@@ -36,11 +38,17 @@ class UnicornMachine(Machine):
         # The default model's own address translation does not work in 64-bit mode.
         self.cpu.ctl_set_tlb_mode(unicorn.UC_TLB_VIRTUAL)
         self.cpu.reg_write(ppc_const.UC_PPC_REG_MSR, _MACHINE_STATE)
+        # The stack and the window are our own memory, which saves four library calls in each call.
+        self._memory = bytearray(_WINDOW + image.room)
+        self._pinned = ctypes.c_char.from_buffer(self._memory)
         granted = []
         for segment in image.segments:
             rights = unicorn.UC_PROT_READ | unicorn.UC_PROT_WRITE * segment.writable
             rights |= unicorn.UC_PROT_EXEC * segment.executable
-            self.cpu.mem_map(segment.address, segment.size, rights)
+            if segment.address == at.STACK:
+                self.cpu.mem_map_ptr(at.STACK, segment.size, rights, ctypes.addressof(self._pinned))
+            else:
+                self.cpu.mem_map(segment.address, segment.size, rights)
             self.cpu.mem_write(segment.address, segment.data)
             granted.append((range(segment.address, segment.end), rights))
         accesses = {
@@ -82,22 +90,20 @@ class UnicornMachine(Machine):
         return bytes(self.cpu.mem_read(address, size))
 
     def _run(self, frames: Iterator[Frame]) -> Iterator[Outcome]:
-        blank = memoryview(at.FILL * self._image.room)
+        memory, blank = self._memory, memoryview(at.FILL * self._image.room)
         for frame in frames:
-            self.cpu.mem_write(at.STACK, frame.orders)
-            self.cpu.mem_write(at.WINDOW, frame.data)
+            end = _WINDOW + len(frame.data)
+            memory[: at.ORDERS.size], memory[_WINDOW:end] = frame.orders, frame.data
             if failure := self._enter():
                 self.cpu.context_restore(self._fresh)
                 for address, data in self._image.initial_state():
                     self.cpu.mem_write(address, data)
                 yield failure
                 continue
-            window = self.cpu.mem_read(at.WINDOW, len(blank))
-            if window.endswith(blank[len(frame.data) :]):
-                window = window[: len(frame.data)]
-            self.cpu.mem_write(at.WINDOW, bytes(blank[: len(window)]))
-            results = self._read(at.STACK + at.ORDERS.size, at.RESULTS.size)
-            yield frame.outcome(results, bytes(window))
+            if not memory.endswith(blank[len(frame.data) :]):
+                end = len(memory)
+            window, memory[_WINDOW:end] = bytes(memory[_WINDOW:end]), blank[: end - _WINDOW]
+            yield frame.outcome(bytes(memory[at.ORDERS.size : at.CONTROL_BYTES]), window)
 
     def _enter(self) -> Outcome | None:
         """Run the call. Returns what became of it, unless it returned."""

@@ -31,6 +31,7 @@ def _toolchain():
         ('char *s = R"(")"; asm("nop"); char *t = R"(")";', "raw string"),
         ("#include <stdio.h>", r"mine.c:1:10: fatal error: stdio.h"),
         ("int g(void); int (*volatile p)(void) = g;\n#define return return p() +", "undefined"),
+        ('#pragma GCC error "\\x1b[2J"', r"\\x1b\[2J"),
         ("static int f(void);", "defines no function f"),
         ("const int f[] = {0x4e800020};\n#define f g", "defines no function f"),
     ],
@@ -85,7 +86,7 @@ def test_the_compiler_sees_no_file_outside_the_sandbox(level, tmp_path, request)
         assert compile_c(FUNCTION, "f", sandbox=Sandbox(level=level)).function("f")
     except Unavailable as error:
         require(False, str(error))
-    with pytest.raises(CompileError, match="answer.c"):
+    with pytest.raises(CompileError, match=r"answer\.c"):
         compile_c(source, "f", sandbox=Sandbox(level=level))
 
 

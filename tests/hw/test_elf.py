@@ -1,11 +1,12 @@
 import struct
+import subprocess
 
 import pytest
 
 from degenbench import FormatError, UsageError
 from degenbench.kit import Stream
-from degenbench_hw import Function, load, read_executable
-from support.ppu import build
+from degenbench_hw import COMPILER, Function, load, read_executable
+from support.ppu import build, require_toolchain
 
 SOURCE = "int bias = 5; int add(int n) { return n + bias; }"
 
@@ -39,15 +40,18 @@ def test_32_bit_descriptors_give_the_toc(read, where):
 
 
 def test_a_homebrew_routine_reads_through_its_toc(read):
-    build(SOURCE, "add")
+    require_toolchain()
     game = read(homebrew(flags=0x40_0007))
     with load(game) as machine:
         assert machine.call(game.function(0x10200), 5).value == 42
 
 
-@pytest.mark.parametrize("options", [(), ("-Wl,-Ttext=0x10000000",), ("-mcmodel=small",)])
-def test_symbols_lead_through_64_bit_descriptors(options):
-    program = build(SOURCE, "add", *options)
+@pytest.mark.parametrize("option", ["-mabi=elfv1", "-mabi=elfv2", "-mcmodel=small", "-Wl,-N"])
+def test_what_the_linux_toolchain_links_by_itself_runs(option, tmp_path):
+    require_toolchain()
+    options = ("-static", "-nostdlib", "-Wl,-e,add", option, "-o", tmp_path / "add.elf")
+    subprocess.run([COMPILER.name, *options, "-xc", "-"], input=SOURCE.encode(), check=True)
+    program = read_executable(tmp_path / "add.elf")
     with load(program) as machine:
         assert machine.call(program.function("add"), 2).value == 7
 

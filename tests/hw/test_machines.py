@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import signal
 import subprocess
 import sys
 import tempfile
@@ -11,7 +10,7 @@ import zlib
 import pytest
 
 from degenbench import Unavailable, UsageError
-from degenbench_hw import Coverage, Outcome, Stray, load, read_executable
+from degenbench_hw import Coverage, Outcome, Stray, load
 from support.machine import wait_until
 from support.ppu import build, choose, every_backend, every_emulator, processes_mentioning
 
@@ -43,8 +42,8 @@ long weigh(long a, long b, long c, long d, long e, long f, long g, long h)
 }
 int count(void) { return ++calls; }
 int *counter(void) { return &calls; }
-int poke(unsigned char *first, unsigned char *second, long offset) { return second[offset] ^= 1, 0; }
-int recurse(int depth) { volatile char pad[200]; pad[0] = depth; return recurse(depth + 1) + pad[0]; }
+int poke(char *first, char *second, long offset) { return second[offset] ^= 1, 0; }
+int recurse(int n) { volatile char pad[200]; pad[0] = n; return recurse(n + 1) + pad[0]; }
 int misbehave(int how)
 {
     const void *volatile descriptor[3] = {data};
@@ -69,9 +68,10 @@ def program():
 
 
 @pytest.fixture
-def machine(program, emulator, monkeypatch):
-    with load(program, choose(emulator, monkeypatch), seconds=3, instructions=3_000_000) as machine:
+def machine(program, emulator, monkeypatch, own_temporary_folder):
+    with load(program, choose(emulator, monkeypatch), seconds=2, instructions=3_000_000) as machine:
         yield machine
+    assert processes_mentioning(own_temporary_folder) == os.listdir(own_temporary_folder) == []
 
 
 @pytest.fixture
@@ -126,19 +126,16 @@ def test_faults_and_endless_loops_reset_the_program_and_spare_their_neighbours(p
 
 
 @every_emulator
-def test_a_killed_caller_leaves_no_emulator(
-    program, emulator, monkeypatch, tmp_path, own_temporary_folder
+@pytest.mark.parametrize("killed", [True, False])
+def test_a_caller_that_never_closes_leaves_no_emulator(
+    program, emulator, killed, monkeypatch, tmp_path, own_temporary_folder
 ):
     backend = choose(emulator, monkeypatch)
     (tmp_path / "program.elf").write_bytes(program.data)
-    with load(read_executable(tmp_path / "program.elf"), backend):
-        assert processes_mentioning(own_temporary_folder)
-    assert processes_mentioning(own_temporary_folder) == os.listdir(own_temporary_folder) == []
-
     script = (
         "import sys, degenbench_hw as hw\n"
         "machine = hw.load(hw.read_executable('program.elf'), sys.argv[1])\n"
-        "print(flush=True); input()"
+        "print(flush=True); sys.stdin.read()"
     )
     with subprocess.Popen(
         [sys.executable, "-c", script, backend],
@@ -149,8 +146,10 @@ def test_a_killed_caller_leaves_no_emulator(
     ) as caller:
         caller.stdout.readline()
         assert processes_mentioning(own_temporary_folder)
-        caller.send_signal(signal.SIGKILL)
+        if killed:
+            caller.kill()
     wait_until(lambda: not processes_mentioning(own_temporary_folder))
+    assert killed or (caller.returncode, os.listdir(own_temporary_folder)) == (0, [])
 
 
 def test_unicorn_refuses_system_calls_and_counts_instructions_exactly(program):

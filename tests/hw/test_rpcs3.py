@@ -163,7 +163,7 @@ def test_attaching_survives_a_loop_and_names_a_crash(program, folder):
     with running_double(folder), load(program, "rpcs3", attach=address, seconds=2) as machine:
         outcomes = [machine.call(function, how, bytes(100_000)) for how in (0, 1, 0, 2)]
         assert [each.value or each.stop for each in outcomes] == [7, "timeout", 7, "fault"]
-        with pytest.raises(Unavailable, match="has crashed; start it again"):
+        with pytest.raises(Unavailable, match="beyond use; start it again"):
             machine.call(function, 0)
 
 
@@ -182,5 +182,5 @@ def test_a_binary_that_gives_up_is_quoted(program, tmp_path):
     with pytest.raises(UsageError, match="no such executable"):
         load(program, "rpcs3", rpcs3=binary)
     binary.chmod(0o755)
-    with pytest.raises(Unavailable, match="opened no gdb stub.*Firmware is missing"):
+    with pytest.raises(Unavailable, match=r"opened no gdb stub.*Firmware is missing"):
         load(program, "rpcs3", rpcs3=binary, sandbox=Sandbox(level="none"))

@@ -19,6 +19,8 @@ from support.machine import require, require_program
 REAL_RPCS3 = os.environ.get("DEGENBENCH_RPCS3")
 EMULATORS = ["qemu", "rpcs3_double", *["rpcs3"] * bool(REAL_RPCS3)]
 SYSTEM_PYTHON = "/usr/bin/python3"
+# Some tests move the temporary folder, and the double must outlast them.
+_TEMPORARY = tempfile.gettempdir()
 
 every_emulator = pytest.mark.parametrize("emulator", EMULATORS)
 every_backend = pytest.mark.parametrize("emulator", ["unicorn", *EMULATORS])
@@ -53,7 +55,7 @@ def installed_double():
     """The double as `bin/rpcs3` of a prefix with its own `lib`, as a real one is installed."""
     require_toolchain()
     require(os.path.exists(SYSTEM_PYTHON), f"{SYSTEM_PYTHON}: sudo apt-get install python3")
-    prefix = Path(tempfile.mkdtemp(prefix="rpcs3-double-"))
+    prefix = Path(tempfile.mkdtemp(prefix="rpcs3-double-", dir=_TEMPORARY))
     atexit.register(shutil.rmtree, prefix)
     package = Path(find_spec("unicorn").origin).parent
     shutil.copytree(package, prefix / "lib/unicorn", ignore=shutil.ignore_patterns("*.a"))

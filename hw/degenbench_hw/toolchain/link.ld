@@ -5,6 +5,7 @@ PHDRS {
   variables PT_LOAD FLAGS(6);
 }
 SECTIONS {
+  /DISCARD/ : { *(.comment .eh_frame .note .note.* .gnu.attributes) }
   . = 0x10000;
   .text : { *(.text .text.* .sfpr .glink) } :code
   . = ALIGN(0x10000);
@@ -14,5 +15,6 @@ SECTIONS {
   .got : ALIGN(256) { *(.got .toc .toc1) }
   .data : { *(.data .data.* .sdata .branch_lt) }
   .bss : { *(.sbss .bss .bss.* COMMON) }
-  /DISCARD/ : { *(.comment .eh_frame .note .note.* .gnu.attributes) }
+  /* Left to itself, the linker might put an unforeseen section beside the code. */
+  .other : { INPUT_SECTION_FLAGS(SHF_ALLOC) *(*) }
 }

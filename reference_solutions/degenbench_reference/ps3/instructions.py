@@ -1,7 +1,6 @@
 """The PPU's integer instructions as C statements. The condition register is `c0` to `c31`."""
 
 import re
-from functools import cache
 from importlib.util import find_spec
 from typing import Any
 
@@ -120,8 +119,8 @@ def disassemble(word: int) -> tuple[str, list[str]]:
     return f"{word:#010x}", []
 
 
-@cache
 def _capstone() -> Any:
+    """A new one each time, since threads cannot share one."""
     CAPSTONE.require()
     import capstone
 

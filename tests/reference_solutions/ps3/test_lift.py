@@ -51,7 +51,7 @@ INSTRUCTIONS = [
 ]
 CRC = """
 static const unsigned short weights[] = {3, 500, 60000};
-__attribute__((noipa)) static unsigned step(unsigned sum) { return sum >> 1 ^ (sum & 1) * 0xedb88320; }
+__attribute__((noipa)) static unsigned step(unsigned s) { return s >> 1 ^ (s & 1) * 0xedb88320; }
 long f(const unsigned char *bytes, int size, unsigned *out)
 {
     unsigned sum = ~0u;
@@ -111,5 +111,5 @@ def test_a_routine_with_calls_and_tables_runs_on_this_machine(level, tmp_path):
 @pytest.mark.parametrize("code", ["fadd 1,2,3", "sc", "bctrl", "lfd 1,0(3)", "addo 3,4,5"])
 def test_what_cannot_be_lifted_is_named(code):
     program = assembled(f"nop; {code}")
-    with pytest.raises(UsageError, match="cannot lift .* at 0x10004"):
+    with pytest.raises(UsageError, match=r"cannot lift .* at 0x10004"):
         lift(program, program.function("f"))

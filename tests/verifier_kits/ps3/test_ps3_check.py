@@ -100,7 +100,7 @@ def test_the_private_source_cannot_be_included(verify, ps3_task):
 
 def test_a_huge_program_fails_and_is_no_error(verify, wrapped):
     verdict = verify(wrapped("static volatile char table[200 << 20]; table[size] = 1;"))
-    assert "more than 32 MiB" in verdict.feedback()
+    assert "more than 8 MiB" in verdict.feedback()
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])

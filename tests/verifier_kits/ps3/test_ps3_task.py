@@ -16,6 +16,7 @@ from degenbench_kits.ps3.questions import questions
 from degenbench_kits.ps3.routine import source_of
 from degenbench_kits.ps3.variant import PRESETS
 from support.machine import require_program, wait_until
+from support.ppu import require_toolchain
 
 
 def test_the_game_is_a_stripped_ps3_executable(ps3_task):
@@ -82,7 +83,8 @@ def test_impossible_variants_are_refused(setting, tmp_path):
         degenbench.generate("ps3", seed=0, set=setting, out=tmp_path / "task")
 
 
-def test_the_largest_variant_generates(ps3_task, tmp_path):
+def test_the_largest_variant_generates(tmp_path):
+    require_toolchain()
     task = degenbench.generate(
         "ps3", seed=0, set={"fields": 12, "copies": 2}, out=tmp_path / "task"
     )

@@ -5,8 +5,11 @@ from functools import lru_cache
 from pathlib import Path
 
 from degenbench import Sandbox
-from degenbench_hw import COMPILER, Executable, Outcome, compile_c
+from degenbench.kit import Mismatch
+from degenbench_hw import CompileError, Executable, Outcome, compile_c
 from degenbench_kits.ps3.files import FUNCTION, SOURCE, Case
+
+_MOST_LOADED_BYTES = 8 << 20
 
 
 def c_text(data: bytes) -> str:
@@ -18,13 +21,24 @@ def c_text(data: bytes) -> str:
 
 def build(source: str, sandbox: Sandbox, task: Path) -> Executable:
     """Compile where the task cannot be seen, whatever the solver was allowed."""
-    COMPILER.require()
-    return _build(source, Sandbox(level=sandbox.level), task)
+    built = _build(source, sandbox.level, task)
+    if isinstance(built, str):
+        raise Mismatch(built)
+    return built
 
 
-@lru_cache(maxsize=8)
-def _build(source: str, sandbox: Sandbox, task: Path) -> Executable:
-    return compile_c(source, FUNCTION, name=SOURCE, sandbox=sandbox, hide=[task])
+@lru_cache(maxsize=48)
+def _build(source: str, level: str, task: Path) -> Executable | str:
+    """The program, or why there is none. Compiling is half of a verification, so both are kept."""
+    try:
+        program = compile_c(
+            source, FUNCTION, name=SOURCE, sandbox=Sandbox(level=level), hide=[task]
+        )
+    except CompileError as error:
+        return str(error)
+    if max(segment.end for segment in program.segments) > _MOST_LOADED_BYTES:
+        return f"{SOURCE} has more than {_MOST_LOADED_BYTES >> 20} MiB of code and data"
+    return program
 
 
 def mistakes(case: Case, outcome: Outcome) -> dict[str, tuple[str, str]]:

@@ -6,13 +6,12 @@ from functools import partial
 
 from degenbench import Sandbox
 from degenbench.kit import Evidence, Findings, Mismatch
-from degenbench_hw import COMPILER, UNICORN, CompileError, Executable, Machine, Outcome, load
+from degenbench_hw import COMPILER, UNICORN, Executable, Machine, Outcome, load
 from degenbench_kits.ps3 import candidate, files
 from degenbench_kits.ps3.files import SOURCE, Case, Cases, Truth
 
 _OF_RECORD = "unicorn"
 _SECONDS, _SECONDS_FOR_A_KNOWN_LOOP = 60, 2
-_MOST_LOADED_BYTES = 32 << 20
 _ASPECTS = {
     "runs": "a return within the budget",
     "results": "the original's return value",
@@ -31,7 +30,8 @@ def check(evidence: Evidence) -> Findings:
     backend = evidence.backend or _OF_RECORD
     findings = Findings(attempted=not evidence.submission.is_empty())
     try:
-        program = _build(evidence)
+        data = evidence.submission.read_bytes(SOURCE, most_bytes=files.MOST_SOURCE_BYTES)
+        program = candidate.build(candidate.c_text(data), evidence.sandbox, evidence.task.path)
     except Mismatch as mismatch:
         findings.fail("source", f"{SOURCE} in plain C", mismatch)
         for name in (*_ASPECTS, "equivalence"):
@@ -51,17 +51,6 @@ def check(evidence: Evidence) -> Findings:
         expected = f"the same outcomes as on {_OF_RECORD}"
         findings.check("agreement", expected, _agree, backend, of_record, outcomes)
     return findings
-
-
-def _build(evidence: Evidence) -> Executable:
-    data = evidence.submission.read_bytes(SOURCE, most_bytes=files.MOST_SOURCE_BYTES)
-    try:
-        program = candidate.build(candidate.c_text(data), evidence.sandbox, evidence.task.path)
-    except CompileError as error:
-        raise Mismatch(str(error)) from error
-    if max(segment.end for segment in program.segments) > _MOST_LOADED_BYTES:
-        raise Mismatch(f"{SOURCE} has more than {_MOST_LOADED_BYTES >> 20} MiB of code and data")
-    return program
 
 
 def _run(
