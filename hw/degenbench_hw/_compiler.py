@@ -15,12 +15,11 @@ from degenbench_hw._plain_c import objection
 COMPILER = Need.program("powerpc64-linux-gnu-gcc", "gcc-powerpc64-linux-gnu")
 
 # The limit that counts is on CPU time, which does not depend on how busy the machine is.
-_CPU_SECONDS, _SECONDS = 60, 1200
+_CPU_SECONDS, _SECONDS = 60, 300
 _MEMORY, _OUTPUT = 2 << 30, 64 << 20
 _COMPLAINT = re.compile(r"^.*(error|undefined reference|multiple definition).*$", re.MULTILINE)
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 _MOST_COMPLAINTS = 3
-
 _OPTIONS = (
     *("-iquote", ".", "-w", f"-fmax-errors={_MOST_COMPLAINTS}", "-fno-diagnostics-show-caret"),
     # Keeps the preprocessed source, as source.i.
@@ -65,7 +64,7 @@ def compile_c(
         _write_sources(work / "home", {**(headers or {}), "source.c": source})
         script = f'ulimit -S -t {_CPU_SECONDS} && exec sh ../toolchain/build.sh "$@"'
         argv = ["sh", "-c", script, "sh", "source.c", "built.elf", entry, *_OPTIONS, *options]
-        # A compiler outside the system's folders is found as it is found here.
+        # The sandbox's own PATH would miss a compiler in /opt.
         programs = Path(shutil.which(COMPILER.name) or "").parent
         environment = {"PATH": f"{programs}:/usr/bin:/bin"}
         ended = sandboxed(

@@ -95,7 +95,7 @@ def diff(
     if found := comparison.difference:
         file = list(given)[found.index] if found.index < len(given) else None
         document["difference"] = {"file": file, **side_by_side.as_document(found, signature)}
-        place = ascii(file) if file else f"generated input {found.index - len(given) + 1:,}"
+        place = repr(file) if file else f"generated input {found.index - len(given) + 1:,}"
         lines = [f"{', '.join(found.aspects)}: different on {place}"]
         lines.append(side_by_side.as_text(found, signature))
     elif not given:

@@ -13,7 +13,7 @@ from degenbench_kits.ps3 import files
 from degenbench_kits.ps3.coding import Fixed
 from degenbench_kits.ps3.design import Design, draw_design
 from degenbench_kits.ps3.fields import Plain
-from degenbench_kits.ps3.files import Call, Truth
+from degenbench_kits.ps3.files import Truth
 from degenbench_kits.ps3.mutants import Search, mutants
 from degenbench_kits.ps3.routine import source_of
 from degenbench_kits.ps3.templates import c_file, lines
@@ -82,21 +82,12 @@ def _misread_fields(design: Design) -> Iterator[Trial]:
 
 def _table_of_samples(task: Task, truth: Truth) -> str:
     game, rows = read_executable(task.path / files.GAME), []
+    function, blank = game.function(truth.address), bytes(truth.context_bytes)
+    room = bytes(files.SAMPLE_CAPACITY * truth.record_bytes)
     with load(game) as machine:
-        for path in sorted((task.path / files.SAMPLES).iterdir()):
-            blank, data, capacity = (
-                bytes(truth.context_bytes),
-                path.read_bytes(),
-                files.SAMPLE_CAPACITY,
-            )
-            call = Call(kind="sample", context=blank, data=data, capacity=capacity, fill=0)
-            outcome = machine.call(
-                game.function(truth.address), *call.arguments(truth.record_bytes)
-            )
-            context, _, records = outcome.buffers
-            texts = (
-                "".join(f"\\x{byte:02x}" for byte in part) for part in (data, context, records)
-            )
+        for data in map(Path.read_bytes, sorted((task.path / files.SAMPLES).iterdir())):
+            outcome = machine.call(function, blank, data, len(data), room, files.SAMPLE_CAPACITY)
+            texts = ("".join(f"\\x{byte:02x}" for byte in buffer) for buffer in outcome.buffers)
             rows.append('{{"{}", "{}", "{}", {}, {}}},'.format(*texts, len(data), outcome.int32))
     return c_file("table.c", rows=lines(rows), **dict(truth))
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 static const struct {
-    const char *input, *context, *records;
+    const char *context, *input, *records;
     unsigned size, result;
 } known[] = {
     $rows
