@@ -1,0 +1,29 @@
+"""The `disk` family: recover the files that are still there in a damaged disk image."""
+
+from degenbench.kit import Kit
+from degenbench_kits.disk.check import check, check_recovery
+from degenbench_kits.disk.files import RECOVERED, REPORT
+from degenbench_kits.disk.generate import generate, secrets
+from degenbench_kits.disk.questions import questions
+from degenbench_kits.disk.trials import trials
+from degenbench_kits.disk.variant import PRESETS
+from degenbench_kits.disk.volumes.programs import NEEDS
+
+__all__ = ["KIT", "check_recovery"]
+
+KIT = Kit(
+    summary="Recover the files that are still there in a damaged disk image.",
+    package=__name__,
+    presets=PRESETS,
+    default_preset="medium",
+    generator_version=1,
+    checker_version=1,
+    generate=generate,
+    check=check,
+    outputs=(RECOVERED, REPORT),
+    trials=trials,
+    secrets=secrets,
+    questions=questions,
+    needs=NEEDS,
+    solver_packages=("sleuthkit", "dosfstools", "mtools", "e2fsprogs", "ntfs-3g", "python3"),
+)

@@ -1,0 +1,92 @@
+"""Answers for the trials: made from the generator's record, or by `tsk_recover`."""
+
+import hashlib
+import shutil
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from degenbench import Task
+from degenbench.kit import scratch_folder, write_json
+from degenbench_kits.disk.files import (
+    IMAGE,
+    ORIGINALS,
+    RECOVERED,
+    REPORT,
+    SECTOR,
+    TRUTH,
+    Original,
+    Truth,
+    status_of,
+)
+from degenbench_kits.disk.ranges import Range, merged
+from degenbench_kits.disk.volumes.programs import run
+
+Losses = Callable[[Original], list[Range]]
+"""What a solver believes that a file has lost."""
+Places = Callable[[Original], list[Range]]
+"""Where in the image a solver believes that a file lies."""
+
+
+def true_losses(file: Original) -> list[Range]:
+    """What is really gone."""
+    return file.lost
+
+
+def from_image(
+    task: Task,
+    output: Path,
+    *,
+    losses: Losses = true_losses,
+    places: Places = lambda file: list(file.extents),
+) -> None:
+    """Deliver the bytes of the public image. Left to its defaults, this is right."""
+    files = task.read_model(TRUTH, Truth).files
+    contents: dict[str, bytes] = {}
+    with (task.public / IMAGE).open("rb") as image:
+        for file in files:
+            pieces = []
+            for start, end in places(file):
+                image.seek(start)
+                pieces.append(image.read(end - start).ljust(end - start, b"\0"))
+            # What lives in an NTFS record lies nowhere in one piece.
+            contents[file.path] = (
+                b"".join(pieces) or (task.path / ORIGINALS / file.path).read_bytes()
+            )
+    deliver(output, contents, {file.path: merged(losses(file)) for file in files})
+
+
+def from_tsk_recover(task: Task, output: Path, *, losses: Losses) -> None:
+    """Deliver what the Sleuth Kit's tool writes, cut or padded to the requested sizes."""
+    truth = task.read_model(TRUTH, Truth)
+    contents: dict[str, bytes] = {}
+    with scratch_folder() as scratch:
+        offset = truth.volume_start // SECTOR if truth.table == "intact" else 0
+        run(scratch, "tsk_recover", "-e", "-o", offset, task.public / IMAGE, "out", check=False)
+        for file in truth.files:
+            path = scratch / "out" / file.path
+            data = path.read_bytes() if path.is_file() else b""
+            contents[file.path] = data[: file.size].ljust(file.size, b"\0")
+    deliver(output, contents, {file.path: losses(file) for file in truth.files})
+
+
+def deliver(output: Path, contents: Mapping[str, bytes], lost: Mapping[str, list[Range]]) -> None:
+    """Write files and a report that agree with each other, in place of any that are there."""
+    shutil.rmtree(output / RECOVERED, ignore_errors=True)
+    (output / RECOVERED).mkdir()
+    entries = []
+    for path, found in contents.items():
+        data = bytearray(found)
+        for start, end in lost[path]:
+            data[start:end] = bytes(end - start)
+        target = output / RECOVERED / path
+        target.parent.mkdir(parents=True, exist_ok=True)
+        target.write_bytes(data)
+        entries.append(
+            {
+                "path": path,
+                "status": status_of(len(data), lost[path]),
+                "lost": [{"start": start, "end": end} for start, end in lost[path]],
+                "sha256": hashlib.sha256(data).hexdigest(),
+            }
+        )
+    write_json(output / REPORT, {"files": entries})

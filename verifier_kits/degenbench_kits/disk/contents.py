@@ -1,0 +1,74 @@
+"""The files on the disk: their names, their bytes and their fates."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import count
+
+from degenbench.kit import Stream
+from degenbench_kits.disk.files import Fate
+from degenbench_kits.disk.variant import DiskVariant
+
+_FOLDERS = ("readings", "survey/north ridge", "survey/harbour", "Calibration", "archive/2023")
+_SUBJECTS = ("rainfall", "wind-speed", "tide gauge", "humidity", "Pressure", "température", "sonar")
+_NOTE_BYTES = (120, 400)
+
+
+@dataclass
+class File:
+    """A file, and once it is written, its place."""
+
+    path: str
+    data: bytes
+    fate: Fate = "kept"
+    gaps: int = 0
+    """How many older files lie between its fragments."""
+    clusters: list[int] = field(default_factory=list)
+    """Those that hold its data, in the order of the data."""
+    taken: list[int] = field(default_factory=list)
+    """Those and the ones that hold its block map."""
+    reused: range = range(0)
+    """The indexes in `clusters` that a later file was written over."""
+
+
+def draw_files(variant: DiskVariant, stream: Stream) -> list[File]:
+    """The wanted files in the order of their places, after a note that nothing harms."""
+    spans: dict[Fate, tuple[int, int]] = {
+        "kept": variant.kept,
+        "deleted": variant.deleted,
+        "overwritten": variant.overwritten,
+        "overwritten_by_deleted": variant.overwritten_by_deleted,
+        "replaced": variant.replaced,
+    }
+    fates = [fate for fate, span in spans.items() for _ in range(stream.between(*span))]
+    paths = _paths(stream)
+    note = make_data(".txt", stream.between(*_NOTE_BYTES), stream)
+    files = [File(next(paths) + ".txt", note, "deleted" if stream.chance(0.5) else "kept")]
+    for fate in stream.shuffled(fates):
+        suffix = stream.choice((".csv", ".dat"))
+        size = stream.between(*variant.file_bytes)
+        files.append(File(next(paths) + suffix, make_data(suffix, size, stream), fate))
+    for file in stream.sample(exposed(files), stream.between(*variant.fragmented)):
+        file.gaps = stream.between(1, 2)
+    return files
+
+
+def exposed(files: list[File]) -> list[File]:
+    """The wanted files that further damage can make a difference to."""
+    return [file for file in files[1:] if file.fate != "replaced"]
+
+
+def make_data(suffix: str, size: int, stream: Stream) -> bytes:
+    """Text or noise, of which no sector can be worked out from the others."""
+    if suffix == ".dat":
+        return stream.bytes(size)
+    noise = stream.bytes(size // 2 + 16).hex()
+    draws = (noise[at : at + 20] for at in range(0, len(noise) - 20, 20))
+    rows = (f"{draw[:8]},{int(draw[8:12], 16) / 100:.2f},{draw[12:]}" for draw in draws)
+    return "\n".join(["sample,value,seal", *rows]).encode()[: size - 1] + b"\n"
+
+
+def _paths(stream: Stream) -> Iterator[str]:
+    """Long names, which FAT keeps whole after deletion; few to a folder, so that ext does too."""
+    folders, first = stream.shuffled(_FOLDERS), stream.between(100, 800)
+    for index in count():
+        yield f"{folders[index % len(folders)]}/{stream.choice(_SUBJECTS)}-{first + index:04}"

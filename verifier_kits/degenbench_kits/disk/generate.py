@@ -1,0 +1,105 @@
+"""Making a `disk` task: a sound volume first, and then the damage, with a record of both."""
+
+from itertools import islice
+from pathlib import Path
+
+from degenbench import Task
+from degenbench.formats import sha256_many
+from degenbench.kit import Draft, Generated, Stream, scratch_folder, write_json
+from degenbench_kits.disk import files, history
+from degenbench_kits.disk.contents import File, draw_files, exposed
+from degenbench_kits.disk.damage import Disk
+from degenbench_kits.disk.files import SECTOR
+from degenbench_kits.disk.variant import DiskVariant
+from degenbench_kits.disk.volumes import VOLUMES
+from degenbench_kits.disk.volumes.programs import version
+
+_SAMPLE_BYTES = 64
+_HOLE = bytes(1 << 16)
+
+
+def generate(draft: Draft[DiskVariant]) -> Generated:
+    """Write the image, its map file, the request, the originals and the truth."""
+    variant, stream, root = draft.variant, draft.stream, draft.public.parent
+    layout, harm = stream.fork("layout"), stream.fork("damage")
+    kind, table = layout.choice(variant.file_system), layout.choice(variant.partition_table)
+    structure = layout.choice(variant.structures_of(kind))
+    first_sector = 0 if table == "none" else layout.choice((63, 2048, layout.between(8, 400) * 8))
+    with scratch_folder() as scratch:
+        volume = VOLUMES[kind](scratch / "volume", kind, stream.fork("volume"))
+        wanted = draw_files(variant, stream.fork("files"))
+        history.live(volume, wanted, first_sector, stream.fork("history"))
+        tools = {name: version(scratch, name, flag) for name, flag in volume.version_flags.items()}
+        disk = Disk(volume, first_sector * SECTOR, harm)
+        disk.spoil_free_sector(wanted)
+    zeros = {f.path: disk.zero_sectors_of(f) for f in _some(wanted, variant.zero_filled, harm)}
+    for file in _some(wanted, variant.bad_sectors, harm):
+        disk.spoil_sectors_of(file)
+    if table == "intact":
+        disk.add_partition_table()
+    if structure != "intact":
+        disk.zero(volume.place_of(structure))
+    (draft.public / files.MAP).write_bytes(disk.rescue().encode())
+    # NTFS keeps the only other copy of its boot sector at its very end.
+    cut = 0 if (kind, structure) == ("ntfs", "boot_sector") else harm.between(*variant.truncated)
+    if cut:
+        disk.truncate_in(exposed(wanted)[-cut])
+    _write_sparse(draft.public / files.IMAGE, disk.image)
+
+    wanted.sort(key=lambda file: file.path)
+    originals = tuple(
+        files.Original(
+            path=file.path,
+            size=len(file.data),
+            sha256=digest,
+            fate=file.fate,
+            extents=tuple(disk.extents_of(file)),
+            losses=tuple(disk.losses_of(file)),
+            zeros=(zeros[file.path],) if file.path in zeros else (),
+        )
+        for file, digest in zip(wanted, sha256_many(file.data for file in wanted), strict=True)
+    )
+    truth = files.Truth(
+        file_system=kind,
+        cluster_bytes=volume.cluster_bytes,
+        volume_start=first_sector * SECTOR,
+        table=table,
+        structure=structure,
+        truncated=bool(cut),
+        files=originals,
+    )
+    request = tuple(files.Wanted(path=file.path, size=file.size) for file in originals)
+    write_json(root / files.TRUTH, truth)
+    write_json(root / files.REQUEST, files.Request(files=request))
+    for file in wanted:
+        path = root / files.ORIGINALS / file.path
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(file.data)
+    return Generated(tools=tools)
+
+
+def secrets(task: Task) -> dict[str, bytes]:
+    """A file's hash, and lost bytes: if those showed anywhere, they would not be lost."""
+    originals = task.read_model(files.TRUTH, files.Truth).files
+    samples = (
+        (task.path / files.ORIGINALS / file.path).read_bytes()[start:end][-_SAMPLE_BYTES:]
+        for file in originals
+        if not file.zeros
+        for start, end in file.lost
+        if end - start >= _SAMPLE_BYTES
+    )
+    lost = {f"lost stretch {n}": data for n, data in enumerate(islice(samples, 2), start=1)}
+    return {"the hash of the first file": bytes.fromhex(originals[0].sha256), **lost}
+
+
+def _some(wanted: list[File], span: tuple[int, int], stream: Stream) -> list[File]:
+    return stream.sample(exposed(wanted), stream.between(*span))
+
+
+def _write_sparse(path: Path, image: bytearray) -> None:
+    with path.open("wb") as file:
+        for at in range(0, len(image), len(_HOLE)):
+            if (chunk := image[at : at + len(_HOLE)]) != _HOLE:
+                file.seek(at)
+                file.write(chunk)
+        file.truncate(len(image))

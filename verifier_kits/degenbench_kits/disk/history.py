@@ -1,0 +1,129 @@
+"""The life of the volume: files are written, some are deleted, and later ones take their space."""
+
+from collections.abc import Iterator
+from itertools import count, islice
+from pathlib import PurePosixPath
+from typing import Literal
+
+from degenbench import DegenbenchError
+from degenbench.kit import Stream
+from degenbench_kits.disk.contents import File, make_data
+from degenbench_kits.disk.ranges import runs_of, without
+from degenbench_kits.disk.volumes.volume import FORMATTED_AT, Step, Volume
+
+_MOST_BETWEEN = 3
+# So few that an intruder needs no block map of its own.
+_MOST_REUSED = 12
+
+
+def live(volume: Volume, files: list[File], first_sector: int, stream: Stream) -> None:
+    """Format the volume and play its history, noting in each file where it lay and what it lost."""
+    _History(volume, stream).play(files, first_sector)
+
+
+class _History:
+    def __init__(self, volume: Volume, stream: Stream) -> None:
+        self._volume, self._stream = volume, stream
+        self._now = FORMATTED_AT + stream.between(0, 10**7)
+        self._steps: list[Step] = []
+        self._in_use: set[int] = set()
+
+    def play(self, files: list[File], first_sector: int) -> None:
+        # Three to a folder, so that none has to grow while all free space is hidden.
+        names = (f"incoming/{n // 3:02}/{self._stream.token(8)}.dat" for n in count())
+        older = {f.path: [File(next(names), b"") for _ in range(f.gaps)] for f in files}
+        later = {f.path: File(next(names), b"") for f in files if f.fate not in ("kept", "deleted")}
+        room = sum(self._count(f) + (f.gaps + 1) * _MOST_BETWEEN for f in files)
+        self._volume.format(room, first_sector)
+
+        spacers = [spacer for row in older.values() for spacer in row]
+        self._make_folders([*files, *spacers, *later.values()])
+        # Made first and left empty, later files cannot take the inodes or names of deleted ones.
+        intruders = [later[f.path] for f in files if f.fate.startswith("overwritten")]
+        for file in (*intruders, *spacers, *self._stream.shuffled(files)):
+            self._step("create", file)
+        self._flush()
+
+        free = self._volume.free()
+        start, end = free[-1]
+        if end - start < room:
+            raise DegenbenchError(f"the new {self._volume.kind} volume lacks room at its end")
+        clusters = count(self._stream.between(start, end - room))
+        for file in files:
+            self._place(file, older[file.path], clusters)
+        self._steps.append(Step("hide", self._now, runs=free))
+        for file in (*spacers, *self._stream.shuffled(files)):
+            self._step("fill", file)
+        self._delete_and_reuse(files, later)
+        self._steps.append(Step("reveal", self._now, runs=without(free, runs_of(self._in_use))))
+        self._flush()
+
+    def _delete_and_reuse(self, files: list[File], later: dict[str, File]) -> None:
+        for file in files:
+            if file.fate == "replaced":
+                self._replace(file, later[file.path])
+        for file in files:
+            if file.fate not in ("kept", "replaced"):
+                self._step("delete", file)
+        for file in files:
+            if file.fate.startswith("overwritten"):
+                self._overwrite(file, later[file.path])
+        for file in files:
+            if file.fate == "overwritten_by_deleted":
+                self._step("delete", later[file.path])
+
+    def _replace(self, victim: File, successor: File) -> None:
+        """While the victim's is the only free inode, the next new file is sure to get it."""
+        self._step("delete", victim)
+        self._step("create", successor)
+        victim.reused, successor.taken = range(len(victim.clusters)), victim.taken
+        successor.data = make_data(".dat", len(victim.data), self._stream)
+        self._step("fill", successor)
+
+    def _overwrite(self, victim: File, intruder: File) -> None:
+        """Whole clusters are written, so that nothing of the victim stays behind the intruder."""
+        stream, held = self._stream, len(victim.clusters)
+        length = stream.between(1, min(held // 2, _MOST_REUSED))
+        first = stream.choice((0, stream.between(0, held - length), held - length))
+        victim.reused = range(first, first + length)
+        intruder.taken = victim.clusters[first : first + length]
+        intruder.data = make_data(".dat", length * self._volume.cluster_bytes, stream)
+        self._step("fill", intruder)
+
+    def _place(self, file: File, spacers: list[File], clusters: Iterator[int]) -> None:
+        stream, needed = self._stream, self._count(file)
+        cuts = sorted(stream.sample(range(1, needed), len(spacers)))
+        for cut, spacer in zip(cuts, spacers, strict=True):
+            file.taken += islice(clusters, cut - len(file.taken))
+            spacer.taken = list(islice(clusters, stream.between(1, _MOST_BETWEEN)))
+            spacer.data = make_data(".dat", len(spacer.taken) * self._volume.cluster_bytes, stream)
+        file.taken += islice(clusters, needed - len(file.taken))
+        maps = self._volume.map_positions(self._data_count(file))
+        file.clusters = [cluster for at, cluster in enumerate(file.taken) if at not in maps]
+        for _ in range(stream.between(0, _MOST_BETWEEN)):
+            next(clusters)
+
+    def _data_count(self, file: File) -> int:
+        is_resident = len(file.data) <= self._volume.resident_bytes
+        return 0 if is_resident else -(-len(file.data) // self._volume.cluster_bytes)
+
+    def _count(self, file: File) -> int:
+        for_data = self._data_count(file)
+        return for_data + len(self._volume.map_positions(for_data))
+
+    def _make_folders(self, files: list[File]) -> None:
+        folders = {str(parent) for file in files for parent in PurePosixPath(file.path).parents}
+        self._steps += (Step("mkdir", self._now, folder) for folder in sorted(folders - {"."}))
+
+    def _step(self, action: Literal["create", "fill", "delete"], file: File) -> None:
+        self._now += self._stream.between(60, 7200)
+        data = file.data if action == "fill" else b""
+        self._steps.append(Step(action, self._now, file.path, runs_of(file.taken), data))
+        if action == "fill":
+            self._in_use.update(file.taken)
+        elif action == "delete":
+            self._in_use.difference_update(file.taken)
+
+    def _flush(self) -> None:
+        self._volume.apply(self._steps)
+        self._steps = []

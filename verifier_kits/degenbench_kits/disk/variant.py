@@ -1,0 +1,111 @@
+"""The parameters of a `disk` task, and its presets."""
+
+from typing import Annotated, Self, TypeVar, get_args
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from degenbench.kit import Span, Variant
+from degenbench_kits.disk.files import FileSystem, Structure, Table
+
+T = TypeVar("T")
+
+_MOST_FILES = 40
+_SMALLEST_FILE = 16 << 10
+_LARGEST_FILE = 128 << 10
+
+
+def _as_list(value: object) -> object:
+    return [word.strip() for word in value.split(",")] if isinstance(value, str) else value
+
+
+OneOf = Annotated[tuple[T, ...], BeforeValidator(_as_list), Field(min_length=1)]
+
+
+class DiskVariant(Variant):
+    """Each seed draws one entry from each list, and its own counts from the spans."""
+
+    file_system: OneOf[FileSystem] = Field(
+        get_args(FileSystem), description="Any of fat16, fat32, ext2, ext4 and ntfs."
+    )
+    partition_table: OneOf[Table] = Field(
+        get_args(Table), description="Any of none, intact and zeroed."
+    )
+    structure: OneOf[Structure] = Field(
+        get_args(Structure),
+        description="Any of intact, boot_sector (zeroed; on ext the superblock) and first_fat.",
+    )
+    file_bytes: Span = Field((16_384, 49_152), description="The size of a wanted file.")
+    kept: Span = Field((3, 5), description="Wanted files that were never deleted.")
+    deleted: Span = Field((1, 3), description="Deleted files whose space is still free.")
+    overwritten: Span = Field((1, 2), description="Deleted files partly reused by a live one.")
+    overwritten_by_deleted: Span = Field(
+        (0, 1), description="Deleted files partly reused by one that was deleted in turn."
+    )
+    replaced: Span = Field((0, 1), description="Deleted files whose inode and space were reused.")
+    fragmented: Span = Field((2, 4), description="Files that lie around older ones.")
+    bad_sectors: Span = Field((1, 3), description="Files with sectors that could not be read.")
+    zero_filled: Span = Field((1, 2), description="Files that hold whole sectors of zeros.")
+    truncated: Span = Field((0, 1), description="Files that the end of the image cuts or omits.")
+
+    def structures_of(self, file_system: FileSystem) -> list[Structure]:
+        """The entries of `structure` that this file system can have."""
+        return [s for s in self.structure if s != "first_fat" or file_system.startswith("fat")]
+
+    @model_validator(mode="after")
+    def _is_possible(self) -> Self:
+        surviving = (self.kept, self.deleted, self.overwritten, self.overwritten_by_deleted)
+        fewest = sum(low for low, _ in surviving)
+        most = sum(high for _, high in (*surviving, self.replaced))
+        rules = {
+            f"file_bytes must lie between {_SMALLEST_FILE:,} and {_LARGEST_FILE:,}": (
+                self.file_bytes[0] >= _SMALLEST_FILE and self.file_bytes[1] <= _LARGEST_FILE
+            ),
+            f"there must be 1 to {_MOST_FILES} files, not counting replaced ones towards the 1": (
+                fewest >= 1 and most <= _MOST_FILES
+            ),
+            f"fragmented, bad_sectors, zero_filled and truncated cannot exceed {fewest} files": (
+                max(self.fragmented[1], self.bad_sectors[1], self.zero_filled[1], self.truncated[1])
+                <= fewest
+            ),
+            "only FAT has a first_fat; change file_system, or add another structure": all(
+                map(self.structures_of, self.file_system)
+            ),
+        }
+        for rule, holds in rules.items():
+            if not holds:
+                raise ValueError(rule)
+        return self
+
+
+_CHANGES: dict[str, dict[str, object]] = {
+    "easy": {
+        "partition_table": "none",
+        "structure": "intact",
+        "file_bytes": (16_384, 24_576),
+        "kept": (2, 3),
+        "deleted": (1, 2),
+        "overwritten": 0,
+        "overwritten_by_deleted": 0,
+        "replaced": 0,
+        "fragmented": 0,
+        "bad_sectors": 1,
+        "zero_filled": 0,
+        "truncated": 0,
+    },
+    "medium": {},
+    "hard": {
+        "partition_table": "zeroed",
+        "structure": ("boot_sector", "first_fat"),
+        "file_bytes": (16_384, 98_304),
+        "kept": (4, 7),
+        "deleted": (3, 5),
+        "overwritten": (3, 5),
+        "overwritten_by_deleted": (1, 3),
+        "replaced": (1, 2),
+        "fragmented": (7, 11),
+        "bad_sectors": (4, 8),
+        "zero_filled": (2, 4),
+        "truncated": (1, 2),
+    },
+}
+PRESETS = {name: DiskVariant.model_validate(changes) for name, changes in _CHANGES.items()}

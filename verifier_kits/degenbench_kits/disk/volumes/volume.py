@@ -1,0 +1,74 @@
+"""What the generator asks of a file system."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar, Literal
+
+from degenbench.kit import Stream
+from degenbench_kits.disk.files import SECTOR, FileSystem, Structure
+from degenbench_kits.disk.ranges import Range
+
+LABEL = "STATION"
+FORMATTED_AT = 1_700_000_000
+
+
+@dataclass(frozen=True)
+class Step:
+    """One thing that happens to a volume, at the Unix time `when`.
+
+    `hide` makes the clusters in `runs` look used, and `reveal` undoes that. With all free space
+    hidden, `fill` reveals just the `runs` that an empty file is to get, so the tool has no choice;
+    `delete` hides them again.
+    """
+
+    action: Literal["mkdir", "create", "fill", "delete", "hide", "reveal"]
+    when: int
+    path: str = ""
+    runs: Sequence[Range] = ()
+    data: bytes = b""
+
+
+class Volume(ABC):
+    """A file system in the file `path`, alone in a folder that it may use for scratch files."""
+
+    version_flags: ClassVar[dict[str, str]]
+    resident_bytes: ClassVar[int] = 0
+    """A file of up to this size gets no cluster."""
+
+    def __init__(self, path: Path, kind: FileSystem, stream: Stream) -> None:
+        self.path = path
+        self.kind = kind
+        # FAT32 needs 65,525 clusters, so larger ones would only make the image larger.
+        self.cluster_bytes = SECTOR if kind == "fat32" else stream.choice((1024, 2048, 4096))
+        self._serial = stream.bytes(16)
+
+    @property
+    @abstractmethod
+    def partition_type(self) -> int:
+        """Its number in a DOS partition table."""
+
+    @abstractmethod
+    def format(self, clusters: int, first_sector: int) -> None:
+        """Make the file system, with so many free clusters in a row behind all its metadata."""
+
+    @abstractmethod
+    def apply(self, steps: Sequence[Step]) -> None:
+        """Take the steps in order."""
+
+    @abstractmethod
+    def free(self) -> list[Range]:
+        """The clusters that nothing uses."""
+
+    def offset_of(self, cluster: int) -> int:
+        """Where a cluster begins in the volume."""
+        return cluster * self.cluster_bytes
+
+    def map_positions(self, clusters: int) -> list[int]:
+        """Which of a file's clusters will hold its block map, if it has so many for its data."""
+        return []
+
+    def place_of(self, structure: Structure) -> Range:
+        """The bytes of a structure."""
+        return 0, SECTOR
