@@ -1,0 +1,10 @@
+"""The oracle of the `disk` family."""
+
+from degenbench.kit import Oracle
+from degenbench_reference.disk.recover import recover
+from degenbench_reference.disk.report import Recovery
+from degenbench_reference.disk.solve import solve
+
+__all__ = ["ORACLE", "Recovery", "recover"]
+
+ORACLE = Oracle(solve=solve, version=1)

@@ -1,0 +1,64 @@
+"""`degenbench disk recover`."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from degenbench.kit import Output, progress_bar, some, tidy
+from degenbench_reference.disk.recover import recover as recover_image
+from degenbench_reference.disk.report import RECOVERED, REPORT, RecoveredFile, as_dict
+
+_MOST_FILES_SHOWN = 20
+
+
+def recover(
+    image: Annotated[Path, Argument(metavar="IMAGE", help="A raw image; it is only read.")],
+    out: Annotated[Path, Argument(metavar="DIR", help="Where to leave the files and the report.")],
+    *,
+    map: Annotated[Path | None, Option(metavar="FILE", help="The image's ddrescue map.")] = None,
+    force: Annotated[bool, Option("--force", help="Replace what DIR holds.")] = False,
+) -> Output:
+    """Recover the live and deleted files of a FAT, ext or NTFS image."""
+    with progress_bar("bytes recovered") as advance:
+        recovery = recover_image(image, out, map=map, force=force, progress=advance)
+    statuses = Counter(file.status for file in recovery.files)
+    counts = {
+        "intact": statuses["intact"],
+        "partial": statuses["partial"],
+        "lost": statuses["lost"],
+        "guessed": sum(bool(file.guessed) for file in recovery.files),
+    }
+    lines = list(recovery.notes)
+    for volume in recovery.volumes:
+        lines.append(f"{volume.file_system} at byte {volume.start:,}")
+        lines += (f"  {note}" for note in volume.notes[:_MOST_FILES_SHOWN])
+    doubtful = [file for file in recovery.files if file.status != "intact" or file.guessed]
+    lines += (_line(file) for file in doubtful[:_MOST_FILES_SHOWN])
+    if len(doubtful) > _MOST_FILES_SHOWN:
+        lines.append(f"and {len(doubtful) - _MOST_FILES_SHOWN:,} more")
+    lines += [
+        "{intact:,} intact, {partial:,} partial, {lost:,} lost; {guessed:,} rest on a guess".format(
+            **counts
+        ),
+        f"files: {out / RECOVERED}; report: {out / REPORT}",
+    ]
+    document = {
+        "format": 1,
+        "out": str(out),
+        "volumes": [as_dict(volume) for volume in recovery.volumes],
+        "notes": recovery.notes,
+        "counts": counts,
+    }
+    return Output(document, "\n".join(tidy(line) for line in lines))
+
+
+def _line(file: RecoveredFile) -> str:
+    told = [f"lost {some((f'{r.start}-{r.end} ({r.cause})' for r in file.lost), 3)}"] * bool(
+        file.lost
+    )
+    if file.guessed:
+        told.append(f"guessed {some((f'{r.start}-{r.end}' for r in file.guessed), 3)}")
+    status = "guess" if file.status == "intact" else file.status
+    return f"{status:8} {file.path}: {'; '.join(told or file.notes)}"

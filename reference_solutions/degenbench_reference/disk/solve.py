@@ -1,0 +1,32 @@
+"""The task adapter: recover everything, and deliver what was asked for."""
+
+import json
+import shutil
+
+from degenbench.kit import Job, scratch_folder, write_json
+from degenbench_reference.disk.recover import recover
+from degenbench_reference.disk.report import RECOVERED, REPORT, as_dict
+
+
+def solve(job: Job) -> None:
+    """A file of which no name or no metadata is left is lost from end to end."""
+    wanted = json.loads((job.input / "request.json").read_bytes())["files"]
+    reported: list[dict[str, object]] = []
+    with scratch_folder() as scratch:
+        recovery = recover(job.input / "disk.img", scratch, map=job.input / "disk.map")
+        found = {file.path: file for file in recovery.files}
+        for path, size in ((each["path"], each["size"]) for each in wanted):
+            file = found.get(path)
+            if file is None or file.status == "lost":
+                reported.append(
+                    {"path": path, "status": "lost", "lost": [{"start": 0, "end": size}]}
+                )
+                continue
+            target = job.output / RECOVERED / path
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(scratch / RECOVERED / path, target)
+            lost = [as_dict(loss) for loss in file.lost]
+            reported.append(
+                {"path": path, "status": file.status, "lost": lost, "sha256": file.sha256}
+            )
+    write_json(job.output / REPORT, {"format": 1, "files": reported})
