@@ -56,6 +56,10 @@ class Entry:
         """All that it takes up on the volume."""
         return [*((run.at, run.at + run.size) for run in self.runs), *self.upkeep]
 
+    def surviving_bytes(self) -> int:
+        """How many of its bytes are not lost."""
+        return sum(end - start for start, end in self.lost.gaps(0, self.size or 0))
+
     def lose(self, start: int, end: int, cause: Cause) -> None:
         """Give up bytes, as far as they lie within the file."""
         start, end = start - start % self.unit, end + -end % self.unit

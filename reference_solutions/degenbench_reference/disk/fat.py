@@ -10,6 +10,7 @@ from degenbench_reference.disk.volume import Volume, is_power_of_two
 BOOT_FIELDS = struct.Struct("<3s8sHBHBHHBH8xII")
 FEWEST_IN_FAT16, FEWEST_IN_FAT32 = 4085, 65_525
 ENTRY_BYTES = 32
+DELETED = 0xE5
 
 _ENTRY = struct.Struct("<11s3xI2xHIH")
 _FIRST_ENTRY_NUMBER = 3

@@ -1,9 +1,11 @@
 """Working out a FAT16 volume whose boot sector is gone. FAT16 keeps no backup of it."""
 
-from collections.abc import Iterator
+import struct
+from collections.abc import Iterator, Sequence
 
 from degenbench_reference.disk.fat import (
     BOOT_FIELDS,
+    DELETED,
     ENTRY_BYTES,
     FEWEST_IN_FAT16,
     FEWEST_IN_FAT32,
@@ -11,6 +13,11 @@ from degenbench_reference.disk.fat import (
 )
 from degenbench_reference.disk.image import SECTOR, Image
 
+Geometry = tuple[int, int]
+"""The sizes of a cluster and of the root folder, in bytes."""
+
+_ENTRY = struct.Struct("<B10xB14xHI")
+_NOT_A_FILE = 0x18
 _FAT_SECTORS = range(16, 385)
 _CLUSTER_SIZES = [SECTOR << shift for shift in range(8)]
 _USUAL_ROOT_BYTES = 512 * ENTRY_BYTES
@@ -46,30 +53,39 @@ def fat16_at(image: Image, at: int) -> Iterator[Fat]:
     yield volume
 
 
-def _geometry(image: Image, root: int, table: bytes) -> tuple[int, int] | None:
-    """The sizes of a cluster and of the root folder, which each folder's "." entry narrows down."""
-    possible: set[tuple[int, int]] = set()
-    end = min(image.size, root + len(table) // 2 * _CLUSTER_SIZES[-1])
-    for offset, cluster in _folders(image, root, end):
-        if cluster < 2 or not any(table[2 * cluster : 2 * cluster + 2]):
-            continue
-        pairs = ((size, offset - root - (cluster - 2) * size) for size in _CLUSTER_SIZES)
-        fitting = {pair for pair in pairs if 0 < pair[1] <= _MOST_ROOT_BYTES}
-        if len(agreed := possible & fitting) == 1:
-            return agreed.pop()
-        possible = agreed or possible or fitting
-    usual = [pair for pair in possible if pair[1] == _USUAL_ROOT_BYTES] or list(possible)
+def _geometry(image: Image, root: int, table: bytes) -> Geometry | None:
+    """Each folder's "." entry narrows it down, and so does the chain of each file."""
+    chains = struct.unpack(f"<{len(table) // 2}H", table)
+    sizes = _sizes_that_fit(image.read(root, _USUAL_ROOT_BYTES), chains, _CLUSTER_SIZES)
+    possible = {(size, n) for size in sizes for n in range(SECTOR, _MOST_ROOT_BYTES + 1, SECTOR)}
+    for offset, listing in _folders(image, root, min(image.size, root + len(chains) * max(sizes))):
+        *_, cluster, _ = _ENTRY.unpack_from(listing)
+        if 2 <= cluster < len(chains) and chains[cluster]:
+            sizes = _sizes_that_fit(listing, chains, sizes)
+            fitting = {(size, offset - root - (cluster - 2) * size) for size in sizes}
+            if len(possible := possible & fitting or possible) == 1:
+                return possible.pop()
+    usual = [geometry for geometry in possible if geometry[1] == _USUAL_ROOT_BYTES]
     return usual[0] if len(usual) == 1 else None
 
 
-def _folders(image: Image, start: int, end: int) -> Iterator[tuple[int, int]]:
-    """Where folders begin, and the cluster number that each gives itself."""
+def _sizes_that_fit(listing: bytes, chains: Sequence[int], sizes: list[int]) -> list[int]:
+    """The cluster sizes at which the live files in a listing need just the chains they have."""
+    for first_letter, attributes, cluster, size in _ENTRY.iter_unpack(listing):
+        if not first_letter or len(sizes) == 1:
+            break
+        if first_letter != DELETED and not attributes & _NOT_A_FILE:
+            count = 0
+            while 2 <= cluster < len(chains) and count < len(chains):
+                cluster, count = chains[cluster], count + 1
+            sizes = [each for each in sizes if -(-size // each) == count] or sizes
+    return sizes
+
+
+def _folders(image: Image, start: int, end: int) -> Iterator[tuple[int, bytes]]:
+    """Where folders begin, and the first sector of each."""
     for base in range(start, end, _CHUNK):
         chunk = image.read(base, _CHUNK)
-        for index, byte in enumerate(chunk[::SECTOR]):
-            at = index * SECTOR
-            if byte == _DOT[0] and (chunk[at : at + 11], chunk[at + 32 : at + 43]) == (
-                _DOT,
-                _DOT_DOT,
-            ):
-                yield base + at, int.from_bytes(chunk[at + 26 : at + 28], "little")
+        for at in range(0, _CHUNK, SECTOR):
+            if chunk.startswith(_DOT, at) and chunk.startswith(_DOT_DOT, at + ENTRY_BYTES):
+                yield base + at, chunk[at : at + SECTOR]

@@ -7,7 +7,7 @@ from degenbench_reference.disk.image import SECTOR, Image
 from degenbench_reference.disk.volume import Volume, is_power_of_two, set_bits
 
 BITMAP_RECORD = 6
-FIRST_USER_RECORD = 16
+FIRST_USER_RECORD = 24
 
 _BOOT = struct.Struct("<3x8sHB26xQQ")
 

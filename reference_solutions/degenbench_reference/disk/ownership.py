@@ -31,6 +31,8 @@ def judge(volume: Volume, files: list[Entry], others: list[Entry]) -> None:
     for entry in sorted(deleted, key=attrgetter("written"), reverse=True):
         if isinstance(volume, Fat):
             _follow_lost_chain(volume, entry, live)
+        elif isinstance(volume, Ext):
+            _drop_overwritten_map(volume, entry, newer)
         if names[entry.inode] > 1:
             entry.note("other deleted names lead to the same inode; it may have been reused")
             entry.guessed.add(0, entry.size or 0, None)
@@ -62,6 +64,18 @@ def _follow_lost_chain(volume: Fat, entry: Entry, live: Spans[Entry]) -> None:
     entry.guessed.add(step if is_start_sure else 0, size, None)
 
 
+def _drop_overwritten_map(volume: Ext, entry: Entry, newer: Spans[Entry]) -> None:
+    """Runs that were read from another file's data mean nothing, and must claim nothing."""
+    owners = {owner.inode for place in entry.upkeep for *_, owner in newer.within(*place)}
+    if owners - {entry.inode} or any(any(volume.in_use(*place)) for place in entry.upkeep):
+        sure = entry.direct_bytes
+        entry.note("its block map has been overwritten")
+        entry.lose(sure, entry.size or 0, "unmapped")
+        kept = (run for run in entry.runs if run.in_file < sure)
+        entry.runs = [run._replace(size=min(run.size, sure - run.in_file)) for run in kept]
+        entry.upkeep = ()
+
+
 def _yield_to_owners(volume: Volume, entry: Entry, live: Spans[Entry], newer: Spans[Entry]) -> None:
     """A deleted file loses what a live file holds, and what a later one held before it too went."""
     for run in entry.runs:
@@ -77,13 +91,6 @@ def _yield_to_owners(volume: Volume, entry: Entry, live: Spans[Entry], newer: Sp
                 entry.note(f"/{owner.path} was written over it")
         for low, high in volume.in_use(*place):
             entry.lose(low + shift, high + shift, "reused")
-    if isinstance(volume, Ext) and any(
-        any(volume.in_use(*place))
-        or any(owner.inode != entry.inode for *_, owner in newer.within(*place))
-        for place in entry.upkeep
-    ):
-        entry.note("its block map has been overwritten")
-        entry.lose(entry.direct_bytes, entry.size or 0, "unmapped")
     for place in entry.places():
         newer.add(*place, entry)
 

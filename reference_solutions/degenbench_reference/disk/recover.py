@@ -35,7 +35,7 @@ def recover(
     `map` is ddrescue's map file of the image, which is only read. `progress` gets (done, total)
     in bytes.
     """
-    # These load pytsk3, which listing the oracles has no need of.
+    # This loads pytsk3, which listing the oracles has no need of.
     from degenbench_reference.disk.locate import find_volumes
 
     map_file = None if map is None else Path(map)
@@ -48,13 +48,7 @@ def recover(
         if not (volumes := find_volumes(disk, notes)):
             raise UsageError(f"nothing to recover from {os.fspath(image)}: {'; '.join(notes)}")
         listings = [_judged_files(volume, opened) for volume, opened in volumes]
-        total = sum(
-            high - low
-            for files in listings
-            for f in files
-            for low, high in f.lost.gaps(0, f.size or 0)
-        )
-        done = 0
+        done, total = 0, sum(file.surviving_bytes() for files in listings for file in files)
 
         def advance(count: int) -> None:
             nonlocal done

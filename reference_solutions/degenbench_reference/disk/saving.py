@@ -13,8 +13,7 @@ from degenbench_reference.disk.report import Loss, RecoveredFile, Status, Stretc
 from degenbench_reference.disk.volume import Volume
 
 # A sparse file may be larger than its volume, but a size far beyond both is a damaged field.
-LARGEST_BEYOND_VOLUME = 4 << 30
-
+_LARGEST_BEYOND_VOLUME = 4 << 30
 _CHUNK = 1 << 20
 _LONGEST_NAME = 255
 _LONGEST_PATH = 3000
@@ -66,7 +65,7 @@ def save(
 ) -> RecoveredFile:
     """Write what is left of a file to (folder, path), with zeros for the rest."""
     size, digest, (root, path) = entry.size or 0, None, target
-    if size > volume.size + LARGEST_BEYOND_VOLUME:
+    if size > volume.size + _LARGEST_BEYOND_VOLUME:
         entry.note("its size is too large to be true")
         entry.lose(0, size, "unmapped")
     if _status(entry) != "lost":
@@ -95,7 +94,7 @@ def save(
 def _status(entry: Entry) -> Status:
     if entry.size is not None and not entry.lost:
         return "intact"
-    return "partial" if any(entry.lost.gaps(0, entry.size or 0)) else "lost"
+    return "partial" if entry.surviving_bytes() else "lost"
 
 
 def _pieces(volume: Volume, opened: Any, entry: Entry) -> Iterator[tuple[int, bytes]]:

@@ -13,6 +13,8 @@ _END = itemgetter(1)
 class Spans(Generic[T]):
     """Ranges with the end excluded. Where two labels meet, the one added first holds."""
 
+    __slots__ = ("_spans",)
+
     def __init__(self) -> None:
         self._spans: list[tuple[int, int, T]] = []
 

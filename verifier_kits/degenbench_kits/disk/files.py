@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, StrictStr
+from pydantic import AfterValidator, BeforeValidator, Field, StrictStr, model_validator
 
 from degenbench.kit import Document, Value
 from degenbench_kits.disk.ranges import Range, merged, total
@@ -105,6 +105,14 @@ class ReportedRange(Value):
 
     start: Offset
     end: Offset
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_a_pair(cls, value: object) -> object:
+        match value:
+            case [start, end]:
+                return {"start": start, "end": end}
+        return value
 
 
 class ReportedFile(Value):
