@@ -1,0 +1,229 @@
+"""Finding and reading the file systems of images that the generator did not make."""
+
+import gzip
+import json
+import os
+import random
+
+import pytest
+
+from degenbench import UsageError
+from degenbench_kits.disk import check_recovery
+from degenbench_reference.disk import recover
+from support.disks import ExtImage, FatImage, noise, offset_of, overwrite, tool
+from support.machine import cli, cli_json
+
+MIB = 1 << 20
+
+
+@pytest.fixture(scope="module")
+def tree(tmp_path_factory):
+    root = tmp_path_factory.mktemp("tree")
+    (root / "a/b").mkdir(parents=True)
+    contents = {
+        "a/doubly indirect.bin": noise("big", 1_200_000),
+        "empty": b"",
+        "tiny.txt": b"hi",
+        "line\nbreak\x1b[31m": b"escape",
+        "é" * 127: b"longest name",
+        os.fsdecode(b"caf\xe9.txt"): b"Latin-1",
+    }
+    for name, data in contents.items():
+        (root / name).write_bytes(data)
+    with (root / "a/b/sparse.bin").open("wb") as file:
+        for index in range(1, 12):
+            file.seek(index * 50_000)
+            file.write(noise(str(index), 3000))
+    (root / "a/hard link").hardlink_to(root / "tiny.txt")
+    (root / "link").symlink_to("tiny.txt")
+    return root
+
+
+@pytest.mark.parametrize(
+    "options",
+    ["-t ext2", "-t ext3", "-t ext4 -b 4096", "-t ext4 -O inline_data,meta_bg,^resize_inode"],
+)
+def test_an_ordinary_tree_on_ext_comes_back_whole(tree, tmp_path, options):
+    image = ExtImage(tmp_path / "ext.img", *options.split(), "-d", tree).path
+    recovery = recover(image, tmp_path / "out")
+    assert {(file.status, file.guessed) for file in recovery.files} == {("intact", ())}
+    verdict = check_recovery(tree, tmp_path / "out")
+    assert (verdict.outcome, verdict.measures[0].count, len(recovery.files)) == ("passed", 8, 8)
+
+
+def make_ntfs(path, files):
+    with path.open("wb") as file:
+        file.truncate(4 * MIB)
+    tool("mkntfs", "-q", "-F", "-Q", path)
+    for name, data in files.items():
+        path.with_name("source").write_bytes(data)
+        tool("ntfscp", path, path.with_name("source"), name)
+    return path
+
+
+def test_ntfs_gives_resident_and_ordinary_files_and_none_of_its_own(tmp_path, recovered):
+    files = {"note.txt": b"resident", "big.bin": noise("big", 300_000)}
+    image = make_ntfs(tmp_path / "ntfs.img", files)
+    for _ in ("sound", "without its boot sector"):
+        found = recovered(image)
+        assert {path: found.data(path) for path in found.files} == files
+        overwrite(image, 0, bytes(512))
+    assert "its backup was used" in found.notes
+
+
+@pytest.mark.parametrize(("bits", "told"), [(16, "geometry is inferred"), (32, "backup was used")])
+def test_fat_without_its_boot_sector(tmp_path, recovered, bits, told):
+    fat = FatImage(tmp_path / "fat.img", bits)
+    fat.do("mmd", "::DCIM")
+    data = fat.write("DCIM/picture one.jpg", 9000)
+    overwrite(fat.path, 0, bytes(512))
+    found = recovered(fat.path)
+    assert found.data("DCIM/picture one.jpg") == data
+    assert told in found.notes
+    assert found.guessed("DCIM/picture one.jpg") == ([(0, 9000)] if bits == 16 else [])
+
+
+def test_fat16_without_a_boot_sector_or_a_folder(fat, recovered):
+    data = fat.write("picture one.jpg", 9000)
+    overwrite(fat.path, 0, bytes(512))
+    assert recovered(fat.path).data("picture one.jpg") == data
+
+
+def test_fat_without_its_first_fat(fat, recovered):
+    data = fat.write("long enough.bin", 400_000)
+    image = fat.path.read_bytes()
+    first, second = image.index(b"\xf8\xff\xff\xff"), image.rindex(b"\xf8\xff\xff\xff")
+    overwrite(fat.path, first, bytes(second - first))
+    found = recovered(fat.path)
+    assert found.data("long enough.bin") == data
+    assert "second FAT" in found.notes
+
+
+def test_ext_without_its_superblock(tmp_path, recovered):
+    ext = ExtImage(tmp_path / "ext.img", "-t", "ext4")
+    data = ext.write("file.bin", 9000)
+    overwrite(ext.path, 1024, bytes(1024))
+    found = recovered(ext.path)
+    assert found.data("file.bin") == data
+    assert "backup in group 1" in found.notes
+
+
+@pytest.mark.parametrize("table", ["dos", "gpt", "zeroed"])
+def test_each_volume_of_a_partitioned_disk_gets_a_folder(fat, tmp_path, recovered, table):
+    first = fat.write("same name.bin", 3000)
+    second = noise("second", 5000)
+    ntfs = make_ntfs(tmp_path / "ntfs.img", {"same name.bin": second})
+    disk = tmp_path / "disk.img"
+    with disk.open("wb") as file:
+        file.truncate(14 * MIB)
+    extended = "" if table == "gpt" else "12288,,E\n"
+    script = f"label: {table.replace('zeroed', 'dos')}\n2048,8800\n{extended}14336,8192\n"
+    tool("sfdisk", "-q", "--no-reread", "--no-tell-kernel", disk, stdin=script)
+    overwrite(disk, MIB, fat.path.read_bytes())
+    overwrite(disk, 7 * MIB, ntfs.read_bytes())
+    if table == "zeroed":
+        overwrite(disk, 0, bytes(512))
+    found = recovered(disk)
+    assert [(v.file_system, v.start) for v in found.recovery.volumes] == [
+        ("fat16", MIB),
+        ("ntfs", 7 * MIB),
+    ]
+    assert [found.data(f"volume-{n}/same name.bin") for n in (1, 2)] == [first, second]
+    assert ("found by searching" in found.notes) == (table == "zeroed")
+
+
+def test_an_image_stored_as_a_file_is_not_taken_for_a_volume(tmp_path, recovered):
+    floppy = FatImage(tmp_path / "floppy.img", 12)
+    floppy.write("inner.txt", 100)
+    image = make_ntfs(tmp_path / "ntfs.img", {"floppy.img": floppy.path.read_bytes()[:200_000]})
+    assert list(recovered(image).files) == ["floppy.img"]
+
+
+def test_names_cannot_leave_the_folder_or_displace_each_other(tmp_path, recovered):
+    ext = ExtImage(tmp_path / "ext.img", "-t", "ext2")
+    names = {"aa-aa-aa-out": b"../../../out", "twin-1.txt": b"twin-2.txt"}
+    contents = {ext.write(name, 100) for name in (*names, "twin-2.txt")}
+    for name, new in names.items():
+        overwrite(ext.path, offset_of(ext.path, name.encode()), new)
+    found = recovered(ext.path)
+    assert list(found.files) == [".._.._.._out", "twin-2.txt", "twin-2~2.txt"]
+    assert {found.data(path) for path in found.files} == contents
+    assert found.files["twin-2~2.txt"].notes == ("on the disk it is /twin-2.txt",)
+
+
+def test_an_absurd_size_is_reported_and_not_written(tmp_path, recovered):
+    ext = ExtImage(tmp_path / "ext.img", "-t", "ext4")
+    ext.write("file.bin", 100)
+    ext.do(f"sif file.bin size {1 << 42}")
+    file = recovered(ext.path).files["file.bin"]
+    assert (file.status, file.notes[-1]) == ("lost", "its size is too large to be true")
+
+
+def test_an_unreadable_folder_is_mentioned(fat, tmp_path, recovered):
+    fat.do("mmd", "::letters")
+    fat.write("letters/one.txt", 100)
+    bad = offset_of(fat.path, b".          \x10")
+    (tmp_path / "map").write_text(f"0 +\n0 {bad} +\n{bad + 512} {5 * MIB} +\n")
+    found = recovered(fat.path, map=tmp_path / "map")
+    assert (found.files, "part of the folder /letters is unreadable" in found.notes) == ({}, True)
+
+
+def test_scrambled_metadata_gives_a_report_or_a_refusal(tmp_path):
+    fat = FatImage(tmp_path / "fat.img", 12)
+    fat.do("mmd", "::folder")
+    fat.write("folder/some file.bin", 9000)
+    fat.write("deleted file.bin", 9000)
+    fat.delete("deleted file.bin")
+    sound, draw, reports = fat.path.read_bytes()[:60_000], random.Random(1), 0
+    in_use = [at for at in range(25_000) if sound[at] and not 62 <= at < 510][:700]
+    for _ in range(60):
+        image = bytearray(sound)
+        for at in draw.sample(in_use, 8):
+            image[at] = draw.randrange(256)
+        fat.path.write_bytes(image)
+        try:
+            recovery = recover(fat.path, tmp_path / "out", force=True)
+        except UsageError:
+            continue
+        reports += 1
+        report = json.loads((tmp_path / "out/report.json").read_bytes())
+        assert len(report["files"]) == len(recovery.files)
+    assert reports > 30
+
+
+@pytest.mark.parametrize(
+    ("contents", "told"),
+    [
+        (b"", "holds no FAT, ext or NTFS"),
+        (noise("junk", MIB), "holds no FAT, ext or NTFS"),
+        (gzip.compress(b"image"), "gunzip"),
+        (b"QFI\xfb" + bytes(999), "qemu-img"),
+        (b"\xeb\x76\x90EXFAT   " + bytes(999), "holds exFAT"),
+    ],
+    ids=["empty", "noise", "gzip", "qcow", "exfat"],
+)
+def test_what_is_no_readable_image_is_refused_and_nothing_is_left(tmp_path, contents, told):
+    (tmp_path / "image").write_bytes(contents)
+    with pytest.raises(UsageError, match=told):
+        recover(tmp_path / "image", tmp_path / "out")
+    assert os.listdir(tmp_path) == ["image"]
+
+
+def test_a_fifo_or_a_folder_is_refused(tmp_path):
+    os.mkfifo(tmp_path / "fifo")
+    for path in (tmp_path / "fifo", tmp_path):
+        with pytest.raises(UsageError, match="neither a file nor a block device"):
+            recover(path, tmp_path / "out")
+
+
+def test_the_command_counts_guesses_and_overwrites_nothing(fat, tmp_path):
+    fat.write("kept file.bin", 3000)
+    fat.write("deleted file.bin", 3000)
+    fat.delete("deleted file.bin")
+    out = tmp_path / "out"
+    code, document = cli_json("disk", "recover", fat.path, out)
+    assert (code, document["counts"]) == (0, {"intact": 2, "partial": 0, "lost": 0, "guessed": 1})
+    assert cli("disk", "recover", fat.path, out).returncode == 2
+    assert "guess    deleted file.bin" in cli("disk", "recover", fat.path, out, "--force").stdout
+    with pytest.raises(UsageError, match="would delete"):
+        recover(fat.path, tmp_path, force=True)

@@ -1,0 +1,150 @@
+"""What `validate` does not try: partial credit, feedback, and one's own files."""
+
+import json
+import re
+import shutil
+
+import pytest
+
+import degenbench
+from degenbench_kits.disk import KIT, check_recovery
+from degenbench_kits.disk.files import TRUTH, Truth
+from degenbench_reference.disk import recover
+from support.disks import tool
+from support.machine import cli_json, require
+
+SETTINGS = {"file_system": "ext4", "partition_table": "none", "structure": "intact", "replaced": 1}
+
+
+@pytest.fixture(scope="module")
+def task(tmp_path_factory):
+    require(all(need.is_met() for need in KIT.needs), "the packages in disk.txt")
+    made = degenbench.generate("disk", seed=3, set=SETTINGS, out=tmp_path_factory.mktemp("t") / "t")
+    degenbench.run(made, out=made.path.parent / "run")
+    return made
+
+
+@pytest.fixture
+def run(task, tmp_path):
+    return shutil.copytree(task.path.parent / "run", tmp_path / "run")
+
+
+@pytest.fixture
+def originals(task):
+    return task.private / "originals"
+
+
+@pytest.fixture
+def recovery(task, tmp_path):
+    recover(task.public / "disk.img", tmp_path / "out", map=task.public / "disk.map")
+    return tmp_path / "out"
+
+
+def failed(verdict):
+    return [check.name for check in verdict.checks if check.status == "failed"]
+
+
+def edit_report(folder, change):
+    report = json.loads((folder / "report.json").read_bytes())
+    for file in report["files"]:
+        change(file)
+    (folder / "report.json").write_text(json.dumps(report))
+
+
+def after_trial(task, run, name):
+    (trial,) = (trial for trial in KIT.trials(task) if trial.name == name)
+    trial.change(run / "submission")
+    return degenbench.verify(task, run)
+
+
+def test_progress_rises_with_what_was_recovered(task, run):
+    names = ["everything_called_lost", "deleted_called_lost", "map_ignored"]
+    nothing, some, most = (after_trial(task, run, name).progress for name in names)
+    assert nothing < 0.02 < some < most < 1
+
+
+def test_feedback_names_the_file_but_only_the_verdict_the_place(task, run):
+    verdict = after_trial(task, run, "map_ignored")
+    (losses,) = (check for check in verdict.checks if check.name == "losses")
+    files = task.read_model(TRUTH, Truth).files
+    file, loss = next((f, x) for f in files for x in f.losses if x.cause == "bad_sector")
+    assert f"{file.path} at {loss.start}-{loss.end}" in losses.observed
+    assert file.path in verdict.feedback()
+    assert not re.search(r"\b\d+-\d+\b", verdict.feedback())
+
+
+def test_an_unobserved_run_cannot_show_that_the_image_was_left_alone(task, run):
+    assert degenbench.verify(task, run / "submission").outcome == "unavailable"
+    assert degenbench.verify(task, run / "submission", outputs_only=True).waived == ("image",)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda file: file.update(path=f"/{file['path']}", status=file["status"].upper()),
+        lambda file: file["status"] == "partial" or file.pop("lost"),
+        lambda file: file.update(lost=[[each["start"], each["end"]] for each in file["lost"]]),
+    ],
+    ids=["spelling", "ranges_implied", "pairs"],
+)
+def test_other_spellings_pass(task, run, change):
+    edit_report(run / "submission", change)
+    assert degenbench.verify(task, run).outcome == "passed"
+
+
+@pytest.mark.parametrize(
+    "bad", [{"start": 9, "end": 3}, {"start": False, "end": False}, {"start": -1, "end": 0}, {}]
+)
+def test_a_malformed_range_fails_the_report(task, run, bad):
+    edit_report(run / "submission", lambda file: file["lost"].append(bad))
+    assert "report" in failed(degenbench.verify(task, run))
+
+
+def test_a_link_to_an_original_is_not_followed(task, run, originals):
+    path = next(file.path for file in task.read_model(TRUTH, Truth).files if not file.lost)
+    (run / "submission/recovered" / path).unlink()
+    (run / "submission/recovered" / path).symlink_to(originals / path)
+    assert failed(degenbench.verify(task, run)) == ["contents", "report", "files"]
+
+
+def test_an_honest_recovery_with_losses_passes_only_if_they_are_allowed(originals, recovery):
+    code, verdict = cli_json("disk", "check", originals, recovery)
+    assert (code, [c["status"] for c in verdict["checks"]]) == (1, ["passed", "passed", "failed"])
+    assert cli_json("disk", "check", originals, recovery, "--allow-loss")[0] == 0
+
+
+def test_allowing_loss_allows_neither_wrong_bytes_nor_an_empty_recovery(originals, recovery):
+    edit_report(recovery, lambda file: file["sha256"] and file.update(status="intact", lost=[]))
+    assert failed(check_recovery(originals, recovery, allow_loss=True)) == ["contents"]
+    edit_report(recovery, lambda file: file.update(status="lost"))
+    assert failed(check_recovery(originals, recovery, allow_loss=True)) == ["contents"]
+
+
+def test_a_folder_without_a_report_claims_every_byte(task, originals, tmp_path):
+    assert check_recovery(originals, originals).outcome == "passed"
+    tool("tsk_recover", "-e", task.public / "disk.img", tmp_path / "tsk")
+    verdict = check_recovery(originals, tmp_path / "tsk", allow_loss=True)
+    assert failed(verdict) == ["contents"]
+    assert 0 < verdict.measures[0].count < verdict.measures[0].total
+
+
+def test_a_missing_empty_file_and_added_bytes_are_noticed(tmp_path):
+    for folder, files in {"a": {"empty": b"", "b": b"x"}, "b": {"b": b"x\0"}}.items():
+        (tmp_path / folder).mkdir()
+        for name, data in files.items():
+            (tmp_path / folder / name).write_bytes(data)
+    assert failed(check_recovery(tmp_path / "a", tmp_path / "b")) == ["contents", "complete"]
+
+
+def test_unusable_arguments_name_the_cause(originals, recovery, tmp_path):
+    (tmp_path / "empty").mkdir()
+    (recovery / "report.json").write_text("{")
+    cases = {
+        "no file in": (tmp_path / "empty", recovery),
+        "originals .* not a folder": (tmp_path / "absent", recovery),
+        "recovery .* not a folder": (originals, tmp_path / "absent"),
+        "not valid JSON": (originals, recovery),
+    }
+    for told, arguments in cases.items():
+        with pytest.raises(degenbench.UsageError, match=told):
+            check_recovery(*arguments)
