@@ -49,7 +49,7 @@ class Fat(Volume):
             long_fat,
         ) = BOOT_FIELDS.unpack_from(boot)
         size = (few or many) * sector
-        self.cluster_bytes = sector * per_cluster
+        self.cluster_bytes: int = sector * per_cluster
         self._fat, self._fat_bytes = reserved * sector, (short_fat or long_fat) * sector
         self._has_second_fat = fats > 1
         self._root = self._fat + fats * self._fat_bytes

@@ -76,11 +76,7 @@ def check_recovery(
     if not os.path.isdir(recovery):
         raise UsageError(f"the recovery {os.fspath(recovery)} is not a folder")
     folder, told, prefix = Submission(recovery), None, ""
-    if (
-        Path(recovery, REPORT).exists()
-        and Path(recovery, RECOVERED).is_dir()
-        and REPORT not in sizes
-    ):
+    if _has_a_report(Path(recovery)) and not _has_a_report(Path(originals)):
         try:
             told = folder.read_model(REPORT, Report, most_bytes=_MOST_REPORT_BYTES)
         except Mismatch as error:
@@ -108,6 +104,10 @@ def check_recovery(
     findings.measure("files_exact", len(exact), len(sizes))
     findings.progress = _measure_bytes(findings, copies, sum(sizes.values()))
     return findings.verdict()
+
+
+def _has_a_report(folder: Path) -> bool:
+    return (folder / REPORT).exists() and (folder / RECOVERED).is_dir()
 
 
 def _sizes_of_originals(folder: str | os.PathLike[str]) -> dict[str, int]:

@@ -19,6 +19,7 @@ from degenbench_kits.disk.files import (
     TRUTH,
     Original,
     Truth,
+    status_of,
 )
 from degenbench_kits.disk.ranges import Range, merged, without
 
@@ -124,11 +125,8 @@ def _wrong_bytes(task: Task, truth: Truth) -> Iterator[Trial]:
     }
     for name, (check, change) in changes.items():
         yield Trial(name, caught_by=check, change=partial(_rewrite, whole.path, change))
-    for file in [
-        file for file in truth.files if without([(0, file.size)], file.lost) and file.lost
-    ][:1]:
-        start = file.lost[0][0]
-        filled = partial(_rewrite, file.path, partial(_put_a_byte, start))
+    if holed := next((f for f in truth.files if status_of(f.size, f.lost) == "partial"), None):
+        filled = partial(_rewrite, holed.path, partial(_put_a_byte, holed.lost[0][0]))
         yield Trial("other_bytes_in_a_hole", caught_by="files", change=filled)
     yield Trial("surplus_file", caught_by="files", change=partial(_rewrite, "carved.dat", bytes))
 
