@@ -11,6 +11,7 @@ from degenbench_reference.disk.recover import recover as recover_image
 from degenbench_reference.disk.report import RECOVERED, REPORT, RecoveredFile, as_dict
 
 _MOST_FILES_SHOWN = 20
+_COUNTS = "{intact:,} intact, {partial:,} partial, {lost:,} lost; {guessed:,} rest on a guess"
 
 
 def recover(
@@ -39,9 +40,7 @@ def recover(
     if len(doubtful) > _MOST_FILES_SHOWN:
         lines.append(f"and {len(doubtful) - _MOST_FILES_SHOWN:,} more")
     lines += [
-        "{intact:,} intact, {partial:,} partial, {lost:,} lost; {guessed:,} rest on a guess".format(
-            **counts
-        ),
+        _COUNTS.format(**counts),
         f"files: {out / RECOVERED}; report: {out / REPORT}",
     ]
     document = {
@@ -55,10 +54,10 @@ def recover(
 
 
 def _line(file: RecoveredFile) -> str:
-    told = [f"lost {some((f'{r.start}-{r.end} ({r.cause})' for r in file.lost), 3)}"] * bool(
-        file.lost
-    )
-    if file.guessed:
-        told.append(f"guessed {some((f'{r.start}-{r.end}' for r in file.guessed), 3)}")
+    ranges = {
+        "lost": [f"{loss.start}-{loss.end} ({loss.cause})" for loss in file.lost],
+        "guessed": [f"{stretch.start}-{stretch.end}" for stretch in file.guessed],
+    }
+    told = [f"{word} {some(spelt, 3)}" for word, spelt in ranges.items() if spelt]
     status = "guess" if file.status == "intact" else file.status
     return f"{status:8} {file.path}: {'; '.join(told or file.notes)}"

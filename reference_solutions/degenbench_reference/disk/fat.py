@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from degenbench_reference.disk.image import SECTOR, Image
 from degenbench_reference.disk.volume import Volume, is_power_of_two
@@ -16,6 +17,24 @@ _ENTRY = struct.Struct("<11s3xI2xHIH")
 _FIRST_ENTRY_NUMBER = 3
 _CLUSTERS_AT_ONCE = 4096
 _BLANK = bytes(SECTOR)
+_MENDED = "the second FAT fills gaps in the first"
+
+
+class Boot(NamedTuple):
+    """The `BOOT_FIELDS`. Sizes are in sectors, each in a 16-bit field or else in a 32-bit one."""
+
+    jump: bytes
+    maker: bytes
+    sector_bytes: int
+    per_cluster: int
+    reserved: int
+    fats: int
+    root_entries: int
+    few_sectors: int
+    medium: int
+    short_fat: int
+    many_sectors: int
+    long_fat: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,29 +52,17 @@ class Fat(Volume):
 
     library_type = "TSK_FS_TYPE_FAT_DETECT"
 
-    def __init__(self, image: Image, start: int, boot: bytes) -> None:
-        (
-            _,
-            _,
-            sector,
-            per_cluster,
-            reserved,
-            fats,
-            root_entries,
-            few,
-            _,
-            short_fat,
-            many,
-            long_fat,
-        ) = BOOT_FIELDS.unpack_from(boot)
-        size = (few or many) * sector
-        self.cluster_bytes: int = sector * per_cluster
-        self._fat, self._fat_bytes = reserved * sector, (short_fat or long_fat) * sector
-        self._has_second_fat = fats > 1
-        self._root = self._fat + fats * self._fat_bytes
-        self._data: int = self._root + -(-root_entries * ENTRY_BYTES // sector) * sector
+    def __init__(self, image: Image, start: int, boot: Boot) -> None:
+        sector = boot.sector_bytes
+        size = (boot.few_sectors or boot.many_sectors) * sector
+        self.cluster_bytes = sector * boot.per_cluster
+        self._fat = boot.reserved * sector
+        self._fat_bytes = (boot.short_fat or boot.long_fat) * sector
+        self._has_second_fat = boot.fats > 1
+        self._root = self._fat + boot.fats * self._fat_bytes
+        self._data = self._root + -(-boot.root_entries * ENTRY_BYTES // sector) * sector
         self.clusters = (size - self._data) // self.cluster_bytes
-        self._bits = 32 if not short_fat else 12 if self.clusters < FEWEST_IN_FAT16 else 16
+        self._bits = 32 if not boot.short_fat else 12 if self.clusters < FEWEST_IN_FAT16 else 16
         super().__init__(image, start, size, f"fat{self._bits}")
 
     def read(self, offset: int, size: int) -> bytes:
@@ -69,11 +76,8 @@ class Fat(Volume):
                 first, end = max(at, low), min(at + SECTOR, high)
                 spare = super().read(first + self._fat_bytes, end - first)
                 data[first - offset : end - offset] = spare
-                if (
-                    any(spare)
-                    and (note := "the second FAT fills gaps in the first") not in self.notes
-                ):
-                    self.notes.append(note)
+                if any(spare) and _MENDED not in self.notes:
+                    self.notes.append(_MENDED)
         return bytes(data)
 
     def has_a_fat(self) -> bool:
@@ -114,22 +118,20 @@ class Fat(Volume):
 
 def fats_at(image: Image, at: int) -> Iterator[Fat]:
     """The volumes of which the sector at `at` may be the boot sector, or its backup."""
-    boot = image.read(at, SECTOR)
-    _, _, sector, per_cluster, reserved, fats, _, _, _, short_fat, _, _ = BOOT_FIELDS.unpack_from(
-        boot
-    )
+    stored = image.read(at, SECTOR)
+    boot = Boot(*BOOT_FIELDS.unpack_from(stored))
     if not (
-        is_power_of_two(sector, SECTOR, 4096)
-        and is_power_of_two(per_cluster, 1, 128)
-        and reserved
-        and 1 <= fats <= 2
+        is_power_of_two(boot.sector_bytes, SECTOR, 4096)
+        and is_power_of_two(boot.per_cluster, 1, 128)
+        and boot.reserved
+        and 1 <= boot.fats <= 2
     ):
         return
     if (volume := Fat(image, at, boot)).clusters > 0 and volume.has_a_fat():
         yield volume
-    backup = int.from_bytes(boot[50:52], "little") * sector
-    if not short_fat and 0 < backup <= at:
+    backup = int.from_bytes(stored[50:52], "little") * boot.sector_bytes
+    if not boot.short_fat and 0 < backup <= at:
         volume = Fat(image, at - backup, boot)
-        volume.repair(0, boot, "the boot sector is damaged; its backup was used")
+        volume.repair(0, stored, "the boot sector is damaged; its backup was used")
         if volume.clusters > 0 and volume.has_a_fat():
             yield volume

@@ -9,6 +9,7 @@ from degenbench_reference.disk.fat import (
     ENTRY_BYTES,
     FEWEST_IN_FAT16,
     FEWEST_IN_FAT32,
+    Boot,
     Fat,
 )
 from degenbench_reference.disk.image import SECTOR, Image
@@ -38,16 +39,23 @@ def fat16_at(image: Image, at: int) -> Iterator[Fat]:
         return
     cluster_bytes, root_bytes = geometry
     clusters = min(max(len(table) // 2 - 2, FEWEST_IN_FAT16), FEWEST_IN_FAT32 - 1)
-    total = 1 + 2 * sectors + (root_bytes + clusters * cluster_bytes) // SECTOR
-    fields = BOOT_FIELDS.pack(
-        *(b"\xeb\x3c\x90", b"REBUILT ", SECTOR, cluster_bytes // SECTOR, 1, 2),
-        *(root_bytes // ENTRY_BYTES, 0, head[0], sectors, total, 0),
+    boot = Boot(
+        jump=b"\xeb\x3c\x90",
+        maker=b"REBUILT ",
+        sector_bytes=SECTOR,
+        per_cluster=cluster_bytes // SECTOR,
+        reserved=1,
+        fats=2,
+        root_entries=root_bytes // ENTRY_BYTES,
+        few_sectors=0,
+        medium=head[0],
+        short_fat=sectors,
+        many_sectors=1 + 2 * sectors + (root_bytes + clusters * cluster_bytes) // SECTOR,
+        long_fat=0,
     )
-    boot = fields.ljust(SECTOR - 2, b"\0") + b"\x55\xaa"
     volume = Fat(image, at - SECTOR, boot)
-    volume.repair(
-        0, boot, "the boot sector is gone; the geometry is inferred from FATs and folders"
-    )
+    made_up = BOOT_FIELDS.pack(*boot).ljust(SECTOR - 2, b"\0") + b"\x55\xaa"
+    volume.repair(0, made_up, "the boot sector is gone; the geometry is inferred")
     volume.is_guessed = True
     volume.surely_ends_after = volume.offset_of(len(table.rstrip(b"\0")) // 2)
     yield volume

@@ -15,6 +15,7 @@ Opened = tuple[Volume, Any]
 Probe = Callable[[Image, int], Iterator[Volume]]
 
 _CHUNK = 1 << 20
+_NOTHING = "holds no FAT, ext or NTFS file system that can be opened"
 # A sector is probed if it has these bytes at this offset.
 _SIGNS: list[tuple[int, bytes, Probe]] = [
     (SECTOR - 2, b"\x55\xaa", ntfs_at),
@@ -38,18 +39,32 @@ _NOT_READ = {
 def find_volumes(image: Image, notes: list[str]) -> list[Opened]:
     """Every volume that opens. What could not be read is added to `notes`."""
     found: list[Opened] = []
-    for start, end in library.partitions(image) or [(0, image.size)]:
-        place = "the image" if (start, end) == (0, image.size) else f"the partition at {start:,}"
-        foreign = (
-            n for n, (at, sign) in _NOT_READ.items() if image.read(start + at, len(sign)) == sign
-        )
-        if name := next(foreign, None):
+    partitions = library.partitions(image)
+    for start, end in partitions:
+        place = f"the partition at byte {start:,}"
+        if name := _foreign_at(image, start):
             notes.append(f"{place} holds {name}, which is not read")
         elif volumes := _search(image, start, min(end, image.size)):
             found += volumes
         else:
-            notes.append(f"{place} holds no FAT, ext or NTFS file system that can be opened")
+            notes.append(f"{place} {_NOTHING}")
+    if found:
+        return found
+    # A table that leads nowhere may be a stale one, or a boot sector's code.
+    if name := _foreign_at(image, 0):
+        notes.append(f"the image holds {name}, which is not read")
+    elif not any(_foreign_at(image, start) for start, _ in partitions):
+        found = _search(image, 0, image.size)
+        notes += [] if found else [f"the image {_NOTHING}"]
     return found
+
+
+def _foreign_at(image: Image, start: int) -> str | None:
+    """What a search must keep out of, since it would find pieces of volumes there."""
+    for name, (offset, sign) in _NOT_READ.items():
+        if image.read(start + offset, len(sign)) == sign:
+            return name
+    return None
 
 
 def _search(image: Image, start: int, end: int) -> list[Opened]:

@@ -4,6 +4,7 @@ import gzip
 import json
 import os
 import random
+import struct
 
 import pytest
 
@@ -130,6 +131,14 @@ def test_each_volume_of_a_partitioned_disk_gets_a_folder(fat, tmp_path, recovere
     ]
     assert [found.data(f"volume-{n}/same name.bin") for n in (1, 2)] == [first, second]
     assert ("found by searching" in found.notes) == (table == "zeroed")
+
+
+def test_a_partition_table_that_leads_nowhere_is_set_aside(fat, recovered):
+    data = fat.write("file.bin", 3000)
+    overwrite(fat.path, 446, b"\0\0\0\0\x83\0\0\0" + struct.pack("<II", 4000, 2000))
+    found = recovered(fat.path)
+    assert found.data("file.bin") == data
+    assert "the partition at byte 2,048,000 holds no" in found.recovery.notes[0]
 
 
 def test_an_image_stored_as_a_file_is_not_taken_for_a_volume(tmp_path, recovered):

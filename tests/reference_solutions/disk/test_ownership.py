@@ -4,7 +4,11 @@ import os
 
 import pytest
 
+from degenbench.kit import Stream
+from degenbench_kits.disk.volumes.ntfs import Ntfs
+from degenbench_kits.disk.volumes.volume import Step
 from support.disks import ExtImage, FatImage, noise, offset_of, overwrite, tool
+from support.machine import require_program
 
 KB = 1024
 NAME = "holiday photo.jpg"
@@ -73,6 +77,37 @@ def test_a_deleted_folder_gives_its_files_unless_a_live_folder_has_its_cluster(f
     found = recovered(fat.path)
     assert list(found.files) == ["keep/new/letter.txt"]
     assert "/old pictures was deleted" in found.notes
+
+
+@pytest.mark.parametrize("kind", ["ext2", "ext4"])
+def test_a_deleted_ext_folder_gives_its_files(tmp_path, recovered, kind):
+    ext = ExtImage(tmp_path / "ext.img", "-t", kind)
+    ext.do("mkdir old")
+    data = ext.write("old/file.bin", 3 * KB)
+    ext.do("rm old/file.bin", "rmdir old")
+    assert recovered(ext.path).data("old/file.bin") == data
+
+
+def test_a_deleted_ntfs_folder_gives_its_files(tmp_path, recovered):
+    require_program("faketime", "faketime")
+    require_program("mkntfs", "ntfs-3g")
+    # No tool deletes on NTFS without mounting, so this borrows the generator's driver.
+    volume, path = Ntfs(tmp_path / "ntfs.img", "ntfs", Stream(b"")), "old/file.txt"
+    volume.format(16, 0)
+    steps = [
+        ("mkdir", "old"),
+        ("create", path),
+        ("fill", path),
+        ("delete", path),
+        ("delete", "old"),
+    ]
+    volume.apply([Step(action, 1_700_000_000, name, data=b"text") for action, name in steps])
+    found = recovered(volume.path)
+    assert (list(found.files), found.files[path].deleted, found.data(path)) == (
+        [path],
+        True,
+        b"text",
+    )
 
 
 def test_the_lost_first_letter_of_a_short_name_is_said_to_be_unknown(fat, recovered):

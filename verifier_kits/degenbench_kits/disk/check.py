@@ -154,7 +154,7 @@ def _none(found: RangesByPath, complaint: str) -> str:
 
 def _are_right(copies: Mapping[str, Copy]) -> str:
     if unread := [copy.trouble for copy in copies.values() if copy.trouble and copy.wrong]:
-        raise Mismatch(some(unread, 3))
+        raise Mismatch(some(dict.fromkeys(unread), 3))
     _none({path: copy.wrong for path, copy in copies.items()}, "bytes differ from the original in")
     return f"{sum(copy.right_bytes for copy in copies.values()):,} bytes match the originals"
 
