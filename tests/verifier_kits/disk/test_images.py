@@ -74,6 +74,12 @@ def test_the_oracle_undoes_each_damage_and_lost_bytes_survive_nowhere(tmp_path, 
     assert not lost & heads
 
 
+def test_fat32_fragments_ascend_even_around_the_cluster_last_given_out(tmp_path):
+    task = degenbench.generate("disk", seed=88, out=tmp_path / "task")
+    assert task.read_model(TRUTH, Truth).file_system == "fat32"
+    assert degenbench.run(task, out=tmp_path / "run").verdict.outcome == "passed"
+
+
 def test_ddrescue_reads_the_map_as_we_do(tmp_path):
     task, truth = generate(tmp_path / "task", file_system="ext2", truncated=0)
     listed = tool("ddrescuelog", "--list-blocks=-/*?", task.public / "disk.map").split()
@@ -86,7 +92,7 @@ def test_ddrescue_reads_the_map_as_we_do(tmp_path):
     assert listed
 
 
-@pytest.mark.parametrize("kind", ["fat16", "ext2", "ext4", "ntfs"])
+@every_file_system
 def test_the_largest_variant_fits(tmp_path, kind):
     counts = dict.fromkeys(
         ("kept", "deleted", "overwritten", "overwritten_by_deleted", "replaced"), 8

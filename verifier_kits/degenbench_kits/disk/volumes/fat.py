@@ -13,6 +13,7 @@ from degenbench_kits.disk.volumes.volume import LABEL, Step, Volume
 # With room for the FATs, since the count of clusters is what makes a FAT a FAT16 or a FAT32.
 _FEWEST_CLUSTERS = {"fat16": 4200, "fat32": 66_800}
 _ROOM_FOR_FOLDERS = 256
+_LAST_GIVEN_OUT_AT = SECTOR + 492
 _BAD_CLUSTER = {2: b"\xf7\xff", 4: b"\xf7\xff\xff\x0f"}
 
 
@@ -56,8 +57,7 @@ class Fat(Volume):
                 if action in ("reveal", "fill"):
                     self._mark(step.runs, bytes(self._entry_bytes))
                 if action in ("create", "fill"):
-                    self.path.with_name("data").write_bytes(step.data)
-                    self._mtools(step, "mcopy", "-D", "o", "data", f"::{step.path}")
+                    self._copy_in(step)
                 if action == "delete":
                     self._mtools(step, "mdel", f"::{step.path}")
                 if action in ("hide", "delete"):
@@ -79,6 +79,15 @@ class Fat(Volume):
     def place_of(self, structure: Structure) -> Range:
         """The first FAT ends where the second begins."""
         return self._fats if structure == "first_fat" else super().place_of(structure)
+
+    def _copy_in(self, step: Step) -> None:
+        if self.kind == "fat32" and step.action == "fill":
+            # mtools goes on from the cluster it last gave out, which may lie between the runs.
+            with self.path.open("r+b") as file:
+                file.seek(_LAST_GIVEN_OUT_AT)
+                file.write(struct.pack("<I", step.runs[0][0] - 1))
+        self.path.with_name("data").write_bytes(step.data)
+        self._mtools(step, "mcopy", "-D", "o", "data", f"::{step.path}")
 
     def _mtools(self, step: Step, name: str, *arguments: str) -> None:
         image = ("-i", self.path.name)
