@@ -69,7 +69,10 @@ class Survey:
             return
         file = item if item.info.meta else self._freed_record(name)
         meta = file.info.meta if file else None
-        deleted = folder.deleted or bool(int(name.flags) & pytsk3.TSK_FS_NAME_FLAG_UNALLOC)
+        # pytsk3 calls a name live even in an index block that NTFS has freed; the record knows.
+        is_freed = file is not None and file is not item
+        is_unlinked = bool(int(name.flags) & pytsk3.TSK_FS_NAME_FLAG_UNALLOC)
+        deleted = folder.deleted or is_unlinked or is_freed
         entry = Entry((*folder.parts, text), name.meta_addr, deleted)
         kind = int(meta.type) if meta else pytsk3.TSK_FS_META_TYPE_UNDEF
         if kind == pytsk3.TSK_FS_META_TYPE_VIRT_DIR:

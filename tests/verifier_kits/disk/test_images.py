@@ -10,7 +10,7 @@ from degenbench.kit import Job
 from degenbench_kits.disk import KIT
 from degenbench_kits.disk.files import TRUTH, FileSystem, Truth
 from degenbench_kits.disk.ranges import merged, without
-from degenbench_reference.disk import ORACLE
+from degenbench_reference.disk import ORACLE, recover
 from support.disks import tool
 from support.machine import cli, require
 
@@ -74,9 +74,14 @@ def test_the_oracle_undoes_each_damage_and_lost_bytes_survive_nowhere(tmp_path, 
     assert not lost & heads
 
 
-def test_fat32_fragments_ascend_even_around_the_cluster_last_given_out(tmp_path):
-    task = degenbench.generate("disk", seed=88, out=tmp_path / "task")
-    assert task.read_model(TRUTH, Truth).file_system == "fat32"
+@pytest.mark.parametrize(
+    ("preset", "seed", "kind"),
+    [("medium", 88, "fat32"), ("hard", 220, "ntfs"), ("hard", 290, "ntfs")],
+    ids=["fragments_around_the_last_cluster_given", "name_in_a_freed_index_block", "large_folders"],
+)
+def test_a_rare_layout(tmp_path, preset, seed, kind):
+    task = degenbench.generate("disk", seed=seed, preset=preset, out=tmp_path / "task")
+    assert task.read_model(TRUTH, Truth).file_system == kind
     assert degenbench.run(task, out=tmp_path / "run").verdict.outcome == "passed"
 
 
@@ -102,6 +107,10 @@ def test_the_largest_variant_fits(tmp_path, kind):
     )
     assert len(truth.files) == 41
     assert degenbench.run(task, out=tmp_path / "run").verdict.outcome == "passed"
+    found = recover(task.public / "disk.img", tmp_path / "out").files
+    replaced = {file.path for file in truth.files if file.fate == "replaced"}
+    with_metadata = {file.path for file in found if file.size is not None}
+    assert replaced & with_metadata == (replaced if kind.startswith("fat") else set())
 
 
 @pytest.mark.parametrize(

@@ -79,6 +79,8 @@ class _History:
         victim.reused, successor.taken = range(len(victim.clusters)), victim.taken
         successor.data = make_data(".dat", len(victim.data), self._stream)
         self._step("fill", successor)
+        # Only when it opens the volume anew does NTFS-3G look for a record from the start.
+        self._flush()
 
     def _overwrite(self, victim: File, intruder: File) -> None:
         """Whole clusters are written, so that nothing of the victim stays behind the intruder."""

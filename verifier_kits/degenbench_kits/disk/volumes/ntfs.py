@@ -15,6 +15,7 @@ from degenbench_kits.disk.volumes.volume import LABEL, Step, Volume
 _SCRIPT = Path(__file__).with_name("ntfs_script.py")
 _FROZEN_CLOCK = ("-f", "2023-11-14 22:13:20")
 _LARGEST_LOG = 2 << 20
+_ROOM_FOR_FOLDERS = 1 << 20
 
 
 class Ntfs(Volume):
@@ -31,7 +32,7 @@ class Ntfs(Volume):
     def format(self, clusters: int, first_sector: int) -> None:
         """The serial number comes from the clock, so that stands still."""
         with self.path.open("wb") as file:
-            file.truncate(2 * ((clusters + 64) * self.cluster_bytes + _LARGEST_LOG))
+            file.truncate(2 * (clusters * self.cluster_bytes + _LARGEST_LOG + _ROOM_FOR_FOLDERS))
         run(
             self.path.parent,
             *("faketime", *_FROZEN_CLOCK, "mkntfs", "-q", "-F", "-Q", "-L", LABEL),
