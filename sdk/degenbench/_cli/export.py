@@ -1,0 +1,64 @@
+"""The commands that write task sets for other harnesses."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import degenbench
+from degenbench._cli.options import (
+    ConditionName,
+    Force,
+    KeyFile,
+    Preset,
+    Settings,
+    VariantFile,
+    parse_pairs,
+    parse_seeds,
+)
+from degenbench._cli.output import Output
+from degenbench._cli.progress import progress_bar
+
+
+def harbor(
+    targets: Annotated[
+        list[str], Argument(metavar="FAMILY_OR_TASK...", help="Families, `all`, or task folders.")
+    ],
+    *,
+    out: Annotated[Path, Option(metavar="DIR", help="The folder to write.")],
+    seeds: Annotated[
+        str | None, Option(metavar="A:B", help="B is excluded.", show_default="0:10")
+    ] = None,
+    base_image: Annotated[
+        str | None,
+        Option(metavar="IMAGE", help="What the containers build on.", show_default="Debian 12"),
+    ] = None,
+    preset: Preset = None,
+    settings: Settings = None,
+    variant: VariantFile = None,
+    condition: ConditionName = "independent",
+    key: KeyFile = None,
+    force: Force = False,
+) -> Output:
+    """Write a task set for Harbor."""
+    with progress_bar("exporting") as advance:
+        digests = degenbench.export_harbor(
+            *targets,
+            out=out,
+            seeds=None if seeds is None else parse_seeds(seeds),
+            preset=preset,
+            set=parse_pairs(settings),
+            variant=variant,
+            condition=condition,
+            key=key,
+            base_image=base_image,
+            force=force,
+            progress=advance,
+        )
+    tasks = [{"name": name, "digest": digest} for name, digest in digests.items()]
+    return Output(
+        {"format": 1, "path": str(out), "tasks": tasks},
+        f"{len(tasks):,} Harbor {'task is' if len(tasks) == 1 else 'tasks are'} in {out}\n"
+        f"Try it with: harbor run -p {shlex.quote(str(out))} -a oracle",
+    )

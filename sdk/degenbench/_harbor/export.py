@@ -1,0 +1,140 @@
+"""`export_harbor`: from families and seeds, or from stored tasks, to a task set."""
+
+import os
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from pathlib import Path
+
+from degenbench._errors import Unavailable, UsageError
+from degenbench._folders import StrPath, new_folder, remove_tree
+from degenbench._generate import Recipe, make_recipe
+from degenbench._harbor.runtime import PYTHON, write_runtime
+from degenbench._harbor.task_folder import ORGANISATION, Order, export_task, fill
+from degenbench._registry import KITS, ORACLES, kit_of, registered
+from degenbench._task import Task, as_task
+from degenbench._validation.sweep import DEFAULT_SEEDS
+from degenbench._variant import unknown
+from degenbench._version import __version__
+from degenbench.formats._hashing import hash_files
+
+MOST_SEEDS = 100_000
+
+# Kits name Debian 12's packages, and its own Python is 3.11.
+_DEFAULT_IMAGE = (
+    "docker.io/library/debian:bookworm-slim"
+    if PYTHON == "python3.11"
+    else f"docker.io/library/python:{PYTHON.removeprefix('python')}-slim-bookworm"
+)
+_IMAGE = re.compile(r"[A-Za-z0-9][A-Za-z0-9._:/@-]*")
+
+Target = str | Task | os.PathLike[str]
+Source = tuple[Recipe, int] | Task
+
+
+def export_harbor(
+    *targets: Target,
+    out: StrPath,
+    seeds: Iterable[int] | None = None,
+    preset: str | None = None,
+    set: Mapping[str, object] | None = None,
+    variant: StrPath | None = None,
+    condition: str = "independent",
+    key: StrPath | bytes | None = None,
+    base_image: str | None = None,
+    force: bool = False,
+    progress: Callable[[int, int], None] | None = None,
+) -> dict[str, str]:
+    """Write a Harbor task set, and return each task's digest by the name of its folder in `out`.
+
+    The targets are families (or `"all"`), made over `seeds` with the options of `generate`, or
+    stored tasks. `progress` gets (done, total).
+    """
+    if sys.platform != "linux":
+        raise Unavailable("an export carries this machine's compiled modules; make it on Linux")
+    image = _DEFAULT_IMAGE if base_image is None else base_image
+    if not _IMAGE.fullmatch(image):
+        raise UsageError(f"{image!r} is not the name of an image, such as debian:bookworm-slim")
+    families, stored = _sort_out(targets)
+    has_options = seeds is not None or preset or set or variant or key or condition != "independent"
+    if stored and (families or has_options):
+        raise UsageError(
+            "stored tasks are exported as they are, without families, seeds or variants"
+        )
+    recipes = [make_recipe(family, preset, set, variant, condition, key) for family in families]
+    chosen = _chosen_seeds(seeds)
+    sources: list[Source] = [*stored, *((recipe, seed) for recipe in recipes for seed in chosen)]
+    files = [Path(file) for file in (variant, key) if file and not isinstance(file, bytes)]
+
+    digests: dict[str, str] = {}
+    with new_folder(out, force=force, spare=[*files, *(task.path for task in stored)]) as folder:
+        (runtimes := folder / ".runtimes").mkdir()
+        orders = list(_orders(sources, folder, image, runtimes))
+        for name, digest in map(export_task, orders):
+            digests[name] = digest
+            if progress:
+                progress(len(digests), len(orders))
+        remove_tree(runtimes)
+        _write_manifest(folder, sorted({*families, *(task.family for task in stored)}), digests)
+    return digests
+
+
+def _sort_out(targets: Sequence[Target]) -> tuple[list[str], list[Task]]:
+    """The families and the stored tasks. A name that could be either is a family."""
+    if not targets:
+        raise UsageError("name a family, `all`, or task folders to export")
+    names = list(registered(KITS))
+    families, stored = [], []
+    for target in targets:
+        if isinstance(target, str) and target in (*names, "all"):
+            families += names if target == "all" else [target]
+        elif isinstance(target, str) and not os.path.exists(target):
+            raise unknown("family or task folder", target, [*names, "all"])
+        else:
+            stored.append(as_task(target))
+    return list(dict.fromkeys(families)), stored
+
+
+def _chosen_seeds(seeds: Iterable[int] | None) -> list[int]:
+    chosen = list(islice(DEFAULT_SEEDS if seeds is None else seeds, MOST_SEEDS + 1))
+    if not 0 < len(chosen) <= MOST_SEEDS:
+        raise UsageError(f"an export takes 1 to {MOST_SEEDS:,} seeds; in A:B, B is excluded")
+    return chosen
+
+
+def _orders(sources: list[Source], out: Path, image: str, runtimes: Path) -> Iterator[Order]:
+    """Pack each different runtime once, for all the tasks that need it."""
+    points = (registered(KITS), registered(ORACLES))
+    packed: dict[object, tuple[Path, str]] = {}
+    owners: dict[str, frozenset[str]] = {}
+    for source in sources:
+        origin = source if isinstance(source, Task) else source[0]
+        family = origin.family
+        extras = () if origin.condition == "knowledge" else tuple(kit_of(family).extras)
+        if family not in owners:
+            found = (group[family].dist for group in points if family in group)
+            owners[family] = frozenset({"degenbench", *(each.name for each in found if each)})
+        if (owners[family], extras) not in packed:
+            path = runtimes / str(len(packed)) / "runtime.tar.gz"
+            path.parent.mkdir()
+            write_runtime(path, owners[family], extras)
+            packed[owners[family], extras] = path, hash_files([path])[0]
+        runtime, sha256 = packed[owners[family], extras]
+        yield Order(
+            source=source.path if isinstance(source, Task) else source,
+            out=out,
+            base_image=image,
+            runtime=runtime,
+            runtime_sha256=sha256,
+        )
+
+
+def _write_manifest(folder: Path, families: list[str], digests: Mapping[str, str]) -> None:
+    head = fill("dataset.toml", name=f"{ORGANISATION}/{'-'.join(families)}", version=__version__)
+    # By name, so that the order does not tell the seeds.
+    entries = (
+        fill("dataset-entry.toml", name=f"{ORGANISATION}/{name}", digest=digest)
+        for name, digest in sorted(digests.items())
+    )
+    (folder / "dataset.toml").write_bytes("\n".join([head, *entries]).encode())

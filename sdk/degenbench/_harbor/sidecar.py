@@ -1,0 +1,159 @@
+"""The container beside the agent's: it holds the world up, watches, and packs the run."""
+
+import asyncio
+import json
+import signal
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing, suppress
+from functools import partial
+from pathlib import Path
+
+from degenbench._copying import copy_submission
+from degenbench._errors import DegenbenchError, Unavailable
+from degenbench._folders import scratch_folder
+from degenbench._harbor import bridge, evidence
+from degenbench._observation import write_observation
+from degenbench._protocol import LiveWorld, Site
+from degenbench._registry import kit_of
+from degenbench._sandbox.relay import addresses
+from degenbench._sandbox.settings import Ended, Launch, Sandbox
+from degenbench._stored import write_json
+from degenbench._task import Task, load
+from degenbench._verify import verdict_of_failure
+
+COMMAND_SECONDS = 300
+"""A command that still runs when the agent's time is up must end before the run can be packed."""
+
+_LONGEST_REQUEST = 64 << 20
+_CANNOT_RUN = 127
+# The collect hook in task.toml makes the first file, and waits for the second.
+_FINISH = Path("/run/finish")
+_FINISHED = Path("/run/finished")
+
+Exec = Callable[[Sequence[str], bytes], Ended]
+
+
+def attend(task: Task, *, workspace: Path, channel: Path, out: Path, finish: Path) -> None:
+    """Serve until the file `finish` appears; then leave the run in `out`, or why there is none."""
+    try:
+        with scratch_folder() as run:
+            _watch(task, workspace, channel, run, finish)
+            evidence.pack(run, out)
+    except Exception as error:
+        write_json(out / evidence.FAILURE, verdict_of_failure(task, error))
+
+
+def _watch(task: Task, workspace: Path, channel: Path, run: Path, finish: Path) -> None:
+    task.require_intact()
+    kit = None if task.condition == "knowledge" else kit_of(task.family)
+    observed, submission = run / "observed", run / "submission"
+    observed.mkdir()
+    with ExitStack() as stack:
+        site = Site(task=task, host="127.0.0.1", observed=observed)
+        live = stack.enter_context(kit.world(site)) if kit and kit.world else LiveWorld()
+        if kit and kit.solver_inside != bool(live.exec):
+            raise DegenbenchError("a kit sets solver_inside if, and only if, its world has exec")
+        execute = _way_in(live, workspace, hide=(task.path, run))
+        asyncio.run(_serve(live, execute, channel, finish))
+        nothing = stack.enter_context(scratch_folder())
+        inputs, output = (_real_folder(workspace / name, nothing) for name in ("input", "output"))
+        write_observation(observed, task, inputs)
+        copy_submission(output, submission)
+        if live.capture:
+            live.capture(submission)
+
+
+def _real_folder(path: Path, otherwise: Path) -> Path:
+    """The agent may have put a link in a folder's place, and here it would lead to the truth."""
+    return path if not path.is_symlink() and path.is_dir() else otherwise
+
+
+def _way_in(live: LiveWorld, workspace: Path, hide: Sequence[Path]) -> Exec | None:
+    if (run := live.exec) is None:
+        return None
+    environment = {
+        "DEGENBENCH_INPUT": str(workspace / "input"),
+        "DEGENBENCH_OUTPUT": str(workspace / "output"),
+    }
+    if live.endpoints:
+        environment["DEGENBENCH_ENDPOINTS"] = json.dumps(dict(live.endpoints))
+
+    def execute(argv: Sequence[str], stdin: bytes) -> Ended:
+        launch = Launch(
+            argv=argv,
+            work=workspace,
+            sandbox=Sandbox(seconds=COMMAND_SECONDS),
+            environment=environment,
+            endpoints=tuple(live.endpoints.values()),
+            hide=hide,
+            stdin=stdin,
+        )
+        return run(launch)
+
+    # Later failures may be the agent's doing; only this one is sure to be ours.
+    if (ended := execute(["true"], b"")).returncode:
+        raise Unavailable(
+            f"cannot run `true` in the world: {ended.stderr.decode(errors='replace')}"
+        )
+    return execute
+
+
+async def _serve(live: LiveWorld, execute: Exec | None, channel: Path, finish: Path) -> None:
+    places = addresses(list(live.endpoints.values()))
+    handlers = {
+        str(index): partial(bridge.join, partial(asyncio.open_connection, *address))
+        for index, address in enumerate(places)
+    }
+    if execute:
+        handlers[bridge.COMMANDS] = partial(_obey, execute, asyncio.Lock())
+    with ExitStack() as stack:
+        for name, handle in handlers.items():
+            server = await asyncio.start_unix_server(handle, channel / name, limit=_LONGEST_REQUEST)
+            stack.callback(server.close)
+            (channel / name).chmod(0o666)
+        unfinished = channel / f".{bridge.OFFER}"
+        write_json(unfinished, {"endpoints": dict(live.endpoints), "addresses": places})
+        unfinished.replace(channel / bridge.OFFER)
+        while not finish.exists():
+            await asyncio.sleep(0.1)
+
+
+async def _obey(
+    execute: Exec, turn: asyncio.Lock, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+) -> None:
+    """One at a time, because each command borrows the workspace for a user of its own."""
+    with closing(writer), suppress(OSError):
+        try:
+            async with turn:
+                argv, stdin = await _read_request(reader)
+                ended = await asyncio.to_thread(execute, argv, stdin)
+            code, stdout, stderr = ended.returncode, ended.stdout, ended.stderr
+            if ended.exceeded:
+                stderr += f"in-world: stopped at the limit on {ended.exceeded}\n".encode()
+        except Exception as error:
+            code, stdout = _CANNOT_RUN, b""
+            stderr = f"in-world: {error}\n".encode(errors="backslashreplace")
+        head = json.dumps({"returncode": code, "stdout": len(stdout)})
+        writer.writelines([head.encode(), b"\n", stdout, stderr])
+        await writer.drain()
+
+
+async def _read_request(reader: asyncio.StreamReader) -> tuple[list[str], bytes]:
+    match json.loads(await reader.readline()):
+        case {"argv": list(argv), "stdin": int(size)} if size <= _LONGEST_REQUEST:
+            return argv, await reader.readexactly(size)
+    raise ValueError(f"expected a command with at most {_LONGEST_REQUEST:,} bytes of input")
+
+
+if __name__ == "__main__":
+    attend(
+        load(evidence.TASK),
+        workspace=bridge.WORKSPACE,
+        channel=bridge.CHANNEL,
+        out=evidence.FOLDER,
+        finish=_FINISH,
+    )
+    _FINISHED.touch()
+    # Harbor fetches the evidence from a running container.
+    while True:
+        signal.pause()

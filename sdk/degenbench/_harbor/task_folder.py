@@ -1,0 +1,186 @@
+"""Writing one task in Harbor's layout."""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+from collections.abc import Iterable
+from dataclasses import dataclass
+from importlib import resources
+from pathlib import Path
+
+from degenbench import _knowledge
+from degenbench._errors import UsageError
+from degenbench._folders import scratch_folder
+from degenbench._generate import Recipe, build
+from degenbench._harbor import bridge
+from degenbench._harbor.packing import write_tar
+from degenbench._harbor.runtime import PYTHON
+from degenbench._harbor.sidecar import COMMAND_SECONDS
+from degenbench._observation import public_names
+from degenbench._registry import ORACLES, kit_of, oracle_of, registered
+from degenbench._sandbox.settings import Sandbox
+from degenbench._task import TASK_FILE, Task, load
+from degenbench._version import __version__
+from degenbench.formats._hashing import hash_files
+
+ORGANISATION = "degenbench"
+
+_RUNTIME = "runtime.tar.gz"
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,200}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Order:
+    """All that it takes to export one task, in this process or in another."""
+
+    source: tuple[Recipe, int] | Path
+    """A recipe with a seed, or a stored task."""
+    out: Path
+    """The folder of the task set."""
+    base_image: str
+    runtime: Path
+    runtime_sha256: str
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What a task asks of its containers. A knowledge task asks for nothing."""
+
+    agent_packages: Iterable[str] = ()
+    checker_packages: Iterable[str] = ()
+    solver_inside: bool = False
+    needs_namespaces: bool = False
+
+
+def export_task(order: Order) -> tuple[str, str]:
+    """Write one task of the set, and return the name of its folder and Harbor's digest of it."""
+    with scratch_folder() as scratch:
+        source = order.source
+        task = load(source) if isinstance(source, Path) else build(*source, scratch / "task")
+        task.require_intact()
+        name = f"{task.family}-{task.id}"
+        if not _NAME.fullmatch(name):
+            raise UsageError(f"{name!r} cannot name a Harbor task: use letters, digits, - and _")
+        folder = order.out / name
+        try:
+            folder.mkdir()
+        except FileExistsError as error:
+            raise UsageError(f"the task {name} is named twice; leave one out") from error
+        _write(task, folder, order)
+    return name, _digest(folder, order.runtime_sha256)
+
+
+def fill(template: str, /, **blanks: str) -> str:
+    """The text of a file in `templates/`, with each `{{name}}` replaced."""
+    text = resources.files(__package__).joinpath("templates", template).read_text(encoding="utf-8")
+    return re.sub(r"\{\{(\w+)\}\}", lambda blank: blanks[blank[1]], text)
+
+
+def _write(task: Task, folder: Path, order: Order) -> None:
+    traits = _traits(task)
+    agent, sidecar, tests = folder / "environment", folder / "environment/world", folder / "tests"
+    privileged = json.dumps(traits.needs_namespaces)
+    base = f"FROM {order.base_image}\n{fill('python.Dockerfile', python=PYTHON)}"
+    base += _installation(traits.agent_packages)
+    trusted = base + _installation(traits.checker_packages)
+    trusted += fill("trusted.Dockerfile", python=PYTHON)
+    instruction = task.instruction + fill("folders.md")
+    main = base + fill("agent.Dockerfile", python=PYTHON)
+    if traits.solver_inside:
+        instruction += fill("inside.md", seconds=str(COMMAND_SECONDS))
+        main += fill("inside.Dockerfile")
+    _write_text(folder / "instruction.md", instruction)
+    _write_text(folder / "task.toml", _configuration(task, folder.name, traits))
+
+    _write_text(agent / "Dockerfile", main)
+    _write_text(agent / ".dockerignore", f"{sidecar.name}\n")
+    _write_text(agent / "docker-compose.yaml", fill("agent.yaml", privileged=privileged))
+    _write_text(agent / "bridge.py", f"#!/usr/bin/env {PYTHON}\n{_source_of_bridge()}")
+    write_tar(agent / "public.tar", {name: task.public / name for name in public_names(task)})
+
+    _write_text(sidecar / "Dockerfile", trusted + fill("sidecar.Dockerfile"))
+    write_tar(sidecar / "task.tar", {name: task.path / name for name in (TASK_FILE, *task.files)})
+    _share(order.runtime, sidecar / _RUNTIME)
+
+    _write_text(tests / "Dockerfile", trusted + fill("verifier.Dockerfile"))
+    _write_text(tests / "docker-compose.yaml", fill("verifier.yaml", privileged=privileged))
+    _write_text(tests / "test.sh", fill("test.sh"))
+    _share(sidecar / "task.tar", tests / "task.tar")
+    _share(order.runtime, tests / _RUNTIME)
+
+    solution = folder / "solution"
+    if task.condition == "knowledge":
+        _write_text(solution / "solve.sh", fill("copy-key.sh", answers=_knowledge.ANSWERS))
+        _knowledge.copy_key(task, solution)
+    elif task.family in registered(ORACLES):
+        _write_text(solution / "solve.sh", fill("solve.sh", python=PYTHON, family=task.family))
+        _share(order.runtime, solution / _RUNTIME)
+
+
+def _traits(task: Task) -> Traits:
+    if task.condition == "knowledge":
+        return Traits()
+    kit = kit_of(task.family)
+    oracle_needs = oracle_of(task.family).needs if task.family in registered(ORACLES) else ()
+    # The oracle works in the agent's container, and must prove that its tools are enough.
+    for_agent = {*kit.solver_packages, *(name for need in oracle_needs for name in need.packages)}
+    for_checker = {name for need in kit.needs for name in need.packages}
+    if kit.needs_namespaces:
+        for_checker.add("bubblewrap")
+    return Traits(for_agent, for_checker - for_agent, kit.solver_inside, kit.needs_namespaces)
+
+
+def _installation(packages: Iterable[str]) -> str:
+    names = " ".join(sorted(packages))
+    return fill("packages.Dockerfile", packages=names) if names else ""
+
+
+def _configuration(task: Task, name: str, traits: Traits) -> str:
+    """No value here tells the seed. JSON spells these strings and lists as TOML does."""
+    kit = kit_of(task.family)
+    values = {
+        "name": f"{ORGANISATION}/{name}",
+        "version": __version__,
+        "description": kit.summary,
+        "family": task.family,
+        "preset": task.preset,
+        "condition": task.condition,
+        "task_id": task.id,
+        "instance": task.instance,
+        "task_digest": task.digest,
+        "keyed": task.key_id is not None,
+        "outputs": [_knowledge.ANSWERS] if task.condition == "knowledge" else list(kit.outputs),
+        "privileged": traits.needs_namespaces,
+        "seconds": Sandbox.seconds,
+    }
+    spelt = {key: json.dumps(value, ensure_ascii=False) for key, value in values.items()}
+    return fill("task.toml", **spelt)
+
+
+def _source_of_bridge() -> str:
+    return Path(bridge.__file__).read_text(encoding="utf-8")
+
+
+def _write_text(path: Path, text: str) -> None:
+    path.parent.mkdir(exist_ok=True)
+    path.write_bytes(text.encode())
+    if text.startswith("#!"):
+        path.chmod(0o755)
+
+
+def _share(source: Path, target: Path) -> None:
+    """Every task needs its own copies, but where links work they need no space."""
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copyfile(source, target)
+
+
+def _digest(folder: Path, runtime_sha256: str) -> str:
+    names = [path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()]
+    own = [name for name in names if not name.endswith(_RUNTIME)]
+    digests = dict(zip(own, hash_files([folder / name for name in own]), strict=True))
+    listing = "".join(f"{name}\0{digests.get(name, runtime_sha256)}\n" for name in sorted(names))
+    return f"sha256:{hashlib.sha256(listing.encode()).hexdigest()}"

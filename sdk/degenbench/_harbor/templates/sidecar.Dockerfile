@@ -1,0 +1,1 @@
+ENTRYPOINT ["/opt/degenbench/bin/python", "-I", "-m", "degenbench._harbor.sidecar"]

@@ -1,0 +1,1 @@
+COPY test.sh /tests/test.sh

@@ -1,0 +1,43 @@
+"""What `tests/test.sh` runs: from the sidecar's evidence to Harbor's reward."""
+
+import sys
+from pathlib import Path
+
+from degenbench._errors import Unavailable
+from degenbench._folders import scratch_folder
+from degenbench._harbor import evidence
+from degenbench._stored import write_json
+from degenbench._task import Task, load
+from degenbench._verdict import EXIT_CODES, Verdict
+from degenbench._verify import judge, verdict_of_failure
+
+_LOGS = Path("/logs/verifier")
+
+
+def grade(task: Task, folder: Path, logs: Path) -> Verdict:
+    """Write the verdict to `logs`, and the reward if there is one."""
+    try:
+        verdict = _verdict(task, folder)
+    except Exception as error:
+        verdict = verdict_of_failure(task, error)
+    write_json(logs / "verdict.json", verdict)
+    if verdict.reward is not None:
+        # A second key would switch off Harbor's pass@k.
+        write_json(logs / "reward.json", {"reward": int(verdict.reward)})
+    return verdict
+
+
+def _verdict(task: Task, folder: Path) -> Verdict:
+    if (folder / evidence.FAILURE).exists():
+        return Verdict.model_validate_json((folder / evidence.FAILURE).read_bytes())
+    if not (folder / evidence.RUN).exists():
+        raise Unavailable("the sidecar delivered no run; see the collect hook in trial.log")
+    with scratch_folder() as run:
+        evidence.unpack(folder, run)
+        return judge(task, run / "submission", run / "observed")
+
+
+if __name__ == "__main__":
+    graded = grade(load(evidence.TASK), evidence.FOLDER, _LOGS)
+    print(graded.feedback(), graded.reason, sep="\n")
+    sys.exit(EXIT_CODES[graded.outcome])
