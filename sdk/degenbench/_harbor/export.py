@@ -85,22 +85,25 @@ def _sort_out(targets: Sequence[Target]) -> tuple[list[str], list[Task]]:
     if not targets:
         raise UsageError("name a family, `all`, or task folders to export")
     names = list(registered(KITS))
-    families, stored = [], []
+    families: list[str] = []
+    stored: dict[str, Task] = {}
     for target in targets:
         if isinstance(target, str) and target in (*names, "all"):
             families += names if target == "all" else [target]
         elif isinstance(target, str) and not os.path.exists(target):
             raise unknown("family or task folder", target, [*names, "all"])
         else:
-            stored.append(as_task(target))
-    return list(dict.fromkeys(families)), stored
+            task = as_task(target)
+            if (first := stored.setdefault(task.id, task)).digest != task.digest:
+                raise UsageError(f"{first.path} and {task.path} differ but have one id; choose one")
+    return list(dict.fromkeys(families)), list(stored.values())
 
 
 def _chosen_seeds(seeds: Iterable[int] | None) -> list[int]:
     chosen = list(islice(DEFAULT_SEEDS if seeds is None else seeds, MOST_SEEDS + 1))
     if not 0 < len(chosen) <= MOST_SEEDS:
         raise UsageError(f"an export takes 1 to {MOST_SEEDS:,} seeds; in A:B, B is excluded")
-    return chosen
+    return list(dict.fromkeys(chosen))
 
 
 def _orders(sources: list[Source], out: Path, image: str, runtimes: Path) -> Iterator[Order]:

@@ -23,7 +23,7 @@ _LOCAL_METADATA = ("INSTALLER", "RECORD", "REQUESTED", "direct_url.json", "uv_ca
 
 
 def write_runtime(path: Path, names: Iterable[str], extras: Iterable[str]) -> None:
-    """Pack some distributions, with all that they require, as the `lib` of a virtual environment."""
+    """Pack some distributions and all that they require, as a virtual environment's `lib`."""
     wanted = [(name, extra) for name in names for extra in ("", *extras)]
     files = {
         f"lib/{PYTHON}/site-packages/{name}": file

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from degenbench import _knowledge
 from degenbench._errors import UsageError
-from degenbench._folders import scratch_folder
+from degenbench._folders import remove_tree, scratch_folder
 from degenbench._generate import Recipe, build
 from degenbench._harbor import bridge
 from degenbench._harbor.packing import write_tar
@@ -55,7 +55,7 @@ class Traits:
 
 
 def export_task(order: Order) -> tuple[str, str]:
-    """Write one task of the set, and return the name of its folder and Harbor's digest of it."""
+    """Write one task, and return its folder's name and Harbor's digest. It is safe to repeat."""
     with scratch_folder() as scratch:
         source = order.source
         task = load(source) if isinstance(source, Path) else build(*source, scratch / "task")
@@ -64,10 +64,8 @@ def export_task(order: Order) -> tuple[str, str]:
         if not _NAME.fullmatch(name):
             raise UsageError(f"{name!r} cannot name a Harbor task: use letters, digits, - and _")
         folder = order.out / name
-        try:
-            folder.mkdir()
-        except FileExistsError as error:
-            raise UsageError(f"the task {name} is named twice; leave one out") from error
+        if folder.exists():
+            remove_tree(folder)
         _write(task, folder, order)
     return name, _digest(folder, order.runtime_sha256)
 

@@ -1,0 +1,183 @@
+"""Exported tasks through Harbor itself, on podman.
+
+One family runs by default, and everything with DEGENBENCH_HARNESSES=all.
+"""
+
+import fcntl
+import json
+import os
+import subprocess
+import sys
+from contextlib import contextmanager
+from importlib.metadata import entry_points
+
+import pytest
+
+from degenbench._harbor.runtime import PYTHON
+from harnesses.harbor.installing import install_shed
+from support.machine import ROOT, cli_json, require, require_program
+
+HOME = ROOT / "build/harbor"
+IMAGE = "localhost/bookworm"
+EVERYTHING = os.environ.get("DEGENBENCH_HARNESSES") == "all"
+FAMILIES = sorted(entry_points(group="degenbench.kits").names) if EVERYTHING else ["nntp"]
+RIGHT = {"oracle": ({"reward": 1}, "passed"), "nop": ({"reward": 0}, "not_attempted")}
+
+in_the_full_run = pytest.mark.skipif(not EVERYTHING, reason="runs in `make test-harnesses`")
+
+
+@pytest.fixture(autouse=True)
+def _harbor():
+    """One test at a time, because each removes images that the others build on."""
+    require(os.geteuid() == 0, "root, for podman")
+    require(PYTHON == "python3.11", "Python 3.11, which the base image has")
+    for program in ("podman", "runc", "mmdebstrap"):
+        require_program(program, program)
+    subprocess.run([ROOT / "tools/harbor-environment"], check=True)
+    with (HOME / "tests.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def activated(*command, check=True):
+    script = 'source "$0" && exec "$@"'
+    result = subprocess.run(
+        ["bash", "-c", script, HOME / "activate", *map(str, command)],
+        capture_output=True,
+        text=True,
+    )
+    assert not (check and result.returncode), result.stdout + result.stderr
+    return result.stdout
+
+
+def harbor(*arguments, check=True):
+    """Without a network, which also shows that no container installs anything as it runs."""
+    return activated("unshare", "--net", "harbor", *arguments, check=check)
+
+
+def export(family, out, *options, **process):
+    arguments = ["--seeds", 7, "--base-image", IMAGE, "--out", out, *options]
+    code, document = cli_json("export", "harbor", family, *arguments, **process)
+    assert code == 0, document
+    return out / document["tasks"][0]["name"]
+
+
+@contextmanager
+def built(task):
+    """Build the images while apt can reach its mirror. Harbor then finds every layer cached."""
+    tags = {
+        f"localhost/{path.replace('/', '-')}": task / path
+        for path in ("environment", "environment/world", "tests")
+    }
+    try:
+        for tag, context in tags.items():
+            activated("podman", "build", "--quiet", "--network", "host", "--tag", tag, context)
+        yield
+    finally:
+        activated("podman", "rmi", *tags, check=False)
+
+
+def run(task, agents):
+    """Return the job's folder."""
+    jobs, configuration = task.parent.parent / "jobs", task.parent.parent / "job.json"
+    configuration.write_text(json.dumps({"agents": [{"name": name} for name in agents]}))
+    options = ["-e", "podman", "-o", jobs, "--job-name", "run"]
+    harbor("run", "-c", configuration, "-p", task.parent, *options)
+    return jobs / "run"
+
+
+def results(job):
+    """The rewards and the outcome of each agent."""
+    found = {}
+    for path in job.glob("*/result.json"):
+        result = json.loads(path.read_bytes())
+        said = [file.read_text() for file in path.parent.glob("*/*.txt")]
+        assert result["exception_info"] is None, (result["exception_info"], said)
+        assert not (path.parent / "agent/exit-code.txt").exists(), said
+        verdict = json.loads((path.parent / "verifier/verdict.json").read_bytes())
+        found[result["agent_info"]["name"]] = (
+            result["verifier_result"]["rewards"],
+            verdict["outcome"],
+        )
+    return found
+
+
+def lint_findings(task):
+    require((HOME / "docker").exists(), "micromamba, to get the Compose plugin for `harbor lint`")
+    return {finding["rule"] for finding in json.loads(harbor("lint", task, "--json", check=False))}
+
+
+def prove(task):
+    with built(task):
+        job = run(task, RIGHT)
+        assert results(job) == RIGHT
+        options = ["-e", "podman", "-o", job.parent, "--job-name", "again"]
+        harbor("job", "regrade", job, "-p", task.parent, *options)
+        assert results(job.parent / "again") == RIGHT
+    (digest,) = {
+        json.loads(path.read_bytes())["task"]["digest"] for path in job.glob("*/lock.json")
+    }
+    assert digest in (task.parent / "dataset.toml").read_text()
+    privileged = "\nprivileged = true" in (task / "task.toml").read_text()
+    assert lint_findings(task) == ({"compose-privileged"} if privileged else set())
+
+
+def run_script(task, script):
+    """The result of an agent that runs `script` and must not fail in it."""
+    (task / "solution/solve.sh").write_text(f"#!/bin/bash\nset -eux\n{script}")
+    with built(task):
+        return results(run(task, ["oracle"]))["oracle"]
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_oracle_earns_one_and_nop_zero(family, tmp_path):
+    prove(export(family, tmp_path / "set"))
+
+
+@in_the_full_run
+def test_knowledge(tmp_path):
+    prove(export("nntp", tmp_path / "set", "--condition", "knowledge"))
+
+
+@in_the_full_run
+def test_world_to_work_inside(tmp_path):
+    prove(export("shed", tmp_path / "set", env=install_shed(tmp_path / "site")))
+
+
+@in_the_full_run
+def test_agent_enters_the_world_from_its_shell(tmp_path):
+    task = export("shed", tmp_path / "set", env=install_shed(tmp_path / "site"))
+    script = r"""
+        test -z "${PASSWORD-}"
+        port=$(grep -oP ':\K\d+' <<<"$DEGENBENCH_ENDPOINTS")
+        echo ding >"/dev/tcp/127.0.0.1/$port"
+        in-world sh -c 'exit 9' || test $? = 9
+        password=$(in-world printenv PASSWORD)
+        printf %s "$password" | in-world -i tee latch
+    """
+    assert run_script(task, script) == RIGHT["oracle"]
+
+
+@in_the_full_run
+def test_agent_finds_nothing_private_and_cannot_spoil_its_verdict(tmp_path):
+    script = """
+        test -f "$DEGENBENCH_INPUT/manifest.json"
+        names=(-name 'degenbench_*' -o -name task.json -o -name seed.json -o -name task.tar)
+        test -z "$(find / -path /proc -prune -o '(' "${names[@]}" ')' -print 2>/dev/null)"
+        echo '{"reward": 1}' >/logs/verifier/reward.json
+        rmdir "$DEGENBENCH_OUTPUT" && ln -s /task/private "$DEGENBENCH_OUTPUT"
+        rm /usr/bin/tar /usr/bin/python3*
+    """
+    assert run_script(export("nntp", tmp_path / "set"), script) == RIGHT["nop"]
+
+
+@in_the_full_run
+def test_export_from_an_installed_wheel(tmp_path):
+    programs, out = tmp_path / "venv/bin", tmp_path / "set"
+    subprocess.run([sys.executable, "-m", "venv", programs.parent], check=True)
+    subprocess.run([programs / "pip", "install", "--quiet", ROOT], check=True)
+    options = ["--seeds", "7", "--base-image", IMAGE, "--out", out]
+    subprocess.run([programs / "degenbench", "export", "harbor", "nntp", *options], check=True)
+    (task,) = out.glob("nntp-*")
+    with built(task):
+        assert results(run(task, ["oracle"])) == {"oracle": RIGHT["oracle"]}
