@@ -122,11 +122,12 @@ def test_options_reach_the_task_and_the_key_stays_behind(tmp_path):
     (key := tmp_path / "key").write_text(secret)
     options = ["--preset", "easy", "--condition", "guided", "--key", key]
     _, task = cli_json("generate", "nntp", "--seed", 5, *options, "--out", tmp_path / "task")
-    options += ["--base-image", "example.invalid/base:1", "--out", tmp_path / "set"]
+    options += ["--base-image", "example.invalid/base:1", "--no-network", "--out", tmp_path / "set"]
     assert cli("export", "harbor", "nntp", "--seeds", 5, *options).returncode == 0
     folder = tmp_path / "set" / f"nntp-{task['id']}"
     metadata = read_toml(folder / "task.toml")["metadata"]
     assert (metadata["task_digest"], metadata["keyed"]) == (task["digest"], True)
+    assert read_toml(folder / "task.toml")["agent"]["network_mode"] == "no-network"
     starts = [path.read_text().splitlines()[0] for path in folder.rglob("Dockerfile")]
     assert starts == ["FROM example.invalid/base:1"] * 3
     assert not any(secret.encode() in f.read_bytes() for f in folder.rglob("*") if f.is_file())

@@ -34,6 +34,9 @@ def harbor(
         str | None,
         Option(metavar="IMAGE", help="What the containers build on.", show_default="Debian 12"),
     ] = None,
+    no_network: Annotated[
+        bool, Option("--no-network", help="Have Harbor keep the agent off the internet.")
+    ] = False,
     preset: Preset = None,
     settings: Settings = None,
     variant: VariantFile = None,
@@ -53,6 +56,7 @@ def harbor(
             condition=condition,
             key=key,
             base_image=base_image,
+            network=not no_network,
             force=force,
             progress=advance,
         )

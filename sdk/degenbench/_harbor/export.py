@@ -43,13 +43,15 @@ def export_harbor(
     condition: str = "independent",
     key: StrPath | bytes | None = None,
     base_image: str | None = None,
+    network: bool = True,
     force: bool = False,
     progress: Callable[[int, int], None] | None = None,
 ) -> dict[str, str]:
     """Write a Harbor task set, and return each task's digest by the name of its folder in `out`.
 
     The targets are families (or `"all"`), made over `seeds` with the options of `generate`, or
-    stored tasks. `progress` gets (done, total).
+    stored tasks. `network=False` asks Harbor to keep the agent off the internet. `progress` gets
+    (done, total).
     """
     if sys.platform != "linux":
         raise Unavailable("an export carries this machine's compiled modules; make it on Linux")
@@ -70,7 +72,7 @@ def export_harbor(
     digests: dict[str, str] = {}
     with new_folder(out, force=force, spare=[*files, *(task.path for task in stored)]) as folder:
         (runtimes := folder / ".runtimes").mkdir()
-        orders = list(_orders(sources, folder, image, runtimes))
+        orders = list(_orders(sources, runtimes, folder, image, network))
         for name, digest in map(export_task, orders):
             digests[name] = digest
             if progress:
@@ -106,7 +108,9 @@ def _chosen_seeds(seeds: Iterable[int] | None) -> list[int]:
     return list(dict.fromkeys(chosen))
 
 
-def _orders(sources: list[Source], out: Path, image: str, runtimes: Path) -> Iterator[Order]:
+def _orders(
+    sources: list[Source], runtimes: Path, out: Path, image: str, network: bool
+) -> Iterator[Order]:
     """Pack each different runtime once, for all the tasks that need it."""
     points = (registered(KITS), registered(ORACLES))
     packed: dict[object, tuple[Path, str]] = {}
@@ -128,6 +132,7 @@ def _orders(sources: list[Source], out: Path, image: str, runtimes: Path) -> Ite
             source=source.path if isinstance(source, Task) else source,
             out=out,
             base_image=image,
+            network=network,
             runtime=runtime,
             runtime_sha256=sha256,
         )

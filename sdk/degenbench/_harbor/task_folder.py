@@ -40,6 +40,7 @@ class Order:
     out: Path
     """The folder of the task set."""
     base_image: str
+    network: bool
     runtime: Path
     runtime_sha256: str
 
@@ -90,7 +91,7 @@ def _write(task: Task, folder: Path, order: Order) -> None:
         instruction += fill("inside.md", seconds=str(COMMAND_SECONDS))
         main += fill("inside.Dockerfile")
     _write_text(folder / "instruction.md", instruction)
-    _write_text(folder / "task.toml", _configuration(task, folder.name, traits))
+    _write_text(folder / "task.toml", _configuration(task, folder.name, traits, order.network))
 
     _write_text(agent / "Dockerfile", main)
     _write_text(agent / ".dockerignore", f"{sidecar.name}\n")
@@ -135,7 +136,7 @@ def _installation(packages: Iterable[str]) -> str:
     return fill("packages.Dockerfile", packages=names) if names else ""
 
 
-def _configuration(task: Task, name: str, traits: Traits) -> str:
+def _configuration(task: Task, name: str, traits: Traits, network: bool) -> str:
     """No value here tells the seed. JSON spells these strings and lists as TOML does."""
     kit = kit_of(task.family)
     values = {
@@ -152,6 +153,7 @@ def _configuration(task: Task, name: str, traits: Traits) -> str:
         "outputs": [_knowledge.ANSWERS] if task.condition == "knowledge" else list(kit.outputs),
         "privileged": traits.needs_namespaces,
         "seconds": Sandbox.seconds,
+        "network_mode": "public" if network else "no-network",
     }
     spelt = {key: json.dumps(value, ensure_ascii=False) for key, value in values.items()}
     return fill("task.toml", **spelt)
