@@ -2,7 +2,8 @@
 
 from degenbench._cli.output import Output
 from degenbench._cli.progress import progress_bar
-from degenbench._findings import Findings, Mismatch, some
+from degenbench._cli.text import verdict_text
+from degenbench._findings import Findings, Mismatch, some, tidy
 from degenbench._folders import new_folder, scratch_folder
 from degenbench._protocol import (
     Draft,
@@ -55,6 +56,8 @@ __all__ = [
     "scratch_folder",
     "serve_tcp",
     "some",
+    "tidy",
     "url_of",
+    "verdict_text",
     "write_json",
 ]
