@@ -1,10 +1,12 @@
 """The programs of the sidecar and of the verifier, run here on folders of our own."""
 
+import gc
 import json
 import os
 import socket
 import stat
 import threading
+import time
 from contextlib import contextmanager
 from dataclasses import replace
 from types import SimpleNamespace
@@ -14,6 +16,7 @@ import pytest
 import degenbench
 from degenbench import _generate, _verify
 from degenbench._harbor import bridge, evidence, sidecar, verifier
+from degenbench.kit import LiveWorld, listen, scratch_folder, serve_tcp, url_of
 from harnesses.harbor import shed
 from harnesses.harbor.installing import install_shed
 from support.machine import cli, wait_until
@@ -39,7 +42,7 @@ def use_kit(monkeypatch):
 @pytest.fixture
 def trial():
     """The containers' folders. They lie high up, because a socket's path must be short."""
-    with degenbench.kit.scratch_folder() as root:
+    with scratch_folder() as root:
         names = ("workspace", "channel", "evidence", "logs", "run")
         for name in (*names, "workspace/input", "workspace/output"):
             (root / name).mkdir()
@@ -151,6 +154,24 @@ def test_folder_that_the_agent_replaced_counts_as_empty(name, replacement, examp
     observation = json.loads((trial.run / "observed/observation.json").read_bytes())
     assert bool(observation["changed_inputs"]) == (name == "input")
     assert graded(example_task, trial) == ("not_attempted", {"reward": 0})
+
+
+def test_half_closed_connection_waits_for_a_slow_reply(example_task, trial, use_kit):
+    def answer(connection):
+        with connection.makefile("rb") as incoming:
+            heard = incoming.read()
+        time.sleep(0.2)
+        gc.collect()
+        connection.sendall(heard)
+
+    @contextmanager
+    def world(site):
+        with serve_tcp(listener := listen(site.host), answer):
+            yield LiveWorld(endpoints={"echo": url_of("tcp", listener)})
+
+    use_kit(replace(_generate.known_kit("nntp"), world=world))
+    with attending(example_task, trial):
+        assert exchange(trial.channel / "0", b"hello") == b"hello"
 
 
 def test_missing_evidence_writes_no_reward(example_task, trial):

@@ -13,7 +13,7 @@ import signal
 import socket
 import sys
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 
@@ -32,6 +32,9 @@ _CANNOT_RUN = 125
 
 Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
+# Once a client has ended its direction, nothing else keeps its task from the garbage collector.
+_joining: set[object] = set()
+
 
 async def join(
     connect: Callable[[], Awaitable[Streams]],
@@ -39,13 +42,14 @@ async def join(
     writer: asyncio.StreamWriter,
 ) -> None:
     """Carry a connection to its next stop and back, until both directions have ended."""
-    with closing(writer):
-        try:
+    _joining.add(asyncio.current_task())
+    try:
+        with closing(writer), suppress(OSError):
             far_reader, far_writer = await connect()
             with closing(far_writer):
                 await asyncio.gather(_carry(reader, far_writer), _carry(far_reader, writer))
-        except OSError:
-            writer.transport.abort()
+    finally:
+        _joining.remove(asyncio.current_task())
 
 
 async def _carry(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
