@@ -71,7 +71,7 @@ def test_agent_gets_the_public_side_and_nothing_else(stored, exported):
     context = exported / "environment"
     assert (context / ".dockerignore").read_text() == "world\n"
     public = {path.name: path.read_bytes() for path in stored.public.iterdir()}
-    assert members(context / "public.tar") == public
+    assert members(context / "public.tar.gz") == public
     visible = [path.read_bytes() for path in context.iterdir() if path.is_file()]
     visible += [(exported / "instruction.md").read_bytes(), exported.name.encode()]
     for secret in (str(SEED), stored.instance, "degenbench_kits", "degenbench_reference"):
@@ -91,7 +91,7 @@ def test_configuration_names_the_task_but_not_its_seed(stored, exported):
 def test_runtime_verifies_with_nothing_else_installed(exported, tmp_path):
     """The steps of the Dockerfile and of `solve.sh`."""
     runtime, task = tmp_path / "runtime", tmp_path / "task"
-    for name, folder in (("runtime.tar.gz", runtime), ("task.tar", task)):
+    for name, folder in (("runtime.tar.gz", runtime), ("task.tar.gz", task)):
         folder.mkdir()
         subprocess.run(["tar", "-xf", exported / "tests" / name, "-C", folder], check=True)
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", runtime], check=True)

@@ -162,7 +162,7 @@ def test_agent_enters_the_world_from_its_shell(tmp_path):
 def test_agent_finds_nothing_private_and_cannot_spoil_its_verdict(tmp_path):
     script = """
         test -f "$DEGENBENCH_INPUT/manifest.json"
-        names=(-name 'degenbench_*' -o -name task.json -o -name seed.json -o -name task.tar)
+        names=(-name 'degenbench_*' -o -name task.json -o -name seed.json -o -name "task.tar*")
         test -z "$(find / -path /proc -prune -o '(' "${names[@]}" ')' -print 2>/dev/null)"
         echo '{"reward": 1}' >/logs/verifier/reward.json
         rmdir "$DEGENBENCH_OUTPUT" && ln -s /task/private "$DEGENBENCH_OUTPUT"

@@ -7,20 +7,18 @@ import gzip
 import os
 import tarfile
 from collections.abc import Mapping
-from contextlib import ExitStack
 from pathlib import Path, PurePosixPath
 
 _MODIFIED = 946_684_800  # 2000-01-01: ZIP, for one, cannot store a time before 1980.
 
 
 def write_tar(path: Path, files: Mapping[str, Path]) -> None:
-    """Store each file under its name. The suffix `.gz` asks for compression."""
+    """Store each file under its name, compressed with gzip."""
     folders = {str(parent) for name in files for parent in PurePosixPath(name).parents[:-1]}
-    with ExitStack() as stack:
-        sink: gzip.GzipFile | None = None
-        if path.suffix == ".gz":
-            sink = stack.enter_context(gzip.GzipFile(path, "wb", compresslevel=3, mtime=0))
-        archive = stack.enter_context(tarfile.open(path, "w", sink, encoding="utf-8"))
+    with (
+        gzip.GzipFile(path, "wb", compresslevel=3, mtime=0) as compressed,
+        tarfile.open(fileobj=compressed, mode="w", encoding="utf-8") as archive,
+    ):
         for name in sorted({*folders, *files}):
             member = tarfile.TarInfo(name)
             member.mtime, member.mode = _MODIFIED, 0o755

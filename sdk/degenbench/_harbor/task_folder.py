@@ -28,6 +28,8 @@ from degenbench.formats._hashing import hash_files
 ORGANISATION = "degenbench"
 
 _RUNTIME = "runtime.tar.gz"
+_PUBLIC = "public.tar.gz"
+_TASK = "task.tar.gz"
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,200}")
 
 
@@ -97,16 +99,16 @@ def _write(task: Task, folder: Path, order: Order) -> None:
     _write_text(agent / ".dockerignore", f"{sidecar.name}\n")
     _write_text(agent / "docker-compose.yaml", fill("agent.yaml", privileged=privileged))
     _write_text(agent / "bridge.py", f"#!/usr/bin/env {PYTHON}\n{_source_of_bridge()}")
-    write_tar(agent / "public.tar", {name: task.public / name for name in public_names(task)})
+    write_tar(agent / _PUBLIC, {name: task.public / name for name in public_names(task)})
 
     _write_text(sidecar / "Dockerfile", trusted + fill("sidecar.Dockerfile"))
-    write_tar(sidecar / "task.tar", {name: task.path / name for name in (TASK_FILE, *task.files)})
+    write_tar(sidecar / _TASK, {name: task.path / name for name in (TASK_FILE, *task.files)})
     _share(order.runtime, sidecar / _RUNTIME)
 
     _write_text(tests / "Dockerfile", trusted + fill("verifier.Dockerfile"))
     _write_text(tests / "docker-compose.yaml", fill("verifier.yaml", privileged=privileged))
     _write_text(tests / "test.sh", fill("test.sh"))
-    _share(sidecar / "task.tar", tests / "task.tar")
+    _share(sidecar / _TASK, tests / _TASK)
     _share(order.runtime, tests / _RUNTIME)
 
     solution = folder / "solution"

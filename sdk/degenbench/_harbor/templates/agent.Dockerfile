@@ -3,4 +3,4 @@ ENV DEGENBENCH_INPUT=/workspace/input DEGENBENCH_OUTPUT=/workspace/output \
     BASH_ENV=/run/degenbench.sh LANG=C.UTF-8
 WORKDIR /workspace
 ENTRYPOINT ["{{python}}", "-I", "/usr/local/lib/degenbench-bridge.py"]
-ADD public.tar /public/
+ADD public.tar.gz /public/

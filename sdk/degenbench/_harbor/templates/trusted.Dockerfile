@@ -4,4 +4,4 @@ ADD runtime.tar.gz /opt/degenbench/
 RUN {{python}} -m venv --without-pip /opt/degenbench \
     && /opt/degenbench/bin/python -c "import degenbench._harbor.sidecar" \
     && mkdir --mode=700 /task /evidence
-ADD task.tar /task/
+ADD task.tar.gz /task/
