@@ -1,9 +1,9 @@
 """Strict, fast readers on the native core. Bad data raises `FormatError` with its byte offset."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from degenbench._errors import FormatError
+from degenbench._lazy import lazy_names
 from degenbench.formats._article import Article, ArticleDecoder, decode_article, decode_articles
 from degenbench.formats._hashing import HashedFile, hash_folder, sha256_many, sha256_ranges
 from degenbench.formats._listings import hash_tar, scan_mbox
@@ -14,6 +14,12 @@ if TYPE_CHECKING:
     from degenbench.formats._archives.contents import ArchiveContents, ArchiveEntry, read_archive
     from degenbench.formats._archives.intake import ArchiveLimits
     from degenbench.formats._archives.library import has_libarchive
+    from degenbench.formats._mail.collection import MboxCollection
+    from degenbench.formats._mail.maildir import MaildirFile, MaildirFolder, maildir_folders
+    from degenbench.formats._mail.mbox import Mail
+    from degenbench.formats._mail.message import mail_headers, mail_key
+    from degenbench.formats._mail.mime import MailAttachment, mail_attachments
+    from degenbench.formats._mail.state import merge_flags
 
 __all__ = [
     "ArchiveContents",
@@ -23,6 +29,11 @@ __all__ = [
     "ArticleDecoder",
     "FormatError",
     "HashedFile",
+    "Mail",
+    "MailAttachment",
+    "MaildirFile",
+    "MaildirFolder",
+    "MboxCollection",
     "MboxMessage",
     "TarMember",
     "YencPart",
@@ -32,6 +43,11 @@ __all__ = [
     "hash_folder",
     "hash_tar",
     "kernels",
+    "mail_attachments",
+    "mail_headers",
+    "mail_key",
+    "maildir_folders",
+    "merge_flags",
     "read_archive",
     "scan_mbox",
     "sha256_many",
@@ -39,17 +55,17 @@ __all__ = [
 ]
 
 # Loaded on first use, so that the other readers start without them.
-_MODULE_OF = {
-    "ArchiveContents": "_archives.contents",
-    "ArchiveEntry": "_archives.contents",
-    "ArchiveLimits": "_archives.intake",
-    "has_libarchive": "_archives.library",
-    "read_archive": "_archives.contents",
+_NAMES_BY_MODULE = {
+    "_archives.contents": ("ArchiveContents", "ArchiveEntry", "read_archive"),
+    "_archives.intake": ("ArchiveLimits",),
+    "_archives.library": ("has_libarchive",),
+    "_mail.collection": ("MboxCollection",),
+    "_mail.maildir": ("MaildirFile", "MaildirFolder", "maildir_folders"),
+    "_mail.mbox": ("Mail",),
+    "_mail.message": ("mail_headers", "mail_key"),
+    "_mail.mime": ("MailAttachment", "mail_attachments"),
+    "_mail.state": ("merge_flags",),
 }
 
 if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> object:
-        if name not in _MODULE_OF:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
+    __getattr__ = lazy_names(__name__, _NAMES_BY_MODULE)
