@@ -22,6 +22,8 @@ IMAGE = "localhost/bookworm"
 EVERYTHING = os.environ.get("DEGENBENCH_HARNESSES") == "all"
 FAMILIES = sorted(entry_points(group="degenbench.kits").names) if EVERYTHING else ["nntp"]
 RIGHT = {"oracle": ({"reward": 1}, "passed"), "nop": ({"reward": 0}, "not_attempted")}
+# Harbor gives a new container five seconds to answer, which a crowd of them can miss.
+ON_PODMAN = ("-e", "podman", "--n-concurrent", 1)
 
 in_the_full_run = pytest.mark.skipif(not EVERYTHING, reason="runs in `make test-harnesses`")
 
@@ -81,7 +83,7 @@ def run(task, agents):
     """Return the job's folder."""
     jobs, configuration = task.parent.parent / "jobs", task.parent.parent / "job.json"
     configuration.write_text(json.dumps({"agents": [{"name": name} for name in agents]}))
-    options = ["-e", "podman", "-o", jobs, "--job-name", "run"]
+    options = [*ON_PODMAN, "-o", jobs, "--job-name", "run"]
     harbor("run", "-c", configuration, "-p", task.parent, *options)
     return jobs / "run"
 
@@ -111,7 +113,7 @@ def prove(task):
     with built(task):
         job = run(task, RIGHT)
         assert results(job) == RIGHT
-        options = ["-e", "podman", "-o", job.parent, "--job-name", "again"]
+        options = [*ON_PODMAN, "-o", job.parent, "--job-name", "again"]
         harbor("job", "regrade", job, "-p", task.parent, *options)
         assert results(job.parent / "again") == RIGHT
     (digest,) = {
