@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from degenbench.formats._mail.message import mail_headers, mail_key
     from degenbench.formats._mail.mime import MailAttachment, mail_attachments
     from degenbench.formats._mail.state import merge_flags
+    from degenbench.formats._tables.file import read_table
+    from degenbench.formats._tables.table import Table
 
 __all__ = [
     "ArchiveContents",
@@ -35,6 +37,7 @@ __all__ = [
     "MaildirFolder",
     "MboxCollection",
     "MboxMessage",
+    "Table",
     "TarMember",
     "YencPart",
     "decode_article",
@@ -49,6 +52,7 @@ __all__ = [
     "maildir_folders",
     "merge_flags",
     "read_archive",
+    "read_table",
     "scan_mbox",
     "sha256_many",
     "sha256_ranges",
@@ -65,6 +69,8 @@ _NAMES_BY_MODULE = {
     "_mail.message": ("mail_headers", "mail_key"),
     "_mail.mime": ("MailAttachment", "mail_attachments"),
     "_mail.state": ("merge_flags",),
+    "_tables.file": ("read_table",),
+    "_tables.table": ("Table",),
 }
 
 if not TYPE_CHECKING:

@@ -1,0 +1,1 @@
+"""Reading tables from CSV, JSON and JSON Lines."""
