@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from degenbench import kit as kit
     from degenbench._doctor import doctor, families
     from degenbench._generate import generate
+    from degenbench._harbor.export import export_harbor
     from degenbench._record import Record, record
     from degenbench._regrading.batch import verify_many
     from degenbench._regrading.regrade import regrade
@@ -43,6 +44,7 @@ __all__ = [
     "World",
     "__version__",
     "doctor",
+    "export_harbor",
     "families",
     "generate",
     "load",
@@ -58,6 +60,7 @@ __all__ = [
 _NAMES_BY_MODULE = {
     "_doctor": ("doctor", "families"),
     "_generate": ("generate",),
+    "_harbor.export": ("export_harbor",),
     "_record": ("Record", "record"),
     "_regrading.batch": ("verify_many",),
     "_regrading.regrade": ("regrade",),

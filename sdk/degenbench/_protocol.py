@@ -156,6 +156,12 @@ class Kit(Generic[V]):
     needs: Sequence[Need] = ()
     solver_packages: Sequence[str] = ()
     """The Debian packages with the ordinary tools that the instruction promises a solver."""
+    extras: Sequence[str] = ()
+    """The extras of its Python distribution that the kit or the oracle needs."""
+    solver_inside: bool = False
+    """True if the world has `exec`. An export must know without starting it."""
+    needs_namespaces: bool = False
+    """True if the world or the checker makes namespaces, which an ordinary container forbids."""
     backends: Sequence[str] = ()
     """The engines on which the checker can run. The first gives the verdict of record."""
     answers_transfer: bool = False

@@ -31,9 +31,11 @@ _MODULE_OF = {
     "record": "solving",
     "validate": "tasks",
     "regrade": "regrade",
+    "export.harbor": "export",
     "families": "machine",
     "doctor": "machine",
 }
+_GROUP_HELP = {"export": "Write task sets for other harnesses."}
 _COMMON_FLAGS = {
     "as_json": typer.Option("--json", help="Print one JSON document."),
     "debug": typer.Option("--debug", help="Show tracebacks."),
@@ -93,7 +95,8 @@ def _build_app(wanted: str) -> typer.Typer:
     )
     app.callback()(_top_level)
     added = [] if wanted in _MODULE_OF else list(registered(COMMANDS))
-    if clashes := [name for name in added if name.partition(".")[0] in _MODULE_OF]:
+    built_in = {name.partition(".")[0] for name in _MODULE_OF}
+    if clashes := [name for name in added if name.partition(".")[0] in built_in]:
         raise DegenbenchError(f"{COMMANDS} entry {clashes[0]!r} clashes with a built-in command")
     names = [*_MODULE_OF, *added]
     matching = [name for name in names if name.partition(".")[0] == wanted]
@@ -107,7 +110,9 @@ def _build_app(wanted: str) -> typer.Typer:
             continue
         family, _, verb = name.rpartition(".")
         if family not in groups:
-            groups[family] = typer.Typer(help=f"Tools of the {family} family, for your own files.")
+            groups[family] = typer.Typer(
+                help=_GROUP_HELP.get(family, f"Tools of the {family} family, for your own files.")
+            )
             app.add_typer(groups[family], name=family)
         groups[family].command(verb)(_with_common_flags(command))
     return app
@@ -115,7 +120,8 @@ def _build_app(wanted: str) -> typer.Typer:
 
 def _load(name: str) -> Command:
     if name in _MODULE_OF:
-        return cast(Command, getattr(import_module(f"degenbench._cli.{_MODULE_OF[name]}"), name))
+        module = import_module(f"degenbench._cli.{_MODULE_OF[name]}")
+        return cast(Command, getattr(module, name.rpartition(".")[2]))
     return cast(Command, load_entry(COMMANDS, name))
 
 

@@ -32,5 +32,6 @@ KIT = Kit(
         "gdb-multiarch",
         "qemu-user",
     ),
+    extras=("ps3",),
     backends=("unicorn", "qemu", "rpcs3"),
 )
