@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import pytest
@@ -66,3 +67,13 @@ def third_party(tmp_path_factory):
     }
     register(site, "toy_kits", points)
     return {"PYTHONPATH": str(site)}
+
+
+@pytest.fixture(params=["namespaces", "landlock"])
+def isolation(request):
+    """Runs a test once on each level of the sandbox."""
+    if request.param == "namespaces":
+        request.getfixturevalue("namespaces")
+    elif os.geteuid() != 0:
+        pytest.skip("the landlock level needs root")
+    return request.param

@@ -12,9 +12,8 @@ from degenbench._submission import Entry, Submission
 _CHUNK = 1 << 20
 
 
-def copy_submission(source: Path, target: Path) -> list[str]:
+def copy_submission(submission: Submission, target: Path) -> list[str]:
     """Copy with modes, times and links, and return a line for each thing that was left out."""
-    submission = Submission(source)
     target.mkdir(exist_ok=True)
     copied: list[Entry] = []
     left_out: list[str] = []

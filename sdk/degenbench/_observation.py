@@ -20,9 +20,9 @@ class Observation(Document):
     changed_inputs: tuple[str, ...] | None = None
 
 
-def write_observation(folder: Path, task: Task, inputs: Path | None = None) -> None:
-    """Mark `folder`; with `inputs`, also note which of the solver's input files have changed."""
-    changed = None if inputs is None else _changed_inputs(task, Submission(inputs))
+def write_observation(folder: Path, task: Task, work: Path | None = None) -> None:
+    """Mark `folder`; with `work`, also note which of the solver's input files have changed."""
+    changed = None if work is None else _changed_inputs(task, Submission(work, below="input"))
     write_json(folder / _FILE, Observation(instance=task.instance, changed_inputs=changed))
 
 

@@ -67,6 +67,15 @@ class Site:
     """The address to listen on."""
     observed: Path
     """The folder for the world's logs. Write a line before the reply that it records."""
+    work: Path
+    """The solver's folder, with `input`, `output` and `home`. It can put links anywhere there."""
+    sandbox: Sandbox
+    """The solver's isolation and budget."""
+
+    @property
+    def hide(self) -> tuple[Path, ...]:
+        """The folders that a solver must not see."""
+        return self.task.path, self.observed
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -102,7 +102,7 @@ def record(
             raise UsageError(f"the run folder {os.fspath(out)} must lie outside {given}")
     attempt = Attempt(describe_solver(solver, "unknown"), cast(Stop, stop), seconds)
     with new_folder(out, force=force, spare=[task.path]) as folder:
-        left_out = copy_submission(source, folder / "submission")
+        left_out = copy_submission(Submission(source), folder / "submission")
         attempt.notes += left_out_notes(left_out)
         if watched:
             shutil.copytree(watched, folder / "observed", symlinks=True)

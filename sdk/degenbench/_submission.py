@@ -44,17 +44,19 @@ class Submission:
     """A folder that a solver filled. Links are never followed and only regular files opened.
 
     Whatever is missing, malformed or over a limit raises `Mismatch`, and so fails a check.
+    `folder` itself is trusted; with `below`, the submission is a path there that is not.
     """
 
-    def __init__(self, folder: StrPath) -> None:
+    def __init__(self, folder: StrPath, *, below: str = "") -> None:
         self._root = Path(folder)
+        self._below = _steps(below) if below else []
 
     def is_empty(self) -> bool:
         """Whether nothing at all was delivered."""
         try:
-            with os.scandir(self._root) as listing:
+            with self._folder([]) as folder, os.scandir(folder) as listing:
                 return next(listing, None) is None
-        except PermissionError:
+        except Mismatch:
             return False
 
     @contextmanager
@@ -138,8 +140,8 @@ class Submission:
         with _as_mismatch("the submission"):
             current = os.open(self._root, os.O_RDONLY | os.O_DIRECTORY)
         try:
-            for depth, step in enumerate(steps, start=1):
-                with _as_mismatch("/".join(steps[:depth])):
+            for depth, step in enumerate([*self._below, *steps], start=1 - len(self._below)):
+                with _as_mismatch("/".join(steps[:depth]) if depth > 0 else "the submission"):
                     flags = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
                     parent, current = current, os.open(step, flags, dir_fd=current)
                 os.close(parent)

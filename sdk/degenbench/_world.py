@@ -20,6 +20,7 @@ from degenbench._protocol import Job, LiveWorld, Site
 from degenbench._registry import kit_of
 from degenbench._sandbox import sandboxed
 from degenbench._sandbox.settings import Ended, Launch, Sandbox
+from degenbench._submission import Submission
 from degenbench._task import Task
 
 
@@ -58,7 +59,9 @@ class World:
             self.output.mkdir()
             for name in public_names(task):
                 _copy_writable(task.public / name, self.input / name)
-            site = Site(task=task, host=self._host, observed=self.observed)
+            site = Site(
+                task=task, host=self._host, observed=self.observed, work=work, sandbox=self._sandbox
+            )
             self._live = stack.enter_context(start(site)) if start else LiveWorld()
             self.endpoints = dict(self._live.endpoints)
             self._stack = stack.pop_all()
@@ -67,7 +70,7 @@ class World:
     def __exit__(self, *exception: object) -> None:
         self._live = None
         with self._stack:
-            write_observation(self.observed, self._task, self.input)
+            write_observation(self.observed, self._task, self.input.parent)
 
     async def __aenter__(self) -> Self:
         import asyncio
@@ -126,7 +129,7 @@ class World:
 def capture_into(world: World, folder: Path) -> list[str]:
     """Fill `folder` with the submission, and return a line for each thing that was left out."""
     live = world._require_live()
-    left_out = copy_submission(world.output, folder)
+    left_out = copy_submission(Submission(world.output.parent, below="output"), folder)
     if live.capture:
         live.capture(folder)
     return left_out

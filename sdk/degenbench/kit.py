@@ -20,6 +20,7 @@ from degenbench._protocol import (
     Trial,
 )
 from degenbench._sandbox import sandboxed
+from degenbench._sandbox.room import Room, open_room
 from degenbench._sandbox.settings import Launch
 from degenbench._stored import Document, Value, write_json
 from degenbench._stream import Stream
@@ -45,6 +46,7 @@ __all__ = [
     "Oracle",
     "Output",
     "Question",
+    "Room",
     "Served",
     "Site",
     "Span",
@@ -55,6 +57,7 @@ __all__ = [
     "Variant",
     "listen",
     "new_folder",
+    "open_room",
     "progress_bar",
     "read_http_log",
     "sandboxed",

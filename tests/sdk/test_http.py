@@ -15,7 +15,7 @@ def echo(request):
 
 
 def site_in(folder):
-    return Site(task=None, host="127.0.0.1", observed=folder)
+    return Site(task=None, host="127.0.0.1", observed=folder, work=None, sandbox=None)
 
 
 @pytest.fixture

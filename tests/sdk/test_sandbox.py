@@ -19,32 +19,23 @@ PYTHON = "/usr/bin/python3"
 CONNECT = "import socket, sys; print(socket.create_connection(('127.0.0.1', sys.argv[1])).recv(3))"
 
 
-@pytest.fixture(params=["namespaces", "landlock"])
-def level(request):
-    if request.param == "namespaces":
-        request.getfixturevalue("namespaces")
-    elif not IS_ROOT:
-        pytest.skip("the landlock level needs root")
-    return request.param
-
-
 @pytest.fixture
-def shell(example_task, level):
+def shell(example_task, isolation):
     def run(script, *arguments, **limits):
-        with example_task.serve(sandbox=Sandbox(level=level, **limits)) as world:
+        with example_task.serve(sandbox=Sandbox(level=isolation, **limits)) as world:
             return world.exec(["sh", "-c", script, "sh", *arguments])
 
     return run
 
 
-def test_the_solver_has_its_input_its_output_and_the_world(shell, level):
+def test_the_solver_has_its_input_its_output_and_the_world(shell, isolation):
     ended = shell(
         """cd $DEGENBENCH_INPUT && ls && touch new $DEGENBENCH_OUTPUT/new && test $(id -u) != 0 &&
         $1 -c "$2" $(echo $DEGENBENCH_ENDPOINTS | grep -Eo '[0-9]+"}' | tr -dc 0-9)""",
         *(PYTHON, CONNECT),
     )
     assert ended.stdout.split() == [b"catalog.json", b"instruction.md", b"manifest.json", b"b'201'"]
-    assert (ended.returncode, ended.level) == (0, level)
+    assert (ended.returncode, ended.level) == (0, isolation)
 
 
 def test_it_finds_neither_the_private_side_nor_our_code(shell, example_task):
@@ -126,9 +117,9 @@ def test_nothing_outlives_an_end_or_a_time_out(shell, rest, seconds):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
-def test_nothing_outlives_our_own_end(example_task, tmp_path, level, number):
+def test_nothing_outlives_our_own_end(example_task, tmp_path, isolation, number):
     script, survivors = sleeper()
-    arguments = ("run", example_task.path, "--out", tmp_path / "run", "--sandbox", level, "--")
+    arguments = ("run", example_task.path, "--out", tmp_path / "run", "--sandbox", isolation, "--")
     with subprocess.Popen(
         command_line(*arguments, "sh", "-c", script + "sleep 600"),
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
@@ -143,23 +134,23 @@ def test_nothing_outlives_our_own_end(example_task, tmp_path, level, number):
 @pytest.mark.parametrize(
     ("script", "stop"), [("true", "finished"), ("exit 9", "crashed"), ("sleep 600", "budget")]
 )
-def test_the_record_says_how_it_ended(example_task, tmp_path, level, script, stop):
+def test_the_record_says_how_it_ended(example_task, tmp_path, isolation, script, stop):
     (tmp_path / "solve.sh").write_text(f"echo said; {script}")
     record = degenbench.run(
         example_task,
         out=tmp_path / "run",
         command=["sh", tmp_path / "solve.sh"],
-        sandbox=Sandbox(level=level, seconds=2 if stop == "budget" else 60),
+        sandbox=Sandbox(level=isolation, seconds=2 if stop == "budget" else 60),
     )
     assert (record.stop, record.verdict.outcome) == (stop, "not_attempted")
-    assert record.configuration["sandbox"] == level
+    assert record.configuration["sandbox"] == isolation
     assert record.configuration["command"] == ["sh", "solve.sh"]
     assert (tmp_path / "run/stdout.log").read_text() == "said\n"
 
 
 def test_without_a_sandbox_the_run_is_unavailable_unless_one_opts_out(example_task, tmp_path):
-    def run(level):
-        options = ("--out", tmp_path / level, "--sandbox", level, "--", "true")
+    def run(isolation):
+        options = ("--out", tmp_path / isolation, "--sandbox", isolation, "--", "true")
         return cli("run", example_task.path, *options, env={"PATH": str(tmp_path)})
 
     (tmp_path / "chown").symlink_to(shutil.which("chown"))
@@ -167,3 +158,14 @@ def test_without_a_sandbox_the_run_is_unavailable_unless_one_opts_out(example_ta
     assert refused.returncode == 3
     assert "sudo apt-get install bubblewrap" in refused.stdout
     assert "sandbox: none" in run("none").stdout
+
+
+def test_a_link_in_place_of_its_folders_leads_nowhere(example_task, tmp_path, isolation):
+    right = degenbench.run(example_task, out=tmp_path / "right")
+    script = "cd .. && rm -r input output && ln -s $0 input && ln -s $1 output"
+    command = ["sh", "-c", script, example_task.public, tmp_path / "right/submission"]
+    sandbox = Sandbox(level=isolation)
+    record = degenbench.run(example_task, out=tmp_path / "run", command=command, sandbox=sandbox)
+    assert (right.verdict.outcome, record.stop) == ("passed", "finished")
+    assert os.listdir(tmp_path / "run/submission") == []
+    assert "manifest.json" in (tmp_path / "run/observed/observation.json").read_text()

@@ -18,6 +18,7 @@ from degenbench._registry import kit_of
 from degenbench._sandbox.relay import addresses
 from degenbench._sandbox.settings import Ended, Launch, Sandbox
 from degenbench._stored import write_json
+from degenbench._submission import Submission
 from degenbench._task import Task, load
 from degenbench._verify import verdict_of_failure
 
@@ -49,23 +50,18 @@ def _watch(task: Task, workspace: Path, channel: Path, run: Path, finish: Path) 
     observed, submission = run / "observed", run / "submission"
     observed.mkdir()
     with ExitStack() as stack:
-        site = Site(task=task, host="127.0.0.1", observed=observed)
+        site = Site(
+            task=task, host="127.0.0.1", observed=observed, work=workspace, sandbox=Sandbox()
+        )
         live = stack.enter_context(kit.world(site)) if kit and kit.world else LiveWorld()
         if kit and kit.solver_inside != bool(live.exec):
             raise DegenbenchError("a kit sets solver_inside if, and only if, its world has exec")
         execute = _way_in(live, workspace, hide=(task.path, run))
         asyncio.run(_serve(live, execute, channel, finish))
-        nothing = stack.enter_context(scratch_folder())
-        inputs, output = (_real_folder(workspace / name, nothing) for name in ("input", "output"))
-        write_observation(observed, task, inputs)
-        copy_submission(output, submission)
+        write_observation(observed, task, workspace)
+        copy_submission(Submission(workspace, below="output"), submission)
         if live.capture:
             live.capture(submission)
-
-
-def _real_folder(path: Path, otherwise: Path) -> Path:
-    """The agent may have put a link in a folder's place, and here it would lead to the truth."""
-    return path if not path.is_symlink() and path.is_dir() else otherwise
 
 
 def _way_in(live: LiveWorld, workspace: Path, hide: Sequence[Path]) -> Exec | None:

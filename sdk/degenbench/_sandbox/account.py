@@ -37,6 +37,12 @@ def borrowed_user(work: Path) -> Iterator[int]:
             _give(work, os.geteuid(), os.getegid())
 
 
+def share_with_owner(work: Path) -> None:
+    """While a borrowed user has `work`, give it what we have put there since."""
+    if (uid := work.stat().st_uid) != os.geteuid():
+        _give(work, uid, uid)
+
+
 def _claim_id(claim: socket.socket) -> int:
     """Binding an abstract name is a lock that the kernel frees, however we end."""
     taken = {account.pw_uid for account in pwd.getpwall()}

@@ -8,17 +8,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from degenbench._errors import Unavailable
-from degenbench._sandbox.settings import Launch
+from degenbench._sandbox.settings import Launch, Stay
 from degenbench._sandbox.view import SYSTEM, View
 
 CURE = (
     "allow unprivileged user namespaces (on Ubuntu 24.04: "
     "sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0)"
 )
-_INNER_ID = "1000"
 _ISOLATION = (
-    "--unshare-all --unshare-user --disable-userns --die-with-parent --new-session --cap-drop ALL "
-    f"--clearenv --uid {_INNER_ID} --gid {_INNER_ID} --hostname sandbox --proc /proc --dev /dev"
+    "--unshare-all --unshare-user --die-with-parent --new-session --cap-drop ALL --clearenv "
+    "--hostname sandbox --proc /proc --dev /dev"
 )
 
 
@@ -41,26 +40,39 @@ class Invocation:
 
 
 def invocation(
-    launch: Launch, view: View, control: Path, environment: Mapping[str, str], as_other_user: bool
+    launch: Launch,
+    view: View,
+    control: Path,
+    environment: Mapping[str, str],
+    as_other_user: bool,
+    stay: Stay | None,
 ) -> Invocation:
     """Build the file system from nothing: what is not mounted does not exist."""
     program = shutil.which("bwrap")
     if program is None:
         raise Unavailable("bubblewrap is missing; install it with: sudo apt-get install bubblewrap")
     call = Invocation(program, as_other_user)
-    limits = launch.sandbox
+    limits, role = launch.sandbox, stay.role if stay else "user"
+    user, number = ("root", "0") if role == "root" else ("solver", "1000")
+    call.options += ["--uid", number, "--gid", number]
+    # `ip netns` needs /sys. The steward takes one more user namespace, and then forbids them.
+    call.options += (
+        ["--ro-bind", "/sys", "/sys"] if role == "network_admin" else ["--disable-userns"]
+    )
+    if stay:
+        call.options += ["--as-pid-1", "--symlink", "/run", "/var/run"]
     if limits.network or launch.endpoints:
         # Either the machine's network, or the empty one that the launcher made for the relay.
         call.options.append("--share-net")
-    for folder in ("/tmp", "/dev/shm"):
+    for folder in ("/tmp", "/dev/shm", *(["/run"] if stay else [])):
         call.options += ["--size", str(min(limits.memory, limits.output)), "--tmpfs", folder]
     for link in filter(Path.is_symlink, SYSTEM):
         call.options += ["--symlink", os.readlink(link), str(link)]
     holes = _mount_view(call, view, control)
     home = launch.work / "home"
     own_files = {
-        "passwd": f"solver:x:{_INNER_ID}:{_INNER_ID}::{home}:/bin/sh\n",
-        "group": f"solver:x:{_INNER_ID}:\n",
+        "passwd": f"{user}:x:{number}:{number}::{home}:/bin/sh\n",
+        "group": f"{user}:x:{number}:\n",
     }
     for name, text in own_files.items():
         call.bind("--ro-bind", _readable_file(control / name, text), Path("/etc", name))

@@ -11,13 +11,15 @@ from degenbench._errors import Unavailable, UsageError
 from degenbench._sandbox import bubblewrap, landlock
 from degenbench._sandbox.program import (
     SYSTEM_PATH,
+    arguments_of,
     bring_in,
     find_script,
     locate,
     python_installation,
+    refuse_hidden,
 )
 from degenbench._sandbox.relay import Address, addresses
-from degenbench._sandbox.settings import Launch, Level
+from degenbench._sandbox.settings import Launch, Level, Stay
 from degenbench._sandbox.view import build_view
 
 
@@ -37,19 +39,18 @@ class Plan:
     bubblewrap_options: list[str] = field(default_factory=list)
 
 
-def make_plan(level: Level, launch: Launch, control: Path, uid: int | None) -> Plan:
+def make_plan(
+    level: Level, launch: Launch, control: Path, uid: int | None, stay: Stay | None
+) -> Plan:
     """`control` is an empty folder for the files that the plan needs; `uid` the user to become."""
-    argv = [os.fspath(argument) for argument in launch.argv]
-    if isinstance(launch.argv, str) or not argv or "\0" in "".join(argv):
-        raise UsageError('a command is a list of arguments without NUL, such as ["ls", "-l"]')
+    argv = arguments_of(launch.argv)
     program = locate(argv[0], launch.work)
     python = [] if program.is_relative_to(launch.work) else list(python_installation(program))
-    environment = _environment(level, launch, program.parent if python else None)
+    environment = environment_of(level, launch, program.parent if python else None)
     home = str(launch.work / "home")
     limits = _limits(level, launch)
-    script = find_script(argv, launch.work)
     if level == "none":
-        if script:
+        if script := find_script(argv, launch.work):
             argv[script] = os.path.abspath(argv[script])
         return Plan([*limits, str(program), *argv[1:]], environment, home, uid)
 
@@ -59,11 +60,7 @@ def make_plan(level: Level, launch: Launch, control: Path, uid: int | None) -> P
         folder.chmod(0o755)
     shared = [*python, *(_shareable(path, uid) for path in launch.sandbox.share)]
     view = build_view([*shared, copies], launch.hide)
-    for file in [program, *([Path(argv[script])] if script else [])]:
-        if any(file.resolve().is_relative_to(path) for path in (*launch.hide, *view.packages)):
-            raise UsageError(
-                f"{file} is part of a task, a kit or an oracle; a solver cannot run it"
-            )
+    refuse_hidden(argv, program, launch, view)
     command = [*limits, *bring_in(argv, program, view, copies, launch.work)]
     endpoints = [] if launch.sandbox.network else addresses(launch.endpoints)
     if level == "landlock":
@@ -77,7 +74,7 @@ def make_plan(level: Level, launch: Launch, control: Path, uid: int | None) -> P
             needed=[str(path) for path in (launch.work, copies, *shared)],
         )
     _require_loopback(endpoints)
-    call = bubblewrap.invocation(launch, view, control, environment, uid is not None)
+    call = bubblewrap.invocation(launch, view, control, environment, uid is not None, stay)
     return Plan(
         [call.program, *command],
         {},
@@ -89,7 +86,8 @@ def make_plan(level: Level, launch: Launch, control: Path, uid: int | None) -> P
     )
 
 
-def _environment(level: Level, launch: Launch, programs: Path | None) -> dict[str, str]:
+def environment_of(level: Level, launch: Launch, programs: Path | None) -> dict[str, str]:
+    """All of a command's variables. `programs` comes first on its PATH."""
     if unset := [name for name in launch.sandbox.env if name not in os.environ]:
         raise UsageError(f"cannot let {', '.join(unset)} into the sandbox: it is not set")
     return {

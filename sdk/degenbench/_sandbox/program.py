@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from degenbench._errors import UsageError
+from degenbench._sandbox.settings import Launch
 from degenbench._sandbox.view import SYSTEM, View
 
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -14,6 +15,14 @@ SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 _PYTHON = re.compile(r"python[\d.]*")
 _INTERPRETER = re.compile(r"python[\d.]*|(ba|da|z)?sh|perl|ruby|node")
 _INLINE_CODE = re.compile(r"-[A-Za-z]*[cme]")
+
+
+def arguments_of(argv: Sequence[str | os.PathLike[str]]) -> list[str]:
+    """A command as plain strings."""
+    arguments = [os.fspath(argument) for argument in argv]
+    if isinstance(argv, str) or not arguments or "\0" in "".join(arguments):
+        raise UsageError('a command is a list of arguments without NUL, such as ["ls", "-l"]')
+    return arguments
 
 
 def locate(name: str, work: Path) -> Path:
@@ -37,6 +46,16 @@ def python_installation(program: Path) -> Iterator[Path]:
     prefix = program.resolve().parent.parent
     if not any(map(prefix.is_relative_to, SYSTEM)) and any(prefix.glob("lib/python3*/os.py")):
         yield from (prefix / "bin", prefix / "lib")
+
+
+def refuse_hidden(argv: Sequence[str], program: Path, launch: Launch, view: View) -> None:
+    """Raise if the program or its script is among what the sandbox hides."""
+    script = find_script(argv, launch.work)
+    for file in [program, *([Path(argv[script])] if script else [])]:
+        if any(file.resolve().is_relative_to(path) for path in (*launch.hide, *view.packages)):
+            raise UsageError(
+                f"{file} is part of a task, a kit or an oracle; a solver cannot run it"
+            )
 
 
 def bring_in(argv: Sequence[str], program: Path, view: View, copies: Path, work: Path) -> list[str]:

@@ -14,12 +14,12 @@ from degenbench._sandbox import bubblewrap, launcher
 from degenbench._sandbox.account import borrowed_user, can_switch_user
 from degenbench._sandbox.plan import Plan, make_plan
 from degenbench._sandbox.relay import forward
-from degenbench._sandbox.settings import Ended, Launch, Level
+from degenbench._sandbox.settings import Ended, Launch, Level, Stay
 from degenbench._sandbox.watchdog import Watchdog
 from degenbench._tcp import serve_tcp
 
 
-def run_at(level: Level, launch: Launch) -> Ended:
+def run_at(level: Level, launch: Launch, stay: Stay | None = None) -> Ended:
     """Raise `Unavailable` if the sandbox could not be built; all else is the command's doing."""
     own_user = level != "none" and can_switch_user()
     if level == "landlock" and not own_user:
@@ -27,12 +27,12 @@ def run_at(level: Level, launch: Launch) -> Ended:
     _renew_home(launch)
     with ExitStack() as stack:
         uid = stack.enter_context(borrowed_user(launch.work)) if own_user else None
-        plan = make_plan(level, launch, stack.enter_context(scratch_folder()), uid)
-        descriptors = []
+        plan = make_plan(level, launch, stack.enter_context(scratch_folder()), uid, stay)
+        descriptors = [stay.channel] if stay else []
         if level == "namespaces":
             # By descriptor, because the command can read bubblewrap's command line.
-            options = _memory_file(stack, os.fsencode("\0".join([*plan.bubblewrap_options, ""])))
-            descriptors = [options, status := _memory_file(stack, b"")]
+            options = memory_file(stack, os.fsencode("\0".join([*plan.bubblewrap_options, ""])))
+            descriptors += [options, status := memory_file(stack, b"")]
             plan.argv[1:1] = ["--args", str(options), "--json-status-fd", str(status), "--"]
         watchdog = Watchdog(launch.sandbox, launch.work, launch.time_is_up)
         returncode, failure = _supervise(plan, launch.stdin, descriptors, watchdog)
@@ -71,10 +71,10 @@ def _supervise(
     """Return the exit code, and the reason if the command never started."""
     with ExitStack() as stack:
         ours, theirs = map(stack.enter_context, socket.socketpair(type=socket.SOCK_SEQPACKET))
-        orders = _memory_file(stack, marshal.dumps(vars(plan)))
+        orders = memory_file(stack, marshal.dumps(vars(plan)))
         process = subprocess.Popen(
             [sys.executable, "-I", "-S", launcher.__file__, str(orders), str(theirs.fileno())],
-            stdin=_memory_file(stack, stdin),
+            stdin=memory_file(stack, stdin),
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             pass_fds=[orders, theirs.fileno(), *inherited],
@@ -113,7 +113,8 @@ def _await_start(control: socket.socket, plan: Plan, stack: ExitStack) -> str:
         stack.enter_context(serve_tcp(listener, partial(forward, next(targets))))
 
 
-def _memory_file(stack: ExitStack, data: bytes) -> int:
+def memory_file(stack: ExitStack, data: bytes) -> int:
+    """A descriptor that reads as `data`, until the stack ends."""
     file = stack.enter_context(os.fdopen(os.memfd_create("degenbench"), "w+b"))
     file.write(data)
     file.seek(0)

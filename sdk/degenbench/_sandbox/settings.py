@@ -10,6 +10,7 @@ from typing import Literal
 from degenbench._errors import UsageError
 
 Level = Literal["namespaces", "landlock", "none"]
+Role = Literal["user", "root", "network_admin"]
 
 _LEVELS = ("auto", "namespaces", "landlock", "none")
 
@@ -60,6 +61,17 @@ class Launch:
     stdin: bytes = b""
     time_is_up: threading.Event = field(default_factory=threading.Event)
     """Set from another thread, it stops the command as its time limit would."""
+    terminal: int | None = None
+    """A pseudo-terminal to take the place of its three streams. Only a room heeds it."""
+
+
+@dataclass(frozen=True)
+class Stay:
+    """What makes a command the steward of a room."""
+
+    role: Role
+    channel: int
+    """The descriptor on which it takes requests."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -16,7 +16,7 @@ from degenbench._sandbox.settings import Sandbox
 Limit = Literal["seconds", "memory", "output"]
 
 KEPT_PER_STREAM = 16 << 20
-_POLL_SECONDS = 0.1
+POLL_SECONDS = 0.1
 _SMALLEST_ENTRY = 4096
 
 
@@ -36,13 +36,13 @@ class Watchdog:
     def watch(self, process: "subprocess.Popen[bytes]", stop: Callable[[], None]) -> None:
         """Return when the command's pipes have closed. `stop` is called at the first limit."""
         deadline = time.monotonic() + self._limits.seconds
-        next_poll = time.monotonic() + _POLL_SECONDS
+        next_poll = time.monotonic() + POLL_SECONDS
         with selectors.DefaultSelector() as pipes:
             for pipe, kept in ((process.stdout, self.stdout), (process.stderr, self.stderr)):
                 if pipe:
                     pipes.register(pipe, selectors.EVENT_READ, kept)
             while pipes.get_map():
-                for key, _ in pipes.select(_POLL_SECONDS):
+                for key, _ in pipes.select(POLL_SECONDS):
                     if not (chunk := os.read(key.fd, 1 << 16)):
                         pipes.unregister(key.fileobj)
                     self._printed += len(chunk)
@@ -54,7 +54,7 @@ class Watchdog:
                     if self.exceeded:
                         stop()
                     # A huge tree is slow to measure: never spend over a tenth of the time on it.
-                    next_poll = now + max(_POLL_SECONDS, 10 * (time.monotonic() - now))
+                    next_poll = now + max(POLL_SECONDS, 10 * (time.monotonic() - now))
         if self.exceeded is None and self._wrote_too_much():
             self.exceeded = "output"
 

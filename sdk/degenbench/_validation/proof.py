@@ -14,6 +14,7 @@ from degenbench._protocol import Job, Trial
 from degenbench._registry import kit_of
 from degenbench._run import oracle_for
 from degenbench._sandbox.settings import Sandbox
+from degenbench._submission import Submission
 from degenbench._task import SEED_FILE, SeedFile, Task
 from degenbench._validation import mutations
 from degenbench._validation.leaks import LeakFinder
@@ -78,7 +79,7 @@ def prove(task: Task, scratch: Path, other_answer: Path | None, sandbox: Sandbox
             if trial.solve:
                 solve_into(task, trial.solve, folder, sandbox)
             elif trial.change:
-                copy_submission(scratch / "oracle" / "submission", submission)
+                copy_submission(Submission(scratch / "oracle" / "submission"), submission)
                 observed = scratch / "oracle" / "observed"
                 trial.change(submission)
         except Exception as error:
@@ -130,7 +131,7 @@ def _at(output: str, mutate: mutations.Mutation, submission: Path) -> None:
 
 def _swap_in(other: Path, submission: Path) -> None:
     remove_tree(submission)
-    copy_submission(other, submission)
+    copy_submission(Submission(other), submission)
 
 
 def _fault(kind: TrialKind, trial: Trial, verdict: Verdict) -> tuple[ProblemKind, str] | None:

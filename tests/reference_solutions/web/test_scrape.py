@@ -24,7 +24,9 @@ def serve(tmp_path):
                 return HttpResponse(200, page.encode()) if isinstance(page, str) else page
 
             (tmp_path / name).mkdir()
-            site = Site(task=None, host="127.0.0.1", observed=tmp_path / name)
+            site = Site(
+                task=None, host="127.0.0.1", observed=tmp_path / name, work=None, sandbox=None
+            )
             return stack.enter_context(serve_http(site, respond))
 
         yield start
