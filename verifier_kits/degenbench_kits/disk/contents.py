@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import count, islice
 
 from degenbench.kit import Stream
 from degenbench_kits.disk.files import Fate
@@ -40,7 +40,8 @@ def draw_files(variant: DiskVariant, stream: Stream) -> list[File]:
         "replaced": variant.replaced,
     }
     fates = [fate for fate, span in spans.items() for _ in range(stream.between(*span))]
-    paths = _paths(stream)
+    # Shuffled, or the names would tell the order on the disk.
+    paths = iter(stream.shuffled(islice(_paths(stream), len(fates) + 1)))
     note = make_data(".txt", stream.between(*_NOTE_BYTES), stream)
     files = [File(next(paths) + ".txt", note, "deleted" if stream.chance(0.5) else "kept")]
     for fate in stream.shuffled(fates):

@@ -120,11 +120,11 @@ class ReportedFile(Value):
 
     path: RelativePath
     status: Annotated[Status, BeforeValidator(_lower)]
-    lost: list[ReportedRange] = Field(default_factory=list)
+    lost: list[ReportedRange] = Field(default_factory=list, fail_fast=True)
     sha256: Annotated[StrictStr | None, BeforeValidator(_lower)] = None
 
 
 class Report(Value):
     """The contents of `report.json`."""
 
-    files: list[ReportedFile]
+    files: list[ReportedFile] = Field(fail_fast=True)

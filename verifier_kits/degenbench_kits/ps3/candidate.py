@@ -36,7 +36,7 @@ def _build(source: str, level: str, task: Path) -> Executable | str:
         )
     except CompileError as error:
         return str(error)
-    if max(segment.end for segment in program.segments) > _MOST_LOADED_BYTES:
+    if sum(segment.size for segment in program.segments) > _MOST_LOADED_BYTES:
         return f"{SOURCE} has more than {_MOST_LOADED_BYTES >> 20} MiB of code and data"
     return program
 

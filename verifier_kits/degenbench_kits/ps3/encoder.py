@@ -7,6 +7,9 @@ from degenbench_kits.ps3.coding import WORD, Fixed, Writer, any_value, extend
 from degenbench_kits.ps3.design import Copy, Design
 from degenbench_kits.ps3.fields import Values
 
+# Where a record was first written: its copies bring along the spare bytes that lay there.
+_ORIGIN = "(origin)"
+
 
 @dataclass(frozen=True)
 class Encoded:
@@ -39,14 +42,18 @@ def encode(
     return Encoded(bytes(writer.data), records, writer.slipped, ends)
 
 
-def pack_records(design: Design, records: list[Values], fill: int) -> bytes:
-    """The bytes that a decoder leaves for `records` in a buffer that was full of `fill`."""
-    spare = 0 if design.stages_records else fill * 0x0101_0101
-    return b"".join(
-        (record.get(member.name, spare) % (1 << 8 * member.size)).to_bytes(member.size, "big")
-        for record in records
-        for member in design.record
-    )
+def pack_records(design: Design, records: list[Values], before: bytes) -> bytes:
+    """The bytes that a decoder leaves for `records` in a buffer that held `before`."""
+    packed = bytearray()
+    for record in records:
+        for member in design.record:
+            if member.name in record or design.stages_records:
+                value = record.get(member.name, 0) % (1 << 8 * member.size)
+                packed += value.to_bytes(member.size, "big")
+            else:
+                at = record[_ORIGIN] * design.record_bytes + len(packed) % design.record_bytes
+                packed += before[at : at + member.size]
+    return bytes(packed)
 
 
 def _write_header(design: Design, writer: Writer, context: Values, items: int) -> int:
@@ -91,7 +98,7 @@ def _write_item(design: Design, writer: Writer, context: Values, records: list[V
     elif design.copies and (stream.chance(0.35) if records else writer.slip()):
         _write_copy(design, writer, stream.choice(design.copies), records)
     else:
-        tag, record = _write_tag(design, writer, design.kinds["literal"]), Values()
+        tag, record = _write_tag(design, writer, design.kinds["literal"]), {_ORIGIN: len(records)}
         for field in design.fields:
             record |= field.write(writer, tag, context)
         records.append(record)

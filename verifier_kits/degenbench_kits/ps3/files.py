@@ -1,5 +1,7 @@
 """The files of a `ps3` task."""
 
+import hashlib
+
 from pydantic import ConfigDict
 
 from degenbench.kit import Document, Value
@@ -39,7 +41,7 @@ class Truth(Document):
 
 
 class Call(Value):
-    """One hidden input. Every byte of the records starts as `fill`."""
+    """One hidden input. The records start as noise that is drawn from `fill`."""
 
     model_config = ConfigDict(ser_json_bytes="hex", val_json_bytes="hex")
 
@@ -51,8 +53,12 @@ class Call(Value):
 
     def arguments(self, record_bytes: int) -> list[Argument]:
         """The arguments of `decode`."""
-        records = bytes([self.fill]) * (self.capacity * record_bytes)
+        records = self.noise(self.capacity * record_bytes)
         return [self.context, self.data, len(self.data), records, self.capacity]
+
+    def noise(self, size: int) -> bytes:
+        """The first `size` bytes of the records, before the call."""
+        return hashlib.shake_128(b"%d" % self.fill).digest(size)
 
 
 class Case(Call):
@@ -65,7 +71,7 @@ class Case(Call):
     @property
     def writes_records(self) -> bool:
         """Whether the original got as far as its output."""
-        return self.records.count(self.fill) < len(self.records)
+        return self.records != self.noise(len(self.records))
 
 
 class Cases(Document):

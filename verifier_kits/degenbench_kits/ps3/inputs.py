@@ -19,6 +19,7 @@ _KINDS = (
 )
 _SLIP_RATES = (0.03, 0.08, 0.2)
 _LONG_EVERY, _LONG_ITEMS = 240, 270
+_OVERSIZE_EVERY = 50
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,19 @@ def draw_inputs(design: Design, stream: Stream) -> Iterator[Drawn]:
         long = index % _LONG_EVERY == 0
         items = _LONG_ITEMS if long else stream.choice((0, 1, 1, 2, 2, 3, 3, 4, 5, 8))
         yield _draw(design, stream, _KINDS[index % len(_KINDS)], items)
+        if index % _OVERSIZE_EVERY == 0:
+            yield from _oversize(_draw(design, stream, "intact", items).call, stream, long)
+
+
+def _oversize(call: Call, stream: Stream, to_the_limit: bool) -> Iterator[Drawn]:
+    """Files seldom come near the sizes that the instruction names, so some are brought there."""
+    capacity, size = (
+        most if to_the_limit else stream.between(now, most)
+        for now, most in ((call.capacity, MOST_CAPACITY), (len(call.data), MOST_INPUT_BYTES))
+    )
+    padded = call.data + stream.bytes(size - len(call.data))
+    yield Drawn(call.model_copy(update={"kind": "roomy", "capacity": capacity}))
+    yield Drawn(call.model_copy(update={"kind": "padded", "data": padded}))
 
 
 def _draw(design: Design, stream: Stream, kind: str, items: int) -> Drawn:
@@ -46,7 +60,7 @@ def _draw(design: Design, stream: Stream, kind: str, items: int) -> Drawn:
     file = encode(design, stream, context, items, stream.choice(_SLIP_RATES) * (kind == "slipped"))
     while kind == "slipped" and not file.slipped:
         file = encode(design, stream, context, items, _SLIP_RATES[-1])
-    needed, fill = len(file.records), stream.between(0, 0xFF)
+    needed, fill = len(file.records), stream.between(0, 0xFFFF_FFFF)
     capacity = needed + stream.choice((0, 0, 1, 3))
     if kind == "full":
         capacity = max(needed - stream.choice((1, 1, 2, stream.between(1, needed + 1))), 0)
@@ -61,7 +75,8 @@ def _draw(design: Design, stream: Stream, kind: str, items: int) -> Drawn:
         fill=fill,
     )
     whole = kind == "intact" and call.data == file.data and call.capacity >= needed
-    return Drawn(call, pack_records(design, file.records, fill) if whole else None)
+    before = call.noise(needed * design.record_bytes)
+    return Drawn(call, pack_records(design, file.records, before) if whole else None)
 
 
 def _starting_value(stream: Stream) -> int:

@@ -26,6 +26,13 @@ _WRAPPED = {
     "errors_all_alike": ("results", "", "if (result < 0) result = -1;"),
     "context_unchanged": ("context", "struct context before = *context;", "*context = before;"),
     "one_stray_byte": ("memory", "", "if (result == 2) *(uint8_t *)(records + capacity) = 0;"),
+    "small_inputs_only": ("results", "if (size > 8000) return -99;", ""),
+    "small_capacities_only": ("results", "if (capacity > 390) return -99;", ""),
+    "records_taken_for_uniform": (
+        "records",
+        "if (capacity) ((uint8_t *)(records + capacity))[-1] = *(uint8_t *)records;",
+        "",
+    ),
     "crash": ("runs", "if (!capacity) *(volatile int *)16 = 0;", ""),
     "endless_loop": ("runs", "", "while (*(volatile int *)&result == 1) {}"),
     "data_run_as_code": (
