@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from degenbench._doctor import doctor, families
     from degenbench._generate import generate
     from degenbench._record import Record, record
+    from degenbench._regrading.batch import verify_many
+    from degenbench._regrading.regrade import regrade
+    from degenbench._regrading.result import Regrading
     from degenbench._run import run
     from degenbench._sandbox.settings import Ended, Sandbox
     from degenbench._task import Task, load
@@ -29,6 +32,7 @@ __all__ = [
     "Judgment",
     "Measure",
     "Record",
+    "Regrading",
     "Sandbox",
     "Task",
     "TaskError",
@@ -43,9 +47,11 @@ __all__ = [
     "generate",
     "load",
     "record",
+    "regrade",
     "run",
     "validate",
     "verify",
+    "verify_many",
 ]
 
 # Loaded on first use, so that `import degenbench` costs nothing.
@@ -53,6 +59,9 @@ _NAMES_BY_MODULE = {
     "_doctor": ("doctor", "families"),
     "_generate": ("generate",),
     "_record": ("Record", "record"),
+    "_regrading.batch": ("verify_many",),
+    "_regrading.regrade": ("regrade",),
+    "_regrading.result": ("Regrading",),
     "_run": ("run",),
     "_sandbox.settings": ("Ended", "Sandbox"),
     "_task": ("Task", "load"),

@@ -30,6 +30,7 @@ _MODULE_OF = {
     "verify": "checking",
     "record": "solving",
     "validate": "tasks",
+    "regrade": "regrade",
     "families": "machine",
     "doctor": "machine",
 }

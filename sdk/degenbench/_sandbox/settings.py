@@ -1,6 +1,7 @@
 """What a caller asks of the sandbox, and what it reports back."""
 
 import os
+import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -57,6 +58,8 @@ class Launch:
     hide: Sequence[Path] = ()
     """Folders to keep from it wherever they lie, beside the kits and oracles."""
     stdin: bytes = b""
+    time_is_up: threading.Event = field(default_factory=threading.Event)
+    """Set from another thread, it stops the command as its time limit would."""
 
 
 @dataclass(frozen=True, kw_only=True)
