@@ -43,7 +43,8 @@ def serve_tcp(listener: socket.socket, handle: Callable[[socket.socket], None]) 
     def converse(connection: socket.socket) -> None:
         try:
             connection.setblocking(True)
-            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            if connection.family != getattr(socket, "AF_UNIX", None):
+                connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             handle(connection)
         except (ConnectionError, TimeoutError):
             logging.getLogger("degenbench").debug("a peer went away", exc_info=True)

@@ -5,7 +5,7 @@ import json
 import shutil
 import tempfile
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import cache
@@ -97,21 +97,7 @@ class World:
 
         Files in its working directory, its input and its output last from call to call.
         """
-        live = self._require_live()
-        environment = {"DEGENBENCH_INPUT": str(self.input), "DEGENBENCH_OUTPUT": str(self.output)}
-        if self.endpoints:
-            environment["DEGENBENCH_ENDPOINTS"] = json.dumps(self.endpoints)
-        launch = Launch(
-            argv=argv,
-            work=self.input.parent,
-            sandbox=self._sandbox if seconds is None else replace(self._sandbox, seconds=seconds),
-            environment=environment,
-            endpoints=tuple(self.endpoints.values()),
-            hide=(self._task.path, self.observed),
-            stdin=stdin,
-            time_is_up=self._time_is_up,
-        )
-        return (live.exec or sandboxed)(launch)
+        return (way_into(self) or sandboxed)(launch_in(self, argv, stdin=stdin, seconds=seconds))
 
     def capture(self, folder: StrPath, *, force: bool = False) -> Path:
         """Turn the solver's output, and the state of a world it worked in, into a submission."""
@@ -124,6 +110,30 @@ class World:
         if self._live is None:
             raise UsageError("this world is not running; use it inside `with task.serve()`")
         return self._live
+
+
+def way_into(world: World) -> Callable[[Launch], Ended] | None:
+    """The world's own way to run a command, if the solver works inside it."""
+    return world._require_live().exec
+
+
+def launch_in(
+    world: World, argv: Sequence[StrPath], *, stdin: bytes = b"", seconds: float | None = None
+) -> Launch:
+    """A solver's command, with the world's folders, variables and limits."""
+    environment = {"DEGENBENCH_INPUT": str(world.input), "DEGENBENCH_OUTPUT": str(world.output)}
+    if world.endpoints:
+        environment["DEGENBENCH_ENDPOINTS"] = json.dumps(world.endpoints)
+    return Launch(
+        argv=argv,
+        work=world.input.parent,
+        sandbox=world._sandbox if seconds is None else replace(world._sandbox, seconds=seconds),
+        environment=environment,
+        endpoints=tuple(world.endpoints.values()),
+        hide=(world._task.path, world.observed),
+        stdin=stdin,
+        time_is_up=world._time_is_up,
+    )
 
 
 def capture_into(world: World, folder: Path) -> list[str]:

@@ -26,7 +26,7 @@ Command = Callable[..., Output]
 _MODULE_OF = {
     "generate": "tasks",
     "run": "solving",
-    "serve": "solving",
+    "serve": "serving",
     "verify": "checking",
     "record": "solving",
     "validate": "tasks",

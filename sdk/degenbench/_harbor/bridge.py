@@ -1,7 +1,8 @@
 """The agent's end of the channel to the sidecar, which has no network of its own.
 
 This file is copied into the agent's image, so it imports nothing but the standard library. There
-it is the first process and, under the name `in-world`, the way into a world.
+it is the first process and, under the name `in-world`, the way into a world, as it is
+for `degenbench serve`.
 """
 
 import asyncio
@@ -72,14 +73,16 @@ def run_in_world(
             return head["returncode"], replies.read(head["stdout"]), replies.read()
 
 
-def _in_world(arguments: list[str]) -> int:
+def _in_world(arguments: list[str], channel: Path) -> int:
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     with_input = arguments[:1] == ["-i"]
     argv = arguments[with_input:]
     if not argv or argv[0].startswith("-"):
         print("usage: in-world [-i] COMMAND [ARGUMENT...]", file=sys.stderr)
         return _CANNOT_RUN
     try:
-        code, stdout, stderr = run_in_world(argv, sys.stdin.buffer.read() if with_input else b"")
+        stdin = sys.stdin.buffer.read() if with_input else b""
+        code, stdout, stderr = run_in_world(argv, stdin, channel)
     except (OSError, ValueError) as error:
         print(f"in-world: the world did not take the command: {error}", file=sys.stderr)
         return _CANNOT_RUN
@@ -108,8 +111,9 @@ async def _stand_by() -> None:
 
 if __name__ == "__main__":
     if os.path.basename(sys.argv[0]) == "in-world":
-        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-        sys.exit(_in_world(sys.argv[1:]))
+        sys.exit(_in_world(sys.argv[1:], CHANNEL))
+    if sys.argv[1:2] == ["--channel"]:
+        sys.exit(_in_world(sys.argv[3:], Path(sys.argv[2])))
     # A first process gets no signal that it does not handle, so the agent cannot end it by mistake.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)

@@ -3,8 +3,9 @@
 import asyncio
 import json
 import signal
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing, suppress
+import threading
+from collections.abc import Sequence
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from degenbench._copying import copy_submission
 from degenbench._errors import DegenbenchError, Unavailable
 from degenbench._folders import scratch_folder
 from degenbench._harbor import bridge, evidence
+from degenbench._in_world import Exec, take_commands
 from degenbench._observation import write_observation
 from degenbench._protocol import LiveWorld, Site
 from degenbench._registry import kit_of
@@ -23,15 +25,11 @@ from degenbench._task import Task, load
 from degenbench._verify import verdict_of_failure
 
 COMMAND_SECONDS = 300
-"""A command that still runs when the agent's time is up must end before the run can be packed."""
+"""Commands run one at a time, so one that hangs must not use up all of the agent's time."""
 
-_LONGEST_REQUEST = 64 << 20
-_CANNOT_RUN = 127
 # The collect hook in task.toml makes the first file, and waits for the second.
 _FINISH = Path("/run/finish")
 _FINISHED = Path("/run/finished")
-
-Exec = Callable[[Sequence[str], bytes], Ended]
 
 
 def attend(task: Task, *, workspace: Path, channel: Path, out: Path, finish: Path) -> None:
@@ -56,15 +54,22 @@ def _watch(task: Task, workspace: Path, channel: Path, run: Path, finish: Path) 
         live = stack.enter_context(kit.world(site)) if kit and kit.world else LiveWorld()
         if kit and kit.solver_inside != bool(live.exec):
             raise DegenbenchError("a kit sets solver_inside if, and only if, its world has exec")
-        execute = _way_in(live, workspace, hide=(task.path, run))
-        asyncio.run(_serve(live, execute, channel, finish))
+        with ExitStack() as attending:
+            time_is_up = threading.Event()
+            if execute := _way_in(live, workspace, (task.path, run), time_is_up):
+                attending.enter_context(
+                    take_commands(channel / bridge.COMMANDS, execute, time_is_up)
+                )
+            asyncio.run(_relay(live, channel, finish))
         write_observation(observed, task, workspace)
         copy_submission(Submission(workspace, below="output"), submission)
         if live.capture:
             live.capture(submission)
 
 
-def _way_in(live: LiveWorld, workspace: Path, hide: Sequence[Path]) -> Exec | None:
+def _way_in(
+    live: LiveWorld, workspace: Path, hide: Sequence[Path], time_is_up: threading.Event
+) -> Exec | None:
     if (run := live.exec) is None:
         return None
     environment = {
@@ -83,6 +88,7 @@ def _way_in(live: LiveWorld, workspace: Path, hide: Sequence[Path]) -> Exec | No
             endpoints=tuple(live.endpoints.values()),
             hide=hide,
             stdin=stdin,
+            time_is_up=time_is_up,
         )
         return run(launch)
 
@@ -94,51 +100,19 @@ def _way_in(live: LiveWorld, workspace: Path, hide: Sequence[Path]) -> Exec | No
     return execute
 
 
-async def _serve(live: LiveWorld, execute: Exec | None, channel: Path, finish: Path) -> None:
+async def _relay(live: LiveWorld, channel: Path, finish: Path) -> None:
     places = addresses(list(live.endpoints.values()))
-    handlers = {
-        str(index): partial(bridge.join, partial(asyncio.open_connection, *address))
-        for index, address in enumerate(places)
-    }
-    if execute:
-        handlers[bridge.COMMANDS] = partial(_obey, execute, asyncio.Lock())
     with ExitStack() as stack:
-        for name, handle in handlers.items():
-            server = await asyncio.start_unix_server(handle, channel / name, limit=_LONGEST_REQUEST)
+        for index, address in enumerate(places):
+            handle = partial(bridge.join, partial(asyncio.open_connection, *address))
+            server = await asyncio.start_unix_server(handle, channel / str(index))
             stack.callback(server.close)
-            (channel / name).chmod(0o666)
+            (channel / str(index)).chmod(0o666)
         unfinished = channel / f".{bridge.OFFER}"
         write_json(unfinished, {"endpoints": dict(live.endpoints), "addresses": places})
         unfinished.replace(channel / bridge.OFFER)
         while not finish.exists():
             await asyncio.sleep(0.1)
-
-
-async def _obey(
-    execute: Exec, turn: asyncio.Lock, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
-) -> None:
-    """One at a time, because each command borrows the workspace for a user of its own."""
-    with closing(writer), suppress(OSError):
-        try:
-            async with turn:
-                argv, stdin = await _read_request(reader)
-                ended = await asyncio.to_thread(execute, argv, stdin)
-            code, stdout, stderr = ended.returncode, ended.stdout, ended.stderr
-            if ended.exceeded:
-                stderr += f"in-world: stopped at the limit on {ended.exceeded}\n".encode()
-        except Exception as error:
-            code, stdout = _CANNOT_RUN, b""
-            stderr = f"in-world: {error}\n".encode(errors="backslashreplace")
-        head = json.dumps({"returncode": code, "stdout": len(stdout)})
-        writer.writelines([head.encode(), b"\n", stdout, stderr])
-        await writer.drain()
-
-
-async def _read_request(reader: asyncio.StreamReader) -> tuple[list[str], bytes]:
-    match json.loads(await reader.readline()):
-        case {"argv": list(argv), "stdin": int(size)} if size <= _LONGEST_REQUEST:
-            return argv, await reader.readexactly(size)
-    raise ValueError(f"expected a command with at most {_LONGEST_REQUEST:,} bytes of input")
 
 
 if __name__ == "__main__":

@@ -1,0 +1,135 @@
+"""The `serve` command: a world for a solver that we do not start."""
+
+import json
+import os
+import select
+import shlex
+import signal
+import stat
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import degenbench
+from degenbench._cli.options import Details, Force, SolverName, TaskFolder
+from degenbench._cli.output import Output
+from degenbench._cli.solving import described_by, output_of
+from degenbench._errors import UsageError
+from degenbench._folders import scratch_folder
+from degenbench._harbor import bridge
+from degenbench._in_world import lent_terminal, take_commands
+from degenbench._record import Attempt, describe_solver
+from degenbench._run import conduct
+from degenbench._sandbox.settings import Sandbox
+from degenbench._stored import write_json
+from degenbench._world import World, launch_in, way_into
+
+_A_YEAR = 365 * 86_400
+
+
+def serve(
+    task: TaskFolder,
+    *,
+    out: Annotated[
+        Path | None,
+        Option(metavar="RUN", help="The run folder to write.", show_default="run-N, the next free"),
+    ] = None,
+    host: Annotated[str, Option(metavar="ADDRESS", help="Where to listen.")] = "127.0.0.1",
+    env_file: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Also write the solver's variables here, as JSON."),
+    ] = None,
+    solver: SolverName = None,
+    details: Details = None,
+    force: Force = False,
+) -> Output:
+    """Keep the world up for a person or an outside agent; then capture, verify and record."""
+    if env_file and (not env_file.parent.is_dir() or (env_file.exists() and not force)):
+        raise UsageError(f"cannot write {env_file}: its folder is missing, or it needs --force")
+    out = out or next(
+        path for n in range(1, sys.maxsize) if not (path := Path(f"run-{n}")).exists()
+    )
+
+    def wait_for_solver(world: World, attempt: Attempt, logs: Path) -> None:
+        attempt.configuration = {"sandbox": "none"}
+        with ExitStack() as stack, suppress(KeyboardInterrupt):
+            # A shell starts background jobs with SIGINT ignored, and here it means "I am done".
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+            variables = {
+                "DEGENBENCH_INPUT": str(world.input),
+                "DEGENBENCH_OUTPUT": str(world.output),
+                "DEGENBENCH_ENDPOINTS": json.dumps(world.endpoints),
+            }
+            if way_in := way_into(world):
+                variables["DEGENBENCH_IN_WORLD"] = str(stack.enter_context(_in_world(world)))
+            has_shell = bool(way_in) and _has_the_terminal()
+            _announce(variables, env_file, has_shell)
+            if way_in and has_shell:
+                launch = launch_in(world, ["bash", "--norc", "-i"], seconds=_A_YEAR)
+                prompt = {"PS1": r"world:\W\$ ", "TERM": os.environ.get("TERM", "dumb")}
+                with lent_terminal() as far:
+                    way_in(
+                        replace(launch, environment={**launch.environment, **prompt}, terminal=far)
+                    )
+            else:
+                _wait_for_enter()
+
+    attempt = Attempt(describe_solver(described_by(solver, details), "outside"))
+    stored = conduct(
+        degenbench.load(task),
+        out,
+        attempt,
+        wait_for_solver,
+        sandbox=Sandbox(),
+        host=host,
+        force=force,
+    )
+    return output_of(stored, out)
+
+
+@contextmanager
+def _in_world(world: World) -> Iterator[Path]:
+    """A program that runs its arguments in the world. Only our own user can reach it."""
+    with scratch_folder() as folder:
+        program, command = folder / "in-world", [sys.executable, "-I", bridge.__file__]
+        program.write_text(
+            f'#!/bin/sh\nexec {shlex.join([*command, "--channel", str(folder)])} "$@"\n'
+        )
+        program.chmod(0o700)
+        with take_commands(
+            folder / bridge.COMMANDS,
+            lambda argv, stdin: world.exec(argv, stdin=stdin),
+            world._time_is_up,
+        ):
+            yield program
+
+
+def _announce(variables: dict[str, str], env_file: Path | None, has_shell: bool) -> None:
+    lines = [f"export {name}={shlex.quote(value)}" for name, value in variables.items()]
+    if "DEGENBENCH_IN_WORLD" in variables:
+        lines.append("# $DEGENBENCH_IN_WORLD [-i] COMMAND runs a command in the world.")
+    ending = "This is a shell there; leave it" if has_shell else "Press Enter or Ctrl-C"
+    print(*lines, f"# The world is up. {ending} to finish.", sep="\n", file=sys.stderr)
+    if env_file:
+        write_json(unfinished := env_file.with_name(f".{env_file.name}.{os.getpid()}"), variables)
+        unfinished.replace(env_file)
+
+
+def _has_the_terminal() -> bool:
+    with suppress(OSError):
+        return os.isatty(0) and os.tcgetpgrp(0) == os.getpgrp()
+    return False
+
+
+def _wait_for_enter() -> None:
+    """A line or the end of a pipe ends the wait. With no input at all, only a signal does."""
+    with suppress(OSError):
+        if stat.S_ISFIFO(os.fstat(0).st_mode) or _has_the_terminal():
+            os.read(0, 4096)
+            return
+    select.select([], [], [])
