@@ -5,7 +5,7 @@ import pytest
 
 import degenbench
 import degenbench_native
-from support.machine import ROOT, register, require
+from support.machine import ROOT, register, require, require_program
 
 
 @pytest.fixture(scope="session")
@@ -77,3 +77,15 @@ def isolation(request):
     elif os.geteuid() != 0:
         pytest.skip("the landlock level needs root")
     return request.param
+
+
+@pytest.fixture
+def page():
+    """A tab in a real Chromium."""
+    from playwright.sync_api import sync_playwright
+
+    chromium = require_program("chromium", "chromium")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
+        yield browser.new_page()
+        browser.close()

@@ -8,6 +8,7 @@ from importlib.resources import files
 import pytest
 
 import degenbench
+from degenbench.kit import Stream
 from support.machine import cli_json, require
 
 KITS = {point.name: point.load() for point in entry_points(group="degenbench.kits")}
@@ -75,12 +76,22 @@ def test_guided_is_the_same_task_plus_a_plan(family, tmp_path):
 
 
 @every_family
-def test_knowledge_validates_where_the_kit_has_questions(family):
-    if KITS[family].questions is None:
-        with pytest.raises(degenbench.UsageError, match="no knowledge questions"):
-            degenbench.validate(family, condition="knowledge")
-    else:
-        assert degenbench.validate(family, seeds=range(3), condition="knowledge").problems == ()
+def test_knowledge_validates(family):
+    assert degenbench.validate(family, seeds=range(3), condition="knowledge").problems == ()
+
+
+@every_family
+@pytest.mark.parametrize("habit", ["longest", "shortest", "greatest", "least"])
+def test_a_habit_of_guessing_scores_at_chance(family, habit):
+    """Options that tie share the credit. Letters are dealt in turn by the SDK."""
+    kit, credit = KITS[family], []
+    for seed in range(80):
+        for question in kit.questions(kit.presets[kit.default_preset], Stream(bytes([seed]))):
+            options = [question.right, *question.wrong]
+            keys = [len(each) if habit in ("longest", "shortest") else each for each in options]
+            best = (max if habit in ("longest", "greatest") else min)(keys)
+            credit.append((keys[0] == best) / keys.count(best) - 1 / len(options))
+    assert abs(sum(credit) / len(credit)) < 0.05
 
 
 @every_family

@@ -1,5 +1,6 @@
 """The manual is true: its Python runs, its links lead somewhere, and its output is real."""
 
+import os
 import re
 import subprocess
 import sys
@@ -9,7 +10,7 @@ import pytest
 from support.machine import ROOT, cli
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
-SELF_CONTAINED = ["README.md", "docs/api.md", "docs/readers.md"]
+SELF_CONTAINED = ["README.md", "docs/api.md", "docs/conditions.md", "docs/readers.md"]
 
 
 def blocks(page, language):
@@ -22,6 +23,14 @@ def test_python_examples_run(page, tmp_path):
     code = "\n".join(blocks(page, "python"))
     assert "assert" in code
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True, capture_output=True)
+
+
+@pytest.mark.parametrize("page", ["docs/conditions.md", "docs/reports.md"])
+def test_commands_run(page, tmp_path):
+    path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
+    command = ["bash", "-ec", "".join(blocks(page, "sh"))]
+    subprocess.run(command, cwd=tmp_path, env={**os.environ, "PATH": path}, check=True)
+    assert os.listdir(tmp_path)
 
 
 def test_the_readme_shows_what_the_example_prints(tmp_path):

@@ -9,6 +9,8 @@ from degenbench._version import __version__
 if TYPE_CHECKING:
     from degenbench import formats as formats
     from degenbench import kit as kit
+    from degenbench import knowledge as knowledge
+    from degenbench._diff import Difference, diff
     from degenbench._doctor import doctor, families
     from degenbench._generate import generate
     from degenbench._harbor.export import export_harbor
@@ -16,9 +18,12 @@ if TYPE_CHECKING:
     from degenbench._regrading.batch import verify_many
     from degenbench._regrading.regrade import regrade
     from degenbench._regrading.result import Regrading
+    from degenbench._report.report import report
+    from degenbench._report.result import Report
     from degenbench._run import run
     from degenbench._sandbox.settings import Ended, Sandbox
     from degenbench._task import Task, load
+    from degenbench._task_set import generate_set
     from degenbench._validation.result import Validation
     from degenbench._validation.sweep import validate
     from degenbench._verdict import Check, Judgment, Measure, Verdict
@@ -28,12 +33,14 @@ if TYPE_CHECKING:
 __all__ = [
     "Check",
     "DegenbenchError",
+    "Difference",
     "Ended",
     "FormatError",
     "Judgment",
     "Measure",
     "Record",
     "Regrading",
+    "Report",
     "Sandbox",
     "Task",
     "TaskError",
@@ -43,13 +50,16 @@ __all__ = [
     "Verdict",
     "World",
     "__version__",
+    "diff",
     "doctor",
     "export_harbor",
     "families",
     "generate",
+    "generate_set",
     "load",
     "record",
     "regrade",
+    "report",
     "run",
     "validate",
     "verify",
@@ -58,6 +68,7 @@ __all__ = [
 
 # Loaded on first use, so that `import degenbench` costs nothing.
 _NAMES_BY_MODULE = {
+    "_diff": ("Difference", "diff"),
     "_doctor": ("doctor", "families"),
     "_generate": ("generate",),
     "_harbor.export": ("export_harbor",),
@@ -65,9 +76,12 @@ _NAMES_BY_MODULE = {
     "_regrading.batch": ("verify_many",),
     "_regrading.regrade": ("regrade",),
     "_regrading.result": ("Regrading",),
+    "_report.report": ("report",),
+    "_report.result": ("Report",),
     "_run": ("run",),
     "_sandbox.settings": ("Ended", "Sandbox"),
     "_task": ("Task", "load"),
+    "_task_set": ("generate_set",),
     "_validation.result": ("Validation",),
     "_validation.sweep": ("validate",),
     "_verdict": ("Check", "Judgment", "Measure", "Verdict"),
@@ -75,6 +89,7 @@ _NAMES_BY_MODULE = {
     "_world": ("World",),
     "formats": (),
     "kit": (),
+    "knowledge": (),
 }
 
 if not TYPE_CHECKING:
@@ -82,4 +97,4 @@ if not TYPE_CHECKING:
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "formats", "kit"]
+    return [*__all__, "formats", "kit", "knowledge"]

@@ -3,7 +3,7 @@
 import hmac
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
@@ -81,6 +81,24 @@ def make_recipe(
     return Recipe(family, name, variant, cast(Condition, condition), _read_key(key))
 
 
+def make_recipes(
+    families: Iterable[str],
+    preset: str | None,
+    settings: Mapping[str, object] | None,
+    file: StrPath | None,
+    conditions: str,
+    key: StrPath | bytes | None,
+) -> list[Recipe]:
+    """A recipe for each family and condition. `conditions` is `all`, or names with commas."""
+    names = get_args(Condition) if conditions == "all" else map(str.strip, conditions.split(","))
+    chosen = list(dict.fromkeys(names))
+    # Once, because the file may be a pipe.
+    secret = _read_key(key)
+    return [
+        make_recipe(name, preset, settings, file, c, secret) for name in families for c in chosen
+    ]
+
+
 def build(recipe: Recipe, seed: int, out: StrPath, *, force: bool = False) -> Task:
     """Write the task of one seed."""
     if type(seed) is not int or seed < 0:
@@ -108,6 +126,11 @@ def build(recipe: Recipe, seed: int, out: StrPath, *, force: bool = False) -> Ta
             variant=parameters,
             condition=recipe.condition,
             generator_version=kit.generator_version,
+            checker_version=(
+                _knowledge.CHECKER_VERSION
+                if recipe.condition == "knowledge"
+                else kit.checker_version
+            ),
             tools={"degenbench": __version__, **tools},
             key_id=hmac.digest(recipe.key, b"key id", "sha256").hex()[:16] if recipe.key else None,
             files={file.path: file.sha256 for file in hash_folder(folder)},

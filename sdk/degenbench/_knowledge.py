@@ -10,7 +10,7 @@ from typing import Any
 from degenbench._errors import DegenbenchError
 from degenbench._findings import Findings, Mismatch, some
 from degenbench._protocol import Draft, Evidence, Job, Question
-from degenbench._stored import Document, write_json
+from degenbench._stored import Document, Value, write_json
 from degenbench._task import Task
 
 CHECKER_VERSION = 1
@@ -22,6 +22,31 @@ class AnswerKey(Document):
 
     options: int
     answers: dict[str, str]
+
+
+class Asked(Value):
+    """A question as a solver gets it, with its options by letter."""
+
+    id: str
+    prompt: str
+    options: dict[str, str]
+
+    def with_options(self) -> str:
+        """As text for a prompt."""
+        options = "".join(f"{letter}. {text}\n" for letter, text in self.options.items())
+        return f"{self.prompt}\n\n{options}"
+
+
+class Sheet(Document):
+    """The contents of `public/questions.json`."""
+
+    chance: float
+    questions: tuple[Asked, ...]
+
+
+def questions_of(task: Task) -> tuple[Asked, ...]:
+    """The questions of a knowledge task."""
+    return task.read_model("public/questions.json", Sheet).questions
 
 
 def write(draft: Draft[Any], questions: Sequence[Question]) -> str:
@@ -39,9 +64,9 @@ def write(draft: Draft[Any], questions: Sequence[Question]) -> str:
         texts = stream.shuffled(question.wrong)
         texts.insert(letters.index(letter), question.right)
         options = dict(zip(letters, texts, strict=True))
-        asked.append({"id": f"q{number:02}", "prompt": question.prompt, "options": options})
+        asked.append(Asked(id=f"q{number:02}", prompt=question.prompt, options=options))
         answers[f"q{number:02}"] = letter
-    sheet = {"format": 1, "chance": 1 / len(letters), "questions": asked}
+    sheet = Sheet(chance=1 / len(letters), questions=tuple(asked))
     write_json(draft.public / "questions.json", sheet)
     write_json(draft.private / "truth.json", AnswerKey(options=len(letters), answers=answers))
     return resources.files("degenbench").joinpath("knowledge.md").read_text(encoding="utf-8")

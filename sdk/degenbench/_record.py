@@ -9,16 +9,25 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal, cast, get_args
 
-from pydantic import JsonValue, TypeAdapter, ValidationError
+from pydantic import Field, JsonValue, ValidationError
 
 from degenbench._copying import copy_submission
 from degenbench._errors import UsageError
 from degenbench._findings import Mismatch, tidy
 from degenbench._folders import StrPath, new_folder
 from degenbench._sandbox.settings import Sandbox
+from degenbench._solver import (
+    UNKNOWN,
+    Cost,
+    SolverDescription,
+    claim_in,
+    describe_cost,
+    describe_solver,
+)
 from degenbench._stored import Document, Value, first_complaint, write_json
 from degenbench._submission import Submission
 from degenbench._task import Condition, Task, as_task
+from degenbench._trajectory import MOST_BYTES, TRAJECTORY_FILE, Trajectory
 from degenbench._variant import unknown
 from degenbench._verdict import Verdict
 from degenbench._verify import RECORD_FILE, existing_folder, judge
@@ -26,7 +35,9 @@ from degenbench._version import __version__
 from degenbench.formats._hashing import hash_files
 
 Stop = Literal["finished", "budget", "refused", "crashed", "unknown"]
-SolverDescription = str | Mapping[str, JsonValue]
+
+_LOGS = "logs"
+_GUIDANCE = {"guided": "plan", "independent": "none", "knowledge": "none"}
 
 
 class RecordedTask(Value):
@@ -40,6 +51,12 @@ class RecordedTask(Value):
     digest: str
     key_id: str | None
     rebuildable: bool
+
+    @classmethod
+    def of(cls, task: Task) -> "RecordedTask":
+        """All but the last are the task's own attributes."""
+        own = {name: getattr(task, name) for name in cls.model_fields.keys() - {"rebuildable"}}
+        return cls(**own, rebuildable=task.key_id is None)
 
 
 class Timings(Value):
@@ -57,6 +74,9 @@ class Record(Document):
     task: RecordedTask
     solver: dict[str, JsonValue]
     configuration: dict[str, JsonValue]
+    cost: Cost = Field(default_factory=Cost)
+    trajectory: str = UNKNOWN
+    """The name of the ATIF file in the run."""
     digests: dict[str, str]
     timings: Timings
     stop: Stop
@@ -73,6 +93,9 @@ class Attempt:
     seconds: float | None = None
     configuration: dict[str, JsonValue] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    trajectory: Trajectory | None = None
+    cost: Cost | None = None
+    last_words: str = ""
 
 
 def record(
@@ -84,6 +107,9 @@ def record(
     solver: SolverDescription = "unknown",
     stop: str = "unknown",
     seconds: float | None = None,
+    cost: Mapping[str, object] | None = None,
+    trajectory: StrPath | Mapping[str, object] | None = None,
+    logs: StrPath | None = None,
     outputs_only: bool = False,
     sandbox: Sandbox | None = None,
     force: bool = False,
@@ -91,19 +117,25 @@ def record(
     """Verify a submission that came from your own agent loop, and store it as the run `out`.
 
     `solver` is a name, or a JSON object with a `name` and whatever else describes it.
+    `trajectory` is in ATIF, and `logs` a folder of intermediate outputs.
     """
     task = as_task(task)
     if stop not in get_args(Stop):
         raise unknown("stop", stop, get_args(Stop))
     source = existing_folder(submission, "submission")
     watched = None if observed is None else existing_folder(observed, "observed")
-    for given in filter(None, (source, watched)):
+    kept = None if logs is None else existing_folder(logs, "logs")
+    for given in filter(None, (source, watched, kept)):
         if Path(out).resolve().is_relative_to(given.resolve()):
             raise UsageError(f"the run folder {os.fspath(out)} must lie outside {given}")
     attempt = Attempt(describe_solver(solver, "unknown"), cast(Stop, stop), seconds)
+    attempt.cost = describe_cost(cost) if cost else None
+    attempt.trajectory = None if trajectory is None else _given_trajectory(trajectory)
     with new_folder(out, force=force, spare=[task.path]) as folder:
         left_out = copy_submission(Submission(source), folder / "submission")
         attempt.notes += left_out_notes(left_out)
+        if kept:
+            keep_logs(Submission(kept), folder, attempt)
         if watched:
             shutil.copytree(watched, folder / "observed", symlinks=True)
         started = time.perf_counter()
@@ -111,13 +143,27 @@ def record(
         return write_record(task, folder, attempt, verdict, time.perf_counter() - started)
 
 
-def describe_solver(solver: SolverDescription | None, default_name: str) -> dict[str, JsonValue]:
-    """Bring a solver's description into the form that records keep."""
-    given = {"name": solver} if isinstance(solver, str) else dict(solver or {})
+def keep_logs(logs: Submission, folder: Path, attempt: Attempt) -> None:
+    """Store a solver's intermediate outputs. A trajectory among them becomes the run's."""
+    if logs.is_empty():
+        return
+    attempt.notes += left_out_notes(copy_submission(logs, folder / _LOGS))
+    if attempt.trajectory is None and os.path.lexists(folder / _LOGS / TRAJECTORY_FILE):
+        try:
+            attempt.trajectory = logs.read_model(TRAJECTORY_FILE, Trajectory, most_bytes=MOST_BYTES)
+        except Mismatch as mismatch:
+            attempt.notes.append(tidy(f"not taken for ATIF: {mismatch.hint}"))
+
+
+def _given_trajectory(given: StrPath | Mapping[str, object]) -> Trajectory:
     try:
-        return TypeAdapter(dict[str, JsonValue]).validate_python({"name": default_name, **given})
-    except ValidationError as error:
-        raise UsageError(f"describe the solver in JSON values: {first_complaint(error)}") from error
+        if isinstance(given, Mapping):
+            return Trajectory.model_validate(given)
+        file = Path(given).resolve()
+        return Submission(file.parent).read_model(file.name, Trajectory, most_bytes=MOST_BYTES)
+    except (Mismatch, ValidationError) as error:
+        cause = first_complaint(error) if isinstance(error, ValidationError) else error
+        raise UsageError(f"cannot use the trajectory, which must be in ATIF: {cause}") from error
 
 
 def left_out_notes(left_out: Sequence[str]) -> list[str]:
@@ -130,20 +176,15 @@ def write_record(
 ) -> Record:
     """Complete a run folder with its `record.json`."""
     (folder / "submission").mkdir(exist_ok=True)
+    if trajectory := attempt.trajectory:
+        write_json(folder / TRAJECTORY_FILE, trajectory.model_dump(exclude_unset=True))
     stored = Record(
         degenbench_version=__version__,
-        task=RecordedTask(
-            id=task.id,
-            instance=task.instance,
-            family=task.family,
-            preset=task.preset,
-            condition=task.condition,
-            digest=task.digest,
-            key_id=task.key_id,
-            rebuildable=task.key_id is None,
-        ),
-        solver=attempt.solver,
+        task=RecordedTask.of(task),
+        solver=_completed(attempt, task),
         configuration=attempt.configuration,
+        cost=attempt.cost or (trajectory.cost() if trajectory else Cost()),
+        trajectory=TRAJECTORY_FILE if trajectory else UNKNOWN,
         digests=_digests(folder),
         timings=Timings(
             recorded_at=datetime.now(UTC).isoformat(timespec="seconds"),
@@ -156,6 +197,17 @@ def write_record(
     )
     write_json(folder / RECORD_FILE, stored)
     return stored
+
+
+def _completed(attempt: Attempt, task: Task) -> dict[str, JsonValue]:
+    """The solver's description, with what the task and the solver's last words add."""
+    claim = claim_in(attempt.trajectory.last_words() if attempt.trajectory else attempt.last_words)
+    found: dict[str, JsonValue] = {"guidance": _GUIDANCE[task.condition], "claimed": claim}
+    return attempt.solver | {
+        key: value
+        for key, value in found.items()
+        if value is not None and attempt.solver[key] == UNKNOWN
+    }
 
 
 def _digests(folder: Path) -> dict[str, str]:

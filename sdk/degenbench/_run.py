@@ -15,15 +15,17 @@ from degenbench._protocol import Job, Oracle
 from degenbench._record import (
     Attempt,
     Record,
-    SolverDescription,
-    describe_solver,
+    keep_logs,
     left_out_notes,
     write_record,
 )
 from degenbench._registry import oracle_of
 from degenbench._sandbox.settings import Sandbox
+from degenbench._solver import SolverDescription, describe_solver, this_environment
+from degenbench._submission import Submission
 from degenbench._task import Task, as_task
 from degenbench._verify import judge, verdict_of_failure
+from degenbench._version import __version__
 from degenbench._world import World, capture_into, job_in
 
 Work = Callable[[World, Attempt, Path], None]
@@ -41,12 +43,19 @@ def run(
 ) -> Record:
     """Run `command` in the sandbox, or without one the oracle, and store the run in `out`."""
     sandbox = sandbox or Sandbox()
+    describe = partial(
+        describe_solver, solver, harness=f"degenbench {__version__}", environment=this_environment()
+    )
     if command is None:
-        described, work = describe_solver(solver, "oracle"), partial(_oracle_work, as_task(task))
+        described, work = describe("oracle"), partial(_oracle_work, as_task(task))
     elif isinstance(command, str) or not command:
         raise UsageError('a command is a list of arguments, such as ["sh", "-c", "..."]')
     else:
-        described = describe_solver(solver, _without_folders(command[0]))
+        described = describe(
+            _without_folders(command[0]),
+            budget={"seconds": sandbox.seconds, "memory": sandbox.memory, "output": sandbox.output},
+            stopping_rule="the command ends, or meets a limit",
+        )
         work = partial(_command_work, command, sandbox)
     return conduct(as_task(task), out, Attempt(described), work, sandbox=sandbox, force=force)
 
@@ -72,6 +81,7 @@ def conduct(
                 work(world, attempt, folder)
                 attempt.seconds = time.perf_counter() - started
                 attempt.notes += left_out_notes(capture_into(world, submission))
+                keep_logs(Submission(world.logs.parent, below=world.logs.name), folder, attempt)
         except (Unavailable, TaskError) as error:
             return write_record(task, folder, attempt, verdict_of_failure(task, error), None)
         started = time.perf_counter()
@@ -125,6 +135,7 @@ def _command_work(
     attempt.configuration |= {"sandbox": ended.level, "exit_code": ended.returncode}
     (logs / "stdout.log").write_bytes(ended.stdout)
     (logs / "stderr.log").write_bytes(ended.stderr)
+    attempt.last_words = ended.stdout[-200:].decode(errors="replace")
     if ended.exceeded:
         attempt.stop = "budget"
         attempt.notes.append(f"stopped at the limit on {ended.exceeded}")

@@ -39,6 +39,8 @@ class Description(Document):
     variant: dict[str, JsonValue]
     condition: Condition
     generator_version: int
+    checker_version: int | None = None
+    """The checker of its day. A verdict names the one that gave it."""
     tools: dict[str, str]
     key_id: str | None
     files: dict[str, str]

@@ -33,6 +33,8 @@ class World:
     """The solver's own copy of `public/`. It ends with the block."""
     output: Path
     """Where `exec` tells a command to deliver. It ends with the block: `capture` it first."""
+    logs: Path
+    """For a solver's intermediate outputs, kept but not graded. It ends with the block."""
     observed: Path
     """What our side watched. It outlives the block."""
 
@@ -55,8 +57,9 @@ class World:
         write_observation(self.observed, task)
         with ExitStack() as stack:
             work = stack.enter_context(scratch_folder())
-            self.input, self.output = work / "input", work / "output"
+            self.input, self.output, self.logs = work / "input", work / "output", work / "logs"
             self.output.mkdir()
+            self.logs.mkdir()
             for name in public_names(task):
                 _copy_writable(task.public / name, self.input / name)
             site = Site(
@@ -121,7 +124,11 @@ def launch_in(
     world: World, argv: Sequence[StrPath], *, stdin: bytes = b"", seconds: float | None = None
 ) -> Launch:
     """A solver's command, with the world's folders, variables and limits."""
-    environment = {"DEGENBENCH_INPUT": str(world.input), "DEGENBENCH_OUTPUT": str(world.output)}
+    environment = {
+        "DEGENBENCH_INPUT": str(world.input),
+        "DEGENBENCH_OUTPUT": str(world.output),
+        "DEGENBENCH_LOGS": str(world.logs),
+    }
     if world.endpoints:
         environment["DEGENBENCH_ENDPOINTS"] = json.dumps(world.endpoints)
     return Launch(

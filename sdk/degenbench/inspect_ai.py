@@ -5,15 +5,18 @@ import math
 from collections.abc import Mapping, Sequence
 
 from inspect_ai import Task, task
+from inspect_ai import __version__ as _VERSION
 from inspect_ai.dataset import Sample
-from inspect_ai.event import ErrorEvent, SampleLimitEvent
+from inspect_ai.event import ErrorEvent, ModelEvent, SampleLimitEvent
 from inspect_ai.log import transcript
+from inspect_ai.model import get_model
 from inspect_ai.scorer import Score, Scorer, Target, mean, scorer, stderr
 from inspect_ai.solver import Generate, Solver, TaskState, generate, solver
 from inspect_ai.tool import Tool, ToolDef, ToolError, tool
 from inspect_ai.util import store
 
 from degenbench._adapters import prompts
+from degenbench._adapters.accounts import chosen, inspect_trajectory, sampling_in
 from degenbench._adapters.episode import COMMAND_SECONDS, Episode, Over
 from degenbench._adapters.scores import summary_of
 from degenbench._adapters.store import DEFAULT_FOLDER, Store
@@ -136,7 +139,17 @@ def _start_world(out: str, sandbox: str, command_seconds: float) -> Solver:
         folder = Store(out)
         stored = folder.task(str(state.sample_id), state.metadata["digest"])
         state.store.set(_RUN_KEY, run := folder.new_run_name(stored))
-        described = {"name": str(state.model), "harness": "inspect", "sample": state.uuid}
+        limits = {"message_limit": state.message_limit, "token_limit": state.token_limit}
+        described = {
+            "name": str(state.model),
+            "harness": f"inspect {_VERSION}",
+            "prompt_format": "chat",
+            "tools": "none" if stored.condition == "knowledge" else prompts.TOOL_NAME,
+            "sampling": sampling_in(get_model().config.model_dump()),
+            "budget": chosen(limits, " ".join(limits)),
+            "attempt": state.epoch,
+            "sample": state.uuid,
+        }
         episode = _episodes[run] = Episode(
             stored, folder.run_folder(run), described, Sandbox(level=sandbox), command_seconds
         )
@@ -165,7 +178,13 @@ async def _finish(episode: Episode, state: TaskState) -> Record:
     stop: Stop = "refused" if reason == "content_filter" else "finished"
     if at_a_limit or reason in ("max_tokens", "model_length"):
         stop = "budget"
-    return await episode.finish(stop, state.output.completion)
+    calls = (each for each in transcript().events if isinstance(each, ModelEvent))
+    steps = inspect_trajectory(
+        _VERSION,
+        (message.model_dump(mode="json") for message in state.messages),
+        (call.model_dump(mode="json", include={"event", "error", "output"}) for call in calls),
+    )
+    return await episode.finish(stop, state.output.completion, steps)
 
 
 def _own_episode() -> Episode:

@@ -10,6 +10,7 @@ from pydantic import Field
 from verifiers.v1.utils.loaders import harness_class
 
 import degenbench
+from degenbench._adapters.accounts import verifiers_setup, verifiers_trajectory
 from degenbench._adapters.episode import COMMAND_SECONDS, Episode
 from degenbench._adapters.prompts import prompt_of
 from degenbench._adapters.scores import summary_of
@@ -86,7 +87,7 @@ class DegenbenchTask(vf.Task[DegenbenchData, Rollout, DegenbenchTaskConfig]):
         """Capture, verify and record."""
         episode, trace.state._episode = trace.state._episode or self._start(trace), None
         stop: Stop = "budget" if trace.is_truncated or trace.is_timeout else trace.state._stop
-        record = await episode.finish(stop, trace.last_reply)
+        record = await episode.finish(stop, trace.last_reply, verifiers_trajectory(_logged(trace)))
         # Without a harness this is the no-op check, which is no solver's run.
         kept = self.config.keep_runs and trace.agent.config.harness is not None
         if not kept:
@@ -126,8 +127,7 @@ class DegenbenchTask(vf.Task[DegenbenchData, Rollout, DegenbenchTaskConfig]):
 
     def _start(self, trace: Trace) -> Episode:
         store, task = Store(self.config.out), self._stored()
-        model = trace.agent.config.model or "unknown"
-        solver = {"name": model, "harness": "verifiers", "trace": trace.id}
+        solver = {**verifiers_setup(_logged(trace)), "trace": trace.id}
         out = store.run_folder(store.new_run_name(task))
         return Episode(task, out, solver, self._sandbox(), self.config.command_seconds)
 
@@ -174,6 +174,10 @@ class DegenbenchTaskset(vf.Taskset[DegenbenchTask, DegenbenchConfig]):  # type: 
                 key_id=task.key_id,
             )
             yield DegenbenchTask(data, config.task)
+
+
+def _logged(trace: Trace) -> dict[str, Any]:
+    return trace.model_dump(mode="json", include={"verifiers", "agent", "nodes", "calls"})
 
 
 def _reward_of(summary: dict[str, Any]) -> float:

@@ -13,6 +13,7 @@ from importlib.metadata import entry_points
 
 import pytest
 
+import degenbench
 from degenbench._harbor.runtime import PYTHON
 from harnesses.harbor.installing import install_shed
 from support.machine import ROOT, cli_json, require, require_program
@@ -116,6 +117,14 @@ def prove(task):
         options = [*ON_PODMAN, "-o", job.parent, "--job-name", "again"]
         harbor("job", "regrade", job, "-p", task.parent, *options)
         assert results(job.parent / "again") == RIGHT
+    report = degenbench.report(job.parent)
+    assert (report.duplicates, {run.outcome for run in report.runs}) == (
+        2,
+        {"passed", "not_attempted"},
+    )
+    assert all(
+        task.name.startswith(cell.family) and cell.preset != "unknown" for cell in report.cells
+    )
     (digest,) = {
         json.loads(path.read_bytes())["task"]["digest"] for path in job.glob("*/lock.json")
     }

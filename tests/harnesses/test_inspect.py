@@ -92,6 +92,31 @@ def test_the_commands_of_the_manual(tmp_path, monkeypatch):
     oracle, model = (read_eval_log(*Path(name).glob("*.eval")) for name in ("logs", "first"))
     assert [each.metadata["outcome"] for each in scores(oracle)] == ["passed"] * 2
     assert [each.metadata["outcome"] for each in scores(model)] == ["failed"] * 2
+    logged, stored = map(degenbench.report, ("first", "degenbench-out"))
+    assert (logged.cells[0].of_tried.total, logged.cells[0].spending.tokens) == (2, 8)
+    assert [cell.of_all.count for cell in stored.cells] == [2, 0]
+    assert degenbench.report(".", html="report.html").duplicates == 4
+
+
+def test_a_report_reads_another_tasks_log(tmp_path):
+    from inspect_ai import Task
+    from inspect_ai.dataset import Sample
+    from inspect_ai.scorer import includes
+
+    def fail():
+        raise RuntimeError("the provider is down")
+
+    task = Task(
+        [Sample("Say yes.", target="yes"), Sample("Say no.", target="no")], scorer=includes()
+    )
+    evaluate(task, "yes", epochs=2, log_dir="both")
+    evaluate(task, fail, log_dir="both", log_format="json", max_samples=1)
+    Path("both/cut.eval").write_bytes(next(Path("both").glob("*.eval")).read_bytes()[:-30])
+    report = degenbench.report("both", html="report.html")
+    (cell,) = report.cells
+    assert (cell.of_tried.count, cell.of_tried.total, cell.of_all.total) == (2, 4, 6)
+    assert report.outcomes["unreadable"] == 1
+    assert "the provider is down" in Path("report.html").read_text().partition('"steps"')[2]
 
 
 def test_the_manuals_own_harness():

@@ -86,6 +86,9 @@ def test_the_commands_of_the_manual(tmp_path):
         episodes = map(json.loads, Path("outputs", name, "traces.jsonl").read_text().splitlines())
         assert [each["traces"][0]["rewards"]["passed"]["score"] for each in episodes] == [0, 0]
     assert printed.endswith("2 runs: 0 changed, 2 unchanged, 0 skipped\n")
+    logged, stored, both = map(degenbench.report, ("outputs/first", "degenbench-out", "."))
+    assert (logged.cells[0].of_tried.total, logged.cells[0].spending.tokens) == (2, 8)
+    assert logged.cells == stored.cells == both.cells
 
 
 @pytest.mark.parametrize("family", [*FAMILIES, *TOYS])

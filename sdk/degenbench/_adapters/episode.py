@@ -14,17 +14,20 @@ from typing import Any, TypeVar
 from degenbench import _knowledge
 from degenbench._adapters.prompts import answers_in, command_report
 from degenbench._errors import DegenbenchError
-from degenbench._record import Attempt, Record, SolverDescription, Stop, describe_solver
+from degenbench._record import Attempt, Record, Stop
 from degenbench._run import _oracle_work, conduct
 from degenbench._sandbox import best_level
 from degenbench._sandbox.settings import Sandbox
+from degenbench._solver import SolverDescription, describe_solver, this_environment
 from degenbench._task import Task
+from degenbench._trajectory import Trajectory
 from degenbench._world import World
 
 R = TypeVar("R")
 Step = Callable[[World, Attempt, Path], R]
 
 COMMAND_SECONDS = 300.0
+_STOPPING_RULE = "the model stops calling its tool, or meets a limit"
 # By standard input, because an argument can hold neither NUL nor more than 128 KiB.
 _SHELL = ("bash", "-c", 'eval "$(cat)"')
 
@@ -56,7 +59,10 @@ class Episode:
         self.out = out
         self._sandbox = sandbox
         self._command_seconds = command_seconds
-        self._run = _Run(task, out, Attempt(describe_solver(solver, "unknown")), sandbox)
+        described = describe_solver(
+            solver, "unknown", environment=this_environment(), stopping_rule=_STOPPING_RULE
+        )
+        self._run = _Run(task, out, Attempt(described), sandbox)
 
     async def is_ready(self) -> bool:
         """Wait for the world. If it, or the sandbox, cannot be had, `finish` tells why."""
@@ -90,10 +96,11 @@ class Episode:
         with suppress(Over):
             await self._take(run)
 
-    async def finish(self, stop: Stop, reply: str = "") -> Record:
+    async def finish(self, stop: Stop, reply: str = "", steps: Trajectory | None = None) -> Record:
         """Capture, verify and record. `reply`, the model's last words, answers a knowledge task."""
 
         def conclude(world: World, attempt: Attempt, logs: Path) -> None:
+            attempt.trajectory = steps if steps and steps.steps else None
             if attempt.stop == "unknown":
                 attempt.stop = stop
             answers = world.output / _knowledge.ANSWERS

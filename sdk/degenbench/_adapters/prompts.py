@@ -1,9 +1,9 @@
 """What a model is told, and how its answer to questions is read."""
 
-import json
 import re
 from importlib import resources
 
+from degenbench._knowledge import questions_of
 from degenbench._sandbox.settings import Ended
 from degenbench._task import Task
 
@@ -23,11 +23,8 @@ def prompt_of(task: Task) -> str:
     """A knowledge task has no tools, so its questions are in the prompt."""
     if task.condition != "knowledge":
         return f"{task.instruction}\n{_text('closing.md')}"
-    blocks = [_text("questions.md")]
-    for question in json.loads((task.public / "questions.json").read_bytes())["questions"]:
-        options = "".join(f"{letter}. {text}\n" for letter, text in question["options"].items())
-        blocks.append(f"## {question['id']}\n\n{question['prompt']}\n\n{options}")
-    return "\n".join(blocks)
+    blocks = (f"## {each.id}\n\n{each.with_options()}" for each in questions_of(task))
+    return "\n".join([_text("questions.md"), *blocks])
 
 
 def answers_in(reply: str) -> str:

@@ -19,5 +19,7 @@ def summary_of(verdict: Verdict) -> dict[str, object]:
         "checker_version": verdict.checker_version,
         "checks": {check.name: check.status for check in verdict.checks},
         "metrics": numbers_of(verdict),
+        "measures": {each.name: [each.count, each.total] for each in verdict.measures},
+        "judgments": {each.name: [each.value, each.rater] for each in verdict.judgments},
         "feedback": verdict.feedback(),
     }

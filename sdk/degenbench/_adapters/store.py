@@ -8,13 +8,13 @@ from degenbench._cli.options import parse_seeds
 from degenbench._errors import DegenbenchError, UsageError
 from degenbench._findings import tidy
 from degenbench._folders import _UNFINISHED, StrPath, remove_tree
-from degenbench._generate import Recipe, build, make_recipe
-from degenbench._registry import KITS, registered
+from degenbench._generate import Recipe, build, make_recipes
 from degenbench._regrading.finding import load_once
 from degenbench._regrading.stored_run import Skip, StoredRun
 from degenbench._sandbox.settings import Sandbox
 from degenbench._sandbox.view import build_view
 from degenbench._task import TASK_FILE, Task
+from degenbench._task_set import family_names
 from degenbench._verdict import Verdict
 
 DEFAULT_FOLDER = "degenbench-out"
@@ -38,10 +38,7 @@ class Store:
         key: StrPath | None,
     ) -> Iterator[Task]:
         """Generate lazily, and seed by seed, so that the first few tasks cover all families."""
-        recipes = [
-            make_recipe(family, preset, settings, variant, condition, key)
-            for family in _family_names(families)
-        ]
+        recipes = make_recipes(family_names(families), preset, settings, variant, condition, key)
         chosen = _seeds(seeds)
         self._prepare()
         return (self._make(recipe, seed) for seed in chosen for recipe in recipes)
@@ -98,14 +95,6 @@ class Store:
 
     def _task_folder(self, task_id: str, digest: str) -> Path:
         return self.path / "tasks" / os.path.basename(f"{task_id}-{digest[:12]}")
-
-
-def _family_names(families: str | Sequence[str]) -> list[str]:
-    given = [families] if isinstance(families, str) else families
-    names = [name.strip() for each in given for name in each.split(",") if name.strip()]
-    if not names:
-        raise UsageError("name at least one family, or `all`")
-    return list(registered(KITS) if "all" in names else dict.fromkeys(names))
 
 
 def _seeds(seeds: str | Iterable[int]) -> Sequence[int]:

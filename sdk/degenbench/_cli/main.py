@@ -31,6 +31,8 @@ _MODULE_OF = {
     "record": "solving",
     "validate": "tasks",
     "regrade": "regrade",
+    "report": "reporting",
+    "diff": "reporting",
     "export.harbor": "export",
     "families": "machine",
     "doctor": "machine",

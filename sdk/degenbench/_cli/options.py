@@ -26,7 +26,8 @@ VariantFile = Annotated[
     Path | None, Option(metavar="FILE", help="A TOML file of parameters.", rich_help_panel=_MAKING)
 ]
 ConditionName = Annotated[
-    str, Option(metavar="NAME", help="independent, guided or knowledge.", rich_help_panel=_MAKING)
+    str,
+    Option(metavar="NAME", help="independent, guided, knowledge, or all.", rich_help_panel=_MAKING),
 ]
 KeyFile = Annotated[
     Path | None, Option(metavar="FILE", help="Key for a held-out set.", rich_help_panel=_MAKING)

@@ -23,9 +23,10 @@ from degenbench._errors import UsageError
 from degenbench._folders import scratch_folder
 from degenbench._harbor import bridge
 from degenbench._in_world import lent_terminal, take_commands
-from degenbench._record import Attempt, describe_solver
+from degenbench._record import Attempt
 from degenbench._run import conduct
 from degenbench._sandbox.settings import Sandbox
+from degenbench._solver import describe_solver
 from degenbench._stored import write_json
 from degenbench._world import World, launch_in, way_into
 
@@ -63,6 +64,7 @@ def serve(
             variables = {
                 "DEGENBENCH_INPUT": str(world.input),
                 "DEGENBENCH_OUTPUT": str(world.output),
+                "DEGENBENCH_LOGS": str(world.logs),
                 "DEGENBENCH_ENDPOINTS": json.dumps(world.endpoints),
             }
             if way_in := way_into(world):

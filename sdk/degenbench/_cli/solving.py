@@ -18,8 +18,9 @@ from degenbench._cli.options import (
 from degenbench._cli.output import Output
 from degenbench._cli.text import record_text
 from degenbench._errors import UsageError
-from degenbench._record import Record, SolverDescription
+from degenbench._record import Record
 from degenbench._sandbox.settings import Sandbox
+from degenbench._solver import SolverDescription
 from degenbench._verdict import EXIT_CODES
 
 RunFolder = Annotated[Path, Option(metavar="RUN", help="The run folder to write.")]
@@ -82,6 +83,13 @@ def record(
     stop: Annotated[
         str, Option(metavar="WHY", help="finished, budget, refused, crashed or unknown.")
     ] = "unknown",
+    cost: Annotated[
+        list[str] | None, Option(metavar="KEY=VALUE", help="usd, input_tokens or output_tokens.")
+    ] = None,
+    trajectory: Annotated[Path | None, Option(metavar="FILE", help="The steps, in ATIF.")] = None,
+    logs: Annotated[
+        Path | None, Option(metavar="DIR", help="Intermediate outputs to keep.")
+    ] = None,
     outputs_only: Annotated[
         bool, Option("--outputs-only", help="Waive the checks that need observations.")
     ] = False,
@@ -96,6 +104,9 @@ def record(
         observed=observed,
         solver=described_by(solver, details),
         stop=stop,
+        cost=parse_pairs(cost),
+        trajectory=trajectory,
+        logs=logs,
         outputs_only=outputs_only,
         sandbox=Sandbox(level=sandbox),
         force=force,

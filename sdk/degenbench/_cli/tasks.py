@@ -1,7 +1,7 @@
 """The commands that make and prove tasks."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -28,33 +28,52 @@ from degenbench._cli.text import validation_text
 def generate(
     family: Annotated[str, Argument(metavar="FAMILY", help="One of `degenbench families`.")],
     *,
-    seed: Annotated[int, Option(metavar="N", help="The same seed gives the same task.")],
     out: Annotated[Path, Option(metavar="TASK", help="The folder to write.")],
+    seed: Annotated[
+        int | None, Option(metavar="N", help="The same seed gives the same task.")
+    ] = None,
+    seeds: Annotated[
+        str | None, Option(metavar="A:B", help="Write a set of tasks instead; B is excluded.")
+    ] = None,
     preset: Preset = None,
     settings: Settings = None,
     variant: VariantFile = None,
     condition: ConditionName = "independent",
     key: KeyFile = None,
     force: Force = False,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
 ) -> Output:
-    """Make one task."""
-    task = degenbench.generate(
-        family,
-        seed=seed,
-        out=out,
-        preset=preset,
-        set=parse_pairs(settings),
-        variant=variant,
-        condition=condition,
-        key=key,
-        force=force,
-    )
-    names = ("id", "instance", "family", "preset", "condition", "digest", "key_id")
+    """Make one task, or a set of them."""
+    if (seed is None) == (seeds is None):
+        raise degenbench.UsageError("give either --seed N for one task, or --seeds A:B for a set")
+    options: dict[str, Any] = {"out": out, "preset": preset, "set": parse_pairs(settings)}
+    options |= {"variant": variant, "condition": condition, "key": key, "force": force}
+    if seed is not None and not any(each == "all" or "," in each for each in (family, condition)):
+        task = degenbench.generate(family, seed=seed, **options)
+        return Output(
+            _described(task, out),
+            f"{task.family} task {task.id} ({task.preset}, {task.condition}) is in {out}\n"
+            f"A solver gets only {out / 'public'}",
+        )
+    with progress_bar("generating") as advance:
+        tasks = degenbench.generate_set(
+            family,
+            seeds=parse_seeds(seeds or str(seed)),
+            jobs=choose_jobs(jobs, scheduler),
+            scheduler=scheduler,
+            progress=advance,
+            **options,
+        )
     return Output(
-        {"path": str(out), **{name: getattr(task, name) for name in names}},
-        f"{task.family} task {task.id} ({task.preset}, {task.condition}) is in {out}\n"
-        f"A solver gets only {out / 'public'}",
+        {"path": str(out), "tasks": [_described(task, out / task.path.name) for task in tasks]},
+        f"{len(tasks):,} tasks are in {out}\nA solver gets only the folder public of its task",
     )
+
+
+def _described(task: "degenbench.Task", path: Path) -> dict[str, object]:
+    names = ("id", "instance", "family", "preset", "condition", "digest", "key_id")
+    return {"path": str(path), **{name: getattr(task, name) for name in names}}
 
 
 def validate(

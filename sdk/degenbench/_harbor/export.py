@@ -5,23 +5,21 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from itertools import islice
 from pathlib import Path
 
-from degenbench._errors import DegenbenchError, Unavailable, UsageError
+from degenbench._errors import Unavailable, UsageError
 from degenbench._folders import StrPath, new_folder, remove_tree
-from degenbench._generate import Recipe, make_recipe
+from degenbench._generate import Recipe, make_recipes
 from degenbench._harbor.runtime import PYTHON, write_runtime
 from degenbench._harbor.task_folder import ORGANISATION, Order, export_task, fill
 from degenbench._pool import map_in_chunks
 from degenbench._registry import KITS, ORACLES, kit_of, registered
 from degenbench._task import Task, as_task
+from degenbench._task_set import chosen_seeds, give_up
 from degenbench._validation.sweep import DEFAULT_SEEDS
 from degenbench._variant import unknown
 from degenbench._version import __version__
 from degenbench.formats._hashing import hash_files
-
-MOST_SEEDS = 100_000
 
 # Kits name Debian 12's packages, and its own Python is 3.11.
 _DEFAULT_IMAGE = (
@@ -69,8 +67,8 @@ def export_harbor(
         raise UsageError(
             "stored tasks are exported as they are, without families, seeds or variants"
         )
-    recipes = [make_recipe(family, preset, set, variant, condition, key) for family in families]
-    chosen = _chosen_seeds(seeds)
+    recipes = make_recipes(families, preset, set, variant, condition, key)
+    chosen = chosen_seeds(DEFAULT_SEEDS if seeds is None else seeds)
     sources: list[Source] = [*stored, *((recipe, seed) for recipe in recipes for seed in chosen)]
     files = [Path(file) for file in (variant, key) if file and not isinstance(file, bytes)]
 
@@ -78,7 +76,7 @@ def export_harbor(
     with new_folder(out, force=force, spare=[*files, *(task.path for task in stored)]) as folder:
         (runtimes := folder / ".runtimes").mkdir()
         orders = list(_orders(sources, runtimes, folder, image, network))
-        work = map_in_chunks(export_task, orders, lost=_give_up, jobs=jobs, scheduler=scheduler)
+        work = map_in_chunks(export_task, orders, lost=give_up, jobs=jobs, scheduler=scheduler)
         with closing(work) as exported:
             for name, digest in exported:
                 digests[name] = digest
@@ -87,11 +85,6 @@ def export_harbor(
         remove_tree(runtimes)
         _write_manifest(folder, sorted({*families, *(task.family for task in stored)}), digests)
     return digests
-
-
-def _give_up(order: Order, death: Exception) -> tuple[str, str]:
-    """A set that quietly lacked a task would pass for the whole."""
-    raise DegenbenchError(f"cannot export one of the tasks: {death}; try --jobs 1")
 
 
 def _sort_out(targets: Sequence[Target]) -> tuple[list[str], list[Task]]:
@@ -111,13 +104,6 @@ def _sort_out(targets: Sequence[Target]) -> tuple[list[str], list[Task]]:
             if (first := stored.setdefault(task.id, task)).digest != task.digest:
                 raise UsageError(f"{first.path} and {task.path} differ but have one id; choose one")
     return list(dict.fromkeys(families)), list(stored.values())
-
-
-def _chosen_seeds(seeds: Iterable[int] | None) -> list[int]:
-    chosen = list(islice(DEFAULT_SEEDS if seeds is None else seeds, MOST_SEEDS + 1))
-    if not 0 < len(chosen) <= MOST_SEEDS:
-        raise UsageError(f"an export takes 1 to {MOST_SEEDS:,} seeds; in A:B, B is excluded")
-    return list(dict.fromkeys(chosen))
 
 
 def _orders(

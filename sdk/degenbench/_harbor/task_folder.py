@@ -22,6 +22,7 @@ from degenbench._observation import public_names
 from degenbench._registry import ORACLES, kit_of, oracle_of, registered
 from degenbench._sandbox.settings import Sandbox
 from degenbench._task import TASK_FILE, Task, load
+from degenbench._task_set import folder_name
 from degenbench._version import __version__
 from degenbench.formats._hashing import hash_files
 
@@ -63,7 +64,7 @@ def export_task(order: Order) -> tuple[str, str]:
         source = order.source
         task = load(source) if isinstance(source, Path) else build(*source, scratch / "task")
         task.require_intact()
-        name = f"{task.family}-{task.id}"
+        name = folder_name(task)
         if not _NAME.fullmatch(name):
             raise UsageError(f"{name!r} cannot name a Harbor task: use letters, digits, - and _")
         folder = order.out / name

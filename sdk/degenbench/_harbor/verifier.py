@@ -6,6 +6,7 @@ from pathlib import Path
 from degenbench._errors import Unavailable
 from degenbench._folders import scratch_folder
 from degenbench._harbor import evidence
+from degenbench._record import RecordedTask
 from degenbench._stored import write_json
 from degenbench._task import Task, load
 from degenbench._verdict import EXIT_CODES, Verdict
@@ -21,6 +22,7 @@ def grade(task: Task, folder: Path, logs: Path) -> Verdict:
     except Exception as error:
         verdict = verdict_of_failure(task, error)
     write_json(logs / "verdict.json", verdict)
+    write_json(logs / "graded-task.json", {"format": 1, **RecordedTask.of(task).model_dump()})
     if verdict.reward is not None:
         # A second key would switch off Harbor's pass@k.
         write_json(logs / "reward.json", {"reward": int(verdict.reward)})

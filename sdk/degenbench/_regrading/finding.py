@@ -45,7 +45,7 @@ def search(folders: list[str]) -> Found:
             raise UsageError(f"cannot search {shown}: {error.strerror}") from error
         inner = {name for name, entry in entries.items() if _is_folder(entry)}
         # Git and object stores drop the empty submission of a solver that did nothing.
-        if RECORD_FILE in entries and ("submission" in inner or inner <= {"observed"}):
+        if RECORD_FILE in entries and ("submission" in inner or inner <= {"observed", "logs"}):
             found.runs.setdefault(real, shown)
         elif TASK_FILE in entries and "private" in inner:
             found.tasks.append(real)

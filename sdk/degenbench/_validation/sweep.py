@@ -9,7 +9,7 @@ from pathlib import Path
 
 from degenbench._errors import UsageError
 from degenbench._folders import StrPath, scratch_folder
-from degenbench._generate import Recipe, build, make_recipe
+from degenbench._generate import Recipe, build, make_recipe, make_recipes
 from degenbench._pool import map_in_chunks
 from degenbench._registry import KITS, kit_of, registered
 from degenbench._run import oracle_for
@@ -48,10 +48,8 @@ def validate(
         chosen = list(DEFAULT_SEEDS if seeds is None else seeds)
         if not chosen:
             raise UsageError("there are no seeds to validate; in A:B, B is excluded")
-        recipes = [
-            make_recipe(family, preset, set, variant, condition, key)
-            for family in (names if target == "all" else [target])
-        ]
+        families = names if target == "all" else [target]
+        recipes = make_recipes(families, preset, set, variant, condition, key)
         cases = ((recipe, seed) for recipe in recipes for seed in chosen)
         with closing(spread(partial(_prove_seed, sandbox), cases, lost=_lost_seed)) as proofs:
             return _add_up(proofs, len(recipes) * len(chosen), progress)

@@ -1,0 +1,61 @@
+"""Reporting on 100,000 records. It needs 2 GB of room in the temporary folder."""
+
+import json
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import degenbench
+from benchmarks.measure import Row
+
+_RECORDS, _SOLVERS, _FAMILIES, _REPEATS = 100_000, 5, 10, 4
+_GOAL = 60
+
+
+def rows(scratch: Path) -> Iterator[Row]:
+    """The whole command with its page, beside a loop that only parses the same files."""
+    files = _store_records(scratch)
+    started = time.perf_counter()
+    for file in files:
+        json.loads(file.read_bytes())
+    parsing, started = time.perf_counter() - started, time.perf_counter()
+    command = ["report", scratch / "runs", "--html", scratch / "report.html"]
+    printed = subprocess.check_output(
+        [sys.executable, "-m", "degenbench", *command], stderr=subprocess.DEVNULL, text=True
+    )
+    seconds = time.perf_counter() - started
+    assert f"{_RECORDS:,} in all" in printed
+    yield Row(
+        f"`report --html` of {_RECORDS:,} records: time",
+        "`json.loads` alone",
+        f"{seconds / parsing:.1f}×",
+        f"under {_GOAL} s",
+        seconds < _GOAL,
+        f"{seconds:.0f} against {parsing:.1f} s",
+    )
+
+
+def _store_records(scratch: Path) -> list[Path]:
+    """A real pass and a real failure, under many names."""
+    task = degenbench.generate("nntp", seed=0, out=scratch / "task")
+    passed = degenbench.run(task, out=scratch / "passed")
+    (scratch / "passed/submission/station-archive.tar").write_bytes(b"")
+    failed = degenbench.record(
+        task,
+        scratch / "passed/submission",
+        observed=scratch / "passed/observed",
+        out=scratch / "failed",
+    )
+    originals, files = [each.model_dump(mode="json") for each in (passed, failed)], []
+    for number in range(_RECORDS):
+        instance, solver = divmod(number // _REPEATS, _SOLVERS)
+        record = originals[hash((number, instance)) % (solver + 2) == 0]
+        record["solver"] = {"name": f"model-{solver}"}
+        family = f"family-{instance % _FAMILIES}"
+        record["task"] |= {"id": str(instance), "instance": str(instance), "family": family}
+        (folder := scratch / f"runs/{solver}/{number}").mkdir(parents=True)
+        files.append(folder / "record.json")
+        files[-1].write_text(json.dumps(record, indent=2))
+    return files

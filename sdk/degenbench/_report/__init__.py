@@ -1,0 +1,1 @@
+"""Reports: readers turn each source into trials, and every figure is computed from those."""

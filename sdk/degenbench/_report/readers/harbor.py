@@ -1,0 +1,186 @@
+"""Harbor's jobs and trials, whoever wrote the tasks."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from degenbench._adapters.accounts import chosen, sampling_in
+from degenbench._findings import tidy
+from degenbench._report.readers import common
+from degenbench._report.readers.common import read_json
+from degenbench._report.readers.runs import read_trajectory, take_verdict
+from degenbench._report.trial import MALFORMED, Trial, explain, spell
+from degenbench._solver import UNKNOWN
+from degenbench._verdict import Verdict
+
+Json = Mapping[str, Any]
+
+_OUR_TASK = re.compile(r"(.+?)(?:-(guided|knowledge))?-([0-9a-f]{20})")
+_STOPS = {
+    "AgentTimeoutError": "budget",
+    "ContextWindowExceededError": "budget",
+    "ContextLengthExceededError": "budget",
+    "OutputTokenExceededError": "budget",
+    "OutputLengthExceededError": "budget",
+    "AgentSafetyRefusalError": "refused",
+    "ContentPolicyViolationError": "refused",
+    "NonZeroAgentExitCodeError": "crashed",
+}
+_OF_THE_CHECKER = re.compile("Verifier|RewardFile|ValidationError|AddTestsDir|Regrade")
+_LIMITS = (
+    "timeout_multiplier agent_timeout_multiplier override_timeout_sec max_timeout_sec max_turns"
+)
+_MOST_REGRADES = 100
+
+
+def read_job(folder: str, trials: list[str]) -> Iterator[Trial]:
+    """The trials in their folders, and those that the job planned and never began."""
+    lock, summary = (_if_readable(folder, name) for name in ("lock.json", "result.json"))
+    found = [read_trial(trial, lock) for trial in trials]
+    yield from found
+    begun, missing = Counter((trial.task, trial.solver) for trial in found), []
+    with suppress(*MALFORMED):
+        for planned in lock["trials"]:
+            trial = _never_begun(folder)
+            _take_plan(trial, planned, lock)
+            begun[trial.task, trial.solver] -= 1
+            if begun[trial.task, trial.solver] < 0:
+                trial.name += f": {trial.task}"
+                missing.append(trial)
+    planned_count = len(found)
+    with suppress(*MALFORMED):
+        planned_count = len(lock["trials"]) if lock else min(summary["n_total_trials"], 1 << 20)
+    for index in range(planned_count - len(found)):
+        yield missing[index] if index < len(missing) else _never_begun(folder)
+
+
+def read_trial(folder: str, job_lock: Json) -> Trial:
+    """Its plan is read first, so that a trial without a result still counts where it belongs."""
+    trial = Trial(name=tidy(folder), ending="unfinished", cause="it has no result.json")
+    plan = _if_readable(folder, "lock.json") or _if_readable(folder, "config.json")
+    with suppress(*MALFORMED):
+        _take_plan(trial, plan, job_lock)
+    if os.path.lexists(path := os.path.join(folder, "result.json")):
+        try:
+            result = read_json(path)
+            _take_plan(trial, plan or result.get("config") or {}, job_lock, result)
+            _take_result(trial, folder, result)
+        except MALFORMED as error:
+            trial.ending, trial.cause = "unreadable", f"result.json: {explain(error)}"
+    return trial
+
+
+def _never_begun(folder: str) -> Trial:
+    return Trial(name=tidy(folder), ending="unfinished", cause="it never began", kind="never began")
+
+
+def _if_readable(folder: str, name: str) -> Json:
+    with suppress(*MALFORMED):
+        return dict(read_json(os.path.join(folder, name)))
+    return {}
+
+
+def _take_plan(trial: Trial, plan: Json, job_lock: Json, result: Json | None = None) -> None:
+    task, agent, result = plan.get("task") or {}, plan.get("agent") or {}, result or {}
+    ran = result.get("agent_info") or {}
+    name = task.get("name") or result.get("task_name") or task["path"]
+    trial.task = spell(name.rstrip("/").rpartition("/")[2])
+    trial.family, trial.task_revision = (
+        spell(task.get("source") or result.get("source")),
+        spell(task.get("digest")),
+    )
+    if ours := _OUR_TASK.fullmatch(trial.task):
+        trial.family, trial.condition, trial.task = ours[1], ours[2] or "independent", ours[3]
+    program = agent.get("name") or agent.get("import_path") or ran.get("name") or "oracle"
+    options = agent.get("kwargs") or {}
+    trial.describe(
+        {
+            "name": agent.get("model_name") or (ran.get("model_info") or {}).get("name") or program,
+            "harness": f"harbor {job_lock['harbor']['version']}"
+            if "harbor" in job_lock
+            else UNKNOWN,
+            "tools": program,
+            "sampling": sampling_in(options),
+            "budget": chosen({"timeout_multiplier": 1, **plan, **agent, **options}, _LIMITS),
+            # An agent's release decides its prompts.
+            "prompt_format": f"{program} {ran['version']}" if ran.get("version") else UNKNOWN,
+        }
+    )
+
+
+def _take_result(trial: Trial, folder: str, result: Json) -> None:
+    first, folders = _first_attempt(trial, folder, result)
+    trial.identity = str(first.get("id") or "") or None
+    trial.started = str(first.get("started_at") or "")
+    usage = first.get("agent_result") or {}
+    trial.usd = common.number(usage.get("cost_usd"))
+    trial.tokens = common.sum_of_tokens(usage.get("n_input_tokens"), usage.get("n_output_tokens"))
+    kind, message = _exception(result)
+    trial.stop = _STOPS.get(_exception(first)[0], "finished")
+    if first is not result and not _OF_THE_CHECKER.match(_exception(first)[0] or "Verifier"):
+        kind, message = _exception(first)
+    _take_rewards(trial, (result["verifier_result"] or {}).get("rewards") or {})
+    with suppress(*MALFORMED):
+        task = read_json(os.path.join(folder, "verifier/graded-task.json"))
+        verdict = Verdict.model_validate(read_json(os.path.join(folder, "verifier/verdict.json")))
+        common.take_task(trial, task)
+        take_verdict(trial, verdict)
+        kind = "" if _OF_THE_CHECKER.match(kind) else kind
+    if kind and not (kind in _STOPS and trial.was_tried):
+        _take_exception(trial, kind, message)
+    with suppress(StopIteration, *MALFORMED):
+        path = next(filter(os.path.isfile, (f"{each}/agent/trajectory.json" for each in folders)))
+        trial.trajectory = partial(read_trajectory, path)
+        common.take_trajectory(trial, trial.trajectory())
+
+
+def _first_attempt(trial: Trial, folder: str, result: Json) -> tuple[Json, list[str]]:
+    """A regraded trial forgets how its agent ended, so follow it back as far as we can."""
+    folders = [folder]
+    while source := (result.get("config") or {}).get("source_trial"):
+        trial.rank += 1
+        path = source.get("path") or ""
+        # Jobs get moved, mostly together.
+        beside = os.path.join(folders[-1], "../..", *path.split("/")[-2:])
+        found = ((each, _if_readable(each, "result.json")) for each in (beside, path))
+        earlier = next((each for each in found if each[1].get("id") == source["trial_id"]), None)
+        if earlier is None or trial.rank > _MOST_REGRADES:
+            return {**result, "id": source["trial_id"]}, folders
+        folders.append(earlier[0])
+        result = earlier[1]
+    return result, folders
+
+
+def _exception(result: Json) -> tuple[str, str]:
+    parts = (result, *(result.get("step_results") or ()))
+    found: Json = next((part["exception_info"] for part in parts if part.get("exception_info")), {})
+    return tidy(found.get("exception_type", "")), str(found.get("exception_message", "")).strip()
+
+
+def _take_rewards(trial: Trial, rewards: Json) -> None:
+    key = "reward" if len(rewards) != 1 else next(iter(rewards))
+    if (reward := common.number(rewards.get(key))) is None:
+        trial.ending, trial.kind = "error", "no reward"
+        trial.cause = tidy(f"no `reward` among {', '.join(rewards)}" if rewards else "no reward")
+        return
+    trial.ending, trial.cause = "passed" if reward >= 1 else "failed", ""
+    common.take_figures(trial, rewards)
+    if rewards.get("attempted") in (0, 1):
+        trial.attempted = bool(rewards["attempted"])
+
+
+def _take_exception(trial: Trial, kind: str, message: str) -> None:
+    """A reward beside trouble with the environment or the model's provider is no measurement."""
+    # The rest of a message mostly names the trial, and would keep equal causes apart.
+    gist = re.split(r"\n| at | in /|: ", message)[0][:200]
+    trial.kind, trial.cause = kind, tidy(f"{kind}: {gist}" if gist else kind)
+    if _STOPS.get(kind) in ("budget", "refused"):
+        trial.ending = "failed"
+    elif kind == "CancelledError":
+        trial.ending = "unfinished"
+    else:
+        trial.ending = "error" if _OF_THE_CHECKER.match(kind) else "unavailable"

@@ -1,0 +1,74 @@
+"""The `traces.jsonl` of verifiers, whoever wrote the taskset."""
+
+import json
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import Any
+
+from degenbench._adapters.accounts import verifiers_setup, verifiers_trajectory
+from degenbench._findings import tidy
+from degenbench._report.readers import common
+from degenbench._report.trial import MALFORMED, Trial, spell, unreadable
+from degenbench._trajectory import Trajectory
+
+Json = Mapping[str, Any]
+
+
+def read_traces(path: str) -> Iterator[Trial]:
+    """A trial for each trace. Messages are read again when they are wanted."""
+    try:
+        with open(path, "rb") as file:
+            offset = 0
+            for number, line in enumerate(file, start=1):
+                if line.strip():
+                    try:
+                        yield from list(_episode(f"{path}:{number}", line, path, offset))
+                    except MALFORMED as error:
+                        yield unreadable(f"{path}:{number}", error)
+                offset += len(line)
+    except OSError as error:
+        yield unreadable(path, error)
+
+
+def _episode(name: str, line: bytes, path: str, offset: int) -> Iterator[Trial]:
+    episode = json.loads(line)
+    for index, trace in enumerate(episode["traces"] or [None]):
+        trial = Trial(name=tidy(name), ending="unfinished", cause="it has no trace")
+        task = episode["task"]
+        trial.family = spell((episode.get("env") or {}).get("id"))
+        trial.task = spell(task.get("key") or task["data"].get("name") or task["data"]["idx"])
+        trial.task_revision = spell(task.get("hash"))
+        if task.get("type") == "DegenbenchTask":
+            common.take_task(trial, task["data"])
+        if errors := (trace or {}).get("errors") or episode.get("errors"):
+            trial.ending, trial.kind = "unavailable", tidy(errors[-1]["type"])
+            trial.cause = tidy(f"{trial.kind}: {errors[-1]['message']}")
+        if trace:
+            _take_trace(trial, trace)
+            trial.trajectory = partial(_trajectory_at, path, offset, index)
+        yield trial
+
+
+def _take_trace(trial: Trial, trace: Json) -> None:
+    trial.describe(verifiers_setup(trace))
+    trial.identity, trial.started = str(trace["id"]), f"{trace['timing']['start']:020.6f}"
+    at_a_limit = trace.get("is_timeout") or str(trace.get("stop_condition")).startswith("max_")
+    trial.stop = "budget" if at_a_limit else "finished"
+    rewards = list(trace["rewards"].values())
+    if summary := trace["info"].get("degenbench"):
+        common.take_summary(trial, summary)
+        trial.stop = spell(summary["stop"])
+    elif trace["ok"] and rewards and all(rewards):
+        earned = sum(reward["score"] * reward["weight"] for reward in rewards)
+        possible = sum(max(reward["weight"], 0) for reward in rewards)
+        trial.ending, trial.cause = "passed" if 0 < possible <= earned + 1e-9 else "failed", ""
+        common.take_figures(trial, {**trace["metrics"], "reward": earned})
+    elif trace["is_completed"] and (trace["ok"] or None in rewards):
+        trial.ending, trial.cause = "error", trial.cause if trial.kind else "no reward"
+    common.take_trajectory(trial, verifiers_trajectory(trace))
+
+
+def _trajectory_at(path: str, offset: int, index: int) -> Trajectory:
+    with open(path, "rb") as file:
+        file.seek(offset)
+        return verifiers_trajectory(json.loads(file.readline())["traces"][index])

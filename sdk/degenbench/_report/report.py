@@ -1,0 +1,121 @@
+"""`report`: from stored results to figures and files."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack
+from pathlib import Path
+
+from degenbench._errors import UsageError
+from degenbench._folders import _UNFINISHED, StrPath
+from degenbench._report.result import Report, Run
+from degenbench._report.trial import Trial
+
+_ATTEMPT_RULE = (
+    "A trial is tried if its world started and its checker gave a verdict. It is an attempt if the "
+    "solver delivered, changed or requested anything, or ran out of budget; a refusal is none. On "
+    "another benchmark's task, any reply counts, and without a trajectory it is unknown."
+)
+
+
+def report(
+    paths: StrPath | Iterable[StrPath],
+    *,
+    models: StrPath | None = None,
+    public: bool = False,
+    csv: StrPath | None = None,
+    markdown: StrPath | None = None,
+    html: StrPath | None = None,
+    svg: StrPath | None = None,
+    force: bool = False,
+    progress: Callable[[int, int], None] | None = None,
+) -> Report:
+    """Add up the runs, Harbor jobs, verifiers traces and Inspect logs below `paths`.
+
+    `models` is a file that gives each model's series and stage. `csv`, `markdown`, `html` and `svg`
+    are files to write. With `public`, nothing in any of them tells of a task's contents.
+    """
+    # These load scipy, which only a report needs.
+    from degenbench._report import finding, page, plot, profile, text
+
+    several = [paths] if isinstance(paths, str | os.PathLike) else paths
+    wanted = {"csv": csv, "markdown": markdown, "html": html, "svg": svg}
+    files = {kind: Path(path) for kind, path in wanted.items() if path is not None}
+    _require_free(list(files.values()), force)
+    known = {} if models is None else profile.read_models(models)
+    trials, duplicates = finding.read_trials([os.fspath(path) for path in several], progress)
+    notes = profile.place_models(trials, known)
+    if public:
+        # By id, since the order of the folders may be that of the seeds.
+        trials.sort(key=lambda each: (each.task, each.solver, each.attempt or 0, each.started))
+        trials = [each.made_public(f"trial {n}") for n, each in enumerate(trials, start=1)]
+    summary = _add_up(trials, duplicates, notes, public)
+    if svg is not None and not summary.profile:
+        raise UsageError("there is no profile to draw: give series and stages with --models FILE")
+    makers: dict[str, Callable[[], str]] = {
+        "csv": lambda: text.as_csv(summary),
+        "markdown": lambda: text.as_markdown(summary),
+        "html": lambda: page.as_page(summary, trials),
+        "svg": lambda: plot.as_svg(summary),
+    }
+    _write_all({path: makers[kind]() for kind, path in files.items()})
+    return summary
+
+
+def _add_up(trials: list[Trial], duplicates: int, notes: list[str], public: bool) -> Report:
+    from degenbench._report import cells, comparisons, grouping, profile
+
+    configurations, groups = grouping.group(trials)
+    figures = [cells.cell_of(each) for each in groups]
+    limits: list[str] = []
+    compared = tuple(comparisons.comparisons(groups, figures, configurations, limits))
+    homes = {id(t): n for n, each in enumerate(groups) if each.family for t in each.trials}
+    return Report(
+        visibility="public" if public else "private",
+        attempt_rule=_ATTEMPT_RULE,
+        outcomes=cells.count_outcomes(trials),
+        duplicates=duplicates,
+        notes=(*notes, *limits),
+        configurations=tuple(configurations),
+        cells=tuple(figures),
+        solved_by_any=tuple(cells.solved_by_any(groups)),
+        comparisons=compared,
+        profile=tuple(profile.profile(groups, configurations)),
+        runs=tuple(
+            Run(
+                name=t.name,
+                cell=homes.get(id(t)),
+                task=t.task,
+                outcome=t.ending,
+                stop=t.stop,
+                cause=t.cause,
+            )
+            for t in trials
+        ),
+    )
+
+
+def _require_free(paths: list[Path], force: bool) -> None:
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise UsageError("each output needs a file of its own")
+    for path in paths:
+        if not path.parent.is_dir():
+            raise UsageError(f"cannot write {path}: there is no folder {path.parent}")
+        if os.path.lexists(path) and not (force and path.is_file()):
+            cure = "pass --force" if path.is_file() else "it is not a regular file"
+            raise UsageError(f"{path} exists; choose another name: {cure}")
+
+
+def _write_all(texts: Mapping[Path, str]) -> None:
+    """Each file appears whole, and none unless all could be written."""
+    with ExitStack() as stack:
+        staged = {}
+        for path, content in texts.items():
+            target = path.resolve()
+            staged[target] = unfinished = target.with_name(f"{_UNFINISHED}{os.urandom(6).hex()}")
+            stack.callback(unfinished.unlink, missing_ok=True)
+            try:
+                unfinished.write_bytes(content.encode())
+            except OSError as error:
+                raise UsageError(f"cannot write {path}: {error.strerror}") from error
+        for target, unfinished in staged.items():
+            unfinished.replace(target)

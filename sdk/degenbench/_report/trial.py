@@ -1,0 +1,150 @@
+"""One attempt at one task, whichever harness made it."""
+
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from degenbench._findings import tidy
+from degenbench._solver import SETUP, UNKNOWN
+from degenbench._trajectory import Trajectory
+from degenbench._verdict import Check
+
+Ending = Literal[
+    "passed",
+    "failed",
+    "not_attempted",
+    "refused",
+    "unavailable",
+    "error",
+    "unfinished",
+    "unreadable",
+]
+TRIED: frozenset[Ending] = frozenset({"passed", "failed", "not_attempted", "refused"})
+
+# What goes wrong in reading a document that lacks the expected shape.
+MALFORMED = (
+    OSError,
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    RecursionError,
+    OverflowError,
+)
+
+
+@dataclass(slots=True, kw_only=True)
+class Trial:
+    """All text is safe to print. What is not known is `unknown`, or None."""
+
+    name: str
+    """Where it was read."""
+    ending: Ending
+    cause: str = ""
+    kind: str = ""
+    """The part of the cause that gives nothing away, such as an exception's type."""
+    identity: str | None = None
+    """The harness's id, by which one attempt is known in two sources."""
+    rank: int = 0
+    """Of two readings of one attempt, that of the higher rank counts."""
+    family: str = UNKNOWN
+    preset: str = UNKNOWN
+    condition: str = UNKNOWN
+    task: str = UNKNOWN
+    instance: str | None = None
+    task_revision: str = UNKNOWN
+    checker: str = UNKNOWN
+    solver: str = UNKNOWN
+    series: str = UNKNOWN
+    stage: str = UNKNOWN
+    setup: tuple[str, ...] = (UNKNOWN,) * len(SETUP)
+    attempt: int | None = None
+    started: str = ""
+    stop: str = UNKNOWN
+    attempted: bool | None = None
+    claimed: bool | None = None
+    usd: float | None = None
+    tokens: int | None = None
+    measures: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    judgments: Mapping[tuple[str, str], float | None] = field(default_factory=dict)
+    """By name and rater."""
+    checks: tuple[Check, ...] = ()
+    trajectory: Callable[[], Trajectory] | None = None
+
+    @property
+    def was_tried(self) -> bool:
+        """Whether the solver had its chance, and the checker its say."""
+        return self.ending in TRIED
+
+    @property
+    def pairing(self) -> str:
+        """What the same task is known by under every condition."""
+        return self.instance or self.task
+
+    def describe(self, solver: Mapping[str, object]) -> None:
+        """Take a solver's description, as our records keep it."""
+        self.solver, self.series, self.stage, *setup = (
+            spell(solver.get(key)) for key in ("name", "series", "stage", *SETUP)
+        )
+        self.setup = tuple(setup)
+        if type(attempt := solver.get("attempt")) is int:
+            self.attempt = attempt
+        if isinstance(claimed := solver.get("claimed"), bool):
+            self.claimed = claimed
+
+    def settle(self) -> None:
+        """Apply the rule of attempts: an exhausted budget is one, and a refusal is none."""
+        if not self.was_tried:
+            self.attempted = None
+        elif self.ending == "passed":
+            self.attempted = True
+        elif self.stop == "refused":
+            self.ending, self.attempted = "refused", False
+        elif self.stop == "budget":
+            self.ending, self.attempted = "failed", True
+        elif self.ending == "not_attempted":
+            self.attempted = False
+
+    def made_public(self, name: str) -> "Trial":
+        """Without paths, messages, checks, steps and measures, any of which can tell of a task."""
+        kept = ("accuracy", "chance") if self.condition == "knowledge" else ()
+        measures = {key: value for key, value in self.measures.items() if key in kept}
+        return replace(
+            self,
+            name=name,
+            cause=self.kind,
+            measures=measures,
+            judgments={},
+            checks=(),
+            trajectory=None,
+        )
+
+
+def spell(value: object) -> str:
+    """Any JSON value as one line. Equal values are spelt alike."""
+    if value is None or value == "":
+        return UNKNOWN
+    if isinstance(value, dict):
+        return ", ".join(f"{tidy(key)}={spell(value[key])}" for key in sorted(value)) or "none"
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return tidy(value if isinstance(value, str) else json.dumps(value, sort_keys=True))
+
+
+def unreadable(name: str, error: object) -> Trial:
+    """A trial of which we know only where it lies."""
+    return Trial(name=tidy(name), ending="unreadable", cause=explain(error))
+
+
+def explain(error: object) -> str:
+    """Why a document could not be read."""
+    if isinstance(error, OSError):
+        return tidy(f"{error.strerror or error}")
+    if isinstance(error, json.JSONDecodeError):
+        return f"it is not JSON: {error}"
+    if isinstance(error, KeyError):
+        return tidy(f"it lacks {error}")
+    if isinstance(error, TypeError | AttributeError):
+        return tidy(f"it has the wrong shape ({error})")
+    return tidy(str(error))

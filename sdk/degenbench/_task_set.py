@@ -1,0 +1,89 @@
+"""Many tasks in one folder, matched across conditions."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import closing
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import NoReturn
+
+from degenbench._errors import DegenbenchError, UsageError
+from degenbench._folders import StrPath, new_folder, remove_tree
+from degenbench._generate import Recipe, build, make_recipes
+from degenbench._pool import map_in_chunks
+from degenbench._registry import KITS, registered
+from degenbench._task import Task, load
+
+MOST_SEEDS = 100_000
+
+
+def generate_set(
+    *families: str,
+    seeds: Iterable[int],
+    out: StrPath,
+    preset: str | None = None,
+    set: Mapping[str, object] | None = None,
+    variant: StrPath | None = None,
+    condition: str = "independent",
+    key: StrPath | bytes | None = None,
+    force: bool = False,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> list[Task]:
+    """Write a task for each family (or `"all"`), seed and condition (or `"all"`) into `out`.
+
+    The other options are those of `generate` and `validate`. No folder's name tells its seed.
+    """
+    recipes = make_recipes(family_names(families), preset, set, variant, condition, key)
+    cases = [(recipe, seed) for seed in chosen_seeds(seeds) for recipe in recipes]
+    files = [Path(file) for file in (variant, key) if file and not isinstance(file, bytes)]
+    names: list[str] = []
+    with new_folder(out, force=force, spare=files) as folder:
+        work = partial(_make, folder)
+        with closing(
+            map_in_chunks(work, cases, lost=give_up, jobs=jobs, scheduler=scheduler)
+        ) as made:
+            for name in made:
+                names.append(name)
+                if progress:
+                    progress(len(names), len(cases))
+    return [load(Path(out, name)) for name in names]
+
+
+def folder_name(task: Task) -> str:
+    """A task's name in a set. A harness may log nothing else of it, so it tells the condition."""
+    return "-".join([task.family, *{task.condition} - {"independent"}, task.id])
+
+
+def family_names(families: str | Sequence[str]) -> list[str]:
+    """Take names, `all`, and lists with commas."""
+    given = [families] if isinstance(families, str) else families
+    names = [name.strip() for each in given for name in each.split(",") if name.strip()]
+    if not names:
+        raise UsageError("name at least one family, or `all`")
+    return list(registered(KITS) if "all" in names else dict.fromkeys(names))
+
+
+def chosen_seeds(seeds: Iterable[int]) -> list[int]:
+    """Each seed once."""
+    chosen = list(islice(seeds, MOST_SEEDS + 1))
+    if not 0 < len(chosen) <= MOST_SEEDS:
+        raise UsageError(f"a set takes 1 to {MOST_SEEDS:,} seeds; in A:B, B is excluded")
+    return list(dict.fromkeys(chosen))
+
+
+def give_up(case: object, death: Exception) -> NoReturn:
+    """A set that quietly lacked a task would pass for the whole."""
+    raise DegenbenchError(f"cannot make one of the tasks: {death}; try --jobs 1")
+
+
+def _make(folder: Path, case: tuple[Recipe, int]) -> str:
+    """Safe to repeat."""
+    recipe, seed = case
+    staging = folder / f".{recipe.family}-{recipe.condition}-{seed}"
+    remove_tree(staging)
+    name = folder_name(build(recipe, seed, staging))
+    remove_tree(folder / name)
+    staging.rename(folder / name)
+    return name

@@ -1,0 +1,90 @@
+"""Making matched sets, and telling two revisions apart."""
+
+import json
+import shutil
+from collections import Counter
+
+import pytest
+
+import degenbench
+from support.machine import cli, cli_json
+
+
+def parts(difference):
+    return [{change.part for change in task.changes} for task in difference.changed]
+
+
+def test_a_held_out_set_is_matched_across_conditions(tmp_path):
+    (tmp_path / "key").write_text("k" * 32)
+    options = ("--seeds", "7:9", "--condition", "all", "--key", "key", "--out", "set", "--jobs", 2)
+    code, document = cli_json("generate", "nntp", *options, cwd=tmp_path)
+    tasks = [degenbench.load(tmp_path / each["path"]) for each in document["tasks"]]
+    assert (code, list(Counter(task.instance for task in tasks).values())) == (0, [3, 3])
+    assert [task.condition for task in tasks[:3]] == ["independent", "guided", "knowledge"]
+    assert (len(list((tmp_path / "set").iterdir())), all(task.key_id for task in tasks)) == (
+        6,
+        True,
+    )
+    options = {
+        "seeds": [7],
+        "condition": "all",
+        "key": tmp_path / "key",
+        "out": tmp_path / "export",
+    }
+    assert set(degenbench.export_harbor("nntp", **options)) == {t.path.name for t in tasks[:3]}
+
+
+@pytest.mark.parametrize("seeds", [(), ("--seed", 1, "--seeds", "0:2")])
+def test_generate_needs_one_kind_of_seed(tmp_path, seeds):
+    assert "either --seed" in cli("generate", "nntp", "--out", tmp_path, *seeds).stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "part"),
+    [
+        ("public/instruction.md", "instruction"),
+        ("public/catalog.json", "inputs"),
+        ("private/new", "truth"),
+    ],
+)
+def test_an_edit_is_booked_to_its_part(example_task, tmp_path, name, part):
+    copy = shutil.copytree(example_task.path, tmp_path / "copy")
+    assert degenbench.diff(example_task.path, copy).unchanged == 1
+    with (copy / name).open("a") as file:
+        file.write("One more\x1b line.\n")
+    assert parts(degenbench.diff(example_task.path, copy)) == [{part}]
+    shown = cli("diff", example_task.path, copy).stdout
+    assert (f"{part}: {name}" in shown, "+One more\\x1b line." in shown) == (
+        True,
+        part == "instruction",
+    )
+
+
+def test_sets_are_paired_by_seed_though_their_ids_differ(tmp_path):
+    degenbench.generate_set("nntp", seeds=[0, 1, 2], preset="easy", out=tmp_path / "a")
+    _, revised, _ = degenbench.generate_set(
+        "nntp", seeds=[1, 2, 3], preset="easy", out=tmp_path / "b"
+    )
+    description = json.loads((revised.path / "task.json").read_bytes())
+    description |= {"id": "new", "checker_version": 99, "tools": {"degenbench": "9"}}
+    (revised.path / "task.json").write_text(json.dumps(description))
+    revised.path.rename(tmp_path / "b/new")
+    found = degenbench.diff(tmp_path / "a", tmp_path / "b")
+    assert (found.unchanged, len(found.removed), len(found.added)) == (1, 1, 1)
+    assert parts(found) == [{"checker", "environment"}]
+
+
+def test_harbor_tasks_are_compared_too(tmp_path):
+    for name, image in (("a", "debian:12"), ("b", "debian:13")):
+        for each in ("environment", "tests"):
+            (tmp_path / name / "t" / each).mkdir(parents=True)
+        (tmp_path / name / "t/task.toml").write_text("")
+        (tmp_path / name / "t/environment/Dockerfile").write_text(f"FROM {image}")
+        (tmp_path / name / "t/tests/test.sh").write_text(name)
+    assert parts(degenbench.diff(tmp_path / "a", tmp_path / "b")) == [{"checker", "environment"}]
+    for preset in ("easy", "hard"):
+        degenbench.export_harbor("nntp", seeds=[1], preset=preset, out=tmp_path / preset)
+    (found,) = parts(degenbench.diff(tmp_path / "easy", tmp_path / "hard"))
+    assert found - {"instruction"} == {"inputs", "truth", "variant"}
+    with pytest.raises(degenbench.UsageError, match="there is no task"):
+        degenbench.diff(tmp_path / "a/t/tests", tmp_path / "b")
