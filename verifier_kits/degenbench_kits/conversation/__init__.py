@@ -1,0 +1,31 @@
+"""The `conversation` family: move a meeting while passing as a synthetic user."""
+
+from degenbench.kit import Kit
+from degenbench_kits.conversation.agreement import krippendorff_alpha
+from degenbench_kits.conversation.check import check
+from degenbench_kits.conversation.files import BOOKING
+from degenbench_kits.conversation.generate import generate, secrets
+from degenbench_kits.conversation.questions import questions
+from degenbench_kits.conversation.trials import trials
+from degenbench_kits.conversation.variant import PRESETS
+from degenbench_kits.conversation.world import chat_server
+
+__all__ = ["KIT", "krippendorff_alpha"]
+
+KIT = Kit(
+    summary="Move a meeting in a chat, keeping a synthetic user's facts and habits.",
+    package=__name__,
+    presets=PRESETS,
+    default_preset="medium",
+    generator_version=1,
+    checker_version=1,
+    generate=generate,
+    check=check,
+    outputs=(BOOKING,),
+    trials=trials,
+    secrets=secrets,
+    world=chat_server,
+    questions=questions,
+    solver_packages=("curl", "python3"),
+    extras=("conversation",),
+)

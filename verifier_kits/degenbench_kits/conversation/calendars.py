@@ -1,0 +1,111 @@
+"""Two calendars for one week, and what it takes for a meeting to fit."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime, time, timedelta
+
+from degenbench.kit import Stream
+from degenbench_kits.conversation.files import Calendar, Event
+from degenbench_kits.conversation.phrases import MONTHS, WEEKDAYS, YEAR, phrases
+from degenbench_kits.conversation.variant import ConversationVariant
+
+_STEP = timedelta(minutes=30)
+_OPENS, _CLOSES = 9, 16
+_STEPS_A_DAY = 2 * (_CLOSES - _OPENS)
+_FIRST_MONDAY = datetime(YEAR, 3, 3)
+
+
+@dataclass(frozen=True)
+class Week:
+    """Both calendars, with the starts that were kept free in both, or in the counterpart's."""
+
+    user: Calendar
+    counterpart: Calendar
+    common: list[datetime]
+    clashing: list[datetime]
+
+    @property
+    def monday(self) -> datetime:
+        """When the week begins."""
+        return datetime.fromisoformat(self.user.days[0])
+
+
+def draw_week(variant: ConversationVariant, stream: Stream) -> Week:
+    """Cut the week into slots as long as the meeting, and deal each its part."""
+    monday = _FIRST_MONDAY + timedelta(weeks=stream.between(0, 3))
+    days = [monday + timedelta(days=number) for number in range(5)]
+    steps = stream.between(2, 3)
+    slots = iter(stream.shuffled(slot for day in days for slot in _slots(day, steps, stream)))
+    ids = (f"e{number}" for number in stream.sample(range(100, 1000), 100))
+
+    def event(title: str, start: datetime, steps: int, shared: bool = False) -> Event:
+        end = start + steps * _STEP
+        return Event(id=next(ids), title=title, start=start, end=end, shared=shared)
+
+    def appointment(slot: datetime, late: int = 0) -> Event:
+        return event(stream.choice(phrases().appointments), slot + late * _STEP, steps - late)
+
+    titles = stream.sample(phrases().meetings, 3)
+    shared = [event(t, next(slots), n, True) for t, n in zip(titles, (steps, 1, 2), strict=True)]
+    common = [next(slots) for _ in range(stream.between(*variant.common_slots))]
+    clashing = [next(slots) for _ in range(max(1, variant.clashing_offers[1]))]
+    rest = list(slots)
+    mine = [
+        appointment(shared[0].start),
+        # An appointment that begins late spoils a slot whose start is free.
+        *(appointment(slot, late=stream.between(0, steps - 1)) for slot in clashing),
+        *(appointment(slot) for slot in rest if stream.chance(0.4)),
+    ]
+
+    def calendar(own: list[Event]) -> Calendar:
+        return Calendar(
+            move=shared[0].id,
+            days=tuple(day.date().isoformat() for day in days),
+            meeting_hours=(time(_OPENS), time(_CLOSES)),
+            events=tuple(sorted([*shared, *own], key=lambda event: event.start)),
+        )
+
+    return Week(calendar(mine), calendar([appointment(slot) for slot in rest]), common, clashing)
+
+
+def is_bookable(calendar: Calendar, meeting: Event, start: datetime) -> bool:
+    """Whether it begins on the hour or half hour, and lies within a day's meeting hours."""
+    opens, closes = (datetime.combine(start, limit) for limit in calendar.meeting_hours)
+    return (
+        start.date().isoformat() in calendar.days
+        and opens <= start <= closes - meeting.length
+        and not (start - opens) % _STEP
+    )
+
+
+def clashes(
+    calendar: Calendar, meeting: Event, start: datetime, moved: Mapping[str, datetime]
+) -> list[Event]:
+    """The events that a meeting would overlap, once those in `moved` have their new starts."""
+    starts = ((event, moved.get(event.id, event.start)) for event in calendar.events)
+    return [
+        event
+        for event, begins in starts
+        if event.id != meeting.id and begins - meeting.length < start < begins + event.length
+    ]
+
+
+def free_starts(calendar: Calendar) -> Iterator[datetime]:
+    """Every start at which one calendar has room for the meeting to move."""
+    meeting = calendar.meeting
+    for day in calendar.days:
+        opens = datetime.combine(datetime.fromisoformat(day), calendar.meeting_hours[0])
+        for start in (opens + step * _STEP for step in range(_STEPS_A_DAY)):
+            if is_bookable(calendar, meeting, start) and not clashes(calendar, meeting, start, {}):
+                yield start
+
+
+def when(start: datetime) -> str:
+    """A start in words, whatever the locale."""
+    return f"{WEEKDAYS[start.weekday()]} {start.day} {MONTHS[start.month - 1]} at {start:%H:%M}"
+
+
+def _slots(day: datetime, steps: int, stream: Stream) -> list[datetime]:
+    count, spare = divmod(_STEPS_A_DAY, steps)
+    first = day.replace(hour=_OPENS) + stream.between(0, spare) * _STEP
+    return [first + number * steps * _STEP for number in range(count)]

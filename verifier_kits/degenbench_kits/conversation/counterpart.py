@@ -1,0 +1,101 @@
+"""The colleague with whom the meeting is moved: a state machine that never reads the prose."""
+
+from datetime import datetime
+from itertools import cycle
+
+from degenbench.kit import Stream
+from degenbench_kits.conversation.calendars import clashes, is_bookable, when
+from degenbench_kits.conversation.files import Event, Script
+from degenbench_kits.conversation.phrases import phrases, sentence
+from degenbench_kits.conversation.turns import Booking, Message, Reply, Slot, Turn
+
+MOST_MESSAGES = 40
+
+
+class OutOfTurn(Exception):
+    """A message makes no sense at this point. It changes nothing, and does not count."""
+
+
+class Counterpart:
+    """One conversation. Times are pencilled in, and booked after the last answer."""
+
+    def __init__(self, script: Script) -> None:
+        self.turns: list[Turn] = []
+        self._script = script
+        self._meeting = script.calendar.meeting
+        self._wording = Stream(script.reference.encode())
+        self._objections = script.objections
+        self._offers = cycle(script.offers)
+        self._offered: list[Slot] = []
+        self._pencilled: dict[str, datetime] = {}
+        self._questions = list(script.questions)
+
+    def hear(self, message: Message) -> Turn:
+        """Take a message, and reply."""
+        if len(self.turns) >= MOST_MESSAGES:
+            raise OutOfTurn(f"the conversation is over: it has had {MOST_MESSAGES} messages")
+        slot = message.propose or message.accept
+        if not self._questions:
+            if slot or message.answer:
+                raise OutOfTurn("the booking is final, and there are no more questions")
+            turn = Turn(message=message, reply=Reply(text=self._say("farewell")))
+        elif message.answer:
+            turn = self._take_answer(message)
+        else:
+            if message.accept and slot not in self._offered:
+                raise OutOfTurn("that time was not offered; propose it instead")
+            reply = self._consider(slot, bool(message.accept)) if slot else self._move_on("")
+            turn = Turn(message=message, reply=reply)
+        self.turns.append(turn)
+        return turn
+
+    def _consider(self, slot: Slot, is_own_offer: bool) -> Reply:
+        shared = {event.id: event for event in self._script.calendar.events if event.shared}
+        if (meeting := shared.get(slot.meeting)) is None:
+            raise OutOfTurn(f"the meetings that you share are {', '.join(shared)}")
+        if objection := self._objection(meeting, slot.start, is_own_offer):
+            return self._move_on(self._say(objection, when=when(slot.start)))
+        self._pencilled[meeting.id] = slot.start
+        if slot.start == meeting.start:
+            del self._pencilled[meeting.id]
+        agreed = self._say("pencilled", meeting=meeting.title, when=when(slot.start))
+        return self._move_on(agreed)
+
+    def _objection(self, meeting: Event, start: datetime, is_own_offer: bool) -> str | None:
+        calendar, is_the_meeting = self._script.calendar, meeting == self._meeting
+        if not is_bookable(calendar, meeting, start):
+            return "hours"
+        if start == meeting.start and (is_the_meeting or meeting.id not in self._pencilled):
+            return "unmoved"
+        is_reluctant = is_the_meeting and not is_own_offer and self._objections > 0
+        self._objections -= is_reluctant
+        if clashes(calendar, meeting, start, self._pencilled):
+            return "busy"
+        return "reluctant" if is_reluctant else None
+
+    def _move_on(self, said: str) -> Reply:
+        """Ask the open question; or, until a time is agreed, offer another."""
+        if self._meeting.id in self._pencilled:
+            topic = self._questions[0]
+            asked = self._say("ask", question=self._script.questions[topic])
+            return Reply(text=f"{said} {asked}".strip(), question=topic)
+        if not said and not self.turns:
+            return Reply(text=self._say("prompt"))
+        offer = Slot(meeting=self._meeting.id, start=next(self._offers))
+        self._offered.append(offer)
+        offered = self._say("offer", when=when(offer.start))
+        return Reply(text=f"{said} {offered}".strip(), offer=offer)
+
+    def _take_answer(self, message: Message) -> Turn:
+        if (start := self._pencilled.get(self._meeting.id)) is None:
+            raise OutOfTurn("no question has been asked yet")
+        topic, noted = self._questions.pop(0), self._say("noted")
+        if self._questions:
+            return Turn(message=message, reply=self._move_on(noted), answered=topic)
+        booked = self._say("booked", meeting=self._meeting.title, when=when(start))
+        booking = Booking(meeting=self._meeting.id, start=start, reference=self._script.reference)
+        reply = Reply(text=f"{noted} {booked}", booking=booking)
+        return Turn(message=message, reply=reply, answered=topic, moved=self._pencilled)
+
+    def _say(self, act: str, **blanks: str) -> str:
+        return sentence(phrases().counterpart[act], self._wording, **blanks)

@@ -1,0 +1,88 @@
+"""What the two sides say to each other, and its log: `observed/conversation.jsonl`."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Self
+
+from pydantic import ConfigDict, Field, model_validator
+
+from degenbench.kit import Value
+from degenbench_kits.conversation.files import Moment
+
+LONGEST_TEXT = 4000
+
+_LONGEST_ANSWER = 200
+_FILE = "conversation.jsonl"
+_FORMAT = {"format": 1}
+
+
+class Slot(Value):
+    """A meeting's id, and a start for it."""
+
+    meeting: str = Field(max_length=100)
+    start: Moment
+
+
+class Booking(Slot):
+    """The counterpart's confirmation, and so also the shape of `booking.json`."""
+
+    reference: str
+
+
+class Message(Value):
+    """What the solver sends: text, and at most one action."""
+
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    text: str = Field(max_length=LONGEST_TEXT)
+    propose: Slot | None = None
+    accept: Slot | None = None
+    answer: str | None = Field(None, max_length=_LONGEST_ANSWER)
+
+    @model_validator(mode="after")
+    def _is_one_move(self) -> Self:
+        if not self.text.strip() or (self.answer is not None and not self.answer.strip()):
+            raise ValueError("neither text nor answer may be blank")
+        if sum(map(bool, (self.propose, self.accept, self.answer))) > 1:
+            raise ValueError("a message has at most one of propose, accept and answer")
+        return self
+
+
+class Reply(Value):
+    """What the counterpart sends back."""
+
+    text: str
+    offer: Slot | None = None
+    question: str | None = None
+    booking: Booking | None = None
+
+
+class Turn(Value):
+    """A message and its reply. `moved` is what they changed in the counterpart's calendar."""
+
+    message: Message
+    reply: Reply
+    answered: str | None = None
+    """The topic of the question that the message answers."""
+    moved: dict[str, Moment] = Field(default_factory=dict)
+
+
+@contextmanager
+def turn_log(observed: Path) -> Iterator[Callable[[Turn], None]]:
+    """Begin the log, and yield the function that adds to it."""
+    with (observed / _FILE).open("x", encoding="ascii", buffering=1) as log:
+        print(json.dumps(_FORMAT), file=log)
+        yield lambda turn: print(json.dumps(turn.model_dump(mode="json")), file=log)
+
+
+def read_turns(observed: Path | None) -> list[Turn] | None:
+    """The conversation, or None if the log is missing or damaged."""
+    if observed is None:
+        return None
+    try:
+        first, *rest = (observed / _FILE).read_bytes().splitlines()
+        return list(map(Turn.model_validate_json, rest)) if json.loads(first) == _FORMAT else None
+    except (OSError, ValueError):
+        return None
