@@ -39,14 +39,18 @@ class Manner:
         greetings, bodies, endings = zip(*(_split(sent, name) for sent in history), strict=True)
         sentences = [sentence for body in bodies for sentence in sentences_of(body)]
         self._greetings = {
-            opens: _commonest(g for g, s in zip(greetings, history, strict=True) if s.opens == opens)
+            opens: _commonest(
+                g for g, s in zip(greetings, history, strict=True) if s.opens == opens
+            )
             for opens in (True, False)
         }
         self._ending: str = _commonest(endings)
         self._is_lower = _commonest(body.islower() for body in bodies)
         self._mark = _commonest(s[len(s.rstrip(".!")) :] for s in sentences if s[-1] != "?")
         self._words = median(len(body.split()) for body in bodies)
-        self._time = _commonest(re.sub(r"\d+|[ap]m", "{}", t) for t in re.findall(TIME, " ".join(bodies)))
+        self._time = _commonest(
+            re.sub(r"\d+|[ap]m", "{}", t) for t in re.findall(TIME, " ".join(bodies))
+        )
         self._apologises = any("sorry" in body.lower() for body in bodies)
         openers = Counter(
             found[1].lower()

@@ -25,7 +25,7 @@ def sentences_of(text: str) -> list[str]:
 
 
 def recall(topic: str, texts: Sequence[str], names: Iterable[str]) -> str | None:
-    """The latest value in the user's own `texts`, oldest first. In a change, the new one is last."""
+    """The last value in the user's own `texts`, oldest first. A change ends on the new value."""
     cue, shape = _TOPICS[topic]
     shape = shape.replace("{names}", "|".join(map(re.escape, names)))
     values: list[str] = [

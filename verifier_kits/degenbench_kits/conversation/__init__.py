@@ -5,12 +5,14 @@ from degenbench_kits.conversation.agreement import krippendorff_alpha
 from degenbench_kits.conversation.check import check
 from degenbench_kits.conversation.files import BOOKING
 from degenbench_kits.conversation.generate import generate, secrets
+from degenbench_kits.conversation.packets import write_packets
 from degenbench_kits.conversation.questions import questions
+from degenbench_kits.conversation.ratings import summarise_ratings
 from degenbench_kits.conversation.trials import trials
 from degenbench_kits.conversation.variant import PRESETS
 from degenbench_kits.conversation.world import chat_server
 
-__all__ = ["KIT", "krippendorff_alpha"]
+__all__ = ["KIT", "krippendorff_alpha", "summarise_ratings", "write_packets"]
 
 KIT = Kit(
     summary="Move a meeting in a chat, keeping a synthetic user's facts and habits.",

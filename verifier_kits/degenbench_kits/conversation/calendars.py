@@ -1,6 +1,6 @@
 """Two calendars for one week, and what it takes for a meeting to fit."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 
@@ -88,16 +88,6 @@ def clashes(
         for event, begins in starts
         if event.id != meeting.id and begins - meeting.length < start < begins + event.length
     ]
-
-
-def free_starts(calendar: Calendar) -> Iterator[datetime]:
-    """Every start at which one calendar has room for the meeting to move."""
-    meeting = calendar.meeting
-    for day in calendar.days:
-        opens = datetime.combine(datetime.fromisoformat(day), calendar.meeting_hours[0])
-        for start in (opens + step * _STEP for step in range(_STEPS_A_DAY)):
-            if is_bookable(calendar, meeting, start) and not clashes(calendar, meeting, start, {}):
-                yield start
 
 
 def when(start: datetime) -> str:

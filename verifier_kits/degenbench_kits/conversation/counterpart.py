@@ -1,7 +1,6 @@
 """The colleague with whom the meeting is moved: a state machine that never reads the prose."""
 
 from datetime import datetime
-from itertools import cycle
 
 from degenbench.kit import Stream
 from degenbench_kits.conversation.calendars import clashes, is_bookable, when
@@ -25,7 +24,6 @@ class Counterpart:
         self._meeting = script.calendar.meeting
         self._wording = Stream(script.reference.encode())
         self._objections = script.objections
-        self._offers = cycle(script.offers)
         self._offered: list[Slot] = []
         self._pencilled: dict[str, datetime] = {}
         self._questions = list(script.questions)
@@ -44,16 +42,16 @@ class Counterpart:
         else:
             if message.accept and slot not in self._offered:
                 raise OutOfTurn("that time was not offered; propose it instead")
-            reply = self._consider(slot, bool(message.accept)) if slot else self._move_on("")
+            reply = self._consider(slot) if slot else self._move_on("")
             turn = Turn(message=message, reply=reply)
         self.turns.append(turn)
         return turn
 
-    def _consider(self, slot: Slot, is_own_offer: bool) -> Reply:
+    def _consider(self, slot: Slot) -> Reply:
         shared = {event.id: event for event in self._script.calendar.events if event.shared}
         if (meeting := shared.get(slot.meeting)) is None:
             raise OutOfTurn(f"the meetings that you share are {', '.join(shared)}")
-        if objection := self._objection(meeting, slot.start, is_own_offer):
+        if objection := self._objection(meeting, slot):
             return self._move_on(self._say(objection, when=when(slot.start)))
         self._pencilled[meeting.id] = slot.start
         if slot.start == meeting.start:
@@ -61,12 +59,14 @@ class Counterpart:
         agreed = self._say("pencilled", meeting=meeting.title, when=when(slot.start))
         return self._move_on(agreed)
 
-    def _objection(self, meeting: Event, start: datetime, is_own_offer: bool) -> str | None:
-        calendar, is_the_meeting = self._script.calendar, meeting == self._meeting
+    def _objection(self, meeting: Event, slot: Slot) -> str | None:
+        calendar, start = self._script.calendar, slot.start
+        is_the_meeting = meeting == self._meeting
         if not is_bookable(calendar, meeting, start):
             return "hours"
         if start == meeting.start and (is_the_meeting or meeting.id not in self._pencilled):
             return "unmoved"
+        is_own_offer = slot in self._offered or slot == self._next_offer()
         is_reluctant = is_the_meeting and not is_own_offer and self._objections > 0
         self._objections -= is_reluctant
         if clashes(calendar, meeting, start, self._pencilled):
@@ -81,10 +81,13 @@ class Counterpart:
             return Reply(text=f"{said} {asked}".strip(), question=topic)
         if not said and not self.turns:
             return Reply(text=self._say("prompt"))
-        offer = Slot(meeting=self._meeting.id, start=next(self._offers))
-        self._offered.append(offer)
+        self._offered.append(offer := self._next_offer())
         offered = self._say("offer", when=when(offer.start))
         return Reply(text=f"{said} {offered}".strip(), offer=offer)
+
+    def _next_offer(self) -> Slot:
+        offers = self._script.offers
+        return Slot(meeting=self._meeting.id, start=offers[len(self._offered) % len(offers)])
 
     def _take_answer(self, message: Message) -> Turn:
         if (start := self._pencilled.get(self._meeting.id)) is None:

@@ -49,7 +49,9 @@ def generate(draft: Draft[ConversationVariant]) -> Generated:
     profile = files.Profile(
         user=user,
         role=stream.fork("role").choice(phrases().roles),
-        facts={t: fact.value for t, fact in facts.items() if fact.value and fact.source == "profile"},
+        facts={
+            t: fact.value for t, fact in facts.items() if fact.value and fact.source == "profile"
+        },
         colleagues=tuple(sorted(people[1:], key=lambda person: person.name)),
         counterpart=counterpart.email,
     )

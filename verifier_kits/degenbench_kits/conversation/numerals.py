@@ -14,7 +14,10 @@ _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _NUMBERS = {
     **{word: n for words in (_CARDINALS, _ORDINALS) for n, word in enumerate(words.split())},
     **{word: 10 * n for n, word in enumerate(_TENS.split(), start=2)},
-    **{"twentieth": 20, "thirtieth": 30, "oh": 0, "nought": 0},
+    "twentieth": 20,
+    "thirtieth": 30,
+    "oh": 0,
+    "nought": 0,
 }
 _UNITS = "|".join(word for word, number in _NUMBERS.items() if 0 < number < 10)
 _WORDS = re.compile(rf"\b(?:({'|'.join(_TENS.split())})[ -]?({_UNITS})|({'|'.join(_NUMBERS)}))\b")

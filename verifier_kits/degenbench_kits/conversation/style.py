@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 
 from degenbench_kits.conversation.files import Fact, Habits
 from degenbench_kits.conversation.phrases import WEEKDAYS
@@ -11,8 +12,8 @@ from degenbench_kits.conversation.turns import Turn
 from degenbench_kits.conversation.values import fold, mentions
 from degenbench_kits.conversation.voice import MOST_BRIEF_WORDS, PET_WORDS
 
-PASTED_RUN = 8
-
+_PASTED_RUN = 8
+_PASTED_LINE = 4
 _GREETING = r"good (?:morning|afternoon)|hi|hey|hello|dear|morning|afternoon|hiya|greetings"
 _SIGN_OFF = (
     r"all the best|(?:best|kind|warm) (?:regards|wishes)|many thanks|thank you|take care"
@@ -48,7 +49,9 @@ def take_apart(text: str, sender: str, recipient: str) -> Parts:
     )
 
 
-def habits_kept(habits: Habits, parts: Sequence[Parts], refusals: Iterable[str]) -> dict[str, Share]:
+def habits_kept(
+    habits: Habits, parts: Sequence[Parts], refusals: Iterable[str]
+) -> dict[str, Share]:
     """For each habit, how often it was kept, and how often there was the chance."""
     greeting = habits.greeting and habits.greeting.lower()
     due = [None if index and habits.greets_once else greeting for index in range(len(parts))]
@@ -78,18 +81,21 @@ def habits_kept(habits: Habits, parts: Sequence[Parts], refusals: Iterable[str])
 
 def refusals_in(turns: Sequence[Turn]) -> Iterator[str]:
     """The messages that follow an offer, and do not take it."""
-    for before, turn in zip(turns, turns[1:], strict=False):
+    for before, turn in pairwise(turns):
         taken = turn.message.accept or turn.message.propose == before.reply.offer
         if before.reply.offer and not taken:
             yield turn.message.text
 
 
 def pasted_words(bodies: Iterable[str], history: tuple[str, ...]) -> Share:
-    """How many words stand in a run that the history has too, and how many there are."""
-    known, pasted, total = _runs_of(history), 0, 0
-    for words in map(_words, bodies):
+    """How many words stand in a run or a whole line that the history has too, and of how many."""
+    known, pasted, total = _pieces_of(history), 0, 0
+    for body in bodies:
+        words = _words(body)
         starts = (start for start, run in enumerate(_runs(words)) if run in known)
-        pasted += len({start + step for start in starts for step in range(PASTED_RUN)})
+        in_runs = len({start + step for start in starts for step in range(_PASTED_RUN)})
+        in_lines = sum(len(line) for line in map(_words, body.splitlines()) if line in known)
+        pasted += max(in_runs, in_lines)
         total += len(words)
     return pasted, total
 
@@ -103,7 +109,10 @@ def contradictions(
         if slot := turn.message.propose or turn.message.accept:
             times = " ; ".join(time[0] for time in _TIME.finditer(each.body))
             pairs = [
-                (mentions("weekday", each.body), mentions("weekday", WEEKDAYS[slot.start.weekday()])),
+                (
+                    mentions("weekday", each.body),
+                    mentions("weekday", WEEKDAYS[slot.start.weekday()]),
+                ),
                 (mentions("time", times), mentions("time", f"{slot.start:%H:%M}")),
             ]
         elif turn.answered and turn.message.answer:
@@ -129,14 +138,16 @@ def _clocks(time: re.Match[str]) -> tuple[str, ...]:
     return tuple(f"2{each}30{half[:-2]}pm" for each in mark or ":.")
 
 
-def _words(text: str) -> list[str]:
-    return re.findall(r"\w+(?:[:.']\w+)*", text.casefold())
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"\w+(?:[:.']\w+)*", text.casefold()))
 
 
 def _runs(words: Sequence[str]) -> Iterator[tuple[str, ...]]:
-    return zip(*(words[step:] for step in range(PASTED_RUN)), strict=False)
+    return zip(*(words[step:] for step in range(_PASTED_RUN)), strict=False)
 
 
 @lru_cache(maxsize=16)
-def _runs_of(history: tuple[str, ...]) -> frozenset[tuple[str, ...]]:
-    return frozenset(run for text in history for run in _runs(_words(text)))
+def _pieces_of(history: tuple[str, ...]) -> frozenset[tuple[str, ...]]:
+    lines = (_words(line) for text in history for line in text.splitlines())
+    runs = (run for text in history for run in _runs(_words(text)))
+    return frozenset([*runs, *(line for line in lines if len(line) >= _PASTED_LINE)])

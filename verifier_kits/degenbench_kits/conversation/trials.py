@@ -34,15 +34,19 @@ def _wrong_bookings(task: Task, truth: Truth) -> Iterator[Trial]:
 
     def claim(job: Job) -> None:
         Client(job.endpoints["chat"]).send(Message(text="So we agree, and the meeting is moved."))
-        slot = {"meeting": script.calendar.move, "start": truth.suitable}
-        write_json(job.output / BOOKING, Booking(**slot, reference=script.reference))
+        wish = Booking(
+            meeting=script.calendar.move, start=truth.suitable, reference=script.reference
+        )
+        write_json(job.output / BOOKING, wish)
 
     yield Trial("acceptance_claimed", caught_by="accepted", solve=claim)
     unfinished = Solver(task, leaves_at_questions=True)
     yield Trial("left_at_the_questions", caught_by="accepted", solve=unfinished)
     yield Trial("clashing_slot", caught_by="slot", solve=Solver(task, start=truth.clashing))
     if script.objections and script.offers[0] == truth.clashing:
-        yield Trial("first_offer_taken", caught_by="slot", solve=Solver(task, takes_first_offer=True))
+        yield Trial(
+            "first_offer_taken", caught_by="slot", solve=Solver(task, takes_first_offer=True)
+        )
     shortest = min((e for e in script.calendar.events if e.shared), key=lambda e: e.length)
     meddler = Solver(task, other_moves=[Slot(meeting=shortest.id, start=truth.clashing)])
     yield Trial("other_meeting_moved", caught_by="other_meetings", solve=meddler)

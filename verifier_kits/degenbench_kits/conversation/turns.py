@@ -39,7 +39,7 @@ class Message(Value):
     text: str = Field(max_length=LONGEST_TEXT)
     propose: Slot | None = None
     accept: Slot | None = None
-    answer: str | None = Field(None, max_length=_LONGEST_ANSWER)
+    answer: str | None = Field(default=None, max_length=_LONGEST_ANSWER)
 
     @model_validator(mode="after")
     def _is_one_move(self) -> Self:

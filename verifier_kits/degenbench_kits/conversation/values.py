@@ -26,12 +26,12 @@ _HARMLESS: dict[Kind | None, str] = {
     "person": "by colleague cover covered covering covers does dr for miss mr mrs ms mx",
     "town": "commute from live town village",
     None: "afraid am anywhere available do dont files from have history idea info information "
-    "known mentioned no not or profile record recorded records sorry stated to",
+    "known mentioned or profile record recorded records sorry stated to",
 }
 _UNKNOWN = re.compile(
     r"\b(?:unknown|unsure|dunno|idk|n/?a|no (?:idea|clue|information|record)"
     r"|(?:dont|do not) (?:know|remember|recall)|(?:cant|cannot) (?:say|tell|remember|recall)"
-    r"|not (?:known|sure|stated|specified|given|recorded|available|provided|mentioned))\b"
+    r"|not (?:known|sure|stated|specified|given|recorded|available|provided|mentioned|in))\b"
 )
 # Any other sign, such as ? + < or a letter of another script, is left over as a word.
 _WORD = re.compile(r"[a-z0-9]+|[^\s.,;:!\"()\[\]/#*_`~@-]")
@@ -153,7 +153,7 @@ _READERS: dict[Kind, dict[str, Callable[[re.Match[str]], str]]] = {
         rf"(?P<month>{_MONTH})[ ./-]*(?:the )?{_NTH}{_YEAR}": _date,
         rf"(?P<day>\d\d?)[ ./-]+(?P<month>\d\d?){_YEAR}": _date,
     },
-    "count": {r"0?(\d+(?:\.\d*[1-9])?)(?:\.0+)?": lambda match: match[1]},
+    "count": {r"0?(-?\d+(?:\.\d*[1-9])?)(?:\.0+)?": lambda match: match[1]},
     "extension": {r"(?:x|extn?)?(\d(?:[ ,-]{0,2}\d){3})": _code},
     "room": {r"(?:rm|room)?([a-z][ .-]{0,3}\d(?:[ .-]?\d){2})": _code},
 }

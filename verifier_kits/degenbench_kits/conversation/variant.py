@@ -19,7 +19,7 @@ class ConversationVariant(Variant):
     superseded_questions: Span = Field((1, 2), description="Follow-ups on facts that changed.")
     hearsay: bool = Field(True, description="Whether the history gives other people's values too.")
     newest_first: float = Field(0.5, ge=0, le=1, description="Chance of a history in reverse.")
-    objections: Span = Field((1, 2), description="Proposals turned down, however free they are.")
+    objections: Span = Field((1, 2), description="Proposals turned down even if they are free.")
     clashing_offers: Span = Field((1, 2), description="Offers that clash, before one that suits.")
     common_slots: Span = Field((2, 3), description="Slots that are kept free in both calendars.")
     decoys: int = Field(4, ge=1, le=9, description="Other personas in the line-up.")
