@@ -33,7 +33,9 @@ def prepare(extras: "list[str]") -> str:
     if not (python.exists() and (VENV / "bin" / "pip").exists()):
         _run([sys.executable, "-m", "venv", str(VENV)])
     wanted = f"{ROOT}[{','.join(extras)}]" if extras else str(ROOT)
-    _run([str(python), "-m", "pip", "install", "--quiet", "--editable", wanted])
+    # Compiling all that the extras bring takes minutes, and little of it is ever imported.
+    options = ["--no-compile"] if extras else []
+    _run([str(python), "-m", "pip", "install", "--quiet", *options, "--editable", wanted])
     stamp.write_text(" ".join([_fingerprint(), *extras]))
     return str(python)
 

@@ -19,10 +19,11 @@ from degenbench._protocol import (
     Site,
     Trial,
 )
+from degenbench._regrading.pairing import stored_runs
 from degenbench._sandbox import sandboxed
 from degenbench._sandbox.room import Room, open_room
 from degenbench._sandbox.settings import Launch
-from degenbench._stored import Document, Value, write_json
+from degenbench._stored import Document, Value, first_complaint, write_json
 from degenbench._stream import Stream
 from degenbench._submission import Entry, Submission
 from degenbench._tcp import listen, serve_tcp, url_of
@@ -55,6 +56,7 @@ __all__ = [
     "Trial",
     "Value",
     "Variant",
+    "first_complaint",
     "listen",
     "new_folder",
     "open_room",
@@ -65,6 +67,7 @@ __all__ = [
     "serve_http",
     "serve_tcp",
     "some",
+    "stored_runs",
     "table",
     "tidy",
     "url_of",

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from degenbench._errors import DegenbenchError, TaskError, UsageError
+from degenbench._findings import some
 from degenbench._folders import _UNFINISHED, StrPath
 from degenbench._task import TASK_FILE, Task, load
 from degenbench._verify import RECORD_FILE, existing_folder
@@ -93,6 +94,18 @@ class TaskIndex:
                     task = json.loads(file.read())["task"]
                 return self._copies[task["digest"], task["id"]]
         return []
+
+
+def find_runs(paths: Paths, tasks: Paths) -> tuple[list[str], dict[str, str], TaskIndex]:
+    """The folders named, the runs in them, and the tasks below, beside or in `tasks`."""
+    folders = folders_of(paths, "runs")
+    found = search(folders)
+    if not found.runs:
+        raise UsageError(f"there is no run (a folder with {RECORD_FILE}) in {some(folders)}")
+    parents = {os.path.dirname(run) for run in map(os.path.realpath, folders) if run in found.runs}
+    beside = [task for parent in sorted(parents) for task in tasks_in(parent)]
+    index = TaskIndex([*search(folders_of(tasks, "tasks")).tasks, *found.tasks, *beside])
+    return folders, found.runs, index
 
 
 def intact_task(copies: list[str]) -> Task:
