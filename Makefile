@@ -3,6 +3,9 @@ BIN := .venv/bin
 C_FILES = $(shell find native tests -name '*.[ch]')
 FUZZ_SECONDS ?= 120
 
+# The tests start hundreds of Pythons, and without a cache each would compile the source anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: test test-harnesses setup lint format sweep bench fuzz
 
 test: lint

@@ -34,7 +34,7 @@ def prepare(extras: "list[str]") -> str:
         _run([sys.executable, "-m", "venv", str(VENV)])
     wanted = f"{ROOT}[{','.join(extras)}]" if extras else str(ROOT)
     # Compiling all that the extras bring takes minutes, and little of it is ever imported.
-    options = ["--no-compile"] if extras else []
+    options = ["--no-compile"] if extras and not sys.dont_write_bytecode else []
     _run([str(python), "-m", "pip", "install", "--quiet", *options, "--editable", wanted])
     stamp.write_text(" ".join([_fingerprint(), *extras]))
     return str(python)

@@ -49,7 +49,7 @@ def obstacle(first: Group, second: Group, configurations: Sequence[Configuration
         return "one side has no tried task"
     one, other = (configurations[each.configuration].setup for each in (first, second))
     reasons = [
-        f"{key} differs ({one[key]} against {other[key]})"
+        f"not the same {key} ({one[key]} against {other[key]})"
         for key in _MUST_AGREE
         if one[key] != other[key]
     ]

@@ -143,8 +143,8 @@ def test_undefined_is_not_zero(store, summed, tmp_path):
 @pytest.mark.parametrize(
     ("other", "reason"),
     [
-        ({"budget": {"seconds": 60}}, "budget differs (seconds=60 against unknown)"),
-        ({"tools": "bash"}, "tools differs"),
+        ({"budget": {"seconds": 60}}, "not the same budget (seconds=60 against unknown)"),
+        ({"tools": "bash"}, "not the same tools"),
         ({"verdict": {"checker_version": 7}}, "checkers' revisions differ"),
         ({"verdict": {"waived": ["trace"]}}, "checkers' revisions differ"),
         ({"about": {"digest": "edited"}}, "revisions of 2 of the tasks differ"),
@@ -180,7 +180,7 @@ absent.stage = "hosted"\r
     row = [point for point in report.profile if point.condition == "independent"]
     assert [report.cells[row[n].cell].of_tried.value for n in (0, 2)] == [0, 0.5]
     assert (row[1].unavailable, row[3].cell) == ("no runs", None)
-    assert row[3].unavailable == "beside pretrained, budget differs (unknown against 5)"
+    assert row[3].unavailable == "beside pretrained, not the same budget (unknown against 5)"
     assert (len(report.profile), "absent" in report.notes[0]) == (12, True)
     assert "Hosted endpoints" in cli("report", tmp_path / "runs", "--models", models).stdout
 
