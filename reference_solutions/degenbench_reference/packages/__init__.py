@@ -1,0 +1,9 @@
+"""The oracle of the `packages` family."""
+
+from degenbench.kit import Need, Oracle
+from degenbench_reference.packages.resolver import resolve
+from degenbench_reference.packages.solve import solve
+
+__all__ = ["ORACLE", "resolve"]
+
+ORACLE = Oracle(solve=solve, version=1, needs=(Need.program("gpgv", "gpgv"),))

@@ -1,0 +1,106 @@
+"""Looking at the machine from outside: its files, its vendor's keys and its mirrors."""
+
+import base64
+import hashlib
+import io
+import re
+import tarfile
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from email.utils import parsedate_to_datetime
+
+from degenbench import DegenbenchError
+from degenbench.formats import DebianPackage, read_stanzas
+from degenbench.kit import Job
+
+Files = Mapping[str, bytes]
+
+_VERIFY = """
+key=$(mktemp) && printf %s "$1" | base64 -d >"$key" && shift
+for file; do
+  echo "[FILE] $file"
+  gpgv --keyring "$key" --status-fd 1 "$file" || echo "[GNUPG:] FAILED"
+done
+rm "$key"
+"""
+
+
+@dataclass(frozen=True)
+class Mirror:
+    """A mirror whose signature, index and packages all hold."""
+
+    folder: str
+    key: str
+    """The file of the key that signed it."""
+    date: datetime
+    packages: list[DebianPackage]
+
+
+def shell(job: Job, script: str, *arguments: str) -> bytes:
+    """Run a script in the machine's root, and return what it prints."""
+    ended = job.exec(["sh", "-ec", f'cd "$DPKG_ROOT"\n{script}', "sh", *arguments])
+    if ended.returncode:
+        raise DegenbenchError(f"a command failed: {ended.stderr.decode(errors='replace').strip()}")
+    return ended.stdout
+
+
+def read_files(job: Job, *folders: str) -> Files:
+    """Every regular file below some folders of the machine."""
+    with tarfile.open(fileobj=io.BytesIO(shell(job, 'tar -cf - "$@"', *folders))) as tar:
+        opened = ((member.name, tar.extractfile(member)) for member in tar if member.isreg())
+        return {name: file.read() for name, file in opened if file}
+
+
+def sound_mirrors(job: Job, files: Files, vendor_key: str) -> Iterator[Mirror]:
+    """The mirrors that are whole, and signed by the vendor's key or by one that it vouches for."""
+    signed = sorted(path for path in files if path.endswith((".notice", "/InRelease")))
+    keys = {path: _in_base64(files[path]) for path in files if path.endswith((".asc", ".gpg"))}
+    # A file's name proves nothing, so go by the fingerprint that gpgv reports.
+    signers = {
+        path: (fingerprint, key)
+        for key, packets in keys.items()
+        for path, fingerprint in _verified(job, packets, signed).items()
+    }
+    trusted = {vendor_key}
+    for path, (fingerprint, _) in signers.items():
+        if fingerprint == vendor_key and path.endswith(".notice"):
+            trusted.update(re.findall(r"\b[0-9A-F]{40}\b", _signed_text(files[path]).decode()))
+    for path, (fingerprint, key) in signers.items():
+        if fingerprint in trusted and path.endswith("/InRelease"):
+            folder = path.removesuffix("/InRelease")
+            (release,) = read_stanzas(_signed_text(files[path]))
+            index = list(read_stanzas(files[f"{folder}/Packages"]))
+            due = {
+                name: digest for digest, _, name in map(str.split, release["sha256"].split("\n"))
+            }
+            due |= {stanza["filename"]: stanza["sha256"] for stanza in index}
+            if all(_digest(files.get(f"{folder}/{name}", b"")) == due[name] for name in due):
+                date = parsedate_to_datetime(release["date"])
+                yield Mirror(folder, key, date, [*map(DebianPackage.from_stanza, index)])
+
+
+def _verified(job: Job, key: str, paths: list[str]) -> dict[str, str]:
+    """The signer's fingerprint for each file that this key has signed."""
+    reports = shell(job, _VERIFY, key, *paths).decode(errors="replace").split("[FILE] ")[1:]
+    return {
+        report.partition("\n")[0]: valid[1]
+        for report in reports
+        if (valid := re.search(r"(?m)^\[GNUPG:\] VALIDSIG (\w+)", report))
+        and "[GNUPG:] FAILED" not in report
+    }
+
+
+def _in_base64(key: bytes) -> str:
+    """The packets of a key, armored or not, as they can be passed in an argument."""
+    if key.startswith(b"-----BEGIN"):
+        key = base64.b64decode(key.partition(b"\n\n")[2].partition(b"\n=")[0])
+    return base64.b64encode(key).decode()
+
+
+def _signed_text(message: bytes) -> bytes:
+    return message.partition(b"\n\n")[2].partition(b"-----BEGIN PGP SIGNATURE")[0]
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()

@@ -1,0 +1,78 @@
+"""Control files and relations, with dpkg as the peer."""
+
+import random
+import subprocess
+
+import pytest
+
+from degenbench.formats import DebianPackage, DebianRelation, FormatError, read_stanzas
+from support.machine import require_program
+
+
+def package(name="a", version="1", **fields):
+    return DebianPackage.from_stanza({"package": name, "version": version, **fields})
+
+
+def test_stanzas_are_read_with_comments_folded_lines_and_any_line_end():
+    text = b"\n# note\nPackage: a\r\nDEPENDS:b,\r\n# c,\r\n\td\r\n \r\n\nPackage: caf\xe9\nEmpty:"
+    assert list(read_stanzas(text)) == [
+        {"package": "a", "depends": "b,\nd"},
+        {"package": "caf\ufffd", "empty": ""},
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "offset"), [(b"A: 1\nno colon\n", 5), (b" A: 1", 0), (b"A: 1\na: 2", 5), (b"\0", 0)]
+)
+def test_a_bad_line_is_refused_with_its_offset(text, offset):
+    with pytest.raises(FormatError) as raised:
+        list(read_stanzas(text))
+    assert raised.value.offset == offset
+
+
+def test_versions_are_ordered_as_dpkg_orders_them():
+    dpkg = require_program("dpkg", "dpkg")
+    draw = random.Random(1)
+    pieces = ["0", "00", "1", "01", "9", "10", "~", "~~", "+", ".", "a", "Z", "-1", "-0", "-1~"]
+    signs = set()
+    for _ in range(300):
+        stem = draw.choice(["", "", "0:", "1:"]) + "1" + "".join(draw.choices(pieces, k=2))
+        a, b = (stem + "".join(draw.choices(pieces, k=draw.randint(0, 2))) for _ in range(2))
+        b = draw.choice([b, b, b, f"1:{b.rpartition(':')[2]}"])
+        (sign,) = (s for s in ("<<", "=", ">>") if package("a", a).meets(DebianRelation("a", s, b)))
+        assert subprocess.run([dpkg, "--compare-versions", a, sign, b]).returncode == 0, (
+            a,
+            sign,
+            b,
+        )
+        signs.add(sign)
+    assert len(signs) == 3
+
+
+@pytest.mark.parametrize(
+    ("provides", "relation", "is_met"),
+    [
+        ("v", "v", True),
+        ("v", "v (>= 0)", False),
+        ("v (= 2)", "v(>=2)", True),
+        ("v (= 2)", "v (<< 2)", False),
+        ("", "a:any (<= 1)", True),
+        ("", "a:arm64", True),
+        ("", "a:i386", False),
+        ("", "v", False),
+    ],
+)
+def test_what_meets_a_relation(provides, relation, is_met):
+    ((wanted,),) = package("b", depends=relation).depends
+    assert package(provides=provides, architecture="arm64").meets(wanted) is is_met
+
+
+def test_providers_exclude_each_other_but_not_themselves():
+    a, b = (package(name, provides="v", conflicts="v") for name in "ab")
+    assert (a.excludes(b), a.excludes(a)) == (True, False)
+
+
+@pytest.mark.parametrize("fields", [{"depends": "b (~ 1)"}, {"breaks": "b |"}, {"version": ""}])
+def test_a_stanza_that_is_no_package_is_refused(fields):
+    with pytest.raises(ValueError, match=r"^a "):
+        package(**fields)

@@ -1,0 +1,91 @@
+"""Installing once more, on a fresh machine without a network, from data alone."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from degenbench import Ended, Sandbox, Task, Unavailable
+from degenbench.kit import Mismatch, Submission, scratch_folder
+from degenbench_kits.packages import files
+from degenbench_kits.packages.debs import pin
+from degenbench_kits.packages.files import APT, MARKED_ROOT, ROOT, Request, Start, Truth, is_below
+from degenbench_kits.packages.machine import Machine, read_machine
+from degenbench_kits.packages.root import open_root
+
+_LIMITS = Sandbox(seconds=300, memory=1 << 30, output=1 << 30)
+
+
+@dataclass(frozen=True)
+class Replayed:
+    """The machine after the transaction, and how the target command ended on it."""
+
+    machine: Machine
+    command: Ended
+
+
+def replay(
+    task: Task, configuration: Mapping[str, bytes], names: frozenset[str], level: str
+) -> Replayed:
+    """Have apt install `names` and remove all else. Raises `Mismatch` if it will not."""
+    try:
+        return _transact(task, configuration, names, level)
+    except Mismatch:
+        _require_working_apt(task, level)
+        raise
+
+
+@lru_cache(maxsize=8)
+def _require_working_apt(task: Task, level: str) -> None:
+    """A failure counts against the solver only if the right configuration works."""
+    truth = task.read_model(files.TRUTH, Truth)
+    key, mirror = truth.story.keys["current"], f"{files.MIRRORS}/{truth.story.mirrors['good']}"
+    source = f"deb [signed-by={MARKED_ROOT}/{key}] copy:{MARKED_ROOT}/{mirror} ./\n"
+    pins = "\n".join(pin(name, version, 1001) for name, version in truth.graph.items())
+    right = {f"{APT}/sources.list": source.encode(), f"{APT}/preferences": pins.encode()}
+    try:
+        _transact(task, right, frozenset(truth.graph), level)
+    except Mismatch as error:
+        raise Unavailable(
+            f"apt does not work here ({error}); use apt 2.4 and dpkg 1.21.10 or later"
+        ) from error
+
+
+def _transact(
+    task: Task, configuration: Mapping[str, bytes], names: frozenset[str], level: str
+) -> Replayed:
+    truth, request = task.read_model(files.TRUTH, Truth), task.read_model(files.REQUEST, Request)
+    start = task.read_model(files.START, Start).files
+    fresh = {path: data for path, data in start.items() if not is_below(path, APT)}
+    fresh[files.STATUS] = b"\n\n".join(
+        record
+        if record.partition(b"\n")[0].decode().removeprefix("Package: ") in request.keep
+        else record.replace(b"Status: hold", b"Status: install")
+        for record in start[files.STATUS].split(b"\n\n")
+    )
+    # Naming every package leaves apt's solver no choice, so its version does not matter.
+    changes = [
+        *sorted(names - {*request.keep}),
+        *(f"{name}-" for name in sorted(truth.before.keys() - names)),
+    ]
+    steps = (
+        ["apt-get", "update", "--error-on=any"],
+        ["apt-get", "install", "--yes", "--no-install-recommends", "--", *changes],
+    )
+    with scratch_folder() as work:
+        sandbox = replace(_LIMITS, level=level)
+        with open_root(fresh | {**configuration}, work, sandbox, [task.path]) as room:
+            for step in steps:
+                ended = room.run(step)
+                if ended.returncode or ended.exceeded:
+                    complaint = _complaint(ended).replace(str(work / ROOT), "$DPKG_ROOT")
+                    raise Mismatch(f"on a fresh machine, apt-get {step[1]} fails: {complaint}")
+            command = room.run([f"{work / ROOT}/{request.command}", truth.probe.argument])
+        return Replayed(read_machine(Submission(work), ROOT, files.CAPTURED), command)
+
+
+def _complaint(ended: Ended) -> str:
+    if ended.exceeded:
+        return f"it went over the limit on {ended.exceeded}"
+    lines = (ended.stdout + ended.stderr).decode(errors="replace").splitlines()
+    telling = [line for line in lines if line.startswith("E:") or " but " in line]
+    return " ".join(" ".join(telling[:4] or lines[-4:]).split())

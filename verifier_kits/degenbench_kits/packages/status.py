@@ -1,0 +1,80 @@
+"""dpkg's status file, and the checks that it needs on any machine."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from degenbench.formats import DebianPackage, read_stanzas
+from degenbench.kit import Mismatch, some
+
+_GONE = ("not-installed", "config-files")
+
+
+@dataclass(frozen=True)
+class Record:
+    """A package that is on the machine, wholly or in part."""
+
+    package: DebianPackage
+    held: bool
+    state: str
+    fields: Mapping[str, str]
+    """All but `Status`."""
+
+
+def read_status(data: bytes) -> list[Record]:
+    """Raises `ValueError` for what is no status file."""
+    records: dict[tuple[str, str], Record] = {}
+    for fields in read_stanzas(data):
+        words = fields.pop("status", "").split()
+        if len(words) != 3:
+            raise ValueError(f"{fields.get('package', 'a stanza')} has no Status of three words")
+        if words[2] not in _GONE:
+            package = DebianPackage.from_stanza(fields)
+            if (package.name, package.architecture) in records:
+                raise ValueError(f"{package.name} is recorded twice")
+            record = Record(package, words[0] == "hold", " ".join(words[1:]), fields)
+            records[package.name, package.architecture] = record
+    return list(records.values())
+
+
+def is_clean(records: Sequence[Record]) -> str:
+    """Every package is fully installed, has what it depends on, and excludes no other."""
+    if unfinished := [
+        f"{r.package.name} is {r.state}" for r in records if r.state != "ok installed"
+    ]:
+        raise Mismatch(f"dpkg did not finish: {some(unfinished).replace(' is ok ', ' is ')}")
+    if broken := list(_broken_relations([record.package for record in records])):
+        raise Mismatch(some(broken))
+    return f"{len(records):,} packages installed, with every relation met"
+
+
+def is_as_signed(records: Sequence[Record], signed: Iterable[DebianPackage]) -> str:
+    """Every package is in a signed index, with the same relations."""
+    offers = defaultdict(list)
+    for offer in signed:
+        offers[offer.name, offer.version, offer.architecture].append(offer)
+    unknown, edited = [], []
+    for package in (record.package for record in records):
+        same = offers[package.name, package.version, package.architecture]
+        if package not in same:
+            (edited if same else unknown).append(f"{package.name}={package.version}")
+    faults = {"relations differ from the signed index": edited, "in no signed index": unknown}
+    if edited or unknown:
+        raise Mismatch(
+            "; ".join(f"{what}: {some(names)}" for what, names in faults.items() if names)
+        )
+    return f"{len(records):,} packages as a signed index has them"
+
+
+def _broken_relations(packages: Sequence[DebianPackage]) -> Iterator[str]:
+    known_as = defaultdict(list)
+    for package in packages:
+        for name in {package.name, *(provided.name for provided in package.provides)}:
+            known_as[name].append(package)
+    for package in packages:
+        for group in package.depends:
+            if not any(other.meets(each) for each in group for other in known_as[each.name]):
+                yield f"{package.name} lacks {' | '.join(map(str, group))}"
+        for name in dict.fromkeys(each.name for each in package.conflicts):
+            clashing = filter(package.excludes, known_as[name])
+            yield from (f"{package.name} excludes {other.name}" for other in clashing)

@@ -1,0 +1,48 @@
+"""The machine that the solver works on, and its capture."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from degenbench.kit import LiveWorld, Mismatch, Site, Submission, new_folder, tidy
+from degenbench_kits.packages.files import (
+    CAPTURED,
+    INCOMPLETE,
+    MACHINE,
+    ROOT,
+    START,
+    WORK_MARK,
+    Start,
+)
+from degenbench_kits.packages.machine import read_machine, write_machine
+from degenbench_kits.packages.root import open_root
+
+
+@contextmanager
+def offline_machine(site: Site) -> Iterator[LiveWorld]:
+    """A private root on which the solver's plain `apt-get` and `dpkg` work."""
+    start = site.task.read_model(START, Start)
+    with open_root(start.files, site.work, site.sandbox, site.hide) as room:
+        yield LiveWorld(exec=room.exec, capture=partial(_capture, site.work))
+
+
+def _capture(work: Path, submission: Path) -> None:
+    target = submission / MACHINE
+    # The solver may have delivered something under this name, which must not count.
+    submission.chmod(0o755)
+    if target.is_symlink() or not target.is_dir():
+        target.unlink(missing_ok=True)
+    else:
+        target.chmod(0o755)
+    with new_folder(target, force=True) as folder:
+        try:
+            machine = read_machine(Submission(work), ROOT, CAPTURED)
+        except Mismatch as mismatch:
+            (folder / INCOMPLETE).write_text(tidy(mismatch.hint), encoding="utf-8")
+        else:
+            own, mark = os.fsencode(work), WORK_MARK.encode()
+            files = {path: data.replace(own, mark) for path, data in machine.files.items()}
+            write_machine(replace(machine, files=files), folder)
