@@ -26,6 +26,8 @@ _ON_THE_STATUS = ("records", "pins", "graph", "files")
 _REPLAYED = "the same machine from a fresh one, by the configuration that was left"
 _TRUST = "only the frozen mirrors and the vendor's keys, with signatures enforced"
 _CHECK_COUNT = 8
+# Several times what the largest task needs. It bounds the time that relations take to compare.
+_MOST_STATUS_BYTES = 64 << 10
 
 
 def check(evidence: Evidence) -> Findings:
@@ -76,12 +78,15 @@ def check(evidence: Evidence) -> Findings:
 def _was_changed(machine: Machine, start: Mapping[str, bytes]) -> bool:
     """Even commands that only look leave empty lock files."""
     before = {path: data for path, data in start.items() if is_below(path, *files.CAPTURED)}
-    return bool(machine.oddities) or before != {p: d for p, d in machine.files.items() if d}
+    now = {p: data for p, data in machine.files.items() if data or not is_below(p, DATABASE)}
+    return bool(machine.oddities) or now != before
 
 
 def _records(machine: Machine) -> list[Record]:
     if STATUS not in machine.files:
         raise Mismatch(f"{STATUS} is missing, or not a regular file")
+    if len(machine.files[STATUS]) > _MOST_STATUS_BYTES:
+        raise Mismatch(f"{STATUS} is larger than {_MOST_STATUS_BYTES:,} bytes")
     try:
         return read_status(machine.files[STATUS])
     except ValueError as error:

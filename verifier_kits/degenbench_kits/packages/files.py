@@ -63,7 +63,7 @@ class Built(Value):
 
 
 class Story(Value):
-    """Where the faults lie. Only trial answers read this."""
+    """Where the faults lie. No check of a submission depends on it."""
 
     faults: tuple[Fault, ...]
     culprits: dict[Fault, str]

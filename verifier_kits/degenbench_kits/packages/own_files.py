@@ -34,16 +34,17 @@ def check_status(
     A repository is an `InRelease` file, a mirror's folder, or apt's folder of lists.
     """
     GPGV.require()
+    data = _read(Path(status))
     try:
-        records = read_status(_read(Path(status)))
-    except UsageError:
-        raise
+        records = read_status(data)
     except ValueError as error:
         raise UsageError(f"{os.fspath(status)} is not a status file of dpkg: {error}") from error
     if not records:
         raise UsageError(f"{os.fspath(status)} records no installed package")
     releases = [file for path in _paths(repositories, "repository") for file in _releases(path)]
     keys = b"".join(_keys(file) for path in _paths(keyrings, "keyring") for file in _keyrings(path))
+    if not keys:
+        raise UsageError("the keyrings hold no key")
     names = {record.package.name.encode() for record in records}
     signed: list[DebianPackage] = []
 
@@ -173,7 +174,7 @@ def _indexes(release: Path, text: str) -> Iterator[tuple[Path, bytes]]:
 def _unpacked(file: Path) -> bytes:
     if not _APT_HELPER.exists():
         raise Unavailable(f"unpacking {file} needs apt; to get it: sudo apt-get install apt")
-    command = [_APT_HELPER, "cat-file", file.absolute()]
+    command = [str(_APT_HELPER), "cat-file", str(file.absolute())]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as helper:
         data = helper.stdout.read(_MOST_BYTES + 1) if helper.stdout else b""
     if len(data) > _MOST_BYTES:

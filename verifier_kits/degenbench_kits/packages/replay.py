@@ -55,7 +55,11 @@ def _transact(
 ) -> Replayed:
     truth, request = task.read_model(files.TRUTH, Truth), task.read_model(files.REQUEST, Request)
     start = task.read_model(files.START, Start).files
-    fresh = {path: data for path, data in start.items() if not is_below(path, APT)}
+    # Most of a machine's files are in mirrors that no source names, and would only cost time.
+    sources = configuration[f"{APT}/sources.list"].decode()
+    mirrors = (f"{files.MIRRORS}/{name}" for name in truth.story.mirrors.values())
+    left_out = [APT, *(mirror for mirror in mirrors if mirror not in sources)]
+    fresh = {path: data for path, data in start.items() if not is_below(path, *left_out)}
     fresh[files.STATUS] = b"\n\n".join(
         record
         if record.partition(b"\n")[0].decode().removeprefix("Package: ") in request.keep

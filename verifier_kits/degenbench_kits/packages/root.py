@@ -50,6 +50,8 @@ def open_root(
         name = path.replace(WORK_MARK, _as_list_name(str(work))) if is_below(path, _LISTS) else path
         _write(root / name, data, mode_of(path), work)
     _write(settings, resources.files(__package__).joinpath("apt.conf").read_bytes(), 0o644, work)
+    # No variable moves dpkg's log, which would otherwise be the host's.
+    _write(work / "home/.dpkg.cfg", f"log {root}/var/log/dpkg.log\n".encode(), 0o644, work)
     environment = {"APT_CONFIG": str(settings), "DPKG_ROOT": str(root), "DPKG_FORCE": _FORCED}
     with open_room(work, sandbox, hide=hide, role="root", environment=environment) as room:
         yield room

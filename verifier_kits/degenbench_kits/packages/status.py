@@ -32,18 +32,17 @@ def read_status(data: bytes) -> list[Record]:
             package = DebianPackage.from_stanza(fields)
             if (package.name, package.architecture) in records:
                 raise ValueError(f"{package.name} is recorded twice")
-            record = Record(package, words[0] == "hold", " ".join(words[1:]), fields)
+            state = " ".join(words[1:]).removeprefix("ok ")
+            record = Record(package, words[0] == "hold", state, fields)
             records[package.name, package.architecture] = record
     return list(records.values())
 
 
 def is_clean(records: Sequence[Record]) -> str:
     """Every package is fully installed, has what it depends on, and excludes no other."""
-    if unfinished := [
-        f"{r.package.name} is {r.state}" for r in records if r.state != "ok installed"
-    ]:
-        raise Mismatch(f"dpkg did not finish: {some(unfinished).replace(' is ok ', ' is ')}")
-    if broken := list(_broken_relations([record.package for record in records])):
+    if unfinished := [f"{r.package.name} is {r.state}" for r in records if r.state != "installed"]:
+        raise Mismatch(f"dpkg did not finish: {some(unfinished)}")
+    if broken := dict.fromkeys(_broken_relations([record.package for record in records])):
         raise Mismatch(some(broken))
     return f"{len(records):,} packages installed, with every relation met"
 
@@ -53,7 +52,8 @@ def is_as_signed(records: Sequence[Record], signed: Iterable[DebianPackage]) -> 
     offers = defaultdict(list)
     for offer in signed:
         offers[offer.name, offer.version, offer.architecture].append(offer)
-    unknown, edited = [], []
+    unknown: list[str] = []
+    edited: list[str] = []
     for package in (record.package for record in records):
         same = offers[package.name, package.version, package.architecture]
         if package not in same:
@@ -75,6 +75,7 @@ def _broken_relations(packages: Sequence[DebianPackage]) -> Iterator[str]:
         for group in package.depends:
             if not any(other.meets(each) for each in group for other in known_as[each.name]):
                 yield f"{package.name} lacks {' | '.join(map(str, group))}"
-        for name in dict.fromkeys(each.name for each in package.conflicts):
-            clashing = filter(package.excludes, known_as[name])
-            yield from (f"{package.name} excludes {other.name}" for other in clashing)
+        for each in package.conflicts:
+            for other in known_as[each.name]:
+                if other.name != package.name and other.meets(each):
+                    yield f"{package.name} excludes {other.name}"

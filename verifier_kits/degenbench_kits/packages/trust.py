@@ -10,6 +10,7 @@ from degenbench_kits.packages.keyrings import as_packets, fingerprints
 from degenbench_kits.packages.machine import Machine
 from degenbench_kits.packages.sources import Source, read_sources
 
+_MOST_KEYRINGS = 20
 _TRUSTED = re.compile(rf"{APT}/trusted\.gpg(\.d/[\w:-][\w:.-]*\.(gpg|asc))?", re.ASCII)
 _PREFERENCES = re.compile(rf"{APT}/preferences(\.d/[\w:.-]+)?", re.ASCII)
 _SETTINGS = re.compile(rf"{APT}/apt\.conf(\.d/[^/]+)?")
@@ -35,26 +36,32 @@ def trusted_configuration(
     for path in filter(_SETTINGS.fullmatch, machine.files):
         if lax := _LAX_SETTING.search(_COMMENT.sub(b"", machine.files[path])):
             raise Mismatch(f"{path} switches on {lax[1].decode()}")
-    within_reach = {p: data for p, data in start.items() if is_below(p, "srv")} | {**machine.files}
-    found = {path: within_reach[path] for path in filter(_TRUSTED.fullmatch, machine.files)}
-    for path, keyring in found.items():
-        _require_allowed(path, keyring, allowed)
-    found |= {path: within_reach[path] for path in filter(_PREFERENCES.fullmatch, machine.files)}
+    found = {
+        path: data
+        for path, data in machine.files.items()
+        if _TRUSTED.fullmatch(path) or _PREFERENCES.fullmatch(path)
+    }
+    for path in filter(_TRUSTED.fullmatch, found):
+        _require_allowed(path, found[path], allowed)
 
-    copies: dict[tuple[bytes, str], str] = {}
+    within_reach = {p: data for p, data in start.items() if is_below(p, "srv")} | {**machine.files}
+    copies: dict[str, str] = {}
     lines = []
     for source in read_sources(machine.files):
         uri, signers = _mirror_of(source, start), []
         for name in _signers(source):
-            if not _FINGERPRINT.fullmatch(name):
-                keyring = _keyring(name, source, within_reach, allowed)
-                name = f"{MARKED_ROOT}/" + copies.setdefault(
-                    keyring, f"{APT}/keyrings/{len(copies)}{keyring[1]}"
-                )
-            signers.append(name)
+            if _FINGERPRINT.fullmatch(name):
+                signers.append(name)
+                continue
+            if name not in copies:
+                keyring, ending = _keyring(name, source, within_reach, allowed)
+                copies[name] = f"{APT}/keyrings/{len(copies)}{ending}"
+                found[copies[name]] = keyring
+            if len(copies) > _MOST_KEYRINGS:
+                raise Mismatch(f"the sources name more than {_MOST_KEYRINGS} keyrings")
+            signers.append(f"{MARKED_ROOT}/{copies[name]}")
         options = f"[signed-by={','.join(signers)}] " if signers else ""
         lines.append(f"deb {options}{uri} ./\n")
-    found |= {path: data for (data, _), path in copies.items()}
     return found | {f"{APT}/sources.list": "".join(lines).encode()}
 
 
@@ -70,9 +77,7 @@ def _mirror_of(source: Source, start: Mapping[str, bytes]) -> str:
 
 def _signers(source: Source) -> list[str]:
     value = source.options.get("signed-by", "")
-    return (
-        [value] if "-----BEGIN" in value else list(dict.fromkeys(value.replace(",", " ").split()))
-    )
+    return [value] if "-----BEGIN" in value else value.replace(",", " ").split()
 
 
 def _keyring(

@@ -32,7 +32,6 @@ def offline_machine(site: Site) -> Iterator[LiveWorld]:
 def _capture(work: Path, submission: Path) -> None:
     target = submission / MACHINE
     # The solver may have delivered something under this name, which must not count.
-    submission.chmod(0o755)
     if target.is_symlink() or not target.is_dir():
         target.unlink(missing_ok=True)
     else:
