@@ -25,7 +25,7 @@ from degenbench_kits.packages.solver import Solver, run
 Files = Mapping[str, bytes]
 Change = Callable[[Path], None]
 
-_FORCE = 'cd "$DPKG_ROOT"; dpkg --force-depends,breaks,conflicts,hold --install "$1"'
+_FORCE = 'cd "$DPKG_ROOT"; dpkg --force-depends,breaks,conflicts,hold,overwrite -i "$1"'
 _HIDE_RELATIONS = f"; sed -i '/^Depends:/d; /^Breaks:/d' {STATUS}"
 
 
