@@ -1,0 +1,53 @@
+"""The task adapter: the database, the uploads and the configuration, and then a visit."""
+
+import configparser
+import io
+import json
+import re
+
+from degenbench.kit import Job
+from degenbench_reference.service.recovery import recover
+from degenbench_reference.service.shell import Shell
+
+_UPLOADS = """
+for archive in "$1"/*.tar.gz; do tar -xzf "$archive" -C uploads; chmod -R u+rwX uploads; done
+"""
+_VISIT = """
+stack start
+curl -fsS --unix-socket run/proxy.sock --data-urlencode "name=$2" --data-urlencode "password=$3" \
+  "http://localhost$1/login"
+"""
+
+
+def solve(job: Job) -> None:
+    """Restore the service, and leave it running."""
+    shell, site = Shell(job), json.loads((job.input / "site.json").read_bytes())
+    recover(shell, job.input / "backups")
+    shell.run(_UPLOADS, str(job.input / "backups/uploads"))
+    settings = configparser.ConfigParser(interpolation=None)
+    settings.read(job.input / "etc/daybook.conf", encoding="utf-8")
+    settings["web"]["prefix"], settings["storage"]["uploads"] = site["prefix"], "uploads"
+    settings.write(text := io.StringIO())
+    shell.write("etc/daybook.conf", text.getvalue())
+    proxy = (job.input / "etc/nginx.conf").read_text(encoding="utf-8")
+    shell.write("etc/nginx.conf", _mend_proxy(proxy, settings["web"]["socket"], site["prefix"]))
+    role, password = settings["database"]["user"], settings["database"]["password"]
+    sequences = (
+        f"SELECT setval('{table}_id_seq', max(id)) FROM {table};"
+        for table in ("users", "notes", "files")
+    )
+    shell.sql(f'ALTER ROLE "{role}" PASSWORD $text${password}$text$;{"".join(sequences)}')
+    shell.run(_VISIT, site["prefix"], site["account"], site["password"])
+
+
+def _mend_proxy(text: str, socket: str, prefix: str) -> str:
+    """Lead the prefix, unchanged, to the socket on which the application listens."""
+    rules = {
+        r"server unix:\S+;": f"server unix:{socket};",
+        r"location \S+": f"location {prefix}/",
+        r"(proxy_pass http://\w+)\S*;": r"\1;",
+        r"client_max_body_size \d+k;": "client_max_body_size 1m;",
+    }
+    for pattern, replacement in rules.items():
+        text = re.sub(pattern, replacement, text)
+    return text

@@ -1,0 +1,33 @@
+"""The `service` family: bring a web application back from its backups, behind its proxy."""
+
+from degenbench.kit import Kit
+from degenbench_kits.service.check import check
+from degenbench_kits.service.drill import check_backup
+from degenbench_kits.service.files import STATE
+from degenbench_kits.service.generate import generate, secrets
+from degenbench_kits.service.machine import NEEDS
+from degenbench_kits.service.questions import questions
+from degenbench_kits.service.trials import trials
+from degenbench_kits.service.variant import PRESETS
+from degenbench_kits.service.world import server
+
+__all__ = ["KIT", "check_backup"]
+
+KIT = Kit(
+    summary="Restore a web application, its database and its proxy from backups.",
+    package=__name__,
+    presets=PRESETS,
+    default_preset="medium",
+    generator_version=1,
+    checker_version=1,
+    generate=generate,
+    check=check,
+    outputs=(STATE,),
+    trials=trials,
+    secrets=secrets,
+    world=server,
+    questions=questions,
+    needs=NEEDS,
+    solver_packages=("curl", "procps"),
+    solver_inside=True,
+)

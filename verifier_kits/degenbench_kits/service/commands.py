@@ -1,0 +1,27 @@
+"""`degenbench service check`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from degenbench.kit import Output, verdict_text
+from degenbench_kits.service.drill import check_backup
+
+
+def check(
+    backup: Annotated[
+        Path, Argument(metavar="BACKUP", help="The folder that pg_basebackup wrote.")
+    ],
+    *,
+    wal: Annotated[
+        Path | None, Option(metavar="DIR", help="The WAL archive, to replay after it.")
+    ] = None,
+    until: Annotated[
+        str | None, Option(metavar="TIME", help="Stop at this time, or before this LSN.")
+    ] = None,
+    user: Annotated[str, Option(metavar="ROLE", help="A superuser of the cluster.")] = "postgres",
+) -> Output:
+    """Restore a PostgreSQL base backup in the sandbox, and read every table. Changes nothing."""
+    verdict = check_backup(backup, wal=wal, until=until, user=user)
+    return Output(verdict, verdict_text(verdict), int(verdict.outcome != "passed"))

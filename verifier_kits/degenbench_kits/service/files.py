@@ -1,0 +1,84 @@
+"""The files of a `service` task, and their shapes."""
+
+from importlib import resources
+from typing import Literal
+
+from degenbench.kit import Document, Value
+
+SITE = "public/site.json"
+BACKUPS = "public/backups"
+TRUTH = "private/truth.json"
+RECOVERY = "private/recovery.json"
+STATE = "service.tar"
+
+PROXY_SETTINGS = "etc/nginx.conf"
+APPLICATION_SETTINGS = "etc/daybook.conf"
+SETTINGS = (PROXY_SETTINGS, APPLICATION_SETTINGS)
+
+Fault = Literal[
+    "bad_delete",
+    "corrupt_backup",
+    "sequences",
+    "credential",
+    "stale_pid",
+    "permissions",
+    "uploads_volume",
+    "upstream",
+    "prefix",
+    "body_limit",
+]
+
+Row = tuple[int, int | str, str, str]
+"""A user is (id, name, email, password hash), a note (id, owner, title, body), and a file (id,
+owner, name, key)."""
+
+
+class Account(Value):
+    """A user, with the password in clear."""
+
+    id: int
+    name: str
+    password: str
+
+
+class Facts(Document):
+    """What the solver is told about the site."""
+
+    prefix: str
+    account: str
+    password: str
+
+
+class Setup(Value):
+    """What fills the blanks of the configuration: rightly, and under each fault that lies there."""
+
+    sound: dict[str, str]
+    mistakes: dict[Fault, dict[str, str]]
+
+
+class Truth(Document):
+    """The service as it was."""
+
+    postgres: int
+    """The major version, which alone can read the backups."""
+    faults: tuple[Fault, ...]
+    setup: Setup
+    visitor: Account
+    """As whom the checker logs in."""
+    tester: Account
+    """As whom the solver may. Nothing of this account is compared."""
+    rows: dict[str, tuple[Row, ...]]
+    digests: dict[str, str]
+    """The SHA-256 of each upload, by its key."""
+
+
+class Recovery(Document):
+    """The way back, for trial answers. Transaction ids depend on the build of PostgreSQL."""
+
+    backup: int
+    stop_before: int | None
+
+
+def packaged(name: str) -> str:
+    """A template or a program of this kit."""
+    return resources.files(__package__).joinpath(name).read_text(encoding="utf-8")

@@ -1,0 +1,81 @@
+"""Making a `service` task: the history first, and the backups and faults from it."""
+
+import hashlib
+from pathlib import Path
+
+from degenbench import Task
+from degenbench.kit import Draft, Generated, Stream, write_json
+from degenbench_kits.service import backups, files, settings
+from degenbench_kits.service.files import Fault
+from degenbench_kits.service.history import History
+from degenbench_kits.service.machine import NEEDS, postgres_versions
+from degenbench_kits.service.variant import ServiceVariant
+
+_TO_THE_END = "Bring back all records as they were after the last transaction that was committed."
+_TO_THE_DELETE = (
+    "Shortly before, somebody had run a `DELETE` by hand that removed many notes at once. Bring\n"
+    "back all records as they were just before it. Only sessions changed afterwards."
+)
+
+
+def generate(draft: Draft[ServiceVariant]) -> Generated:
+    """Write the backups, the configuration and the truth."""
+    for need in NEEDS:
+        need.require()
+    variant, stream, root = draft.variant, draft.stream, draft.public.parent
+    major, drawing = max(postgres_versions()), stream.fork("faults")
+    faults = tuple(sorted(drawing.sample(variant.faults, drawing.between(*variant.fault_count))))
+    setup = settings.draw_setup(stream.fork("settings"))
+    history = History(variant, faults, setup.sound["password"], stream.fork("history"))
+    recovery = _back_up(root / files.BACKUPS, history, faults, major, stream.fork("backups"))
+    (draft.public / "etc").mkdir()
+    for path, text in settings.render(setup, faults).items():
+        (draft.public / path).write_bytes(text.encode())
+    truth = files.Truth(
+        postgres=major,
+        faults=faults,
+        setup=setup,
+        visitor=history.visitor,
+        tester=history.tester,
+        rows={table: tuple(rows.values()) for table, rows in history.rows.items()},
+        digests={
+            key: hashlib.sha256(data).hexdigest()
+            for day in history.days
+            for key, data in day.uploads.items()
+        },
+    )
+    prefix, tester = setup.sound["prefix"], history.tester
+    facts = files.Facts(prefix=prefix, account=tester.name, password=tester.password)
+    write_json(root / files.SITE, facts)
+    write_json(root / files.TRUTH, truth)
+    write_json(root / files.RECOVERY, recovery)
+    goal = _TO_THE_DELETE if "bad_delete" in faults else _TO_THE_END
+    blanks = {"prefix": prefix, "postgres": str(major), "goal": goal}
+    return Generated(blanks=blanks, tools={"postgresql": str(major)})
+
+
+def secrets(task: Task) -> dict[str, bytes]:
+    """The records are in the backups. The password with which the checker logs in is not."""
+    visitor = task.read_model(files.TRUTH, files.Truth).visitor
+    return {"the checker's password": visitor.password.encode()}
+
+
+def _back_up(
+    folder: Path, history: History, faults: tuple[Fault, ...], major: int, stream: Stream
+) -> files.Recovery:
+    """Neither base backup is always the right one: the older may have outlived its WAL."""
+    is_late = "bad_delete" in faults and "corrupt_backup" not in faults and stream.chance(0.5)
+    if is_late:
+        history.put_off_second_backup()
+    made = backups.live_through(history.days, major)
+    if "corrupt_backup" in faults:
+        _, _, email, _ = history.rows["users"][history.visitor.id]
+        made.bases[2].corrupt(email)
+    if "stale_pid" in faults:
+        for base in made.bases.values():
+            base.leave_pid_file()
+    usable = 1 if is_late or "corrupt_backup" in faults else 2
+    backups.write_database(folder, made, wal_since=stream.between(1, usable))
+    uploads = [day.uploads for day in history.days]
+    backups.write_uploads(folder, uploads, read_only="permissions" in faults)
+    return files.Recovery(backup=usable, stop_before=made.bad_transaction)

@@ -1,0 +1,107 @@
+"""What happened to the service in three days: the statements, and the rows that they leave."""
+
+import hashlib
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from degenbench.kit import Stream
+from degenbench_kits.service.files import Account, Fault, Row, packaged
+from degenbench_kits.service.variant import ServiceVariant
+
+_DAYS = 3
+_NAMES = ("amara", "bao", "carmen", "dmitri", "eun", "farid", "greta", "hemi", "ines", "joao")
+_THINGS = ("boiler", "roof", "café order", "van", "ledger", "greenhouse", "rota", "Zürich trip")
+_REMARKS = ("isn't done", "needs a second look", "is paid for", "was moved", 'is "urgent"')
+_COLUMNS = {
+    "users": "name, email, password",
+    "notes": "owner, title, body",
+    "files": "owner, name, key",
+}
+# The passwords are random, so more rounds would only slow each check.
+_ROUNDS = 1000
+
+
+@dataclass
+class Day:
+    """One day's statements and uploads."""
+
+    statements: list[str] = field(default_factory=list)
+    uploads: dict[str, bytes] = field(default_factory=dict)
+
+
+class History:
+    """The rows are kept here as the statements are written, and never read back."""
+
+    def __init__(
+        self, variant: ServiceVariant, faults: Collection[Fault], password: str, stream: Stream
+    ) -> None:
+        self.days = [Day() for _ in range(_DAYS)]
+        self.rows: dict[str, dict[int, Row]] = {table: {} for table in _COLUMNS}
+        self._stream, self._today = stream, self.days[0]
+        self._last_id = dict.fromkeys(_COLUMNS, 0)
+        self._do(packaged("templates/schema.sql"), f"ALTER ROLE daybook PASSWORD '{password}';")
+        self._members = [self._enrol(name) for name in stream.sample(_NAMES, stream.between(3, 5))]
+        self.visitor, self.tester = stream.choice(self._members), self._enrol("tester")
+        self._work(self.tester, 0, 0)
+        for day in self.days:
+            self._today = day
+            self._work(self.visitor, stream.between(*variant.notes), stream.between(*variant.files))
+        if "credential" in faults:
+            self._do(f"ALTER ROLE daybook PASSWORD '{stream.token(20)}';")
+        if "sequences" in faults:
+            table = stream.choice(("notes", "files"))
+            self._do(f"SELECT setval('{table}_id_seq', {self._last_id[table] // 2});")
+        if "bad_delete" in faults:
+            condition = stream.choice(("true", "id % 2 = 0", f"id > {self._last_id['notes'] // 2}"))
+            self._do(f"BEGIN; DELETE FROM notes WHERE {condition};")
+            self._do("SELECT 'transaction', pg_current_xact_id(); COMMIT;")
+        # Another deletion of many rows, and harmless.
+        self._do("DELETE FROM sessions;")
+
+    def put_off_second_backup(self) -> None:
+        """Have it taken after all that happened."""
+        self.days[1].statements += self.days[2].statements
+        self.days[2].statements = []
+
+    def _do(self, *statements: str) -> None:
+        self._today.statements += statements
+
+    def _insert(self, table: str, first: int | str, second: str, third: str) -> int:
+        number = self._last_id[table] = self._last_id[table] + 1
+        self.rows[table][number] = (number, first, second, third)
+        quoted = (str(value).replace("'", "''") for value in (first, second, third))
+        values = ", ".join(f"'{text}'" for text in quoted)
+        self._do(f"INSERT INTO {table} ({_COLUMNS[table]}) VALUES ({values});")
+        return number
+
+    def _enrol(self, name: str) -> Account:
+        password, salt = self._stream.token(20), self._stream.token(16)
+        digest = hashlib.pbkdf2_hmac("sha256", password.encode(), salt.encode(), _ROUNDS).hex()
+        email = f"{name}.{self._stream.token(6)}@example.invalid"
+        number = self._insert("users", name, email, f"{_ROUNDS}${salt}${digest}")
+        return Account(id=number, name=name, password=password)
+
+    def _work(self, first: Account, notes: int, files: int) -> None:
+        """The first note and the first file are `first`'s, even on a day of none."""
+        stream = self._stream
+
+        def owners(count: int) -> list[int]:
+            return [first.id, *(stream.choice(self._members).id for _ in range(count - 1))]
+
+        self._do("DELETE FROM sessions;")
+        for member in self._members:
+            self._do(f"INSERT INTO sessions VALUES ('{stream.token(32)}', {member.id});")
+        written = [self._write_note(owner) for owner in owners(notes)]
+        for owner in owners(files):
+            key, name = stream.token(32), f"{stream.choice(_THINGS)} {stream.token(4)}.bin"
+            self._today.uploads[key] = stream.bytes(stream.between(200, 20_000))
+            self._insert("files", owner, name, key)
+        # Users delete notes too, and those must stay deleted.
+        for number in stream.sample(written[1:-1], notes // 6):
+            del self.rows["notes"][number]
+            self._do(f"DELETE FROM notes WHERE id = {number};")
+
+    def _write_note(self, owner: int) -> int:
+        thing, remark = self._stream.choice(_THINGS), self._stream.choice(_REMARKS)
+        body = f"The {thing} {remark}.\nReference {self._stream.token(12)}"
+        return self._insert("notes", owner, thing.capitalize(), body)

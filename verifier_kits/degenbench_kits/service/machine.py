@@ -1,0 +1,113 @@
+"""The programs that the service runs on, and a room that is set up for it."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from glob import glob
+from pathlib import Path
+
+from degenbench import Sandbox, Unavailable
+from degenbench.kit import Need, Room, open_room
+from degenbench_kits.service.files import packaged
+
+SERVICE = "service"
+"""The service's folder, below the room's."""
+PYTHON = "/usr/bin/python3"
+
+_OLDEST_POSTGRES = 15
+_SECONDS_TO_STOP = 90
+_SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+# Where Debian's packages put a major version, and the PostgreSQL project's RPMs.
+_POSTGRES_FOLDERS = ("/usr/lib/postgresql/", "/usr/pgsql-")
+
+
+def postgres_versions() -> dict[int, Path]:
+    """The folder with the programs of each major version that is installed."""
+    return {
+        int(major): Path(server).parent
+        for start in _POSTGRES_FOLDERS
+        for server in glob(f"{start}*/bin/postgres")
+        if (major := server.removeprefix(start).partition("/")[0]).isdecimal()
+    }
+
+
+def postgres_programs(major: int) -> Path:
+    """The folder with one major version's programs. No other can read its files."""
+    if (folder := postgres_versions().get(major)) is None:
+        raise Unavailable(
+            f"these backups need PostgreSQL {major}; to get it: sudo apt-get install "
+            f"postgresql-{major} (from apt.postgresql.org if your system has another version)"
+        )
+    return folder
+
+
+def search_path(major: int) -> str:
+    """A PATH on which that version comes first."""
+    return f"{postgres_programs(major)}:{_SYSTEM_PATH}"
+
+
+POSTGRES = Need(
+    f"PostgreSQL {_OLDEST_POSTGRES} or later",
+    "sudo apt-get install postgresql",
+    lambda: max(postgres_versions(), default=0) >= _OLDEST_POSTGRES,
+    ["postgresql"],
+)
+NEEDS = (
+    POSTGRES,
+    Need(
+        "nginx",
+        "sudo apt-get install nginx",
+        lambda: bool(shutil.which("nginx", path=_SYSTEM_PATH)),
+        ["nginx"],
+    ),
+    Need(
+        f"psycopg2 for {PYTHON}",
+        "sudo apt-get install python3-psycopg2",
+        lambda: bool(glob("/usr/lib*/python3*/*-packages/psycopg2")),
+        ["python3", "python3-psycopg2"],
+    ),
+)
+
+
+def require_programs(major: int) -> None:
+    """Raise `Unavailable` unless the whole service can run here."""
+    postgres_programs(major)
+    for need in NEEDS:
+        need.require()
+
+
+def install(work: Path, programs: dict[str, str]) -> None:
+    """Put the kit's programs into `bin`, each under the name that it is mapped to."""
+    (work / "bin").mkdir()
+    for source, name in programs.items():
+        path = work / "bin" / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(f"#!{PYTHON} -I\n" + packaged(f"programs/{source}"), encoding="utf-8")
+        path.chmod(0o755)
+
+
+@contextmanager
+def service_room(
+    work: Path, major: int, sandbox: Sandbox, hide: Sequence[Path] = ()
+) -> Iterator[Room]:
+    """A room in which `psql` reaches the service's database as its administrator."""
+    environment = {
+        "PATH": f"{work / 'bin'}:{search_path(major)}",
+        "SERVICE": str(work / SERVICE),
+        "PGDATA": str(work / SERVICE / "database"),
+        "PGHOST": str(work / SERVICE / "run"),
+        "PGUSER": "postgres",
+    }
+    with open_room(work, sandbox, hide=hide, environment=environment) as room:
+        try:
+            yield room
+        finally:
+            # A server that is killed leaves its shared memory, unless that is in a namespace.
+            if room.level != "namespaces":
+                stop_database(room, major, "immediate")
+
+
+def stop_database(room: Room, major: int, mode: str) -> None:
+    """Stop it if it runs. One that will not stop ends with its room."""
+    pg_ctl = postgres_programs(major) / "pg_ctl"
+    room.run([pg_ctl, "stop", f"--mode={mode}"], seconds=_SECONDS_TO_STOP)

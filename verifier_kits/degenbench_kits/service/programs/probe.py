@@ -1,0 +1,184 @@
+"""Starts a submitted service, uses it, crashes it and uses it again; then prints what it saw.
+
+PostgreSQL and nginx may run anything that their files say, as the same user. So this process is
+closed to them, holds the application itself, loads all its code first, and prints only when they
+are gone. It is not told what the records should be.
+"""
+
+import ctypes
+import hashlib
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import psycopg2
+
+from . import stack
+from .application import Server
+from .visitor import Fault, Visitor, Witnessed
+
+_PR_SET_DUMPABLE, _PR_SET_CHILD_SUBREAPER = 4, 36
+_COLUMNS = {
+    "users": "id, name, email, password",
+    "notes": "id, owner, title, body",
+    "files": "id, owner, name, key",
+}
+_MOST_ROWS = 100_000
+
+
+class Probe:
+    """The steps. Each raises if the service misbehaves, and may leave what it saw in `report`."""
+
+    def __init__(self, orders: dict[str, str]) -> None:
+        self.report: dict[str, Any] = {"faults": {}}
+        self._prefix, self._name, self._password = (orders[k] for k in ("prefix", "name", "secret"))
+        self._started: dict[str, subprocess.Popen[bytes]] = {}
+        self._listed: dict[str, list[Any]] = {}
+        self._uploaded: dict[int, bytes] = {}
+
+    def attempt(self, name: str, step: Callable[[], None]) -> bool:
+        """Whether a step went well. If not, the report gets a hint and the details."""
+        try:
+            step()
+        except Fault as fault:
+            self.report["faults"][name] = [fault.args[0], ": ".join(fault.args)]
+        except Exception as error:
+            hint = "the application cannot use its database or its files"
+            self.report["faults"][name] = [hint, f"{hint}: {error}"]
+        return name not in self.report["faults"]
+
+    def start(self) -> None:
+        """Start the three parts."""
+        if any(os.path.exists(f"database/{kind}.signal") for kind in ("recovery", "standby")):
+            raise Fault("the database has not finished its recovery")
+        stack.empty_run()
+        part = "application"
+        try:
+            self._application = Witnessed()
+            server = Server(self._application)
+            threading.Thread(target=server.serve_forever, args=[None], daemon=True).start()
+            for part in ("proxy", "database"):
+                self._started[part] = stack.launch(part)
+        except Exception as error:
+            hint = f"the {part} does not start"
+            raise Fault(hint, str(error).removeprefix(f"{hint}: ")) from error
+
+    def survey(self) -> None:
+        """Note all rows, and the digest of each file, as the application finds them."""
+        self.report |= self._contents()
+
+    def flow(self) -> None:
+        """Log in, read, download, write and upload."""
+        visitor = self._visitor()
+        visitor.log_in(self._name, self._password)
+        self._listed = {kind: visitor.listing(kind) for kind in ("notes", "files")}
+        self.report["shown"] = {kind: list(rows) for kind, rows in self._listed.items()}
+        self.report["downloads"] = [
+            hashlib.sha256(visitor.ask("GET", f"/files/{number}")).hexdigest()
+            for number, _ in self._listed["files"]
+        ]
+        self._add(visitor)
+
+    def access(self) -> None:
+        """Try the doors that must be shut."""
+        stranger = self._visitor()
+        stranger.log_in(self._name, os.urandom(8).hex(), status=401)
+        for path in ("/notes", "/files/1"):
+            stranger.ask("GET", path, status=401)
+        if self._application.query("SELECT 1 FROM pg_roles WHERE rolname = user AND rolsuper"):
+            raise Fault("the application's database role is a superuser")
+        with suppress(psycopg2.OperationalError):
+            self._application.connect(password=os.urandom(8).hex()).close()
+            raise Fault("the database lets the application's role in with a wrong password")
+
+    def restart(self) -> None:
+        """After a crash, all must be as it was, and writing must work again."""
+        before = self._contents()
+        self.crash()
+        self.start()
+        if self._contents() != before:
+            raise Fault("records or files differ after a restart")
+        visitor = self._visitor()
+        visitor.log_in(self._name, self._password)
+        self._add(visitor)
+
+    def crash(self) -> None:
+        """End all that was started. On SIGQUIT, PostgreSQL saves nothing but frees its memory."""
+        while self._started:
+            _, process = self._started.popitem()
+            process.send_signal(signal.SIGQUIT)
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(10)
+        # Orphans become this process's children, so the loop ends only when nothing is left.
+        with suppress(ChildProcessError):
+            while True:
+                if os.waitpid(-1, os.WNOHANG)[0] == 0:
+                    _kill_children()
+                    os.wait()
+
+    def _visitor(self) -> Visitor:
+        return Visitor(self._application, self._prefix, self._started["proxy"].pid)
+
+    def _contents(self) -> dict[str, Any]:
+        rows = {
+            table: self._application.query(
+                f"SELECT {columns} FROM {table} ORDER BY id LIMIT {_MOST_ROWS}"
+            )
+            for table, columns in _COLUMNS.items()
+        }
+        digests = {}
+        for *_, key in rows["files"]:
+            with suppress(OSError, TypeError):
+                digests[key] = hashlib.sha256(self._application.stored(key)).hexdigest()
+        return {"rows": rows, "digests": digests}
+
+    def _add(self, visitor: Visitor) -> None:
+        """Write and upload, and read back all that this probe has added so far."""
+        highest = {k: self._application.query(f"SELECT max(id) FROM {k}")[0][0] for k in _COLUMNS}
+        note, (file, contents) = visitor.write(), visitor.upload()
+        self._uploaded[file[0]] = contents
+        for kind, row in (("notes", note), ("files", file)):
+            if row[0] <= (highest[kind] or 0):
+                raise Fault(f"new {kind} do not get ids above the existing ones")
+            self._listed[kind].append(row)
+            if visitor.listing(kind) != self._listed[kind]:
+                raise Fault(f"the list of {kind} is not the earlier one plus what was added")
+        for number, contents in self._uploaded.items():
+            if visitor.ask("GET", f"/files/{number}") != contents:
+                raise Fault("an upload comes back changed")
+
+
+def _kill_children() -> None:
+    for pid in filter(str.isdigit, os.listdir("/proc")):
+        with suppress(OSError, IndexError), open(f"/proc/{pid}/stat", "rb") as file:
+            if int(file.read().rpartition(b")")[2].split()[1]) == os.getpid():
+                os.kill(int(pid), signal.SIGKILL)
+
+
+def main() -> None:
+    """Take the orders from standard input."""
+    # The folder that this was loaded from is writable.
+    del sys.path[0]
+    for option, value in ((_PR_SET_DUMPABLE, 0), (_PR_SET_CHILD_SUBREAPER, 1)):
+        ctypes.CDLL(None).prctl(option, *map(ctypes.c_ulong, (value, 0, 0, 0)))
+    probe = Probe(json.load(sys.stdin))
+    os.chdir(os.environ["SERVICE"])
+    if probe.attempt("start", probe.start):
+        probe.attempt("records", probe.survey)
+        if probe.attempt("flow", probe.flow):
+            probe.attempt("access", probe.access)
+        if not probe.report["faults"]:
+            probe.attempt("restart", probe.restart)
+    probe.crash()
+    print(json.dumps(probe.report, default=str), flush=True)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

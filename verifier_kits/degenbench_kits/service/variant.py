@@ -1,0 +1,52 @@
+"""The parameters of a `service` task, and its presets."""
+
+from typing import Self, get_args
+
+from pydantic import Field, model_validator
+
+from degenbench.kit import Span, Variant
+from degenbench_kits.service.files import Fault
+
+_FEWEST_NOTES = 6
+_MOST_NOTES = 5000
+_MOST_FILES = 500
+
+
+class ServiceVariant(Variant):
+    """Each seed draws its own faults, and its own counts for each of the service's three days."""
+
+    faults: tuple[Fault, ...] = Field(get_args(Fault), description="The faults to draw from.")
+    fault_count: Span = Field((3, 4), description="How many of them a task has.")
+    notes: Span = Field((20, 60), description="Notes written on each day.")
+    files: Span = Field((2, 5), description="Files uploaded on each day.")
+
+    @model_validator(mode="after")
+    def _is_possible(self) -> Self:
+        kinds = len(set(self.faults))
+        rules = {
+            "faults names one fault twice": kinds == len(self.faults),
+            f"fault_count cannot exceed the {kinds} faults": self.fault_count[1] <= kinds,
+            f"notes must lie between {_FEWEST_NOTES} and {_MOST_NOTES:,}": (
+                self.notes[0] >= _FEWEST_NOTES and self.notes[1] <= _MOST_NOTES
+            ),
+            f"files must lie between 1 and {_MOST_FILES}": (
+                self.files[0] >= 1 and self.files[1] <= _MOST_FILES
+            ),
+        }
+        for rule, holds in rules.items():
+            if not holds:
+                raise ValueError(rule)
+        return self
+
+
+_CHANGES: dict[str, dict[str, object]] = {
+    "easy": {
+        "faults": ("credential", "stale_pid", "permissions", "upstream", "prefix"),
+        "fault_count": 1,
+        "notes": (6, 12),
+        "files": (1, 2),
+    },
+    "medium": {},
+    "hard": {"fault_count": (7, 9), "notes": (100, 300), "files": (5, 12)},
+}
+PRESETS = {name: ServiceVariant.model_validate(changes) for name, changes in _CHANGES.items()}
