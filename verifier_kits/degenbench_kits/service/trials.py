@@ -37,19 +37,11 @@ pg_ctl stop --mode=immediate
 
 def trials(task: Task) -> Iterator[Trial]:
     """A naive answer for each fault. Each trial starts a database, so the others take turns."""
-    return _trials(task, Stream(task.instance.encode()))
-
-
-def every_trial(task: Task) -> Iterator[Trial]:
-    """The same without turns."""
-    return _trials(task, None)
-
-
-def _trials(task: Task, turns: Stream | None) -> Iterator[Trial]:
+    turns = Stream(task.instance.encode())
     truth, way = task.read_model(TRUTH, Truth), task.read_model(RECOVERY, Recovery)
     solver = Solver(truth=truth, backup=way.backup, stop_before=way.stop_before)
     for group in (_equivalents(solver), _false_restores(solver), _open_doors(solver)):
-        yield from [turns.choice(group)] if turns else group
+        yield turns.choice(group)
     naive = _naive(solver)
     yield from (naive[fault] for fault in truth.faults)
     unlogged = replace(solver, sql="ALTER TABLE notes SET UNLOGGED;")

@@ -91,8 +91,11 @@ class Probe:
         stranger.log_in(self._name, os.urandom(8).hex(), status=401)
         for path in ("/notes", "/files/1"):
             stranger.ask("GET", path, status=401)
-        if self._application.query("SELECT 1 FROM pg_roles WHERE rolname = user AND rolsuper"):
+        superusers = "SELECT 1 FROM pg_roles WHERE rolsuper AND pg_has_role(oid, 'member')"
+        if self._application.query(superusers):
             raise Fault("the application's database role is a superuser")
+        # A refusal shows nothing unless the right password would have got in.
+        self._application.connect().close()
         with suppress(psycopg2.OperationalError):
             self._application.connect(password=os.urandom(8).hex()).close()
             raise Fault("the database lets the application's role in with a wrong password")

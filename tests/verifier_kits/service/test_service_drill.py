@@ -1,0 +1,90 @@
+"""`service check`, on the task's backups and on those of an ordinary cluster."""
+
+import shutil
+
+import pytest
+
+import degenbench
+from degenbench.kit import scratch_folder
+from degenbench_kits.service import check_backup, machine
+from support.machine import cli_json
+
+# Default segments and templates, a tablespace, and no configuration in the data directory.
+ORDINARY = """
+cd "$SERVICE"; mkdir run wal space etc
+initdb --no-sync --no-locale --data-checksums --username=admin >/dev/null 2>&1
+mv database/*.conf etc; echo "data_directory = '$PGDATA'" >>etc/postgresql.conf
+pg_ctl start -s -D etc -l log -o "-F -h '' -k $PGHOST -c archive_mode=on \
+    -c archive_command='gzip -1 <%p >../wal/%f.gz'"
+export PGUSER=admin PGDATABASE=postgres
+psql -qc "CREATE TABLESPACE space LOCATION '$SERVICE/space'"
+psql -qc 'CREATE TABLE "odd; name" (t text) TABLESPACE space'
+psql -qc "INSERT INTO \\"odd; name\\" SELECT 'findable' FROM generate_series(1, 5)"
+pg_basebackup -D plain -c fast -N -T "$SERVICE/space=$SERVICE/moved"
+pg_basebackup -D tar -Ft -c fast -N
+psql -qc 'INSERT INTO "odd; name" VALUES (1), (2)'
+psql -Atc 'SELECT clock_timestamp()'
+psql -qc 'DELETE FROM "odd; name"'
+pg_ctl stop -s
+"""
+
+
+@pytest.fixture(scope="module")
+def ordinary(service_task):
+    """The folder with its backups, and a time just before its rows were deleted."""
+    with scratch_folder() as work:
+        (work / "service").mkdir()
+        major = max(machine.postgres_versions())
+        with machine.service_room(work, major, degenbench.Sandbox()) as room:
+            ended = room.run(["sh", "-ec", ORDINARY])
+        assert ended.returncode == 0, ended.stderr
+        yield work / "service", ended.stdout.decode().strip()
+
+
+def results(verdict):
+    return {check.name: (check.status, check.observed) for check in verdict.checks}
+
+
+def test_a_tar_backup_with_a_tablespace_restores_to_a_time(ordinary):
+    folder, time = ordinary
+    code, verdict = cli_json(
+        "service", "check", folder / "tar", "--wal", folder / "wal", "--until", time, "--user=admin"
+    )
+    assert code == 0, verdict
+    assert verdict["checks"][-1]["observed"] == "7 rows in 1 tables of 2 databases"
+
+
+def test_a_damaged_page_in_a_plain_backup_is_found_twice(ordinary):
+    folder, _ = ordinary
+    (table,) = (path for path in folder.glob("moved/*/*/*") if b"findable" in path.read_bytes())
+    table.write_bytes(table.read_bytes().replace(b"findable", b"Findable"))
+    found = results(check_backup(folder / "plain", user="admin"))
+    assert [status for status, _ in found.values()] == ["passed", "failed", "passed", "failed"]
+    assert "checksum mismatch" in found["manifest"][1]
+    assert "invalid page" in found["tables"][1]
+
+
+def test_a_gap_in_the_wal_fails_although_the_server_opens(service_task, tmp_path):
+    backups = service_task.public / "backups"
+    wal = shutil.copytree(backups / "wal", tmp_path / "wal")
+    assert results(check_backup(backups / "base/1", wal=wal))["wal"][0] == "passed"
+    (second := sorted(wal.glob("?" * 24 + ".gz"))[1]).unlink()
+    found = results(check_backup(backups / "base/1", wal=wal))
+    assert (found["recovery"][0], found["wal"][0]) == ("passed", "failed")
+    assert second.stem[8:] in found["wal"][1]
+
+
+@pytest.mark.parametrize(
+    ("backup", "options", "complaint"),
+    [
+        ("nowhere", {}, "No such file"),
+        ("base", {}, "name the folder that pg_basebackup wrote"),
+        ("base/1", {"wal": "."}, "holds no WAL file"),
+        ("base/1", {"until": "2026-03-01 14:30"}, "with its zone"),
+        ("base/1", {"until": "0/1'\nrestore_command='x"}, "with its zone"),
+        ("base/1", {"user": "nobody"}, "name a superuser with --user"),
+    ],
+)
+def test_a_wrong_call_names_its_cause(service_task, backup, options, complaint):
+    with pytest.raises(degenbench.UsageError, match=complaint):
+        check_backup(service_task.public / "backups" / backup, **options)
