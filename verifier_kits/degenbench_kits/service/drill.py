@@ -95,9 +95,10 @@ def _copy_backup(backup: Path, copy: Path) -> None:
         if "backup_label" not in names:
             raise UsageError(f"{backup} is a data directory but no base backup: no backup_label")
         shutil.copytree(backup, copy, symlinks=True)
-        for link in filter(Path.is_symlink, [copy / "pg_wal", *copy.glob("pg_tblspc/*")]):
-            link.unlink()
-            shutil.copytree(backup / link.relative_to(copy), link, symlinks=True)
+        for pattern in ("pg_wal", "pg_tblspc", "pg_tblspc/*"):
+            for original in filter(Path.is_symlink, backup.glob(pattern)):
+                (link := copy / original.relative_to(backup)).unlink()
+                shutil.copytree(original, link, symlinks=True)
     elif sum(name.startswith("base.") for name in filter(_ARCHIVE.fullmatch, names)) == 1:
         _copy_files(backup, list(filter(_ARCHIVE.fullmatch, names)), copy)
     else:

@@ -2,8 +2,8 @@
 set -eu
 cd "$SERVICE"
 mkdir run
-rm -f database/postmaster.pid database/standby.signal database/tablespace_map
-: >database/postgresql.auto.conf
+# The settings may be links to the machine's own.
+rm -f database/postmaster.pid database/*.signal database/tablespace_map database/*.conf
 : >database/recovery.signal
 : >database/pg_ident.conf
 echo 'local all all trust' >database/pg_hba.conf
