@@ -53,7 +53,7 @@ class Application:
     """The routes, over one database connection that is opened when it is first needed."""
 
     def __init__(self) -> None:
-        settings = configparser.ConfigParser(interpolation=None)
+        settings = configparser.ConfigParser(interpolation=None, inline_comment_prefixes="#;")
         with open(SETTINGS, encoding="utf-8-sig") as file:
             settings.read_file(file)
         self.socket = settings.get("web", "socket")
