@@ -27,9 +27,10 @@ from degenbench._stored import Document, Value, first_complaint, write_json
 from degenbench._stream import Stream
 from degenbench._submission import Entry, Submission
 from degenbench._tcp import listen, serve_tcp, url_of
-from degenbench._variant import Span, Variant
+from degenbench._variant import Choices, Span, Variant
 
 __all__ = [
+    "Choices",
     "Document",
     "Draft",
     "Entry",

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from degenbench._cli.options import parse_seeds
@@ -18,6 +19,8 @@ from degenbench._task_set import family_names
 from degenbench._verdict import Verdict
 
 DEFAULT_FOLDER = "degenbench-out"
+
+_ESSENCE = ("public/instruction.md", "private/truth.json")
 
 
 class Store:
@@ -81,6 +84,8 @@ class Store:
         staging = self.path / "tasks" / f"{_UNFINISHED}{os.urandom(6).hex()}"
         try:
             task = build(recipe, seed, staging)
+            if twin := self._twin_of(task):
+                return twin
             target = self._task_folder(task.id, task.digest)
             try:
                 staging.rename(target)
@@ -92,6 +97,16 @@ class Store:
             if staging.exists():
                 remove_tree(staging)
         return self.task(task.id, task.digest)
+
+    def _twin_of(self, task: Task) -> Task | None:
+        """Where outside tools never give the same bytes twice, evaluations still share one task."""
+        for folder in sorted((self.path / "tasks").glob(f"{task.id}-*")):
+            with suppress(DegenbenchError):
+                earlier = load_once(str(folder))
+                if all(earlier.files.get(name) == task.files.get(name) for name in _ESSENCE):
+                    earlier.require_intact()
+                    return earlier
+        return None
 
     def _task_folder(self, task_id: str, digest: str) -> Path:
         return self.path / "tasks" / os.path.basename(f"{task_id}-{digest[:12]}")

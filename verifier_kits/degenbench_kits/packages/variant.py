@@ -1,10 +1,10 @@
 """The parameters of a `packages` task, and its presets."""
 
-from typing import Annotated, Self, get_args
+from typing import Self, get_args
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
-from degenbench.kit import Span, Variant
+from degenbench.kit import Choices, Span, Variant
 from degenbench_kits.packages.files import Fault
 
 MOST_LIBRARIES = 24
@@ -12,14 +12,10 @@ MOST_LIBRARIES = 24
 _LIBRARIES_FOR_FAULTS = 3
 
 
-def _as_list(value: object) -> object:
-    return [word.strip() for word in value.split(",")] if isinstance(value, str) else value
-
-
 class PackagesVariant(Variant):
     """Each seed draws its own faults from the list, and its own counts from the spans."""
 
-    faults: Annotated[tuple[Fault, ...], BeforeValidator(_as_list)] = Field(
+    faults: Choices[Fault] = Field(
         get_args(Fault), description=f"Any of {', '.join(get_args(Fault))}."
     )
     fault_count: Span = Field((2, 3), description="How many of them a task has, or else all.")
@@ -35,7 +31,7 @@ class PackagesVariant(Variant):
     def _is_possible(self) -> Self:
         needed = self.pinned[1] + _LIBRARIES_FOR_FAULTS
         rules = {
-            "a task needs at least 1 fault": self.faults and self.fault_count[0] >= 1,
+            "a task needs at least 1 fault": self.fault_count[0] >= 1,
             "at least 1 library must be pinned": self.pinned[0] >= 1,
             f"so many pins need {needed} libraries or more": self.libraries[0] >= needed,
             f"libraries are limited to {MOST_LIBRARIES}": self.libraries[1] <= MOST_LIBRARIES,

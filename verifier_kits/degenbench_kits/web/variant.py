@@ -2,9 +2,9 @@
 
 from typing import Annotated, Literal, Self, get_args
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
-from degenbench.kit import Span, Variant
+from degenbench.kit import Choices, Span, Variant
 
 Pagination = Literal["next", "numbers", "cursor"]
 Layout = Literal["table", "cards", "list"]
@@ -12,7 +12,6 @@ Layout = Literal["table", "cards", "list"]
 _MOST_ITEMS = 50_000
 
 _Chance = Annotated[float, Field(ge=0, le=1)]
-_OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 
 
 class WebVariant(Variant):
@@ -20,10 +19,10 @@ class WebVariant(Variant):
 
     items: Span = Field((36, 72), description="Records in the collection.")
     page_size: Span = Field((8, 14), description="Items on a page, before repeats and adverts.")
-    pagination: Annotated[tuple[Pagination, ...], _OneOrMore] = Field(
+    pagination: Choices[Pagination] = Field(
         get_args(Pagination), min_length=1, description="Of next, numbers, cursor: one is drawn."
     )
-    layouts: Annotated[tuple[Layout, ...], _OneOrMore] = Field(
+    layouts: Choices[Layout] = Field(
         get_args(Layout), min_length=1, description="Of table, cards, list: dealt to the pages."
     )
     mixed_styles: bool = Field(True, description="Whether labels and formats vary between pages.")
