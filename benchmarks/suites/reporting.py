@@ -21,7 +21,7 @@ def rows(scratch: Path) -> Iterator[Row]:
     for file in files:
         json.loads(file.read_bytes())
     parsing, started = time.perf_counter() - started, time.perf_counter()
-    command = ["report", scratch / "runs", "--html", scratch / "report.html"]
+    command = ["report", f"{scratch}/runs", "--html", f"{scratch}/report.html"]
     printed = subprocess.check_output(
         [sys.executable, "-m", "degenbench", *command], stderr=subprocess.DEVNULL, text=True
     )

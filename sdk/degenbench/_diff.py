@@ -4,8 +4,9 @@ import difflib
 import hashlib
 import json
 import os
+import stat
 import tarfile
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -77,29 +78,38 @@ class _Revision:
 def diff(before: StrPath, after: StrPath) -> Difference:
     """Compare two tasks, or two folders of them. A task may be ours or anyone's for Harbor."""
     old, new = (_revisions(existing_folder(path, "task or task set")) for path in (before, after))
-    if len(old) == len(new) == 1:
-        old = dict(zip(new, old.values(), strict=True))
-    compared = [_compare(old[key], new[key]) for key in old if key in new]
+    compared = [_compare(*pair) for pair in _take_pairs(old, new)]
     changed = tuple(each for each in compared if each.changes)
     return Difference(
         unchanged=len(compared) - len(changed),
         changed=changed,
-        removed=tuple(tidy(str(old[key].folder)) for key in old if key not in new),
-        added=tuple(tidy(str(new[key].folder)) for key in new if key not in old),
+        removed=tuple(tidy(str(each.folder)) for each in old),
+        added=tuple(tidy(str(each.folder)) for each in new),
     )
 
 
-def _revisions(root: Path) -> dict[object, _Revision]:
+def _revisions(root: Path) -> list[_Revision]:
     found = [_read(folder, root) for folder in _task_folders(root)]
     if not found:
         raise UsageError(f"there is no task (a folder with {TASK_FILE} or task.toml) in {root}")
-    # Presets of one seed are told apart by their order, which is that of their names.
-    seen: Counter[object] = Counter()
-    revisions: dict[object, _Revision] = {}
-    for revision in sorted(found, key=lambda each: each.facts.get(("variant", "preset"), "")):
-        seen[revision.identity] += 1
-        revisions[revision.identity, seen[revision.identity]] = revision
-    return revisions
+    return found
+
+
+def _take_pairs(old: list[_Revision], new: list[_Revision]) -> list[tuple[_Revision, _Revision]]:
+    """Take out those that belong together: of one preset if possible, or else of one seed."""
+    if len(old) == len(new) == 1:
+        return [(old.pop(), new.pop())]
+    pairs = []
+    for told_by in (("variant", "preset"), None):
+        waiting: dict[object, list[_Revision]] = defaultdict(list)
+        for each in new:
+            waiting[each.identity, told_by and each.facts.get(told_by)].append(each)
+        for each in old:
+            if partners := waiting[each.identity, told_by and each.facts.get(told_by)]:
+                pairs.append((each, partners.pop(0)))
+        taken = {id(each) for pair in pairs for each in pair}
+        old[:], new[:] = ([each for each in side if id(each) not in taken] for side in (old, new))
+    return pairs
 
 
 def _task_folders(root: Path) -> Iterator[Path]:
@@ -112,9 +122,10 @@ def _task_folders(root: Path) -> Iterator[Path]:
 
 def _read(folder: Path, root: Path) -> _Revision:
     """Files are hashed afresh, so that an edit by hand shows too."""
-    files = {file.path: file.sha256 for file in hash_folder(folder)}
+    files = dict(_fingerprints(folder))
+    is_stored = "task.toml" not in files
     try:
-        if TASK_FILE in files:
+        if is_stored:
             load(folder)
             own = {name: (folder / name).read_bytes() for name in (TASK_FILE, SEED_FILE)}
         elif own := _unpack(folder / _PACKED_TASK) if _PACKED_TASK in files else {}:
@@ -122,7 +133,7 @@ def _read(folder: Path, root: Path) -> _Revision:
             files |= Description.model_validate_json(own[TASK_FILE]).files
             files["task.toml"] = _digest_without_ids(folder / "task.toml")
             del files[_INSTRUCTION]
-        shown = folder / (_INSTRUCTION if TASK_FILE in files else "instruction.md")
+        shown = folder / (_INSTRUCTION if is_stored else "instruction.md")
         instruction = shown.read_text("utf-8", "replace") if shown.is_file() else ""
         facts = {(part, name): each for name, each in files.items() if (part := _part_of(name))}
         if not own:
@@ -133,6 +144,14 @@ def _read(folder: Path, root: Path) -> _Revision:
         raise UsageError(tidy(f"cannot read the task {folder}: {error}")) from error
     identity = (task.family, task.condition, task.key_id, seed)
     return _Revision(folder, identity, facts | _settings(task), instruction)
+
+
+def _fingerprints(folder: Path) -> Iterator[tuple[str, str]]:
+    for file in hash_folder(folder):
+        is_program = (folder / file.path).stat().st_mode & stat.S_IXUSR
+        yield file.path, f"executable {file.sha256}" if is_program else file.sha256
+    for link in filter(Path.is_symlink, folder.rglob("*")):
+        yield link.relative_to(folder).as_posix(), tidy(f"link to {link.readlink()}")
 
 
 def _unpack(path: Path) -> dict[str, bytes]:

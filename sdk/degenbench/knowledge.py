@@ -19,8 +19,8 @@ __all__ = ["by_chat", "by_likelihood"]
 # What was put to the model, what came back, and the letter that this stands for.
 _Exchange = tuple[str, str, str | None]
 
-_LETTER = re.compile(r"^\W*([A-Z])(?:[.):*]|\s*$)")
-_STATED_LETTER = re.compile(r"(?i:answer(?: is)?)\W+([A-Z])\b(?!\s+(?:or|and) [A-Z]\b)")
+_ANNOUNCEMENT = r"(?i:(?:answer|(?:correct|right) option)(?: is)?\W+(?:I think |option )*)\W*"
+_ARTICLE = r"A (?!is\b|because\b)[a-z]"
 
 
 def by_chat(
@@ -39,8 +39,7 @@ def by_chat(
     def ask(question: Asked) -> _Exchange:
         prompt = f"{question.with_options()}\nReply with the letter of the one right option."
         reply = chat(prompt)
-        letters = _STATED_LETTER.findall(reply) or _LETTER.findall(reply)
-        return prompt, reply, letters[-1] if letters else None
+        return prompt, reply, _letter_in(reply, "".join(question.options))
 
     return _put(as_task(task), ask, "chat", out, solver, force)
 
@@ -75,6 +74,15 @@ def by_likelihood(
         return context, "\n".join(shown), max(per_byte, key=per_byte.__getitem__)
 
     return _put(as_task(task), ask, "likelihood", out, solver, force)
+
+
+def _letter_in(reply: str, letters: str) -> str | None:
+    hedge = rf"\s*(?:or|and|/)\s*[A-Z]\b|,\s*[{letters}]\b"
+    letter = rf"(?!{_ARTICLE})([{letters}])\b(?!{hedge})"
+    reply = re.sub(r"(?<![\w'])[a-z](?=\W*$)", lambda last: last[0].upper(), reply)
+    stated = re.findall(_ANNOUNCEMENT + letter, reply)
+    found: list[str] = stated or re.findall(rf"^\W*(?:Option )?{letter}", reply)
+    return found[-1] if found else None
 
 
 def _put(

@@ -88,3 +88,22 @@ def test_harbor_tasks_are_compared_too(tmp_path):
     assert found - {"instruction"} == {"inputs", "truth", "variant"}
     with pytest.raises(degenbench.UsageError, match="there is no task"):
         degenbench.diff(tmp_path / "a/t/tests", tmp_path / "b")
+
+
+def test_diff_shows_modes_and_links_of_anyones_task(tmp_path):
+    for name in "ab":
+        (tmp_path / name / "tests").mkdir(parents=True)
+        for file in ("task.toml", "task.json", "tests/test.sh"):
+            (tmp_path / name / file).touch()
+        (tmp_path / name / "tests/data").symlink_to(name)
+    (tmp_path / "b/tests/test.sh").chmod(0o755)
+    (changed,) = degenbench.diff(tmp_path / "a", tmp_path / "b").changed
+    assert [change.name for change in changed.changes] == ["tests/data", "tests/test.sh"]
+
+
+def test_diff_pairs_equal_presets_first(tmp_path):
+    for folder, preset in (("a", "easy"), ("a", "hard"), ("b", "hard")):
+        out = tmp_path / folder / preset
+        degenbench.generate("nntp", seed=1, preset=preset, condition="knowledge", out=out)
+    found = degenbench.diff(tmp_path / "a", tmp_path / "b")
+    assert (found.unchanged, found.changed, found.removed) == (1, (), (str(tmp_path / "a/easy"),))

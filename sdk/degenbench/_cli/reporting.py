@@ -1,5 +1,6 @@
 """The commands that tell what is in stored results and tasks."""
 
+import re
 from collections import defaultdict
 from pathlib import Path
 from typing import Annotated
@@ -93,5 +94,7 @@ def _task_text(task: ChangedTask) -> str:
 def _spell(change: Change) -> str:
     if change.before is None or change.after is None:
         return f"{change.name} ({'added' if change.before is None else 'removed'})"
-    is_file = len(change.before) == len(change.after) == 64
-    return change.name if is_file else f"{change.name} ({change.before} -> {change.after})"
+    before, after = (re.sub(" ?[0-9a-f]{64}$", "", side) for side in (change.before, change.after))
+    if before == after:
+        return change.name
+    return f"{change.name} ({before or 'plain file'} -> {after or 'plain file'})"

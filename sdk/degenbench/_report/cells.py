@@ -57,18 +57,21 @@ def cell_of(group: Group) -> result.Cell:
 
 
 def solved_by_any(groups: Iterable[Group]) -> Iterator[result.SolvedByAny]:
-    """For each family and condition that more than one configuration has tried."""
-    pools: dict[tuple[str, str], list[Group]] = defaultdict(list)
+    """For each kind of cell that more than one configuration has tried."""
+    pools: dict[tuple[str, str, str, str], list[Group]] = defaultdict(list)
     for group in groups:
         if group.family is not None and group.condition != "knowledge" and group.tried:
-            pools[group.family, group.condition].append(group)
-    for (family, condition), parts in sorted(pools.items()):
+            pools[group.family, group.preset, group.condition, group.revision].append(group)
+    for (family, preset, condition, revision), parts in sorted(pools.items()):
         trials = [trial for part in parts for row in part.tried for trial in row]
         if (configurations := len({part.configuration for part in parts})) > 1:
-            solved, tried = {t.task for t in trials if _passed(t)}, {t.task for t in trials}
+            tried = {(t.task, t.task_revision) for t in trials}
+            solved = {(t.task, t.task_revision) for t in trials if _passed(t)}
             yield result.SolvedByAny(
                 family=family,
+                preset=preset,
                 condition=condition,
+                revision=revision,
                 configurations=configurations,
                 solved=proportion(len(solved), len(tried)),
                 spending=spending(trials),

@@ -34,7 +34,8 @@ def read_trials(
         for trial in source():
             count += 1
             trial.settle()
-            key = trial.identity or count
+            trial.origin = done
+            key = (trial.identity, trial.task) if trial.identity else count
             if key not in trials or trials[key].rank <= trial.rank:
                 trials[key] = trial
         if progress:

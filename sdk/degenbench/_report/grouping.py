@@ -11,6 +11,7 @@ from degenbench._solver import SETUP, UNKNOWN
 
 # The family, preset, condition, checker, series and stage, and then the set-up.
 _Signature = tuple[str, ...]
+_Pool = tuple[str, _Signature]
 
 
 @dataclass
@@ -46,15 +47,20 @@ class Group:
 
 def group(trials: Iterable[Trial]) -> tuple[list[Configuration], list[Group]]:
     """Trials that differ in set-up or revision stay apart, and those without a task stay out."""
-    pools: dict[tuple[str, _Signature], list[Trial]] = defaultdict(list)
+    pools: dict[_Pool, list[Trial]] = defaultdict(list)
     untried = []
     for trial in trials:
         if trial.was_tried:
             pools[trial.solver, _signature(trial)].append(trial)
         elif trial.task != UNKNOWN:
             untried.append(trial)
-    for trial in untried:
-        pools[_home_of(trial, pools)].append(trial)
+    kin: dict[_Pool, set[object]] = {
+        key: {mark for each in pool for mark in (each.origin, each.task)}
+        for key, pool in pools.items()
+    }
+    for trial in sorted(untried, key=lambda each: _signature(each).count(UNKNOWN)):
+        pools[home := _home_of(trial, kin)].append(trial)
+        kin.setdefault(home, set())
     numbers: dict[tuple[str, ...], int] = {}
     groups = []
     for (solver, signature), pool in sorted(pools.items(), key=lambda item: item[0]):
@@ -75,33 +81,38 @@ def _signature(trial: Trial) -> _Signature:
     return *about, *trial.setup
 
 
-def _home_of(
-    trial: Trial, pools: dict[tuple[str, _Signature], list[Trial]]
-) -> tuple[str, _Signature]:
-    """A trial that never ran lacks much, and must still weigh on its fellows' denominator."""
+def _home_of(trial: Trial, kin: dict[_Pool, set[object]]) -> _Pool:
+    """A trial that never ran lacks much, and must still weigh on its fellows' denominator.
+
+    `kin` has the origins and tasks of each pool.
+    """
     own = trial.solver, _signature(trial)
-    if own in pools:
-        return own
     fitting = (
         (solver, signature)
-        for solver, signature in pools
+        for solver, signature in kin
         if solver == trial.solver
         and all(mine in (UNKNOWN, other) for mine, other in zip(own[1], signature, strict=True))
     )
-    return next(fitting, own)
+    return max(
+        fitting,
+        key=lambda pool: (trial.origin in kin[pool], trial.task in kin[pool], pool == own),
+        default=own,
+    )
 
 
 def _by_edition(pool: list[Trial]) -> list[list[Trial]]:
     """A task that was changed under its old name is no repeat of the old one."""
     revisions: dict[str, list[str]] = defaultdict(list)
     editions: dict[int, list[Trial]] = defaultdict(list)
-    for trial in sorted(pool, key=lambda each: each.started):
-        known = revisions[trial.task]
-        if trial.was_tried and trial.task_revision not in known:
-            known.append(trial.task_revision)
-        editions[known.index(trial.task_revision) if trial.task_revision in known else 0].append(
-            trial
-        )
+    of_origin: dict[int, int] = {}
+    for trial in sorted(pool, key=lambda each: (not each.was_tried, each.started)):
+        if trial.was_tried or trial.task_revision != UNKNOWN:
+            if trial.task_revision not in (known := revisions[trial.task]):
+                known.append(trial.task_revision)
+            of_origin.setdefault(trial.origin, number := known.index(trial.task_revision))
+        else:
+            number = of_origin.get(trial.origin, 0)
+        editions[number].append(trial)
     return [editions[number] for number in sorted(editions)]
 
 

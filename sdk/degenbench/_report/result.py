@@ -112,7 +112,9 @@ class SolvedByAny(Value):
     """The tasks that at least one attempt of one configuration passed."""
 
     family: str
+    preset: str
     condition: str
+    revision: str
     configurations: int
     solved: Rate
     spending: Spending

@@ -181,7 +181,14 @@ def _repeats(report: Report) -> Iterator[Table]:
         for task, (passes, attempts) in cell.disagreeing.items() if cell.family else ():
             unsteady.add(number, *names, task, f"{passes}/{attempts}")
     for pool in report.solved_by_any:
-        names = f"{pool.configurations} configurations", pool.family, pool.condition
+        family = pool.family if pool.preset == UNKNOWN else f"{pool.family} {pool.preset}"
+        if any(
+            other.revision != pool.revision
+            for other in report.solved_by_any
+            if other.family == pool.family
+        ):
+            family += f" ({pool.revision})"
+        names = f"{pool.configurations} configurations", family, pool.condition
         table.add(None, *names, "solved by any", spell_rate(pool.solved), *_spent(pool.spending))
     yield from (table, unsteady)
 

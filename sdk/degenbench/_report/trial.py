@@ -22,6 +22,9 @@ Ending = Literal[
 ]
 TRIED: frozenset[Ending] = frozenset({"passed", "failed", "not_attempted", "refused"})
 
+LARGEST_FIGURE = 1e18
+"""Beyond any real count, and low enough that no sum overflows."""
+
 # What goes wrong in reading a document that lacks the expected shape.
 MALFORMED = (
     OSError,
@@ -46,8 +49,10 @@ class Trial:
     """The part of the cause that gives nothing away, such as an exception's type."""
     identity: str | None = None
     """The harness's id, by which one attempt is known in two sources."""
-    rank: int = 0
-    """Of two readings of one attempt, that of the higher rank counts."""
+    rank: tuple[int, str] = (0, "")
+    """How often it was regraded, and when last. Of two readings, the higher counts."""
+    origin: int = 0
+    """Trials of one job or log have one number."""
     family: str = UNKNOWN
     preset: str = UNKNOWN
     condition: str = UNKNOWN
@@ -95,6 +100,11 @@ class Trial:
 
     def settle(self) -> None:
         """Apply the rule of attempts: an exhausted budget is one, and a refusal is none."""
+        right, asked = self.measures.get("accuracy", (0, 0))
+        figures = (abs(figure) for pair in self.measures.values() for figure in pair)
+        is_impossible = self.condition == "knowledge" and not 0 <= right <= asked
+        if is_impossible or max(figures, default=0) > LARGEST_FIGURE:
+            self.ending, self.cause, self.measures = "unreadable", "a measure is impossible", {}
         if not self.was_tried:
             self.attempted = None
         elif self.ending == "passed":

@@ -77,6 +77,43 @@ def test_damaged_and_missing_trials_stay_in_the_denominator(job):
     ]
 
 
+def test_the_same_trials_found_twice_count_once(job):
+    (job / PASS / "result.json").write_text("")
+    (job / PASS / "lock.json").write_text("")
+    (job / PASS / "config.json").write_text("")
+    (job / TIME_OUT / "result.json").unlink()
+    shutil.rmtree(job / FAILURE)
+    copy = shutil.copytree(job, job.with_name("copy"))
+    report = degenbench.report([job / TIME_OUT, job, copy])
+    assert [cell.of_all.total for cell in report.cells] == [3, 3]
+
+
+def test_an_agent_that_never_started_stays_in_its_own_job(job):
+    newer = shutil.copytree(job, job.with_name("newer"))
+    for trial in newer.glob("*__*"):
+        edit(trial, id=f"new {trial.name}", agent_info={"name": "any", "version": "2"})
+    failure = {"exception_type": "EnvironmentStartTimeoutError", "exception_message": ""}
+    edit(newer / PASS, exception_info=failure, agent_info={"version": "unknown"})
+    assert [cell.of_all.total for cell in degenbench.report(job.parent).cells] == [3] * 4
+
+
+def test_an_agent_with_more_tools_is_another_configuration(job):
+    plan = json.loads((path := job / PASS / "lock.json").read_bytes())
+    plan["agent"] |= {"mcp_servers": [{"name": "search"}], "kwargs": {"api_key": "x"}}
+    path.write_text(json.dumps(plan))
+    tools = [each.setup["tools"][:-7] for each in degenbench.report(job).configurations]
+    assert "oracle + MCP servers" in tools
+
+
+def test_absurd_numbers_are_unknown(job):
+    usage = {"cost_usd": 1e308, "n_input_tokens": 10**400, "n_output_tokens": 1}
+    for trial in job.glob("*__*"):
+        edit(trial, agent_result=usage)
+    assert {(c.spending.usd, c.spending.tokens) for c in degenbench.report(job).cells} == {
+        (None, None)
+    }
+
+
 def test_results_alone_are_enough(job):
     for path in [path for path in job.rglob("*") if path.is_file() and path.name != "result.json"]:
         path.unlink()

@@ -1,13 +1,12 @@
 """What the readers of other harnesses share."""
 
 import json
-import math
 import os
 from collections.abc import Mapping
 from typing import Any, get_args
 
 from degenbench._findings import tidy
-from degenbench._report.trial import Trial, spell
+from degenbench._report.trial import LARGEST_FIGURE, Trial, spell
 from degenbench._solver import claim_in
 from degenbench._submission import decode_text
 from degenbench._trajectory import Trajectory
@@ -23,8 +22,8 @@ def read_json(path: str) -> Any:
 
 
 def number(value: object) -> float | None:
-    """None for anything that is not a finite number."""
-    return float(value) if isinstance(value, int | float) and math.isfinite(value) else None
+    """None for anything that is not a number of a likely size."""
+    return float(value) if isinstance(value, int | float) and abs(value) <= LARGEST_FIGURE else None
 
 
 def take_task(trial: Trial, task: Mapping[str, Any]) -> None:
@@ -68,4 +67,6 @@ def take_trajectory(trial: Trial, trajectory: Trajectory) -> None:
 
 def sum_of_tokens(read: object, written: object) -> int | None:
     """None unless both are known."""
-    return read + written if type(read) is int and type(written) is int else None
+    if type(read) is int and type(written) is int and number(read + written) is not None:
+        return read + written
+    return None

@@ -1,10 +1,13 @@
 """Harbor's jobs and trials, whoever wrote the tasks."""
 
+import hashlib
+import json
 import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -14,7 +17,7 @@ from degenbench._report.readers import common
 from degenbench._report.readers.common import read_json
 from degenbench._report.readers.runs import read_trajectory, take_verdict
 from degenbench._report.trial import MALFORMED, Trial, explain, spell
-from degenbench._solver import UNKNOWN
+from degenbench._solver import SETUP, UNKNOWN
 from degenbench._verdict import Verdict
 
 Json = Mapping[str, Any]
@@ -34,6 +37,7 @@ _OF_THE_CHECKER = re.compile("Verifier|RewardFile|ValidationError|AddTestsDir|Re
 _LIMITS = (
     "timeout_multiplier agent_timeout_multiplier override_timeout_sec max_timeout_sec max_turns"
 )
+_SECRET = re.compile("key|token|secret|password|auth|header|base|url", re.IGNORECASE)
 _MOST_REGRADES = 100
 
 
@@ -41,21 +45,27 @@ def read_job(folder: str, trials: list[str]) -> Iterator[Trial]:
     """The trials in their folders, and those that the job planned and never began."""
     lock, summary = (_if_readable(folder, name) for name in ("lock.json", "result.json"))
     found = [read_trial(trial, lock) for trial in trials]
-    yield from found
-    begun, missing = Counter((trial.task, trial.solver) for trial in found), []
+    yield from (trial for trial in found if trial.task != UNKNOWN)
+    begun, missing = Counter(map(_place_in_plan, found)), []
     with suppress(*MALFORMED):
         for planned in lock["trials"]:
             trial = _never_begun(folder)
             _take_plan(trial, planned, lock)
-            begun[trial.task, trial.solver] -= 1
-            if begun[trial.task, trial.solver] < 0:
+            begun[place := _place_in_plan(trial)] -= 1
+            if begun[place] < 0:
                 trial.name += f": {trial.task}"
                 missing.append(trial)
-    planned_count = len(found)
+    for blank in (trial for trial in found if trial.task == UNKNOWN):
+        # A full disk leaves empty files. Such a trial is one of those that seem to be missing.
+        own = {key: getattr(blank, key) for key in ("name", "ending", "cause", "kind", "identity")}
+        yield replace(missing.pop(0), **own) if missing else blank
+    planned_count, job = len(found), _job_id(folder)
     with suppress(*MALFORMED):
         planned_count = len(lock["trials"]) if lock else min(summary["n_total_trials"], 1 << 20)
     for index in range(planned_count - len(found)):
-        yield missing[index] if index < len(missing) else _never_begun(folder)
+        trial = missing[index] if index < len(missing) else _never_begun(folder)
+        trial.identity = f"{job} {index}"
+        yield trial
 
 
 def read_trial(folder: str, job_lock: Json) -> Trial:
@@ -71,7 +81,22 @@ def read_trial(folder: str, job_lock: Json) -> Trial:
             _take_result(trial, folder, result)
         except MALFORMED as error:
             trial.ending, trial.cause = "unreadable", f"result.json: {explain(error)}"
+    trial.identity = trial.identity or f"{_job_id(os.path.join(folder, '..'))} {_name_of(folder)}"
     return trial
+
+
+def _job_id(folder: str) -> str:
+    return str(_if_readable(folder, "result.json").get("id") or os.path.realpath(folder))
+
+
+def _name_of(folder: str) -> str:
+    return os.path.basename(os.path.realpath(folder))
+
+
+def _place_in_plan(trial: Trial) -> tuple[str, ...]:
+    """Without the prompt format, which is known only once the agent has run."""
+    setup = (value for key, value in zip(SETUP, trial.setup, strict=True) if key != "prompt_format")
+    return trial.task, trial.solver, *setup
 
 
 def _never_begun(folder: str) -> Trial:
@@ -95,26 +120,51 @@ def _take_plan(trial: Trial, plan: Json, job_lock: Json, result: Json | None = N
     )
     if ours := _OUR_TASK.fullmatch(trial.task):
         trial.family, trial.condition, trial.task = ours[1], ours[2] or "independent", ours[3]
+        # Our own digest comes with the verdict, and is the same in every harness.
+        trial.task_revision = UNKNOWN
     program = agent.get("name") or agent.get("import_path") or ran.get("name") or "oracle"
-    options = agent.get("kwargs") or {}
+    options, version = agent.get("kwargs") or {}, ran.get("version") or UNKNOWN
     trial.describe(
         {
             "name": agent.get("model_name") or (ran.get("model_info") or {}).get("name") or program,
             "harness": f"harbor {job_lock['harbor']['version']}"
             if "harbor" in job_lock
             else UNKNOWN,
-            "tools": program,
+            "tools": program + _additions(plan, agent, options),
             "sampling": sampling_in(options),
             "budget": chosen({"timeout_multiplier": 1, **plan, **agent, **options}, _LIMITS),
             # An agent's release decides its prompts.
-            "prompt_format": f"{program} {ran['version']}" if ran.get("version") else UNKNOWN,
+            "prompt_format": UNKNOWN if version == UNKNOWN else f"{program} {version}",
         }
     )
 
 
+def _additions(plan: Json, agent: Json, options: Json) -> str:
+    """What else the agent was given. Only a digest is shown, since any of it may be private."""
+    shown = sampling_in(options)
+    given = {
+        "MCP servers": agent.get("mcp_servers"),
+        "skills": plan.get("skills") or agent.get("skills"),
+        "instructions": plan.get("extra_instructions") or plan.get("extra_instruction_paths"),
+        "options": {
+            name: value
+            for name, value in options.items()
+            if not (name in _LIMITS.split() or _SECRET.search(name))
+            and (shown == UNKNOWN or name not in shown)
+        },
+    }
+    return "".join(
+        f" + {kind} {hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:6]}"
+        for kind, value in given.items()
+        if value
+    )
+
+
 def _take_result(trial: Trial, folder: str, result: Json) -> None:
-    first, folders = _first_attempt(trial, folder, result)
-    trial.identity = str(first.get("id") or "") or None
+    first, folders = _first_attempt(folder, result)
+    trial.rank = (len(folders), str(result.get("started_at") or ""))
+    # With the name, so that trials which were copied to make up a job stay apart.
+    trial.identity = f"{first['id']} {_name_of(folders[-1])}" if first.get("id") else None
     trial.started = str(first.get("started_at") or "")
     usage = first.get("agent_result") or {}
     trial.usd = common.number(usage.get("cost_usd"))
@@ -138,18 +188,17 @@ def _take_result(trial: Trial, folder: str, result: Json) -> None:
         common.take_trajectory(trial, trial.trajectory())
 
 
-def _first_attempt(trial: Trial, folder: str, result: Json) -> tuple[Json, list[str]]:
+def _first_attempt(folder: str, result: Json) -> tuple[Json, list[str]]:
     """A regraded trial forgets how its agent ended, so follow it back as far as we can."""
     folders = [folder]
     while source := (result.get("config") or {}).get("source_trial"):
-        trial.rank += 1
         path = source.get("path") or ""
         # Jobs get moved, mostly together.
         beside = os.path.join(folders[-1], "../..", *path.split("/")[-2:])
         found = ((each, _if_readable(each, "result.json")) for each in (beside, path))
         earlier = next((each for each in found if each[1].get("id") == source["trial_id"]), None)
-        if earlier is None or trial.rank > _MOST_REGRADES:
-            return {**result, "id": source["trial_id"]}, folders
+        if earlier is None or len(folders) > _MOST_REGRADES:
+            return {**result, "id": source["trial_id"]}, [*folders, beside]
         folders.append(earlier[0])
         result = earlier[1]
     return result, folders

@@ -11,7 +11,7 @@ from degenbench._trajectory import TRAJECTORY_FILE, Trajectory
 from degenbench._verdict import Verdict
 
 # A stored run may have been regraded since its harness logged it.
-_ABOVE_ANY_LOG = 1 << 30
+_ABOVE_ANY_LOG = (1 << 30, "")
 
 
 def read_run(folder: str) -> Trial:
