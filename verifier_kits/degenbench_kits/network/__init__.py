@@ -1,0 +1,38 @@
+"""The `network` family: find the fault between a name and its service."""
+
+from degenbench.kit import Kit
+from degenbench_kits.network.check import check
+from degenbench_kits.network.files import CAPTURES, DIAGNOSIS, NETWORK
+from degenbench_kits.network.generate import generate, secrets
+from degenbench_kits.network.lab import NEEDS
+from degenbench_kits.network.own_files import check_network, read_capture
+from degenbench_kits.network.questions import questions
+from degenbench_kits.network.symptoms import Capture, Symptom
+from degenbench_kits.network.trials import trials
+from degenbench_kits.network.variant import PRESETS
+from degenbench_kits.network.world import broken_site
+
+__all__ = ["KIT", "Capture", "Symptom", "check_network", "read_capture"]
+
+KIT = Kit(
+    summary="Find and correct the fault between a name and its service, in a live network.",
+    package=__name__,
+    presets=PRESETS,
+    default_preset="medium",
+    generator_version=1,
+    checker_version=1,
+    generate=generate,
+    check=check,
+    outputs=(NETWORK, DIAGNOSIS, CAPTURES),
+    trials=trials,
+    secrets=secrets,
+    world=broken_site,
+    questions=questions,
+    needs=NEEDS,
+    solver_packages=(
+        *("iproute2", "nftables", "tcpdump", "curl"),
+        *("bind9-dnsutils", "iputils-ping", "iputils-tracepath", "procps"),
+    ),
+    solver_inside=True,
+    needs_namespaces=True,
+)

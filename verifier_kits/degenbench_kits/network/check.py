@@ -1,0 +1,181 @@
+"""The checker of the `network` family."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from degenbench import FormatError, Unavailable
+from degenbench.kit import Evidence, Findings, Mismatch, Submission, some
+from degenbench_kits.network import files, lab
+from degenbench_kits.network.evidence import is_shown
+from degenbench_kits.network.files import CAPTURES, DIAGNOSIS, NETWORK, Fault, Layout
+from degenbench_kits.network.scope import Review, review
+from degenbench_kits.network.state import Flow, Network
+from degenbench_kits.network.symptoms import Symptom, examine
+
+_LARGEST_NETWORK = 4 << 20
+_MOST_CAPTURED_BYTES = 64 << 20
+_MOST_CAPTURES = 100
+_PARTS = 4
+
+
+class _Grading:
+    """One verification. The network is rebuilt only if all three outputs can be read."""
+
+    def __init__(self, evidence: Evidence) -> None:
+        self.evidence = evidence
+        self.start = evidence.task.read_model(files.START, Network)
+        self.layout = evidence.task.read_model(files.SITE, Layout)
+        self.faults = evidence.task.read_model(files.TRUTH, files.Truth).faults
+        self.findings = Findings(attempted=not evidence.submission.is_empty())
+        self.final: Network | None = None
+        self.readable: set[str] = set()
+
+    def state(self) -> str:
+        final = self.evidence.submission.read_model(NETWORK, Network, most_bytes=_LARGEST_NETWORK)
+        if final.wiring() != self.start.wiring() or final.nodes.keys() != self.start.nodes.keys():
+            raise Mismatch(f"{NETWORK} does not have the nodes and links of this site")
+        self.final = final
+        return f"{len(final.nodes)} nodes"
+
+    def changes(self, final: Network) -> bool:
+        found = review(self.start, final, self.faults)
+        if not found.changes and _holds_only_the_state(self.evidence.submission):
+            self.findings.attempted = False
+        repaired = len(self.faults) - len(found.remaining)
+        self.findings.measure("faults_repaired", repaired, len(self.faults))
+        self.findings.check("repair", "every faulty setting corrected", _all_repaired, found)
+        if in_scope := self.findings.check("scope", "no other change", _nothing_else, found):
+            self.findings.progress += repaired / len(self.faults) / _PARTS
+        return in_scope
+
+    def diagnosis(self) -> str:
+        named = self.evidence.submission.read_model(DIAGNOSIS, files.Diagnosis).faults
+        self.readable.add(DIAGNOSIS)
+        given = Counter(f"{each.kind} at {each.node}" for each in named)
+        due = Counter(map(_named, self.faults))
+        self.findings.measure("faults_named", (given & due).total(), len(self.faults))
+        self.findings.progress += (given & due).total() / (given | due).total() / _PARTS
+        if given != due:
+            raise Mismatch(
+                f"{DIAGNOSIS} does not list each fault once, by its kind and node, and no more",
+                expected=some(due),
+                observed=some(given.elements()),
+            )
+        return some(given)
+
+    def packets(self) -> str:
+        symptoms = _read_captures(self.evidence.submission)
+        self.readable.add(CAPTURES)
+        unseen = [fault for fault in self.faults if not is_shown(fault, self.layout, symptoms)]
+        shown = len(self.faults) - len(unseen)
+        self.findings.measure("faults_shown", shown, len(self.faults))
+        self.findings.progress += shown / len(self.faults) / _PARTS
+        if unseen:
+            raise Mismatch(
+                "the captures do not show the symptom of every fault",
+                observed=f"no symptom of {some(map(_named, unseen))}",
+            )
+        return "the symptom of every fault"
+
+    def behaviour(self, final: Network) -> bool:
+        service, others = self.layout.service, self.layout.flows
+        try:
+            first, *rest = self._try_flows(final)
+        except Mismatch as refusal:
+            self._require_a_working_lab()
+            self.findings.fail("service", "a network that can be built", refusal)
+            self.findings.skip("flows", "the network cannot be built")
+            return False
+        self.findings.measure("flows_right", rest.count(None), len(rest))
+        works = self.findings.check("service", f"{service} works", as_due, [service], [first])
+        return self.findings.check("flows", "each as listed", as_due, others, rest) and works
+
+    def _try_flows(self, network: Network) -> list[str | None]:
+        flows = [self.layout.service, *self.layout.flows]
+        return lab.try_flows(network, flows, self.evidence.sandbox, [self.evidence.task.path])
+
+    def _require_a_working_lab(self) -> None:
+        """A refusal is the solver's doing only if the network that it was given can be built."""
+        try:
+            lab.try_flows(self.start, [], self.evidence.sandbox, [self.evidence.task.path])
+        except Mismatch as refusal:
+            raise Unavailable(f"{refusal.hint}; {lab.KERNEL_CURE}") from refusal
+
+
+def check(evidence: Evidence) -> Findings:
+    """Compare the final state with the first, read the captures, and try the flows afresh."""
+    grading = _Grading(evidence)
+    findings = grading.findings
+    findings.check("state", "this site's network", grading.state)
+    final, in_scope = grading.final, False
+    if final:
+        in_scope = grading.changes(final)
+    else:
+        for name in ("repair", "scope"):
+            findings.skip(name, "there is no state to read")
+    findings.check("diagnosis", "the kind and node of each fault", grading.diagnosis)
+    findings.check("packets", "the symptom of every fault", grading.packets)
+    if final and grading.readable == {DIAGNOSIS, CAPTURES}:
+        if grading.behaviour(final) and in_scope:
+            findings.progress += 1 / _PARTS
+    else:
+        for name in ("service", "flows"):
+            findings.skip(name, "an output is missing or cannot be read")
+    return findings
+
+
+def as_due(flows: Sequence[Flow], troubles: Sequence[str | None]) -> str:
+    """The check that no flow had trouble."""
+    if wrong := [f"{flow}: {why}" for flow, why in zip(flows, troubles, strict=True) if why]:
+        raise Mismatch(some(wrong, 20))
+    blocked = sum(flow.expect == "blocked" for flow in flows)
+    return f"{len(flows) - blocked:,} open, {blocked:,} blocked"
+
+
+def _named(fault: Fault) -> str:
+    return f"{fault.kind} at {fault.node}"
+
+
+def _holds_only_the_state(submission: Submission) -> bool:
+    try:
+        return all(entry.path == NETWORK for entry in submission.walk())
+    except Mismatch:
+        return False
+
+
+def _all_repaired(found: Review) -> str:
+    if found.remaining:
+        raise Mismatch(
+            "a faulty setting is still there, or a missing one still missing",
+            observed=f"not repaired: {some(map(_named, found.remaining))}",
+        )
+    return "no fault remains"
+
+
+def _nothing_else(found: Review) -> str:
+    # The hint quotes only what the solver itself changed.
+    if found.strays:
+        raise Mismatch(f"not part of a repair: {some(found.strays)}")
+    return f"settings removed or added: {found.changes}"
+
+
+def _read_captures(submission: Submission) -> list[Symptom]:
+    """A file that is no capture, such as a log or a failed first try, is passed over."""
+    found = [entry for entry in submission.walk(CAPTURES) if entry.kind == "file"]
+    size = sum(entry.stat.st_size for entry in found)
+    if len(found) > _MOST_CAPTURES or size > _MOST_CAPTURED_BYTES:
+        raise Mismatch(
+            f"{CAPTURES} has {len(found):,} files with {size:,} bytes; the limits are "
+            f"{_MOST_CAPTURES} and {_MOST_CAPTURED_BYTES:,}"
+        )
+    symptoms: list[Symptom] = []
+    refused = []
+    for entry in found:
+        try:
+            with submission.open(entry.path) as file:
+                symptoms += examine(file).symptoms
+        except (FormatError, Mismatch) as error:
+            refused.append(f"{entry.path}: {error}")
+    if len(refused) == len(found):
+        raise Mismatch(f"there is no capture to read: {some(refused) or f'no file in {CAPTURES}'}")
+    return symptoms

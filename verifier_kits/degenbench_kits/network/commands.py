@@ -1,0 +1,41 @@
+"""`degenbench network check` and `degenbench network symptoms`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from degenbench.kit import Output, table, tidy, verdict_text
+from degenbench_kits.network.own_files import check_network, read_capture
+from degenbench_kits.network.symptoms import Symptom
+
+_MOST_SHOWN = 50
+
+
+def check(
+    network: Annotated[Path, Argument(help="The nodes, links and settings, as JSON.")],
+    flows: Annotated[Path, Argument(help="What should get through and what not, as JSON.")],
+) -> Output:
+    """Build a network in namespaces of its own, and try each flow."""
+    verdict = check_network(network, flows)
+    return Output(verdict, verdict_text(verdict), int(verdict.outcome != "passed"))
+
+
+def symptoms(capture: Annotated[Path, Argument(help="A pcap or pcapng file.")]) -> Output:
+    """List the lookups, failed connections and resent data in a capture."""
+    found = read_capture(capture)
+    rows = [_row(symptom) for symptom in found.symptoms[:_MOST_SHOWN]]
+    listing = table([("frame", "symptom", "from", "to", ""), *rows]) if rows else ""
+    summary = (
+        f"frames: {found.frames:,}; IPv4 packets: {found.ipv4_packets:,}; "
+        f"symptoms: {len(found.symptoms):,}"
+    )
+    rest = "; --json lists all" if len(found.symptoms) > _MOST_SHOWN else ""
+    return Output({"format": 1, **asdict(found)}, f"{listing}\n\n{summary}{rest}".lstrip())
+
+
+def _row(seen: Symptom) -> tuple[object, ...]:
+    details = (seen.name, seen.address, seen.size and f"{seen.size} bytes")
+    ends = (f"{seen.source}:{seen.ports[0]}", f"{seen.destination}:{seen.ports[1]}")
+    return seen.frame, seen.kind, *ends, tidy(" ".join(str(each) for each in details if each))

@@ -1,0 +1,61 @@
+"""A small HTTP server at the far end of every flow. One process serves for all nodes."""
+
+import os
+import select
+import socket
+import threading
+import zlib
+from contextlib import suppress
+
+from .nodes import PAYLOAD, enter
+
+_LONGEST_LINE = 8192
+_MOST_UPLOADED = 64 << 20
+_PATIENCE_SECONDS = 120
+
+
+def main(ports: list[tuple[str, int]]) -> None:
+    """Listen on each node's port, and return while a child goes on serving."""
+    listeners = {}
+    for node, port in ports:
+        enter(node)
+        listeners[socket.create_server(("", port))] = node
+    if os.fork():
+        for listener in listeners:
+            listener.close()
+        return
+    try:
+        os.setsid()
+        for stream in range(3):
+            os.dup2(os.open(os.devnull, os.O_RDWR), stream)
+        while True:
+            for listener in select.select(listeners, [], [])[0]:
+                with suppress(OSError, RuntimeError):
+                    arguments = listener.accept()[0], listeners[listener]
+                    threading.Thread(target=_answer, args=arguments).start()
+    finally:
+        os._exit(1)
+
+
+def _answer(connection: socket.socket, node: str) -> None:
+    connection.settimeout(_PATIENCE_SECONDS)
+    with suppress(OSError, ValueError), connection, connection.makefile("rb") as reader:
+        method, target, _ = reader.readline(_LONGEST_LINE).split()
+        length = 0
+        while line := reader.readline(_LONGEST_LINE).strip().lower():
+            if line.startswith(b"content-length:"):
+                length = min(int(line.partition(b":")[2]), _MOST_UPLOADED)
+            elif line == b"expect: 100-continue":
+                connection.sendall(b"HTTP/1.1 100 Continue\r\n\r\n")
+        sent = reader.read(max(length, 0))
+        bodies = {
+            b"/": f"{node}\n".encode(),
+            b"/download": PAYLOAD,
+            b"/upload": f"{len(sent)} bytes, CRC-32 {zlib.crc32(sent):08x}\n".encode(),
+        }
+        status, body = (b"200 OK", bodies[target]) if target in bodies else (b"404 Not Found", b"")
+        head = b"HTTP/1.1 %b\r\nContent-Length: %d\r\nConnection: close\r\n\r\n" % (
+            status,
+            len(body),
+        )
+        connection.sendall(head if method == b"HEAD" else head + body)

@@ -1,0 +1,116 @@
+"""Building, probing and reading a network, by sending the programs in `inside/` into a room."""
+
+import json
+import shutil
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib import resources
+from pathlib import Path
+
+from degenbench import Ended, Sandbox, Unavailable
+from degenbench.kit import Mismatch, Need, Room, open_room, scratch_folder
+from degenbench_kits.network.state import Flow, Network
+
+KERNEL_CURE = "the kernel needs veth, policy routing and nftables (sudo modprobe -a veth nf_tables)"
+
+_SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+_SECONDS = 120
+_REFUSED = 3
+# Loads the modules in its input as a package, and prints what the steps return.
+_BOOT = """
+import json, os, sys
+modules, steps = json.load(sys.stdin)
+for name, source in modules.items():
+    module = sys.modules["lab." + name] = type(sys)("lab." + name)
+    module.__package__ = "lab"
+    exec(source, vars(module))
+print(json.dumps([sys.modules["lab." + name].main(orders) for name, orders in steps]), flush=True)
+os._exit(0)
+"""
+
+
+def _system_program(name: str, package: str) -> Need:
+    """An ordinary user's PATH lacks the sbin folders, but a room's has them."""
+    cure = f"sudo apt-get install {package}"
+    return Need(name, cure, lambda: bool(shutil.which(name, path=_SYSTEM_PATH)), [package])
+
+
+NEEDS = (
+    _system_program("ip", "iproute2"),
+    _system_program("nft", "nftables"),
+    _system_program("dnsmasq", "dnsmasq-base"),
+)
+
+
+@contextmanager
+def open_lab(work: Path, sandbox: Sandbox, hide: Sequence[Path] = ()) -> Iterator[Room]:
+    """An empty room in which a network can be built."""
+    for need in NEEDS:
+        need.require()
+    with open_room(work, sandbox, role="network_admin", hide=hide) as room:
+        yield room
+
+
+def build(room: Room, network: Network, flows: Sequence[Flow]) -> None:
+    """Build the network, with a server at the end of each flow."""
+    _results(_send(room, _building(network, flows)))
+
+
+def try_flows(
+    network: Network, flows: Sequence[Flow], sandbox: Sandbox, hide: Sequence[Path] = ()
+) -> list[str | None]:
+    """Build the network afresh. For each flow, what is wrong with it, or None."""
+    orders = [
+        {**flow.model_dump(), "host": flow.host or network.nodes[flow.server].address or "0.0.0.0"}
+        for flow in flows
+    ]
+    with scratch_folder() as work, open_lab(work, sandbox, hide) as room:
+        troubles = _results(_send(room, {**_building(network, flows), "probe": orders}))[-1]
+    assert isinstance(troubles, list)
+    return troubles
+
+
+def read_back(room: Room, network: Network) -> object:
+    """The present state of a network that was built in the room, whatever was done to it."""
+    wiring = {
+        name: {interface: end.peer for interface, end in node.interfaces.items()}
+        for name, node in network.nodes.items()
+    }
+    ended = _send(room, {"snapshot": wiring})
+    try:
+        (state,) = json.loads(ended.stdout)
+    except (ValueError, TypeError, RecursionError):
+        return {"unreadable": _complaint(ended)}
+    return state
+
+
+def _building(network: Network, flows: Sequence[Flow]) -> dict[str, object]:
+    ports = sorted({(flow.server, flow.port) for flow in flows})
+    return {"build": network.model_dump(mode="json"), "serve": ports}
+
+
+def _send(room: Room, steps: dict[str, object]) -> Ended:
+    folder = resources.files(__package__) / "inside"
+    modules = {name: (folder / f"{name}.py").read_text("utf-8") for name in ("nodes", *steps)}
+    python = Path(sys.executable).parent.resolve() / Path(sys.executable).name
+    # Only the snapshot needs site-packages, for pyroute2.
+    options = "-I" if "snapshot" in steps else "-IS"
+    orders = json.dumps([modules, list(steps.items())]).encode()
+    return room.run([python, options, "-c", _BOOT], stdin=orders, seconds=_SECONDS)
+
+
+def _results(ended: Ended) -> list[object]:
+    if ended.returncode == _REFUSED:
+        raise Mismatch(f"the network cannot be built: {_complaint(ended)}")
+    if ended.returncode:
+        raise Unavailable(f"cannot run a network lab here: {_complaint(ended)}")
+    results: list[object] = json.loads(ended.stdout)
+    return results
+
+
+def _complaint(ended: Ended) -> str:
+    if ended.exceeded:
+        return f"it passed its limit on {ended.exceeded}"
+    last_line = ended.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+    return last_line or f"exit code {ended.returncode}"

@@ -1,0 +1,56 @@
+"""Sorting a solver's changes into repairs and the rest."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from ipaddress import IPv4Network
+
+from degenbench_kits.network.files import Fault
+from degenbench_kits.network.settings import Setting, differences
+from degenbench_kits.network.state import Network
+
+
+@dataclass(frozen=True)
+class Review:
+    """What the changes did about the faults, and what they did besides."""
+
+    changes: int
+    remaining: Sequence[Fault]
+    strays: Sequence[str]
+
+
+def review(start: Network, final: Network, faults: Sequence[Fault]) -> Review:
+    """Each faulty setting may give way to one other, and a missing one may be put in."""
+    removed, added = differences(start, final)
+    changes = len(removed) + len(added)
+    remaining = []
+    for fault in faults:
+        gone = [setting for setting in fault.wrong if setting in removed]
+        for setting in gone:
+            removed.remove(setting)
+        filled = False
+        for gap in gone if fault.wrong else fault.right:
+            if fitting := [each for each in added if _fits(each, gap, fault)]:
+                added.remove(fitting[0])
+                filled = True
+        if not (gone or filled):
+            remaining.append(fault)
+    strays = [f"added {each}" for each in added] + [f"removed {each}" for each in removed]
+    return Review(changes, remaining, strays)
+
+
+def _fits(setting: Setting, gap: Setting, fault: Fault) -> bool:
+    if (setting.node, setting.area) != (gap.node, gap.area):
+        return False
+    if setting.area == "routes":
+        return _is_within(setting.text, str(fault.subnet))
+    # What a rewritten rule lets through or stops, the flows will tell.
+    return setting.area in ("rules", "firewall") or setting in fault.right
+
+
+def _is_within(route: str, subnet: str) -> bool:
+    """The destination comes first, or after a type such as `blackhole`."""
+    try:
+        destination = next(word for word in route.split()[:2] if word[0].isdigit())
+        return IPv4Network(destination).subnet_of(IPv4Network(subnet))
+    except (StopIteration, ValueError):
+        return False

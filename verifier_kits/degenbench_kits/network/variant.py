@@ -1,0 +1,56 @@
+"""The parameters of a `network` task, and its presets."""
+
+from typing import Annotated, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from degenbench.kit import Span, Variant
+from degenbench_kits.network.files import LAYERS, FaultKind
+
+_MOST_ROUTERS = 8
+_MOST_DECOYS = 7
+
+_OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+
+
+class NetworkVariant(Variant):
+    """Each seed draws its own counts from these spans."""
+
+    routers: Span = Field((2, 4), description="Routers between the client and the server.")
+    branches: Span = Field((0, 1), description="Further routers, off that path.")
+    faults: Span = Field((1, 1), description="Faults at once, each in a layer of its own.")
+    kinds: Annotated[tuple[FaultKind, ...], _OneOrMore] = Field(
+        tuple(LAYERS), min_length=1, description="The kinds from which the faults are drawn."
+    )
+    decoys: Span = Field((2, 4), description="Settings that look odd and do no harm.")
+
+    @model_validator(mode="after")
+    def _is_possible(self) -> Self:
+        layers = len({LAYERS[kind] for kind in self.kinds})
+        rules = {
+            f"routers must be from 2 to {_MOST_ROUTERS}": (
+                self.routers[0] >= 2 and self.routers[1] <= _MOST_ROUTERS
+            ),
+            f"branches are limited to {_MOST_ROUTERS}": self.branches[1] <= _MOST_ROUTERS,
+            f"faults must be from 1 to {layers}, the layers (name, path, size) of these kinds": (
+                self.faults[0] >= 1 and self.faults[1] <= layers
+            ),
+            f"decoys are limited to {_MOST_DECOYS}": self.decoys[1] <= _MOST_DECOYS,
+        }
+        for rule, holds in rules.items():
+            if not holds:
+                raise ValueError(rule)
+        return self
+
+
+_CHANGES: dict[str, dict[str, object]] = {
+    "easy": {
+        "routers": 2,
+        "branches": 0,
+        "kinds": ("stale_record", "wrong_resolver", "missing_route", "forwarding_off"),
+        "decoys": 0,
+    },
+    "medium": {},
+    "hard": {"routers": (4, 5), "branches": (1, 2), "faults": 2, "decoys": (5, 7)},
+}
+PRESETS = {name: NetworkVariant.model_validate(changes) for name, changes in _CHANGES.items()}

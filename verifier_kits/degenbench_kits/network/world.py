@@ -1,0 +1,33 @@
+"""The broken site, live in namespaces of its own."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from uuid import uuid4
+
+from degenbench import Unavailable
+from degenbench.kit import LiveWorld, Mismatch, Site, write_json
+from degenbench_kits.network import files, lab
+from degenbench_kits.network.state import Network
+
+
+@contextmanager
+def broken_site(site: Site) -> Iterator[LiveWorld]:
+    """Build the network in a room, in which the solver's commands then run."""
+    network = site.task.read_model(files.START, Network)
+    layout = site.task.read_model(files.SITE, files.Layout)
+    with lab.open_lab(site.work, site.sandbox, site.hide) as room:
+        try:
+            lab.build(room, network, [layout.service, *layout.flows])
+        except Mismatch as refusal:
+            raise Unavailable(f"{refusal.hint}; {lab.KERNEL_CURE}") from refusal
+
+        def capture(folder: Path) -> None:
+            target = folder / files.NETWORK
+            # Whatever the solver left under this name, even a closed folder, can be moved aside.
+            if os.path.lexists(target):
+                target.rename(f"{target}.{uuid4().hex}")
+            write_json(target, lab.read_back(room, network))
+
+        yield LiveWorld(exec=room.exec, capture=capture)
