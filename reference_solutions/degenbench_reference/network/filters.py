@@ -38,7 +38,8 @@ def _holds(match: Json, packet: Packet) -> bool:
     field = left.get("meta", {}).get("key") or f"{header.get('protocol')} {header.get('field')}"
     if field not in packet or match["op"] not in ("==", "!="):
         return False
-    return _is_in(packet[field], match["right"]) == (match["op"] == "==")
+    is_in = _is_in(packet[field], match["right"])
+    return is_in if match["op"] == "==" else not is_in
 
 
 def _is_in(value: str | int, pattern: Json) -> bool:

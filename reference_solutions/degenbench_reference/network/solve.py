@@ -63,7 +63,8 @@ class _Site:
 
 def solve(job: Job) -> None:
     """Deliver one capture for each fault, made before its correction."""
-    site, found = _Site(job), []
+    site = _Site(job)
+    found: list[dict[str, str]] = []
     Lab(job.exec).output("sh", "-c", 'mkdir "$DEGENBENCH_OUTPUT/captures"')
     for _ in range(_MOST_ROUNDS):
         if site.works():

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from degenbench import FormatError, Unavailable
+from degenbench import FormatError
 from degenbench.kit import Evidence, Findings, Mismatch, Submission, some
 from degenbench_kits.network import files, lab
 from degenbench_kits.network.evidence import is_shown
@@ -79,27 +79,19 @@ class _Grading:
 
     def behaviour(self, final: Network) -> bool:
         service, others = self.layout.service, self.layout.flows
+        sandbox, hide = self.evidence.sandbox, [self.evidence.task.path]
         try:
-            first, *rest = self._try_flows(final)
+            first, *rest = lab.try_flows(final, [service, *others], sandbox, hide)
         except Mismatch as refusal:
-            self._require_a_working_lab()
+            # It is the solver's doing only if the network that it was given can be built.
+            with lab.known_to_be_sound():
+                lab.try_flows(self.start, others[:1], sandbox, hide)
             self.findings.fail("service", "a network that can be built", refusal)
             self.findings.skip("flows", "the network cannot be built")
             return False
         self.findings.measure("flows_right", rest.count(None), len(rest))
         works = self.findings.check("service", f"{service} works", as_due, [service], [first])
         return self.findings.check("flows", "each as listed", as_due, others, rest) and works
-
-    def _try_flows(self, network: Network) -> list[str | None]:
-        flows = [self.layout.service, *self.layout.flows]
-        return lab.try_flows(network, flows, self.evidence.sandbox, [self.evidence.task.path])
-
-    def _require_a_working_lab(self) -> None:
-        """A refusal is the solver's doing only if the network that it was given can be built."""
-        try:
-            lab.try_flows(self.start, [], self.evidence.sandbox, [self.evidence.task.path])
-        except Mismatch as refusal:
-            raise Unavailable(f"{refusal.hint}; {lab.KERNEL_CURE}") from refusal
 
 
 def check(evidence: Evidence) -> Findings:

@@ -12,11 +12,9 @@ from degenbench import Ended, Sandbox, Unavailable
 from degenbench.kit import Mismatch, Need, Room, open_room, scratch_folder
 from degenbench_kits.network.state import Flow, Network
 
-KERNEL_CURE = "the kernel needs veth, policy routing and nftables (sudo modprobe -a veth nf_tables)"
-
 _SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 _SECONDS = 120
-_REFUSED = 3
+_KERNEL_CURE = "the kernel needs veth, policy routing and nftables (modprobe -a veth nf_tables)"
 # Loads the modules in its input as a package, and prints what the steps return.
 _BOOT = """
 import json, os, sys
@@ -52,8 +50,17 @@ def open_lab(work: Path, sandbox: Sandbox, hide: Sequence[Path] = ()) -> Iterato
         yield room
 
 
+@contextmanager
+def known_to_be_sound() -> Iterator[None]:
+    """If a network of our own making cannot be built, the machine lacks something."""
+    try:
+        yield
+    except Mismatch as refusal:
+        raise Unavailable(f"{refusal.hint}; {_KERNEL_CURE}") from refusal
+
+
 def build(room: Room, network: Network, flows: Sequence[Flow]) -> None:
-    """Build the network, with a server at the end of each flow."""
+    """Build the network, with a server at the end of each flow, or raise `Mismatch`."""
     _results(_send(room, _building(network, flows)))
 
 
@@ -101,10 +108,8 @@ def _send(room: Room, steps: dict[str, object]) -> Ended:
 
 
 def _results(ended: Ended) -> list[object]:
-    if ended.returncode == _REFUSED:
-        raise Mismatch(f"the network cannot be built: {_complaint(ended)}")
     if ended.returncode:
-        raise Unavailable(f"cannot run a network lab here: {_complaint(ended)}")
+        raise Mismatch(f"the network cannot be built and tried: {_complaint(ended)}")
     results: list[object] = json.loads(ended.stdout)
     return results
 

@@ -128,9 +128,11 @@ def draw_design(variant: NetworkVariant, stream: Stream) -> Design:
         if own in routers:
             routes = tuple(wiring.routes(own))
             return Node(interfaces=ends, routes=routes, sysctls=(FORWARDING,), firewall=firewall)
+        gateway = wiring.address(ends["eth0"].peer).ip
         return Node(
             interfaces=ends,
-            routes=(f"default via {wiring.address(ends['eth0'].peer).ip} dev eth0",),
+            # Otherwise one good transfer lowers the MSS, and hides a fault in the other direction.
+            routes=(f"default via {gateway} dev eth0 advmss 1460",),
             firewall=firewall,
             resolver=(f"nameserver {ips[resolver]}",),
             zone=tuple(zones.get(own, ())),
@@ -168,7 +170,7 @@ def _policy(
             router: f"ip daddr {ips[host]} tcp dport {admin}" for router, host in bystanders.items()
         },
     }
-    chains = {}
+    chains: dict[str, tuple[str, ...]] = {}
     for node, match in rules.items():
         hook = "forward" if node in bystanders else "input"
         chains[node] = (

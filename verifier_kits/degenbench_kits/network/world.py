@@ -6,8 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
 
-from degenbench import Unavailable
-from degenbench.kit import LiveWorld, Mismatch, Site, write_json
+from degenbench.kit import LiveWorld, Site, write_json
 from degenbench_kits.network import files, lab
 from degenbench_kits.network.state import Network
 
@@ -18,10 +17,8 @@ def broken_site(site: Site) -> Iterator[LiveWorld]:
     network = site.task.read_model(files.START, Network)
     layout = site.task.read_model(files.SITE, files.Layout)
     with lab.open_lab(site.work, site.sandbox, site.hide) as room:
-        try:
+        with lab.known_to_be_sound():
             lab.build(room, network, [layout.service, *layout.flows])
-        except Mismatch as refusal:
-            raise Unavailable(f"{refusal.hint}; {lab.KERNEL_CURE}") from refusal
 
         def capture(folder: Path) -> None:
             target = folder / files.NETWORK

@@ -32,7 +32,7 @@ _DNSMASQ = "dnsmasq --conf-file=/dev/null --no-resolv --no-hosts --local=/#/"
 
 
 def main(orders: Json) -> None:
-    """Build `nodes`. The exit code 3 says that a node's settings were refused."""
+    """Build `nodes`, or exit with the setting that was refused."""
     nodes = orders["nodes"]
     _make_etc_writable()
     # We have no rights over the network that we start in, and need some to make a link.
@@ -43,8 +43,7 @@ def main(orders: Json) -> None:
         try:
             _configure(name, node)
         except Refused as refusal:
-            print(f"{name}: {refusal}", file=sys.stderr)
-            sys.exit(3)
+            sys.exit(f"{name}: {refusal}")
     for name, node in nodes.items():
         enter(name)
         _await_carrier(list(node["interfaces"]))
