@@ -1,0 +1,53 @@
+"""The oracle's search, on a network that the generator did not make."""
+
+import pytest
+
+from degenbench import Sandbox
+from degenbench.kit import scratch_folder
+from degenbench_kits.network import lab
+from degenbench_kits.network.state import Network
+from degenbench_reference.network import LabError, find_fault
+from support.networks import small_network
+
+GUARD = (
+    "ip netns exec {} nft 'add table ip t; add chain ip t c {{ type filter hook {} priority 0; }}"
+)
+CASES = [
+    ("missing_route", "right", "ip -n right route del 192.168.0.0/16"),
+    ("blackhole_route", "left", "ip -n left route add unreachable 192.168.2.8/30"),
+    ("policy_rule", "right", "ip -n right rule add priority 7 from 192.168.2.9 prohibit"),
+    ("forwarding_off", "left", "ip netns exec left sh -c 'echo 0 >/proc/sys/net/ipv4/ip_forward'"),
+    ("mtu_mismatch", "right", "ip -n right link set vpn mtu 1300"),
+    (
+        "filter_rule",
+        "web",
+        GUARD.format("web", "input")
+        + "; add rule ip t c udp dport 443 drop; add rule ip t c tcp dport { 80, 443 } reject'",
+    ),
+    (
+        "icmp_dropped",
+        "left",
+        GUARD.format("left", "output") + "; add rule ip t c meta l4proto icmp counter drop'",
+    ),
+]
+
+
+@pytest.fixture(scope="module")
+def room(lab_tools):
+    with scratch_folder() as work, lab.open_lab(work, Sandbox()) as room:
+        lab.build(room, Network.model_validate(small_network()), [])
+        yield room
+
+
+@pytest.mark.parametrize(("kind", "node", "damage"), CASES, ids=[case[0] for case in CASES])
+def test_it_finds_the_fault_and_none_after_the_cure(room, kind, node, damage):
+    assert room.run(["sh", "-c", damage]).stderr == b""
+    fault = find_fault(room.run, "desk", "web", 443)
+    assert (fault.kind, fault.node) == (kind, node)
+    assert room.run(fault.cure).returncode == 0
+    assert find_fault(room.run, "desk", "web", 443) is None
+
+
+def test_an_unknown_node_is_named(room):
+    with pytest.raises(LabError, match="printer"):
+        find_fault(room.run, "printer", "web", 443)

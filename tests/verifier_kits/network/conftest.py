@@ -1,0 +1,1 @@
+from support.networks import lab_tools  # noqa: F401
