@@ -113,7 +113,7 @@ def test_the_solver_is_to_blame_for_its_own_refused_setting_only(task, tmp_path,
 
 
 def test_a_users_network_with_state_and_address_translation(saved):
-    allowed = ("ct state established,related accept", "tcp dport 443 accept")
+    allowed = ("\t\tct state established,related accept", "tcp dport 443 accept")
     translation = [
         *("table ip nat {", "chain in {", "type nat hook prerouting priority dstnat;"),
         *("tcp dport 8443 dnat to 192.168.2.9:443", "}", "}"),
@@ -133,6 +133,7 @@ def test_a_users_network_with_state_and_address_translation(saved):
         ({"desk": NO_ICMP}, WEB, "a large upload does not arrive"),
         ({"web": NO_ICMP}, WEB, "a large download does not arrive"),
         ({}, {**WEB, "host": "ftp.example.test"}, "the name does not resolve"),
+        ({}, {**WEB, "host": "ftp.example.test", "expect": "blocked"}, "the name does not resolve"),
         ({}, {**WEB, "expect": "blocked"}, "it connects, and should be blocked"),
         (
             {"left": {"zone": ["192.168.2.9 www.example.test", "192.168.2.1 www.example.test"]}},

@@ -13,7 +13,9 @@ _MOST_LINES = 2000
 
 
 def _like(pattern: str, what: str) -> AfterValidator:
-    def validate(text: str) -> str:
+    def validate(given: str) -> str:
+        # Tools print their lines with tabs and indents, and people paste them so.
+        text = given.replace("\t", " ").strip(" ")
         if not (text.isprintable() and re.fullmatch(pattern, text, re.ASCII)):
             raise ValueError(f"{text[:80]!r} is not {what}")
         return text

@@ -31,7 +31,7 @@ class _Probe(threading.Thread):
         super().__init__(daemon=True)
         self.flow, self.go = flow, go
         self.is_blocked = flow["expect"] == "blocked"
-        self.trouble: str | None = None if self.is_blocked else "the name does not resolve"
+        self.trouble: str | None = "the name does not resolve"
         self.is_connected = False
         self.steps = 0
 
@@ -48,6 +48,7 @@ class _Probe(threading.Thread):
         return sorted({line.split()[0] for line in found.splitlines()})
 
     def _knock(self, addresses: list[str]) -> None:
+        self.trouble = None
         for address in addresses:
             with suppress(OSError), self._connect(address):
                 self.trouble = "it connects, and should be blocked"
