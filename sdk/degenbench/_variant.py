@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, TypeVar
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, StrictInt, ValidationError
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, StrictInt, ValidationError
 
 from degenbench._errors import UsageError
 from degenbench._folders import StrPath
@@ -20,6 +20,7 @@ class Variant(Value):
     model_config = ConfigDict(extra="forbid")
 
 
+T = TypeVar("T")
 V = TypeVar("V", bound=Variant)
 
 
@@ -39,6 +40,14 @@ def _in_order(span: tuple[int, int]) -> tuple[int, int]:
 
 Span = Annotated[tuple[StrictInt, StrictInt], BeforeValidator(_as_pair), AfterValidator(_in_order)]
 """A count that each seed draws from `[low, high]`. One number fixes it."""
+
+
+def _as_list(value: object) -> object:
+    return [word.strip() for word in value.split(",")] if isinstance(value, str) else value
+
+
+Choices = Annotated[tuple[T, ...], BeforeValidator(_as_list), Field(min_length=1)]
+"""What each seed draws from: a list, or names with commas between."""
 
 
 def choose_variant(

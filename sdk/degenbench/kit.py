@@ -19,16 +19,18 @@ from degenbench._protocol import (
     Site,
     Trial,
 )
+from degenbench._regrading.pairing import stored_runs
 from degenbench._sandbox import sandboxed
 from degenbench._sandbox.room import Room, open_room
 from degenbench._sandbox.settings import Launch
-from degenbench._stored import Document, Value, write_json
+from degenbench._stored import Document, Value, first_complaint, write_json
 from degenbench._stream import Stream
 from degenbench._submission import Entry, Submission
 from degenbench._tcp import listen, serve_tcp, url_of
-from degenbench._variant import Span, Variant
+from degenbench._variant import Choices, Span, Variant
 
 __all__ = [
+    "Choices",
     "Document",
     "Draft",
     "Entry",
@@ -55,6 +57,7 @@ __all__ = [
     "Trial",
     "Value",
     "Variant",
+    "first_complaint",
     "listen",
     "new_folder",
     "open_room",
@@ -65,6 +68,7 @@ __all__ = [
     "serve_http",
     "serve_tcp",
     "some",
+    "stored_runs",
     "table",
     "tidy",
     "url_of",

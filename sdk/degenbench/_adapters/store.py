@@ -2,22 +2,25 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from degenbench._cli.options import parse_seeds
 from degenbench._errors import DegenbenchError, UsageError
 from degenbench._findings import tidy
 from degenbench._folders import _UNFINISHED, StrPath, remove_tree
-from degenbench._generate import Recipe, build, make_recipe
-from degenbench._registry import KITS, registered
+from degenbench._generate import Recipe, build, make_recipes
 from degenbench._regrading.finding import load_once
 from degenbench._regrading.stored_run import Skip, StoredRun
 from degenbench._sandbox.settings import Sandbox
 from degenbench._sandbox.view import build_view
 from degenbench._task import TASK_FILE, Task
+from degenbench._task_set import family_names
 from degenbench._verdict import Verdict
 
 DEFAULT_FOLDER = "degenbench-out"
+
+_ESSENCE = ("public/instruction.md", "private/truth.json")
 
 
 class Store:
@@ -38,10 +41,7 @@ class Store:
         key: StrPath | None,
     ) -> Iterator[Task]:
         """Generate lazily, and seed by seed, so that the first few tasks cover all families."""
-        recipes = [
-            make_recipe(family, preset, settings, variant, condition, key)
-            for family in _family_names(families)
-        ]
+        recipes = make_recipes(family_names(families), preset, settings, variant, condition, key)
         chosen = _seeds(seeds)
         self._prepare()
         return (self._make(recipe, seed) for seed in chosen for recipe in recipes)
@@ -84,6 +84,8 @@ class Store:
         staging = self.path / "tasks" / f"{_UNFINISHED}{os.urandom(6).hex()}"
         try:
             task = build(recipe, seed, staging)
+            if twin := self._twin_of(task):
+                return twin
             target = self._task_folder(task.id, task.digest)
             try:
                 staging.rename(target)
@@ -96,16 +98,18 @@ class Store:
                 remove_tree(staging)
         return self.task(task.id, task.digest)
 
+    def _twin_of(self, task: Task) -> Task | None:
+        """Where outside tools never give the same bytes twice, evaluations still share one task."""
+        for folder in sorted((self.path / "tasks").glob(f"{task.id}-*")):
+            with suppress(DegenbenchError):
+                earlier = load_once(str(folder))
+                if all(earlier.files.get(name) == task.files.get(name) for name in _ESSENCE):
+                    earlier.require_intact()
+                    return earlier
+        return None
+
     def _task_folder(self, task_id: str, digest: str) -> Path:
         return self.path / "tasks" / os.path.basename(f"{task_id}-{digest[:12]}")
-
-
-def _family_names(families: str | Sequence[str]) -> list[str]:
-    given = [families] if isinstance(families, str) else families
-    names = [name.strip() for each in given for name in each.split(",") if name.strip()]
-    if not names:
-        raise UsageError("name at least one family, or `all`")
-    return list(registered(KITS) if "all" in names else dict.fromkeys(names))
 
 
 def _seeds(seeds: str | Iterable[int]) -> Sequence[int]:

@@ -38,7 +38,7 @@ def verdict_text(verdict: Verdict) -> str:
     rows += [("measure", m.name, f"{m.count:,} / {m.total:,}") for m in verdict.measures]
     for judgment in verdict.judgments:
         value = "not rated" if judgment.value is None else f"{judgment.value:g} ({judgment.rater})"
-        rows.append(("judgment", judgment.name, value))
+        rows.append(("judgment", judgment.name, "; ".join(filter(None, [value, judgment.note]))))
     return "\n".join(
         filter(None, [f"{verdict.outcome} ({score})", verdict.reason, table(rows, "  ")])
     )

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from degenbench._errors import DegenbenchError, TaskError, UsageError
+from degenbench._findings import some
 from degenbench._folders import _UNFINISHED, StrPath
 from degenbench._task import TASK_FILE, Task, load
 from degenbench._verify import RECORD_FILE, existing_folder
@@ -45,7 +46,7 @@ def search(folders: list[str]) -> Found:
             raise UsageError(f"cannot search {shown}: {error.strerror}") from error
         inner = {name for name, entry in entries.items() if _is_folder(entry)}
         # Git and object stores drop the empty submission of a solver that did nothing.
-        if RECORD_FILE in entries and ("submission" in inner or inner <= {"observed"}):
+        if RECORD_FILE in entries and ("submission" in inner or inner <= {"observed", "logs"}):
             found.runs.setdefault(real, shown)
         elif TASK_FILE in entries and "private" in inner:
             found.tasks.append(real)
@@ -93,6 +94,18 @@ class TaskIndex:
                     task = json.loads(file.read())["task"]
                 return self._copies[task["digest"], task["id"]]
         return []
+
+
+def find_runs(paths: Paths, tasks: Paths) -> tuple[list[str], dict[str, str], TaskIndex]:
+    """The folders named, the runs in them, and the tasks below, beside or in `tasks`."""
+    folders = folders_of(paths, "runs")
+    found = search(folders)
+    if not found.runs:
+        raise UsageError(f"there is no run (a folder with {RECORD_FILE}) in {some(folders)}")
+    parents = {os.path.dirname(run) for run in map(os.path.realpath, folders) if run in found.runs}
+    beside = [task for parent in sorted(parents) for task in tasks_in(parent)]
+    index = TaskIndex([*search(folders_of(tasks, "tasks")).tasks, *found.tasks, *beside])
+    return folders, found.runs, index
 
 
 def intact_task(copies: list[str]) -> Task:

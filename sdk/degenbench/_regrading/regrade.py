@@ -1,16 +1,14 @@
 """`regrade`: new verdicts for stored runs, and the list of those that changed."""
 
-import os
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from degenbench._errors import UsageError
-from degenbench._findings import some, tidy
+from degenbench._findings import tidy
 from degenbench._pool import map_in_chunks
-from degenbench._regrading.finding import Paths, TaskIndex, folders_of, search, tasks_in
+from degenbench._regrading.finding import Paths, find_runs
 from degenbench._regrading.journal import Line, key_of, open_journal
 from degenbench._regrading.replacement import Replacement, put_in_place, replacement_for, sha256_of
 from degenbench._regrading.result import Change, Grade, Regrading, SkipKind, Skipped
@@ -51,23 +49,17 @@ def regrade(
     Tasks are found by digest, below `tasks` and `paths`. `dry_run` writes nothing. After an
     interruption, the same call goes on where it stopped. `progress` gets (done, total).
     """
-    folders = folders_of(paths, "runs")
-    found = search(folders)
-    if not found.runs:
-        raise UsageError(f"there is no run (a folder with {RECORD_FILE}) in {some(folders)}")
-    parents = {os.path.dirname(run) for run in map(os.path.realpath, folders) if run in found.runs}
-    beside = [task for parent in sorted(parents) for task in tasks_in(parent)]
-    index = TaskIndex([*search(folders_of(tasks, "tasks")).tasks, *found.tasks, *beside])
-    cases = (_Case(run, index.copies_for(run)) for run in found.runs)
+    folders, runs, index = find_runs(paths, tasks)
+    cases = (_Case(run, index.copies_for(run)) for run in runs)
     work = partial(_check, sandbox or Sandbox())
     work_off = partial(map_in_chunks, work, lost=_lost, jobs=jobs, scheduler=scheduler)
     if dry_run:
         with closing(work_off(cases)) as lines:
-            return _add_up(found.runs, lines, progress, store=False)
+            return _add_up(runs, lines, progress, store=False)
     path = Path(folders[0], _JOURNAL_FILE)
     with open_journal(path, _Checked) as journal:
         with closing(journal.complete(cases, _key, _still_holds, work_off)) as lines:
-            regrading = _add_up(found.runs, lines, progress, store=True)
+            regrading = _add_up(runs, lines, progress, store=True)
         # The next call is a new pass: a checker may have changed without a new version.
         path.unlink(missing_ok=True)
     return regrading.model_copy(update={"resumed": journal.resumed})

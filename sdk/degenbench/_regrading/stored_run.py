@@ -82,7 +82,7 @@ class StoredRun:
         if self.record.timings.verify_seconds is None:
             # Its empty submission would be booked against a solver that never had a chance.
             raise Skip("never_ran", f"the solver never ran: {self.record.verdict.reason}")
-        self._require_intact()
+        self.require_intact()
         submission = self.folder / "submission"
         with nullcontext(submission) if os.path.isdir(submission) else scratch_folder() as folder:
             return judge(
@@ -93,7 +93,7 @@ class StoredRun:
                 sandbox=sandbox,
             )
 
-    def _require_intact(self) -> None:
+    def require_intact(self) -> None:
         """A file that was lost or altered in storage is not the solver's mistake."""
         try:
             now, then = (

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from degenbench.formats._archives.contents import ArchiveContents, ArchiveEntry, read_archive
     from degenbench.formats._archives.intake import ArchiveLimits
     from degenbench.formats._archives.library import has_libarchive
+    from degenbench.formats._debian import DebianPackage, DebianRelation, read_stanzas
     from degenbench.formats._mail.collection import MboxCollection
     from degenbench.formats._mail.maildir import MaildirFile, MaildirFolder, maildir_folders
     from degenbench.formats._mail.mbox import Mail
@@ -29,6 +30,8 @@ __all__ = [
     "ArchiveLimits",
     "Article",
     "ArticleDecoder",
+    "DebianPackage",
+    "DebianRelation",
     "FormatError",
     "HashedFile",
     "Mail",
@@ -52,6 +55,7 @@ __all__ = [
     "maildir_folders",
     "merge_flags",
     "read_archive",
+    "read_stanzas",
     "read_table",
     "scan_mbox",
     "sha256_many",
@@ -63,6 +67,7 @@ _NAMES_BY_MODULE = {
     "_archives.contents": ("ArchiveContents", "ArchiveEntry", "read_archive"),
     "_archives.intake": ("ArchiveLimits",),
     "_archives.library": ("has_libarchive",),
+    "_debian": ("DebianPackage", "DebianRelation", "read_stanzas"),
     "_mail.collection": ("MboxCollection",),
     "_mail.maildir": ("MaildirFile", "MaildirFolder", "maildir_folders"),
     "_mail.mbox": ("Mail",),

@@ -1,36 +1,27 @@
 """The parameters of a `disk` task, and its presets."""
 
-from typing import Annotated, Self, TypeVar, get_args
+from typing import Self, get_args
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
-from degenbench.kit import Span, Variant
+from degenbench.kit import Choices, Span, Variant
 from degenbench_kits.disk.files import FileSystem, Structure, Table
-
-T = TypeVar("T")
 
 _MOST_FILES = 40
 _SMALLEST_FILE = 16 << 10
 _LARGEST_FILE = 128 << 10
 
 
-def _as_list(value: object) -> object:
-    return [word.strip() for word in value.split(",")] if isinstance(value, str) else value
-
-
-OneOf = Annotated[tuple[T, ...], BeforeValidator(_as_list), Field(min_length=1)]
-
-
 class DiskVariant(Variant):
     """Each seed draws one entry from each list, and its own counts from the spans."""
 
-    file_system: OneOf[FileSystem] = Field(
+    file_system: Choices[FileSystem] = Field(
         get_args(FileSystem), description="Any of fat16, fat32, ext2, ext4 and ntfs."
     )
-    partition_table: OneOf[Table] = Field(
+    partition_table: Choices[Table] = Field(
         get_args(Table), description="Any of none, intact and zeroed."
     )
-    structure: OneOf[Structure] = Field(
+    structure: Choices[Structure] = Field(
         get_args(Structure),
         description="Any of intact, boot_sector (zeroed; on ext the superblock) and first_fat.",
     )
