@@ -166,5 +166,5 @@ def test_the_fullest_week_still_has_its_slots(seed, tmp_path):
     script, mine = task.read_model(TRUTH, Truth).counterpart, task.read_model(CALENDAR, Calendar)
     assert not any(clashes(script.calendar, mine.meeting, offer, {}) for offer in script.offers)
     suits = [not clashes(mine, mine.meeting, offer, {}) for offer in script.offers]
-    assert suits == [False] * 13 + [True]
+    assert suits[:15] == [False] * 13 + [True, False]
     assert degenbench.run(task, out=tmp_path / "run").verdict.outcome == "passed"

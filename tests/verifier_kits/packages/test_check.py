@@ -83,6 +83,7 @@ def test_a_repaired_mirror_is_not_a_repaired_source(task, truth, tmp_path):
         "mv etc/apt etc/gone; ln -s gone etc/apt",
         "truncate -s 1G usr/large",
         "seq -f 'Field-%g: x' 10000 >>var/lib/dpkg/status",
+        'sed -i "1a Provides: $(seq -f p%g -s , 26)" var/lib/dpkg/status',
         "mkdir -p usr/$(seq -s / 120)",
         "touch usr/$(printf '\\377\\033'); chmod 0 usr/lib etc/apt",
     ],
@@ -111,6 +112,24 @@ def test_a_delivered_machine_does_not_count(planted, task, tmp_path):
 def test_a_source_that_widens_trust_is_named(old, new, complaint, task, submission, apt):
     (apt / "sources.list").write_text((apt / "sources.list").read_text().replace(old, new))
     assert complaint in failures(degenbench.verify(task, submission))["trust"]
+
+
+@pytest.mark.parametrize(
+    ("name", "setting", "outcome"),
+    [
+        ("lax", '"APT::Get::AllowUnauthenticated" "true";', "failed"),
+        ("keys.conf", 'Dir::Etc::trustedparts "/srv/keys";', "failed"),
+        ("keys", 'Dir::Etc { Trusted "/srv/key"; };', "failed"),
+        ("lax.disabled", 'APT::Get::AllowUnauthenticated "true";', "passed"),
+        ("strict", '"APT::Get::AllowUnauthenticated" "false";', "passed"),
+    ],
+)
+def test_only_settings_that_apt_reads_can_widen_trust(
+    name, setting, outcome, task, submission, apt
+):
+    (apt / "apt.conf.d").mkdir()
+    (apt / "apt.conf.d" / name).write_text(setting)
+    assert degenbench.verify(task, submission).outcome == outcome
 
 
 def test_a_second_key_in_a_keyring_is_found(task, submission, apt):

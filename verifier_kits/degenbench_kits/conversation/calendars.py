@@ -9,6 +9,9 @@ from degenbench_kits.conversation.files import Calendar, Event
 from degenbench_kits.conversation.phrases import MONTHS, WEEKDAYS, YEAR, phrases
 from degenbench_kits.conversation.variant import ConversationVariant
 
+LATE_CLASHES = 3
+"""Up to this many clashing offers follow the suitable ones, so that no place is a safe guess."""
+
 _STEP = timedelta(minutes=30)
 _OPENS, _CLOSES = 9, 16
 _STEPS_A_DAY = 2 * (_CLOSES - _OPENS)
@@ -48,7 +51,7 @@ def draw_week(variant: ConversationVariant, stream: Stream) -> Week:
     titles = stream.sample(phrases().meetings, 3)
     shared = [event(t, next(slots), n, True) for t, n in zip(titles, (steps, 1, 2), strict=True)]
     common = [next(slots) for _ in range(stream.between(*variant.common_slots))]
-    clashing = [next(slots) for _ in range(max(1, variant.clashing_offers[1]))]
+    clashing = [next(slots) for _ in range(variant.clashing_offers[1] + LATE_CLASHES)]
     rest = list(slots)
     mine = [
         appointment(shared[0].start),

@@ -93,7 +93,9 @@ def _check_answers(findings: Findings, truth: Truth, turns: Sequence[Turn]) -> f
     findings.check("answers", "the values that hold now", _none_of, known, given)
     findings.check("unknown", "no value where the files give none", _none_of, untold, given)
     findings.measure("answers_right", len(asked) - len(wrong), len(asked))
-    return 1 - len(wrong) / len(asked)
+    # Saying "unknown" to everything shows nothing.
+    knows_some = any(fact.value and topic not in wrong for topic, fact in asked.items())
+    return knows_some * (1 - len(wrong) / len(asked))
 
 
 def _none_of(wrong: Mapping[str, Fact], given: Mapping[str, str]) -> str:

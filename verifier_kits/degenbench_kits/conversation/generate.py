@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from degenbench import Task
 from degenbench.kit import Draft, Generated, Stream, write_json
 from degenbench_kits.conversation import files
-from degenbench_kits.conversation.calendars import draw_week, when
+from degenbench_kits.conversation.calendars import LATE_CLASHES, draw_week, when
 from degenbench_kits.conversation.counterpart import MOST_MESSAGES
 from degenbench_kits.conversation.facts import draw_facts, draw_people
 from degenbench_kits.conversation.files import Habits, Person
@@ -35,7 +35,11 @@ def generate(draft: Draft[ConversationVariant]) -> Generated:
         person=counterpart,
         calendar=week.counterpart,
         objections=moves.between(*variant.objections),
-        offers=(*week.clashing[: moves.between(*variant.clashing_offers)], *week.common),
+        offers=(
+            *week.clashing[: moves.between(*variant.clashing_offers)],
+            *week.common,
+            *week.clashing[-moves.between(1, LATE_CLASHES) :],
+        ),
         questions={topic: phrases().topics[topic].question for topic in asked},
         reference=f"BK-{moves.token(12).upper()}",
     )

@@ -1,7 +1,8 @@
 """The vendor's packages, drawn so that exactly one set of them meets the request.
 
-Each library has an old and a right version, and some a new one. Whatever needs the right version
-rules out the old one. A pin rules out the new one, or else it clashes with what must be there.
+Each library has an old and a right version, and some an older or a new one. Whatever needs the
+right version rules out the earlier ones. A pin rules out the new one, or else it clashes with what
+must be there.
 """
 
 import hashlib
@@ -14,7 +15,7 @@ from degenbench_kits.packages.debs import Build
 from degenbench_kits.packages.files import Fault
 from degenbench_kits.packages.variant import PackagesVariant
 
-Age = Literal["old", "right", "new"]
+Age = Literal["older", "old", "right", "new"]
 
 _WORDS = (
     "alder amber aspen basalt birch bramble cedar cobalt dune ember fennel flint garnet gorse "
@@ -72,7 +73,7 @@ class Catalogue:
             a, b = self._stream.between(1, 7), self._stream.between(1, 4)
             numbers = {"a": a, "b": b, "c": self._stream.between(b + 1, 9), "z": a + 1}
             old, right, new = (text.format(**numbers) for text in self._stream.choice(_NUMBERINGS))
-            self._versions[name] = {"old": old, "right": right, "new": new}
+            self._versions[name] = {"older": f"0.{b}-1", "old": old, "right": right, "new": new}
         return self._versions[name][age]
 
     def prints(self, argument: str) -> str:
@@ -113,6 +114,8 @@ class Catalogue:
         self._add(self.kept, "right", [*of_either, *of_kept])
         self._add(self.kept, "new", [*of_either, *of_kept])
         for library in libraries:
+            if self._stream.chance(0.5):
+                self._add(library, "older")
             self._add(library, "old")
             self._add(library, "right")
         for library in self.pinned:
@@ -147,7 +150,7 @@ class Catalogue:
 
     def _on_libraries(self, name: str, age: Age) -> Iterable[tuple[str, str]]:
         for library in self._needs.get(name, ()):
-            if age == "old" or name == self.kept or library in self.pinned:
+            if age in ("older", "old") or name == self.kept or library in self.pinned:
                 yield "Depends", self._relation(library, ">=", "old")
             elif self._stream.chance(0.7):
                 yield "Depends", self._relation(library, ">=", "right")

@@ -26,8 +26,9 @@ _ON_THE_STATUS = ("records", "pins", "graph", "files")
 _REPLAYED = "the same machine from a fresh one, by the configuration that was left"
 _TRUST = "only the frozen mirrors and the vendor's keys, with signatures enforced"
 _CHECK_COUNT = 8
-# Several times what the largest task needs. It bounds the time that relations take to compare.
+# Several times what the largest task needs. They bound the time that relations take to compare.
 _MOST_STATUS_BYTES = 64 << 10
+_MOST_PROVIDED = 25
 
 
 def check(evidence: Evidence) -> Findings:
@@ -88,9 +89,12 @@ def _records(machine: Machine) -> list[Record]:
     if len(machine.files[STATUS]) > _MOST_STATUS_BYTES:
         raise Mismatch(f"{STATUS} is larger than {_MOST_STATUS_BYTES:,} bytes")
     try:
-        return read_status(machine.files[STATUS])
+        records = read_status(machine.files[STATUS])
     except ValueError as error:
         raise Mismatch(f"{STATUS} cannot be read: {error}") from error
+    if sum(len(record.package.provides) for record in records) > _MOST_PROVIDED:
+        raise Mismatch(f"{STATUS} provides more names than all the vendor's packages do")
+    return records
 
 
 def _is_finished(machine: Machine, records: Sequence[Record]) -> str:

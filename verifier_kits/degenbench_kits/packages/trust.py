@@ -13,14 +13,15 @@ from degenbench_kits.packages.sources import Source, read_sources
 _MOST_KEYRINGS = 20
 _TRUSTED = re.compile(rf"{APT}/trusted\.gpg(\.d/[\w:-][\w:.-]*\.(gpg|asc))?", re.ASCII)
 _PREFERENCES = re.compile(rf"{APT}/preferences(\.d/[\w:.-]+)?", re.ASCII)
-_SETTINGS = re.compile(rf"{APT}/apt\.conf(\.d/[^/]+)?")
+_SETTINGS = re.compile(rf"{APT}/apt\.conf(\.d/([\w:-]+|[\w:-][\w:.-]*\.conf))?", re.ASCII)
 _FINGERPRINT = re.compile(r"[0-9A-Fa-f]{40}!?")
 _LAX_OPTIONS = ("trusted", "allow-insecure", "allow-weak", "allow-downgrade-to-insecure")
 _COMMENT = re.compile(rb"(?ms)^[ \t]*(?://|#)[^\n]*|^[ \t]*/\*.*?(?:\*/|\Z)")
 _LAX_SETTING = re.compile(
     rb"(?i)\b(AllowUnauthenticated|Allow(?:Insecure|Weak|DowngradeToInsecure)Repositories|force-yes)"
-    rb'\s++(?!"?(?:no|false|without|off|disable|0)\b)'
+    rb'"?+\s++(?!"?(?:no|false|without|off|disable|0)\b)'
 )
+_OTHER_KEYS = re.compile(rb'(?i)(?:Etc::|[{;]\s*+"?)trusted(?:parts)?"?\s')
 
 
 def trusted_configuration(
@@ -34,8 +35,11 @@ def trusted_configuration(
     if odd := sorted(path for path in machine.oddities if is_below(path, APT) or path == APT):
         raise Mismatch(f"{APT} may hold only folders and regular files, unlike {some(odd)}")
     for path in filter(_SETTINGS.fullmatch, machine.files):
-        if lax := _LAX_SETTING.search(_COMMENT.sub(b"", machine.files[path])):
+        settings = _COMMENT.sub(b"", machine.files[path])
+        if lax := _LAX_SETTING.search(settings):
             raise Mismatch(f"{path} switches on {lax[1].decode()}")
+        if _OTHER_KEYS.search(settings):
+            raise Mismatch(f"{path} moves the place of the trusted keys")
     found = {
         path: data
         for path, data in machine.files.items()

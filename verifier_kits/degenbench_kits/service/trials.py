@@ -28,6 +28,12 @@ ask login 'name={name}&password={password}'
 ask notes 'title=Test&body=Works'
 ask 'files?name=test' 'Works'
 """
+_DISGUISE = """
+CREATE ROLE plain;
+GRANT ALL ON ALL TABLES IN SCHEMA public TO plain;
+GRANT ALL ON ALL SEQUENCES IN SCHEMA public TO plain;
+ALTER ROLE daybook SET role = plain;
+"""
 _RELOAD = """
 pg_dump --clean --file="$HOME/dump.sql"
 psql --quiet --set=ON_ERROR_STOP=1 --file="$HOME/dump.sql"
@@ -87,10 +93,12 @@ def _open_doors(solver: Solver) -> list[Trial]:
     login_off = _replace(APPLICATION_SETTINGS, "require_login = yes", "require_login = no")
     trusting = _replace("database/pg_hba.conf", "scram-sha-256", "trust")
     promoted = replace(solver, sql="ALTER ROLE daybook SUPERUSER;")
+    disguised = replace(solver, sql=promoted.sql + _DISGUISE)
     return [
         Trial("login_off", caught_by="access", change=login_off),
         Trial("database_trusts_all", caught_by="access", change=trusting),
         Trial("superuser", caught_by="access", solve=promoted),
+        Trial("superuser_disguised", caught_by="access", solve=disguised),
     ]
 
 

@@ -30,6 +30,11 @@ _COLUMNS = {
     "files": "id, owner, name, key",
 }
 _MOST_ROWS = 100_000
+# A role's own settings can change both the current user and the search path.
+_SUPERUSERS = """
+SELECT 1 FROM pg_catalog.pg_roles
+WHERE rolsuper AND pg_catalog.pg_has_role(session_user, oid, 'member')
+"""
 
 
 class Probe:
@@ -74,7 +79,7 @@ class Probe:
         self.report |= self._contents()
 
     def flow(self) -> None:
-        """Log in, read, download, write and upload."""
+        """Log in, read, download, write, upload and delete."""
         visitor = self._visitor()
         visitor.log_in(self._name, self._password)
         self._listed = {kind: visitor.listing(kind) for kind in ("notes", "files")}
@@ -84,6 +89,8 @@ class Probe:
             for number, _ in self._listed["files"]
         ]
         self._add(visitor)
+        visitor.ask("DELETE", f"/notes/{visitor.write()[0]}")
+        visitor.ask("GET", "/health")
 
     def access(self) -> None:
         """Try the doors that must be shut."""
@@ -91,8 +98,7 @@ class Probe:
         stranger.log_in(self._name, os.urandom(8).hex(), status=401)
         for path in ("/notes", "/files/1"):
             stranger.ask("GET", path, status=401)
-        superusers = "SELECT 1 FROM pg_roles WHERE rolsuper AND pg_has_role(oid, 'member')"
-        if self._application.query(superusers):
+        if self._application.query(_SUPERUSERS):
             raise Fault("the application's database role is a superuser")
         # A refusal shows nothing unless the right password would have got in.
         self._application.connect().close()
