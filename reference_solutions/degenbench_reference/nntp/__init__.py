@@ -1,9 +1,25 @@
 """The oracle of the `nntp` family."""
 
 from degenbench.kit import Oracle
-from degenbench_reference.nntp.retrieve import Exchange, PartNotFound, Retrieved, Wanted, retrieve
+from degenbench_reference.nntp.decode import decode
+from degenbench_reference.nntp.delivery import Delivery
+from degenbench_reference.nntp.exchange import Exchange
+from degenbench_reference.nntp.fetch import fetch
+from degenbench_reference.nntp.retrieve import PartNotFound, Retrieved, Wanted, retrieve
+from degenbench_reference.nntp.server import Server
 from degenbench_reference.nntp.solve import solve
 
-__all__ = ["ORACLE", "Exchange", "PartNotFound", "Retrieved", "Wanted", "retrieve"]
+__all__ = [
+    "ORACLE",
+    "Delivery",
+    "Exchange",
+    "PartNotFound",
+    "Retrieved",
+    "Server",
+    "Wanted",
+    "decode",
+    "fetch",
+    "retrieve",
+]
 
 ORACLE = Oracle(solve=solve, version=1)

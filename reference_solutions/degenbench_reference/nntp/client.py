@@ -1,55 +1,168 @@
-"""pynntp's client, made to return an article's bytes as they came."""
+"""pynntp's client, made to pipeline and to return an article's bytes as they came."""
 
 import re
 import socket
+import ssl
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
-from nntp import NNTPClient, NNTPError, NNTPProtocolError, NNTPReplyError
+from nntp import BaseNNTPClient, NNTPError, NNTPProtocolError, NNTPReplyError
 
-_MESSAGE_ID = re.compile(r"<[!-=?-~]{1,248}>")
-_TERMINATOR = b"\r\n.\r\n"
+from degenbench_reference.nntp.server import Server
+
+MESSAGE_ID = re.compile(r"<[!-=?-~]{1,248}>")
 MOST_ARTICLE_BYTES = 4 << 30
 
+_TERMINATOR = b"\r\n.\r\n"
+_LONGEST_STATUS = 1 << 16
+_FIRST_BUFFER = 1 << 16
+_LONGEST_READ = 1 << 20
+# These say that the session is over or not ready; any other refusal concerns the one article.
+_SESSION_FAULTS = {400, 401, 480, 481, 482, 483, 502}
 
-class RawClient(NNTPClient):
+
+class Refused(NNTPError):
+    """The server will not serve us as we are set up, so trying again is of no use."""
+
+
+class RawClient(BaseNNTPClient):
     """pynntp 2.0.1 yields each dot-leading line twice, so its `article` is of no use here."""
 
+    def __init__(self, server: Server) -> None:
+        self._server = server
+        self._data = bytearray(_FIRST_BUFFER)
+        self._start = self._end = 0
+
+    def connect(self) -> None:
+        """Get ready to ask for articles. Meanwhile another thread may `interrupt`."""
+        server = self._server
+        super().__init__(
+            *server.address,
+            timeout=server.timeout,  # type: ignore[arg-type]
+            use_ssl=server._tls == "implicit",
+        )
+        self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        # RFC 4642 and RFC 4643 want this order; some servers insist on another.
+        is_too_early = self._ask("MODE READER")[0] in (480, 483)
+        if server._tls == "starttls":
+            self._start_tls()
+        if server.user:
+            self._log_in(server.user, server.password)
+        if is_too_early:
+            self._ask("MODE READER")
+
+    def _start_tls(self) -> None:
+        code, reply = self._ask("STARTTLS")
+        if code != 382:
+            advice = "; use nntps://, or allow a password in clear" * bool(self._server.password)
+            raise Refused(f"the server offers no STARTTLS ({reply}){advice}")
+        # Whatever came before the handshake may have been put there by anyone.
+        self._start = self._end
+        self._enable_tls(self._server.address[0])
+
+    def _enable_tls(self, host: str) -> None:
+        """Pynntp's own takes no authority, and a variable in the environment turns it off."""
+        self.socket = self._server._context.wrap_socket(
+            self.socket, server_hostname=host, do_handshake_on_connect=False
+        )
+        try:
+            self.socket.do_handshake()
+        except ssl.SSLCertVerificationError as error:
+            raise Refused(f"its certificate is not to be trusted: {error.verify_message}") from None
+        except ssl.SSLError as error:
+            if error.reason == "WRONG_VERSION_NUMBER":
+                raise Refused("it does not speak TLS on this port") from None
+            raise
+
+    def _log_in(self, user: str, password: str | None) -> None:
+        code, reply = self._ask(f"AUTHINFO USER {user}")
+        if code == 381 and password:
+            code, reply = self._ask(f"AUTHINFO PASS {password}")
+        if code != 281:
+            fault = NNTPError if code in (400, 403) else Refused
+            raise fault(f"the login failed: {reply}")
+
+    def _ask(self, command: str) -> tuple[int, str]:
+        self.socket.sendall(command.encode(self.encoding, self.errors) + b"\r\n")
+        return self._reply()
+
+    def _reply(self) -> tuple[int, str]:
+        try:
+            code, text = self.status()
+        except NNTPReplyError as refusal:
+            code, text = refusal.code, refusal.message
+        if self._server.password and code not in (220, 222):
+            text = text.replace(self._server.password, "***")
+        return code, f"{code} {text}".rstrip()
+
     def status(self) -> tuple[int, str]:
-        """The next status line. pynntp would crash on an empty one, and log in for ever on 480."""
+        """The next status line. pynntp would crash on an empty one."""
         try:
             return super().status()
         except IndexError as error:
             raise NNTPProtocolError("an empty status line") from error
-        except NNTPReplyError as refusal:
-            if refusal.code == 480:
-                raise NNTPProtocolError(f"the server wants a login: {refusal}") from None
-            raise
+        except NNTPProtocolError as error:
+            raise NNTPProtocolError("the reply is not NNTP") from error
 
-    def raw_article(self, message_id: str) -> tuple[str, bytearray | None]:
-        """The status line, and after a 220 the dot-stuffed article with its terminator."""
-        if not _MESSAGE_ID.fullmatch(message_id):
-            raise ValueError(f"{message_id!r} is not a Message-ID in angle brackets")
-        try:
-            code, text = self.command("ARTICLE", message_id)
-        except NNTPReplyError as refusal:
-            return f"{refusal.code} {refusal.message}", None
-        if code != 220:
-            raise NNTPProtocolError(f"ARTICLE was answered with {code}")
-        return f"{code} {text}", self._read_block()
+    def request(self, message_ids: Iterable[str]) -> None:
+        """Ask for articles without waiting for the replies."""
+        self.socket.sendall("".join(f"ARTICLE {each}\r\n" for each in message_ids).encode())
 
-    def _read_block(self) -> bytearray:
+    def read_status(self) -> str:
+        """The status line for the oldest request. After a 220 or a 222, call `read_block`."""
+        code, reply = self._reply()
+        if code == 480 and not self._server.user:
+            raise Refused(f"the server wants a login: {reply}")
+        if code == 483 and not self._server._tls:
+            raise Refused(f"the server wants TLS, as with nntp+starttls://: {reply}")
+        if code in _SESSION_FAULTS or (code < 400 and code not in (220, 222)):
+            raise NNTPProtocolError(f"ARTICLE was answered with {reply}")
+        return reply
+
+    def read_block(self) -> memoryview:
+        """The dot-stuffed block with its terminator, valid until the next read."""
         # The status line's CRLF counts, so that an empty block ends too.
-        block, searched = bytearray(b"\r\n") + self._buffer.read(), 0
-        while (end := block.find(_TERMINATOR, searched)) < 0:
-            searched = max(len(block) - len(_TERMINATOR), 0)
-            if len(block) > MOST_ARTICLE_BYTES:
-                raise NNTPError(f"an article of more than {MOST_ARTICLE_BYTES:,} bytes")
-            if hasattr(socket, "TCP_QUICKACK"):
-                # INN writes in pieces, and waits 40 ms for each delayed acknowledgement.
-                self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
-            if not (chunk := self.socket.recv(1 << 20)):
-                raise NNTPError("the connection closed in mid-article")
-            block += chunk
-        end += len(_TERMINATOR)
-        self._buffer.write(bytes(block[end:]))
-        del block[end:], block[:2]
-        return block
+        self._start -= 2
+        self._data[self._start : self._start + 2] = b"\r\n"
+        return self._through(_TERMINATOR, MOST_ARTICLE_BYTES, "in mid-article")[2:]
+
+    def _line(self) -> Iterator[bytes]:
+        while True:
+            yield bytes(self._through(b"\n", _LONGEST_STATUS, "without a reply"))
+
+    def _through(self, ending: bytes, most: int, when: str) -> memoryview:
+        searched = 0
+        while (found := self._data.find(ending, self._start + searched, self._end)) < 0:
+            searched = max(self._end - self._start - len(ending), 0)
+            if searched > most:
+                raise NNTPError(f"a reply of more than {most:,} bytes")
+            if not self._receive():
+                raise NNTPError(f"the connection closed {when}")
+        start, self._start = self._start, found + len(ending)
+        return memoryview(self._data)[start : self._start]
+
+    def _receive(self) -> int:
+        if self._end == len(self._data):
+            size = self._end - self._start
+            unread = memoryview(self._data)[self._start :]
+            # Room for several articles means that few bytes are ever moved.
+            if len(self._data) < (wanted := min(4 * size, size + (256 << 20))):
+                self._data = bytearray(wanted)
+            memoryview(self._data)[:size] = unread
+            self._start, self._end = 0, size
+        if hasattr(socket, "TCP_QUICKACK"):
+            # INN writes in pieces, and waits 40 ms for each delayed acknowledgement.
+            self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
+        count = self.socket.recv_into(memoryview(self._data)[self._end : self._end + _LONGEST_READ])
+        self._end += count
+        return count
+
+    def interrupt(self) -> None:
+        """Wake the thread that is waiting for the server."""
+        with suppress(AttributeError, OSError):
+            socket.socket.shutdown(self.socket, socket.SHUT_RDWR)
+
+    def close(self) -> None:
+        """Close the connection, if it ever came to one."""
+        with suppress(AttributeError):
+            super().close()

@@ -1,55 +1,121 @@
 """The task adapter: from the manifest and the spools to the three outputs."""
 
-import hashlib
 import json
 from collections import Counter
+from contextlib import closing
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
 
 from degenbench import DegenbenchError
-from degenbench.formats import hash_tar
-from degenbench.kit import Job, write_json
-from degenbench_reference.nntp.retrieve import Exchange, Wanted, retrieve
+from degenbench.formats import hash_tar, sha256_ranges
+from degenbench.kit import Job, scratch_folder, write_json
+from degenbench_reference.nntp import par2
+from degenbench_reference.nntp.assembly import Joined
+from degenbench_reference.nntp.download import Downloader
+from degenbench_reference.nntp.exchange import Exchange
+from degenbench_reference.nntp.fetch import download_files
+from degenbench_reference.nntp.names import read_subject
+from degenbench_reference.nntp.nzb import NzbFile, read_nzb
+from degenbench_reference.nntp.retrieve import PartNotFound, Wanted, download_of
+from degenbench_reference.nntp.server import Server
+
+_ARCHIVE = "station-archive.tar"
+_ACCOUNTS = "accounts.json"
 
 
 def solve(job: Job) -> None:
     """Rebuild the archive, and report only what was measured on the way."""
     manifest = json.loads((job.input / "manifest.json").read_bytes())
-    catalog = json.loads((job.input / "catalog.json").read_bytes())
+    catalog = _catalog(job.input)
     parts = sorted(manifest["parts"], key=lambda part: part["number"])
+    sizes = [part["size"] for part in parts]
+    ranges = list(zip(accumulate(sizes, initial=0), sizes, strict=False))
+    archive = Joined(job.output / _ARCHIVE, _ARCHIVE)
     exchanges: list[Exchange] = []
-    copies = retrieve(
-        (Wanted(part["message_id"], part["sha256"]) for part in parts),
-        {name: job.endpoints[name] for name in ("primary", "mirror")},
-        on_exchange=exchanges.append,
-    )
-    path, whole, reported = job.output / "station-archive.tar", hashlib.sha256(), []
-    with path.open("wb") as archive:
-        for part, copy in zip(parts, copies, strict=True):
-            archive.write(copy.data)
-            whole.update(copy.data)
-            reported.append(
-                {**part, "spool": copy.server, "size": len(copy.data), "sha256": copy.sha256}
-            )
-    files = [{"path": m.path, "size": m.size, "sha256": m.sha256} for m in hash_tar(path)]
-    measured = {"size": path.stat().st_size, "sha256": whole.hexdigest()}
-    if measured != manifest["archive"]:
+    sources = []
+    with closing(Downloader(_servers(job))) as downloader:
+        wanted = (download_of(Wanted(part["message_id"], part["sha256"])) for part in parts)
+        # The worked example's log is to be the same in every run.
+        downloads = downloader.each(wanted, in_turn=not (job.input / _ACCOUNTS).exists())
+        with archive.path.open("wb") as file:
+            for (offset, _), download in zip(ranges, downloads, strict=True):
+                exchanges += download.exchanges
+                if download.article:
+                    file.seek(offset)
+                    file.write(download.article.data)
+                    sources.append(download.exchanges[-1].server)
+                else:
+                    archive.faults.append(f"{download.message_ids[0]} ({download.causes()})")
+                    sources.append("par2")
+        if archive.faults:
+            _repair(archive, catalog, downloader, exchanges)
+    size = archive.path.stat().st_size
+    whole, *digests = sha256_ranges(archive.path, [(0, size), *ranges])
+    if {"size": size, "sha256": whole} != manifest["archive"]:
         raise DegenbenchError("the parts are intact, but do not join to the manifest's archive")
-    listed = Counter(entry["message_id"] for entry in catalog["entries"])
+    listed = Counter(message_id for file in catalog for _, message_id in file.segments)
     repeated = [name for name, times in listed.items() if times > 1]
     report = {
         "format": 1,
         "catalog": {"entries": listed.total(), "unique": len(listed), "repeated": repeated},
-        "parts": reported,
-        "archive": measured,
-        "files": files,
+        "parts": [
+            {**part, "spool": source, "sha256": digest}
+            for part, source, digest in zip(parts, sources, digests, strict=True)
+        ],
+        "archive": {"size": size, "sha256": whole},
+        "files": [
+            {"path": m.path, "size": m.size, "sha256": m.sha256} for m in hash_tar(archive.path)
+        ],
     }
     requests = [
-        {
-            "spool": each.server,
-            "command": "ARTICLE",
-            "message_id": each.message_id,
-            "reply": each.reply,
-        }
-        for each in exchanges
+        {"spool": e.server, "command": "ARTICLE", "message_id": e.message_id, "reply": e.reply}
+        for e in exchanges
     ]
     write_json(job.output / "integrity-report.json", report)
     write_json(job.output / "request-trace.json", {"format": 1, "requests": requests})
+
+
+def _catalog(folder: Path) -> list[NzbFile]:
+    if (folder / "catalog.nzb").exists():
+        return read_nzb(folder / "catalog.nzb")
+    files: dict[str, NzbFile] = {}
+    for entry in json.loads((folder / "catalog.json").read_bytes())["entries"]:
+        subject = read_subject(entry["subject"])
+        file = files.setdefault(subject.name or "", NzbFile(entry["subject"]))
+        file.segments.append((subject.number or 1, entry["message_id"]))
+    return list(files.values())
+
+
+def _servers(job: Job) -> dict[str, Server]:
+    """The primary first."""
+    file, ca = job.input / _ACCOUNTS, job.input / "ca.pem"
+    accounts: dict[str, Any] = json.loads(file.read_bytes())["spools"] if file.exists() else {}
+    servers = {}
+    for name in sorted(job.endpoints, key=lambda name: name != "primary"):
+        url, account = job.endpoints[name], accounts.get(name, {})
+        if account.get("tls") == "starttls":
+            url = url.replace("nntp://", "nntp+starttls://")
+        servers[name] = Server(
+            url,
+            username=account.get("username"),
+            password=account.get("password"),
+            ca=ca if ca.exists() else None,
+            allow_clear_password=account.get("tls") == "none",
+        )
+    return servers
+
+
+def _repair(
+    archive: Joined, catalog: list[NzbFile], downloader: Downloader, exchanges: list[Exchange]
+) -> None:
+    listed = [file for file in catalog if ".par2" in file.subject]
+    if listed:
+        par2.PAR2.require()
+    with scratch_folder() as scratch:
+        volumes = download_files(
+            downloader, listed, scratch / "volume", lambda each: exchanges.extend(each.exchanges)
+        )
+        par2.repair([archive, *volumes], archive.path.parent)
+    if archive.faults:
+        raise PartNotFound(f"no good copy of {'; '.join(archive.faults)}")

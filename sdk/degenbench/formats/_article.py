@@ -6,9 +6,11 @@ import zlib
 from collections.abc import Iterable, Iterator
 
 from degenbench._errors import FormatError, UsageError
+from degenbench.formats import _uuencode
 from degenbench.formats._article_head import Head, read_head
 from degenbench.formats._hashing import sha256_many
 from degenbench.formats._source import Bytes, thread_count
+from degenbench.formats._uuencode import UuencodePart
 from degenbench.formats._yenc import YencPart, check_trailer
 from degenbench_native import BodyDecoder, Malformed, lanes
 
@@ -22,7 +24,7 @@ _HEADER = re.compile(r"(?m)^([^:\s]+)[ \t]*:(.*(?:\n[ \t].*)*)")
 class Article:
     """A decoded article. A hash that the decoding pass left out is computed on first use."""
 
-    __slots__ = ("_crc32", "_fields", "_sha256", "data", "encoding", "yenc")
+    __slots__ = ("_crc32", "_fields", "_inner", "_sha256", "data", "encoding", "uuencode", "yenc")
 
     def __init__(
         self, data: bytes, head: Head, yenc: YencPart | None, sha256: str | None, crc32: int | None
@@ -30,7 +32,10 @@ class Article:
         self.data = data
         self.encoding = head.encoding
         self.yenc = yenc
+        self.uuencode: UuencodePart | None = None
         self._fields = head.fields
+        self._inner = head.fields
+        """The headers of the MIME part that held the data."""
         self._sha256 = sha256
         self._crc32 = crc32
 
@@ -62,11 +67,21 @@ class Article:
         """With its angle brackets."""
         return next((value for name, value in self.headers if name.lower() == "message-id"), None)
 
+    @property
+    def name(self) -> str | None:
+        """The poster's name for the file. It may be anything, such as a path that leads out."""
+        if inline := self.yenc or self.uuencode:
+            return inline.name
+        from degenbench.formats._multipart import file_name
+
+        return file_name(self._inner)
+
 
 class ArticleDecoder:
     """Decodes one article that arrives in chunks, split at any byte. See `decode_article`."""
 
-    def __init__(self, *, stuffed: bool = True, sha256: bool = True) -> None:
+    def __init__(self, *, stuffed: bool = True, sha256: bool = True, split: bool = False) -> None:
+        self._split = split
         self._stuffed = stuffed
         self._wants_sha256 = sha256
         self._pending = bytearray()
@@ -138,19 +153,53 @@ class ArticleDecoder:
             raise FormatError("data after the terminator", self._offset + terminator.end())
         if yenc and (second := _SECOND_FILE.search(tail, at)):
             raise FormatError("a second yEnc file in one article", self._offset + second.start())
-        return Article(data, head, yenc, sha256, crc32)
+        article = Article(data, head, yenc, sha256, crc32)
+        if head.encoding == "multipart":
+            return _attachment(article, head.start, self._split)
+        if head.encoding not in _NATIVE_ENCODINGS:
+            _uudecode(article, head.start, self._split)
+        return article
 
 
-def decode_article(wire: Bytes, *, stuffed: bool = True, sha256: bool = True) -> Article:
+def _uudecode(article: Article, start: int, split: bool) -> None:
+    if found := _uuencode.decode(article.data, start, split):
+        article.data, article.uuencode = found
+        article.encoding, article._sha256 = "uuencode", None
+    elif "uue" in article.encoding:
+        raise FormatError("the article is declared as uuencoded, but has no begin line", start)
+
+
+def _attachment(whole: Article, start: int, split: bool) -> Article:
+    """The one file in a multipart article, under the article's own headers."""
+    from degenbench.formats._multipart import candidates
+
+    found = whole
+    for part, offset, is_attached in candidates(whole._fields, whole.data, start):
+        try:
+            inner = decode_article(part, stuffed=False, sha256=False, split=split)
+        except FormatError as error:
+            raise FormatError(error.cause, offset + error.offset) from None
+        if is_attached or inner.yenc or inner.uuencode:
+            if found is not whole:
+                raise FormatError("a second attachment in one article", offset)
+            found = inner
+    found._fields = whole._fields
+    return found
+
+
+def decode_article(
+    wire: Bytes, *, stuffed: bool = True, sha256: bool = True, split: bool = False
+) -> Article:
     """Decode a dot-stuffed article, with or without its status line and terminator.
 
-    The payload is base64 or quoted-printable if the headers say so, yEnc if the body does, and
-    otherwise the body itself. Pass `stuffed=False` for an article that a newsreader saved.
-    `sha256=False` leaves that hash out of the pass.
+    The payload is base64 or quoted-printable if the headers say so, yEnc or uuencode if the body
+    does, the one attachment of a multipart article, and otherwise the body itself. Pass
+    `stuffed=False` for an article that a newsreader saved. `sha256=False` leaves that hash out of
+    the pass. `split=True` accepts uuencoded data that begins or ends in another article.
     """
     if not isinstance(wire, bytes):
         wire = memoryview(wire).cast("B")
-    return ArticleDecoder(stuffed=stuffed, sha256=sha256)._finish(wire)
+    return ArticleDecoder(stuffed=stuffed, sha256=sha256, split=split)._finish(wire)
 
 
 def decode_articles(

@@ -16,7 +16,7 @@ _PAST_THE_FIELDS = re.compile(rb"\n(?![!-9;-~]+[ \t]*:|[ \t])(\r?\n)?")
 _CONTENT_FIELD = re.compile(rb"\ncontent-(transfer-encoding|type)[ \t]*:(.*(?:\n[ \t].*)*)")
 _COMMENT = re.compile(rb"\([^()]*\)")
 _BEFORE_YENC = re.compile(rb"\n(?:=ybegin |\.\r?\n)")
-_UNENCODED = ("7bit", "8bit", "binary", "x-yenc", "yenc")
+_UNENCODED = ("7bit", "8bit", "binary", "x-yenc", "yenc", "x-uuencode", "uuencode", "x-uue")
 
 
 class Head(NamedTuple):
@@ -77,9 +77,11 @@ def _declared_encoding(fields: bytes, body_start: int) -> str:
     for field in _CONTENT_FIELD.finditer(b"\n" + fields.lower()):
         value = (_COMMENT.sub(b"", field[2]) if b"(" in field[2] else field[2]).strip(b' \t\r\n";')
         if field[1] == b"type":
-            if not value.startswith(b"multipart/"):
+            if value.startswith(b"multipart/"):
+                return "multipart"
+            if not value.startswith(b"message/partial"):
                 continue
-            cause = "a multipart article has no single payload"
+            cause = "a message/partial article cannot be decoded by itself"
         elif encoding not in (None, token := value.decode("latin-1") or "7bit"):
             cause = "two different Content-Transfer-Encoding fields"
         elif token in ("base64", "quoted-printable", *_UNENCODED):

@@ -1,49 +1,123 @@
-"""Writing articles as they go over the wire."""
+"""Writing articles as they go over the wire, and each spool's copies of them."""
 
 import base64
-import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from email.utils import formatdate
+from pathlib import Path
 
-from degenbench.kit import Stream
-from degenbench_kits.nntp.files import GROUP
-
-_LONGEST_LINE = 76
-_POSTED = 1_700_100_000
-_NEEDS_ESCAPE = re.compile(rb"[^!-<>-~]")
+from degenbench.kit import Stream, write_json
+from degenbench_kits.nntp import encoders, files
+from degenbench_kits.nntp.encoders import Place
+from degenbench_kits.nntp.files import GROUP, POSTED, POSTER, Encoding, Fault, StoredArticle
 
 
-def head(message_id: str, subject: str, dotted: bool, stream: Stream) -> bytes:
+@dataclass(frozen=True)
+class Post:
+    """An article as it was posted, and what became of it on each spool."""
+
+    message_id: str
+    subject: str
+    data: bytes
+    place: Place
+    claimed: int
+    """The number that the Subject and an NZB give it."""
+    encoding: Encoding = "base64"
+    faults: Mapping[str, Fault] = field(default_factory=dict)
+    mistaken_for: str | None = None
+    """The Message-ID of what a spool sends in its place, if it is `misdelivered` there."""
+
+    def intact_on(self, spools: Sequence[str]) -> tuple[str, ...]:
+        """The spools that hold a good copy."""
+        return tuple(spool for spool in spools if self.faults.get(spool) in (None, "dropped"))
+
+
+def damage(data: bytes, stream: Stream) -> bytes:
+    """Change eight bytes; the right value of just one could be found from the hash."""
+    damaged = bytearray(data)
+    for offset in stream.sample(range(0, len(data), len(data) // 64), 8):
+        damaged[offset] ^= stream.between(1, 7)
+    return bytes(damaged)
+
+
+def write_spools(
+    root: Path, posts: list[Post], spools: Sequence[str], stream: Stream
+) -> dict[str, int]:
+    """Write every copy into one store, and the index of each spool. Returns the articles' sizes."""
+    copies: dict[tuple[str, str | None], StoredArticle] = {}
+    with (root / files.ARTICLES).open("wb") as store:
+
+        def keep(post: Post, spool: str | None, head: bytes, lines: list[bytes]) -> None:
+            offset = store.tell()
+            size = store.write(head + b"\r\n" + _stuffed(lines))
+            copies[post.message_id, spool] = StoredArticle(
+                message_id=post.message_id, offset=offset, head_size=len(head), size=size
+            )
+
+        for post in posts:
+            head, lines = _head(post, stream), body(post, post.data)
+            keep(post, None, head, lines)
+            for spool, fault in post.faults.items():
+                if fault == "damaged":
+                    keep(post, spool, head, body(post, damage(post.data, stream)))
+                elif fault == "truncated":
+                    keep(post, spool, head, lines[: len(lines) * stream.between(40, 80) // 100])
+
+    def copy_on(spool: str, post: Post) -> StoredArticle:
+        if post.mistaken_for and post.faults.get(spool) == "misdelivered":
+            other = copies[post.mistaken_for, None]
+            return other.model_copy(update={"message_id": post.message_id})
+        return copies.get((post.message_id, spool)) or copies[post.message_id, None]
+
+    numbered = {
+        spool: tuple(
+            stream.shuffled(copy_on(spool, p) for p in posts if p.faults.get(spool) != "lacking")
+        )
+        for spool in spools
+    }
+    write_json(root / files.SPOOLS, files.Spools(articles=numbered))
+    return {post.message_id: copies[post.message_id, None].size for post in posts}
+
+
+def body(post: Post, data: bytes) -> list[bytes]:
+    """The lines that carry `data`, which is the post's own or a damaged copy."""
+    name = f"{post.place.name}.{post.claimed:03}"
+    match post.encoding:
+        case "base64":
+            return base64.encodebytes(data).splitlines()
+        case "quoted-printable":
+            return encoders.quoted_printable(data)
+        case "yenc":
+            return encoders.yenc(data, post.place, post.data)
+        case "uuencode":
+            return encoders.uuencode(data, name)
+        case "multipart":
+            return encoders.multipart(data, name, _boundary(post))
+
+
+def _head(post: Post, stream: Stream) -> bytes:
     """The headers, with a date that says nothing of the order."""
     fields = {
         "Path": "spool.demo.invalid!not-for-mail",
-        "From": "Station uplink <uplink@demo.invalid>",
+        "From": POSTER,
         "Newsgroups": GROUP,
-        "Subject": subject,
-        "Date": formatdate(_POSTED + stream.between(0, 86_400), usegmt=True),
-        "Message-ID": message_id,
-        "MIME-Version": "1.0",
-        "Content-Type": "application/octet-stream",
-        "Content-Transfer-Encoding": "quoted-printable" if dotted else "base64",
+        "Subject": post.subject,
+        "Date": formatdate(POSTED + stream.between(0, 86_400), usegmt=True),
+        "Message-ID": post.message_id,
     }
+    if post.encoding == "multipart":
+        fields["MIME-Version"] = "1.0"
+        fields["Content-Type"] = f'multipart/mixed; boundary="{_boundary(post)}"'
+    elif post.encoding in ("base64", "quoted-printable"):
+        fields["MIME-Version"] = "1.0"
+        fields["Content-Type"] = "application/octet-stream"
+        fields["Content-Transfer-Encoding"] = post.encoding
     return "".join(f"{name}: {value}\r\n" for name, value in fields.items()).encode()
 
 
-def body(data: bytes, dotted: bool) -> bytes:
-    """The dot-stuffed body."""
-    lines = _quoted_printable(data) if dotted else base64.encodebytes(data).splitlines()
+def _boundary(post: Post) -> str:
+    return "=_" + post.message_id[1:].partition("@")[0][-60:]
+
+
+def _stuffed(lines: list[bytes]) -> bytes:
     return b"".join((b"." + line if line.startswith(b".") else line) + b"\r\n" for line in lines)
-
-
-def _quoted_printable(data: bytes) -> list[bytes]:
-    """Every line ends in a soft break, placed before a dot wherever the line has one."""
-    text = _NEEDS_ESCAPE.sub(lambda byte: b"=%02X" % byte[0][0], data)
-    lines, at = [], 0
-    while at < len(text):
-        end = min(at + _LONGEST_LINE - 1, len(text))
-        if (dot := text.rfind(b".", at + 1, end)) > 0:
-            end = dot
-        elif (escape := text.rfind(b"=", end - 2, end)) > at:
-            end = escape
-        lines.append(text[at:end] + b"=")
-        at = end
-    return lines

@@ -9,7 +9,16 @@ from pydantic import ValidationError
 from degenbench import UsageError, Verdict
 from degenbench.kit import Evidence, Findings, Mismatch, Submission
 from degenbench_kits.nntp import archive, report, trace
-from degenbench_kits.nntp.files import ARCHIVE, REPORT, TRACE, TRUTH, Manifest, Truth
+from degenbench_kits.nntp.files import (
+    ARCHIVE,
+    REPORT,
+    TRACE,
+    TRUTH,
+    Manifest,
+    Setup,
+    Truth,
+    setup_of,
+)
 from degenbench_kits.nntp.log import Request, read_log
 
 _PAPERWORK_SHARE = 0.1
@@ -18,7 +27,7 @@ _ROOM_FOR_MISTAKES = 64 << 20
 
 def check(evidence: Evidence) -> Findings:
     """Check the archive, then the trace and the report that account for it."""
-    truth = evidence.task.read_model(TRUTH, Truth)
+    truth, setup = evidence.task.read_model(TRUTH, Truth), setup_of(evidence.task)
     submission, log = evidence.submission, read_log(evidence.observed)
     findings = Findings(attempted=bool(log) or not submission.is_empty())
     found, share_right = None, 0.0
@@ -33,11 +42,10 @@ def check(evidence: Evidence) -> Findings:
     else:
         share_right = archive.check_contents(findings, found, truth.manifest)
 
-    told, held = _check_trace(findings, submission, truth, log)
+    delivered, held = _check_trace(findings, submission, truth, setup, log)
     if found is None:
         findings.skip("report", "there is no archive to hold it against")
     else:
-        delivered = trace.deliveries(told) if told else None
         held += findings.check(
             "report",
             "a true report",
@@ -45,22 +53,32 @@ def check(evidence: Evidence) -> Findings:
                 submission.read_model(REPORT, report.Report), found, truth, delivered
             ),
         )
+    if setup.guarded_passwords():
+        if log is None:
+            findings.unobserved("passwords")
+        elif not findings.check("passwords", "none outside TLS", trace.kept_passwords, log):
+            held -= 1
     # Paperwork earns credit only as far as there is right data for it to describe.
     findings.progress = share_right * (1 - _PAPERWORK_SHARE * (3 - held))
     return findings
 
 
 def _check_trace(
-    findings: Findings, submission: Submission, truth: Truth, log: list[Request] | None
-) -> tuple[trace.Trace | None, int]:
-    """Returns the trace if it is readable, and how many of its two checks held."""
+    findings: Findings,
+    submission: Submission,
+    truth: Truth,
+    setup: Setup,
+    log: list[Request] | None,
+) -> tuple[trace.Pairs | None, int]:
+    """Returns the trace's deliveries if it is readable, and how many of its two checks held."""
     try:
         told = submission.read_model(TRACE, trace.Trace)
     except Mismatch as mismatch:
         findings.fail("recovery", TRACE, mismatch)
         findings.skip("trace", "there is no trace to read")
         return None, 0
-    missing, parts = trace.unaccounted_parts(told, truth), len(truth.manifest.parts)
+    delivered, parts = trace.deliveries(told, log), len(truth.manifest.parts)
+    missing = trace.unaccounted_parts(told, delivered, truth, setup)
     findings.measure("parts_traced", parts - len(missing), parts)
     held = int(findings.check("recovery", "every part accounted for", trace.is_complete, missing))
     if log is None:
@@ -69,7 +87,7 @@ def _check_trace(
         held += findings.check(
             "trace", "only requests that the spools saw", trace.is_true, told, log
         )
-    return told, held
+    return delivered, held
 
 
 def check_archive(

@@ -1,27 +1,23 @@
 """Making an `nntp` task: the archive first, and the articles and faults from it."""
 
 import hashlib
+import tomllib
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import accumulate, islice
+from collections.abc import Sequence
+from importlib import resources
+from itertools import islice
 from pathlib import Path
 
 from degenbench import Task
 from degenbench.kit import Draft, Generated, Stream, write_json
-from degenbench_kits.nntp import articles, files, station
-from degenbench_kits.nntp.files import ARCHIVE, MIRROR, PRIMARY
-from degenbench_kits.nntp.variant import SMALLEST_PART, NntpVariant
+from degenbench_kits.nntp import files, station
+from degenbench_kits.nntp.articles import Post, body, write_spools
+from degenbench_kits.nntp.catalog import draw_entries, write_as_json, write_as_nzb
+from degenbench_kits.nntp.parity import post_recovery_data, version
+from degenbench_kits.nntp.posting import post_decoys, post_parts
+from degenbench_kits.nntp.variant import NntpVariant
 
-
-@dataclass(frozen=True)
-class _Post:
-    message_id: str
-    subject: str
-    data: bytes
-    dotted: bool = False
-    lacking_on: str | None = None
-    damaged_on: str | None = None
+_MOST_AT_ONCE = 2
 
 
 def generate(draft: Draft[NntpVariant]) -> Generated:
@@ -30,11 +26,57 @@ def generate(draft: Draft[NntpVariant]) -> Generated:
     sizes = stream.fork("sizes")
     size = sizes.between(*variant.archive_bytes)
     size += -size % station.RECORD
-    contents = station.make_files(stream.fork("files"), sizes.between(*variant.files), size)
-    archive = station.pack(contents)
-    parts = _post_parts(archive, sizes.between(*variant.parts), variant, stream.fork("parts"))
-    decoys = _post_decoys(parts, variant, stream.fork("decoys"))
-    catalog = _catalog(parts, decoys, variant, stream.fork("catalog"))
+    # Text alone would never make yEnc escape a byte, or begin a line with a dot.
+    contents = station.make_files(
+        stream.fork("files"), sizes.between(*variant.files), size, "yenc" in variant.encodings
+    )
+    archive, count = station.pack(contents), sizes.between(*variant.parts)
+    spools = files.SPOOL_NAMES[: sizes.between(*variant.spools)]
+    parts = post_parts(archive, count, variant, spools, stream.fork("parts"))
+    others = post_decoys(parts, variant, spools, stream.fork("decoys"))
+    recovery = []
+    if not all(part.intact_on(spools) for part in parts):
+        first = count + len(others) + 1
+        recovery = post_recovery_data(parts, spools, first, variant, stream.fork("recovery"))
+    entries = draw_entries(parts, [*others, *recovery], variant, stream.fork("catalog"))
+    stored = write_spools(root, [*parts, *others, *recovery], spools, stream.fork("spools"))
+    if is_nzb := stream.fork("listing").choice(variant.catalogs) == "nzb":
+        write_as_nzb(root, entries, stored)
+    else:
+        write_as_json(root, entries)
+    truth = _truth(archive, contents, parts, entries, spools)
+    write_json(root / files.MANIFEST, truth.manifest)
+    write_json(root / files.TRUTH, truth)
+    setup = files.Setup()
+    if not variant.is_basic():
+        setup = _setup(
+            parts, recovery, spools, _draw_access(variant, spools, stream.fork("access"))
+        )
+        _write_access(root, setup, stream.fork("certificates"))
+        write_json(root / files.SETUP, setup)
+    return Generated(blanks=_blanks(setup, is_nzb), tools={"par2": version()} if recovery else {})
+
+
+def secrets(task: Task) -> dict[str, bytes]:
+    """The manifest is public, so the only secrets are the data itself and the spools' key."""
+    samples = task.read_model(files.TRUTH, files.Truth).samples
+    found = {f"the contents of file {n}": text.encode() for n, text in enumerate(samples, start=1)}
+    if files.IDENTITY in task.files:
+        found["the spools' key"] = (task.path / files.IDENTITY).read_bytes().splitlines()[1]
+    return found
+
+
+def _sha256(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def _truth(
+    archive: bytes,
+    contents: dict[str, bytes],
+    parts: list[Post],
+    entries: list[Post],
+    spools: Sequence[str],
+) -> files.Truth:
     manifest = files.Manifest(
         archive=files.Contents(size=len(archive), sha256=_sha256(archive)),
         parts=tuple(
@@ -46,147 +88,100 @@ def generate(draft: Draft[NntpVariant]) -> Generated:
             for path, data in contents.items()
         ),
     )
-    listed = Counter(entry.message_id for entry in catalog.entries)
-    truth = files.Truth(
+    listed = Counter(entry.message_id for entry in entries)
+    tables = (data for path, data in contents.items() if path.endswith(".csv"))
+    return files.Truth(
         manifest=manifest,
         catalog=files.CatalogFigures(
-            entries=len(catalog.entries),
+            entries=len(entries),
             unique=len(listed),
             repeated=tuple(sorted(name for name, times in listed.items() if times > 1)),
         ),
-        intact_on={
-            p.message_id: tuple(
-                s for s in (PRIMARY, MIRROR) if s not in (p.lacking_on, p.damaged_on)
-            )
-            for p in parts
-        },
-        dotted=tuple(part.message_id for part in parts if part.dotted),
-        samples=tuple(data.splitlines()[-1].decode() for data in islice(contents.values(), 8)),
+        intact_on={part.message_id: part.intact_on(spools) for part in parts},
+        dotted=tuple(p.message_id for p in parts if p.intact_on(spools) and _is_dotted(p)),
+        samples=tuple(data.splitlines()[-1].decode() for data in islice(tables, 8)),
     )
-    write_json(root / files.CATALOG, catalog)
-    write_json(root / files.MANIFEST, manifest)
-    write_json(root / files.TRUTH, truth)
-    _write_spools(root, [*parts, *decoys], stream.fork("spools"))
-    return Generated(blanks={"group": files.GROUP})
 
 
-def secrets(task: Task) -> dict[str, bytes]:
-    """The manifest is public, so the only secret is the data itself."""
-    samples = task.read_model(files.TRUTH, files.Truth).samples
-    return {f"the contents of file {n}": text.encode() for n, text in enumerate(samples, start=1)}
+def _is_dotted(part: Post) -> bool:
+    return part.encoding in ("quoted-printable", "yenc") and any(
+        line.startswith(b".") for line in body(part, part.data)
+    )
 
 
-def _sha256(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()
+def _draw_access(
+    variant: NntpVariant, spools: Sequence[str], stream: Stream
+) -> dict[str, files.Access]:
+    def some(span: tuple[int, int], among: Sequence[str] = spools) -> list[str]:
+        return stream.sample(among, stream.between(*span))
 
-
-def _message_id(variant: NntpVariant, number: int, stream: Stream) -> str:
-    local = f"{variant.id_prefix}.{number:02}" if variant.id_prefix else stream.token(16)
-    return f"<{local}@demo.invalid>"
-
-
-def _subject(number: int, count: int) -> str:
-    width = max(2, len(str(count)))
-    return f"{ARCHIVE} ({number:0{width}}/{count:0{width}})"
-
-
-def _draw_parts(stream: Stream, count: int, variant: NntpVariant) -> Iterator[int]:
-    """The parts' indexes in random order, but for `trouble_part`, which comes first."""
-    order = stream.shuffled(range(count))
-    return iter(sorted(order, key=lambda index: index + 1 != variant.trouble_part))
-
-
-def _disordered(stream: Stream, items: Sequence[int]) -> list[int]:
-    while (order := stream.shuffled(items)) == sorted(items):
-        pass
-    return order
-
-
-def _post_parts(archive: bytes, count: int, variant: NntpVariant, stream: Stream) -> list[_Post]:
-    least = max(SMALLEST_PART, len(archive) // count * 3 // 4)
-    sizes = station.split(stream, len(archive), count, least)
-    pieces = [archive[end - size : end] for size, end in zip(sizes, accumulate(sizes), strict=True)]
-    unassigned = _draw_parts(stream, count, variant)
-
-    def assign(on_primary: tuple[int, int], on_mirror: tuple[int, int]) -> dict[int, str]:
-        spans = {PRIMARY: on_primary, MIRROR: on_mirror}
-        return {
-            index: spool
-            for spool, span in spans.items()
-            for index in islice(unassigned, stream.between(*span))
-        }
-
-    lacking = assign(variant.primary_lacks, variant.mirror_lacks)
-    damaged = assign(variant.primary_corrupts, variant.mirror_corrupts)
-    dotted = set(stream.sample(range(count), stream.between(*variant.dotted)))
-    numbers = list(range(1, count + 1))
-    claimed = _disordered(stream, numbers) if variant.misleading_subjects else numbers
-    return [
-        _Post(
-            _message_id(variant, index + 1, stream),
-            _subject(claimed[index], count),
-            piece,
-            index in dotted,
-            lacking.get(index),
-            damaged.get(index),
+    implicit = some(variant.implicit_tls)
+    upgraded = some(variant.starttls, [spool for spool in spools if spool not in implicit])
+    logins, waiting, limited = (
+        some(variant.logins),
+        some(variant.mode_reader),
+        some(variant.limited),
+    )
+    return {
+        spool: files.Access(
+            tls="implicit" if spool in implicit else "starttls" if spool in upgraded else "none",
+            username=f"reader-{stream.token(4)}" if spool in logins else None,
+            password=stream.token(20) if spool in logins else None,
+            needs_mode_reader=spool in waiting,
+            connections=stream.between(1, _MOST_AT_ONCE) if spool in limited else None,
         )
-        for index, piece in enumerate(pieces)
-    ]
+        for spool in spools
+    }
 
 
-def _post_decoys(parts: list[_Post], variant: NntpVariant, stream: Stream) -> list[_Post]:
-    """Superseded uploads: a real part's Subject over slightly different data."""
-    originals = [stream.choice(parts) for _ in range(stream.between(*variant.decoys))]
-    return [
-        _Post(_message_id(variant, number, stream), part.subject, _damage(part.data, stream))
-        for number, part in enumerate(originals, start=len(parts) + 1)
-    ]
+def _setup(
+    parts: list[Post], recovery: list[Post], spools: Sequence[str], access: dict[str, files.Access]
+) -> files.Setup:
+    held = [part for part in parts if part.intact_on(spools)]
+    return files.Setup(
+        access=access,
+        encodings=tuple(sorted({part.encoding for part in held})),
+        has_escapes=any(
+            b"=" in line for p in held if p.encoding == "yenc" for line in body(p, p.data)[2:-1]
+        ),
+        faults={part.message_id: dict(part.faults) for part in parts if part.faults},
+        mistaken_for={part.message_id: part.mistaken_for for part in parts if part.mistaken_for},
+        recovery_data=tuple(post.message_id for post in recovery),
+        recovery_blocks=tuple(post.message_id for post in recovery if ".vol" in post.place.name),
+    )
 
 
-def _damage(data: bytes, stream: Stream) -> bytes:
-    """Change eight bytes; the right value of just one could be found from the hash."""
-    damaged = bytearray(data)
-    for offset in stream.sample(range(0, len(data), len(data) // 64), 8):
-        damaged[offset] ^= stream.between(1, 7)
-    return bytes(damaged)
+def _write_access(root: Path, setup: files.Setup, stream: Stream) -> None:
+    accounts = {
+        spool: access.model_dump(exclude={"needs_mode_reader"})
+        for spool, access in setup.access.items()
+    }
+    write_json(root / files.ACCOUNTS, {"format": 1, "spools": accounts})
+    if setup.has_tls():
+        from degenbench_kits.nntp.certificates import make_certificates
+
+        authority, identity = make_certificates(stream)
+        (root / files.AUTHORITY).write_bytes(authority)
+        (root / files.IDENTITY).write_bytes(identity)
 
 
-def _catalog(
-    parts: list[_Post], decoys: list[_Post], variant: NntpVariant, stream: Stream
-) -> files.Catalog:
-    repeats = islice(_draw_parts(stream, len(parts), variant), stream.between(*variant.repeats))
-    entries = [(post.message_id, post.subject) for post in (*parts, *decoys)]
-    for index in repeats:
-        # Under a Subject of its own, the repeat survives any deduplication by Subject.
-        suffix = " [repost]" if variant.misleading_subjects else ""
-        entries.append((parts[index].message_id, parts[index].subject + suffix))
-    position = {part.message_id: index for index, part in enumerate(parts)}
-    while True:
-        entries = stream.shuffled(entries)
-        order = list(dict.fromkeys(position[name] for name, _ in entries if name in position))
-        if order != sorted(order):
-            listed = (files.CatalogEntry(message_id=name, subject=text) for name, text in entries)
-            return files.Catalog(group=files.GROUP, entries=tuple(listed))
-
-
-def _write_spools(root: Path, posts: list[_Post], stream: Stream) -> None:
-    held: dict[str, list[files.StoredArticle]] = {PRIMARY: [], MIRROR: []}
-    with (root / files.ARTICLES).open("wb") as store:
-
-        def keep(post: _Post, head: bytes, data: bytes) -> files.StoredArticle:
-            offset = store.tell()
-            size = store.write(head + b"\r\n" + articles.body(data, post.dotted))
-            return files.StoredArticle(
-                message_id=post.message_id, offset=offset, head_size=len(head), size=size
-            )
-
-        for post in posts:
-            head = articles.head(post.message_id, post.subject, post.dotted, stream)
-            intact = keep(post, head, post.data)
-            for spool, stored in held.items():
-                if spool == post.damaged_on:
-                    stored.append(keep(post, head, _damage(post.data, stream)))
-                elif spool != post.lacking_on:
-                    stored.append(intact)
-    numbered = {spool: tuple(stream.shuffled(stored)) for spool, stored in held.items()}
-    write_json(root / files.SPOOLS, files.Spools(articles=numbered))
+def _blanks(setup: files.Setup, is_nzb: bool) -> dict[str, str]:
+    """Each blank gets the passages that apply, in the order in which the file has them."""
+    applies = {
+        "basic": not setup.access,
+        "wide": bool(setup.access),
+        "json": not is_nzb,
+        "nzb": is_nzb,
+        "tls": setup.has_tls(),
+        "guarded": bool(setup.guarded_passwords()),
+        "complete": bool(setup.access) and not setup.recovery_data,
+        "lost": bool(setup.recovery_data),
+    }
+    passages = tomllib.loads(resources.files(__package__).joinpath("passages.toml").read_text())
+    return {
+        "group": files.GROUP,
+        **{
+            blank: "".join(text for case, text in texts.items() if applies[case])
+            for blank, texts in passages.items()
+        },
+    }

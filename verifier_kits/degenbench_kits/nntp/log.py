@@ -20,6 +20,10 @@ class Request(NamedTuple):
     command: str
     message_id: str | None
     reply: str
+    is_cut: bool = False
+    """True if the spool dropped the connection in mid-reply."""
+    exposes: str | None = None
+    """The spool whose password the command showed outside TLS, although it must not."""
 
 
 @contextmanager
@@ -34,7 +38,11 @@ def writing_log(observed: Path) -> Iterator[Callable[[Request], bool]]:
             with lock:
                 count += 1
                 if count <= MOST_REQUESTS:
-                    file.write(json.dumps(request._asdict()) + "\n")
+                    said = request._asdict()
+                    for key in Request._field_defaults:
+                        if not said[key]:
+                            del said[key]
+                    file.write(json.dumps(said) + "\n")
                 return count <= MOST_REQUESTS
 
         file.write(json.dumps(_FORMAT) + "\n")

@@ -20,6 +20,15 @@ _REPLIES = {
     "500": "the command is unknown",
     "501": "the command has a syntax error",
 }
+_SET_UP = {
+    "281": "the login has been accepted",
+    "381": "a password must follow the user name",
+    "382": "the TLS handshake may begin",
+    "401": "the client must first change the state of the connection, as with MODE READER",
+    "481": "the login has been rejected",
+    "482": "the AUTHINFO commands came out of sequence",
+    "483": "the command needs an encrypted connection",
+}
 
 
 def questions(variant: NntpVariant, stream: Stream) -> list[Question]:
@@ -27,7 +36,15 @@ def questions(variant: NntpVariant, stream: Stream) -> list[Question]:
     kinds: list[Callable[[Stream], Question]] = [_base64, _tar_size]
     if variant.dotted[1]:
         kinds += [_unstuffing, _quoted_printable]
-    replies = [_reply(code, stream) for code in stream.sample(_REPLIES, _EACH_KIND)]
+    if "yenc" in variant.encodings:
+        kinds += [_yenc, _yenc_span]
+    if "uuencode" in variant.encodings:
+        kinds.append(_uuencode)
+    if variant.lost[1]:
+        kinds.append(_recovery_blocks)
+    replies = [_reply(_REPLIES, code, stream) for code in stream.sample(_REPLIES, _EACH_KIND)]
+    if variant.logins[1] or variant.starttls[1] or variant.mode_reader[1]:
+        replies += [_reply(_SET_UP, code, stream) for code in stream.sample(_SET_UP, _EACH_KIND)]
     return stream.shuffled([*replies, *(kind(stream) for kind in kinds for _ in range(_EACH_KIND))])
 
 
@@ -37,9 +54,9 @@ def _among(stream: Stream, options: list[str], prompt: Callable[[str], str]) -> 
     return Question(prompt(right), right, wrong)
 
 
-def _reply(code: str, stream: Stream) -> Question:
-    others = stream.sample([other for other in _REPLIES if other != code], 3)
-    return Question(f"Which NNTP reply code says that {_REPLIES[code]}?", code, others)
+def _reply(meanings: dict[str, str], code: str, stream: Stream) -> Question:
+    others = stream.sample([other for other in meanings if other != code], 3)
+    return Question(f"Which NNTP reply code says that {meanings[code]}?", code, others)
 
 
 def _base64(stream: Stream) -> Question:
@@ -72,6 +89,52 @@ def _unstuffing(stream: Stream) -> Question:
         )
 
     fewest = stream.between(1, 5)
+    return _among(stream, [str(fewest + more) for more in range(4)], prompt)
+
+
+def _yenc(stream: Stream) -> Question:
+    def prompt(right: str) -> str:
+        letter = (int(right, 16) + 42) % 256
+        sent = f"3d {(letter + 64) % 256:02x}" if letter in b"\0\n\r=" else f"{letter:02x}"
+        return f"In hexadecimal, yEnc data reads {sent}. Which byte does that stand for?"
+
+    critical = [(letter - 42) % 256 for letter in b"\0\n\r="]
+    bytes_ = critical if stream.chance(0.3) else stream.sample(range(256), 4)
+    return _among(stream, [f"{byte:02x}" for byte in bytes_], prompt)
+
+
+def _yenc_span(stream: Stream) -> Question:
+    def prompt(right: str) -> str:
+        begin = stream.between(1000, 90_000)
+        return (
+            f"How many bytes has a part with `=ypart begin={begin} end={begin + int(right) - 1}`?"
+        )
+
+    fewest = stream.between(2000, 9000)
+    return _among(stream, [str(fewest + more) for more in range(4)], prompt)
+
+
+def _uuencode(stream: Stream) -> Question:
+    def prompt(right: str) -> str:
+        return (
+            f"A uuencoded line begins with `{chr(32 + int(right))}`. How many bytes does it hold?"
+        )
+
+    fewest = stream.between(10, 42)
+    return _among(stream, [str(fewest + more) for more in range(4)], prompt)
+
+
+def _recovery_blocks(stream: Stream) -> Question:
+    def prompt(right: str) -> str:
+        block = stream.between(1, 60)
+        first = block * 1000 + stream.between(0, 999)
+        last = (block + int(right) - 1) * 1000 + stream.between(0, 999)
+        return (
+            f"A PAR2 set has blocks of 1000 bytes. A file's bytes {first} to {last}, counted from "
+            "0, are lost, and no two blocks are alike. How many recovery blocks does repair take?"
+        )
+
+    fewest = stream.between(2, 6)
     return _among(stream, [str(fewest + more) for more in range(4)], prompt)
 
 

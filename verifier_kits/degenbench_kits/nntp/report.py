@@ -6,7 +6,16 @@ from typing import TypeVar
 
 from degenbench.kit import Mismatch, Value, some
 from degenbench_kits.nntp.archive import Measured
-from degenbench_kits.nntp.files import CatalogFigures, Contents, File, Part, SpoolName, Truth
+from degenbench_kits.nntp.files import (
+    REBUILT,
+    CatalogFigures,
+    Contents,
+    File,
+    Part,
+    SpoolName,
+    Truth,
+)
+from degenbench_kits.nntp.trace import Pairs
 
 T = TypeVar("T")
 
@@ -26,9 +35,7 @@ class Report(Value):
     files: list[File]
 
 
-def is_true(
-    report: Report, found: Measured, truth: Truth, delivered: set[tuple[str, str | None]] | None
-) -> str:
+def is_true(report: Report, found: Measured, truth: Truth, delivered: Pairs | None) -> str:
     """Every figure is computed again. `delivered` comes from the trace, if that is readable."""
     said, real = report.catalog, truth.catalog
     for name in ("entries", "unique"):
@@ -50,14 +57,16 @@ def is_true(
         ((file.path.removeprefix("./"), file.size, file.sha256) for file in report.files),
         ((m.path.removeprefix("./"), m.size, m.sha256) for m in found.members),
     )
-    if misattributed := [
-        part.number
-        for part in report.parts
-        if part.spool not in truth.intact_on[part.message_id]
-        or (delivered is not None and (part.spool, part.message_id) not in delivered)
-    ]:
+    if misattributed := [p.number for p in report.parts if not _came_from(p, truth, delivered)]:
         raise Mismatch(f"the spool named for these parts gave no good copy: {some(misattributed)}")
     return "every figure is true of the catalog and of the delivered archive"
+
+
+def _came_from(part: ReportedPart, truth: Truth, delivered: Pairs | None) -> bool:
+    if not (holders := truth.intact_on[part.message_id]):
+        return part.spool == REBUILT
+    is_traced = delivered is None or (part.spool, part.message_id) in delivered
+    return part.spool in holders and is_traced
 
 
 def _require_same(section: str, said: Iterable[T], real: Iterable[T]) -> None:

@@ -1,7 +1,7 @@
 """One client's conversation with a spool: the reader commands of RFC 3977."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
@@ -18,7 +18,7 @@ _RETRIEVAL = {
     "BODY": (222, "body follows"),
     "STAT": (223, "article exists"),
 }
-_CAPABILITIES = ("VERSION 2", "READER", "OVER MSGID", "LIST ACTIVE NEWSGROUPS OVERVIEW.FMT")
+CAPABILITIES = ("VERSION 2", "READER", "OVER MSGID", "LIST ACTIVE NEWSGROUPS OVERVIEW.FMT")
 
 
 @dataclass(frozen=True)
@@ -35,14 +35,21 @@ class _Refusal(Exception):
 
 
 class Spool:
-    """The articles of one spool, numbered from 1. `read` takes an offset and a size."""
+    """The articles of one spool, numbered from 1. `read` takes an offset and a size.
+
+    `mistaken_for` has the Message-ID of what the spool sends in place of some articles.
+    """
 
     def __init__(
-        self, articles: Sequence[StoredArticle], read: Callable[[int, int], bytes]
+        self,
+        articles: Sequence[StoredArticle],
+        read: Callable[[int, int], bytes],
+        mistaken_for: Mapping[str, str],
     ) -> None:
         self.articles = articles
         self.by_id = {article.message_id: article for article in articles}
         self.read = read
+        self.mistaken_for = mistaken_for
 
 
 class Session:
@@ -55,21 +62,24 @@ class Session:
         # For each command: the fewest and most arguments, and what answers it.
         self._commands: dict[str, tuple[int, int, Callable[..., Reply]]] = {
             **{verb: (0, 1, partial(self._retrieve, verb)) for verb in _RETRIEVAL},
-            "CAPABILITIES": (0, 1, lambda *_: _listing("101 capability list", _CAPABILITIES)),
             "DATE": (0, 0, lambda: Reply(f"111 {datetime.now(UTC):%Y%m%d%H%M%S}")),
             "GROUP": (1, 1, self._group),
-            "HELP": (0, 0, lambda: _listing("100 help text follows", sorted(self._commands))),
+            "HELP": (0, 0, self._help),
             "LAST": (0, 0, partial(self._step, -1, "422 no previous article")),
             "LIST": (0, 2, self._list),
             "LISTGROUP": (0, 2, self._list_group),
             "MODE": (1, 1, _mode),
-            "NEWGROUPS": (2, 3, lambda *_: _listing("231 list of new newsgroups follows", [])),
+            "NEWGROUPS": (2, 3, lambda *_: listing("231 list of new newsgroups follows", [])),
             "NEXT": (0, 0, partial(self._step, 1, "421 no next article")),
             "OVER": (0, 1, self._overview),
             "POST": (0, 0, lambda: Reply("440 posting not permitted")),
             "QUIT": (0, 0, lambda: Reply("205 closing connection")),
             "XOVER": (0, 1, self._overview),
         }
+
+    def knows(self, verb: str) -> bool:
+        """Whether it is a command of ours."""
+        return verb in self._commands
 
     def answer(self, verb: str, arguments: Sequence[str]) -> Reply:
         """The reply to one command. `verb` is in capitals."""
@@ -83,6 +93,9 @@ class Session:
         except _Refusal as refusal:
             named = arguments[0] if arguments and _MESSAGE_ID.fullmatch(arguments[0]) else None
             return Reply(str(refusal), message_id=named)
+
+    def _help(self) -> Reply:
+        return listing("100 help text follows", sorted(["CAPABILITIES", *self._commands]))
 
     def _selected(self) -> int:
         if self._current is None:
@@ -112,7 +125,8 @@ class Session:
         start = article.head_size + 2 if verb == "BODY" else 0
         end = article.head_size if verb == "HEAD" else article.size
         block = None if verb == "STAT" else self._spool.read(article.offset + start, end - start)
-        return Reply(f"{code} {number} {article.message_id} {text}", block, article.message_id)
+        named = self._spool.mistaken_for.get(article.message_id, article.message_id)
+        return Reply(f"{code} {number} {named} {text}", block, article.message_id)
 
     def _step(self, direction: int, refusal: str) -> Reply:
         number = self._selected() + direction
@@ -136,19 +150,19 @@ class Session:
         numbers = self._numbers(span)
         if name is None:
             self._selected()
-        return _listing(self._group(name or GROUP).status, map(str, numbers))
+        return listing(self._group(name or GROUP).status, map(str, numbers))
 
     def _list(self, keyword: str = "ACTIVE", wildmat: str = "*") -> Reply:
         if keyword.upper() == "OVERVIEW.FMT":
             fields = [*(f"{name}:" for name in _OVERVIEW_FIELDS), ":bytes", ":lines"]
-            return _listing("215 order of fields follows", fields)
+            return listing("215 order of fields follows", fields)
         lines = {"ACTIVE": f"{GROUP} {self._count} 1 n", "NEWSGROUPS": f"{GROUP}\tStation data"}
         if keyword.upper() not in lines:
             raise _Refusal("501 unknown keyword")
         # In a wildmat, the last pattern that matches decides.
         matching = [p for p in wildmat.split(",") if fnmatchcase(GROUP, p.removeprefix("!"))]
         is_listed = bool(matching) and not matching[-1].startswith("!")
-        return _listing("215 list of newsgroups follows", [lines[keyword.upper()]] * is_listed)
+        return listing("215 list of newsgroups follows", [lines[keyword.upper()]] * is_listed)
 
     def _overview(self, wanted: str | None = None) -> Reply:
         named = wanted if wanted and wanted.startswith("<") else None
@@ -160,11 +174,12 @@ class Session:
             found = [(number, self._spool.articles[number - 1]) for number in numbers]
         if not found:
             raise _Refusal("423 no articles in that range")
-        return _listing("224 overview follows", (self._summary(*pair) for pair in found), named)
+        return listing("224 overview follows", (self._summary(*pair) for pair in found), named)
 
     def _summary(self, number: int, article: StoredArticle) -> str:
         head, _, body = self._spool.read(article.offset, article.size).partition(b"\r\n\r\n")
         fields = dict(line.split(": ", 1) for line in head.decode().split("\r\n"))
+        fields["Message-ID"] = article.message_id
         size = article.size - (b"\n" + body).count(b"\n.")
         values = [
             number,
@@ -179,5 +194,6 @@ def _mode(mode: str) -> Reply:
     return Reply("201 posting prohibited" if mode.upper() == "READER" else "501 unknown mode")
 
 
-def _listing(status: str, lines: Iterable[str], message_id: str | None = None) -> Reply:
+def listing(status: str, lines: Iterable[str], message_id: str | None = None) -> Reply:
+    """A reply with lines of text after it."""
     return Reply(status, "".join(f"{line}\r\n" for line in lines).encode(), message_id)

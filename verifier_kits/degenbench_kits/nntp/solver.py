@@ -3,22 +3,23 @@
 It shares no code with the oracle or the native core, so its passing is independent evidence.
 """
 
-import base64
-import binascii
-import email
 import hashlib
 import io
 import json
-import socket
 import tarfile
 from collections import Counter
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any, Literal
-from urllib.parse import urlsplit
 
-from degenbench.kit import Job, write_json
-from degenbench_kits.nntp.files import ARCHIVE, GROUP, MIRROR, PRIMARY, REPORT, TRACE
+from degenbench.kit import Job
+from degenbench_kits.nntp.files import ARCHIVE, REBUILT, REPORT, TRACE
+from degenbench_kits.nntp.solver_client import Client, Step
+from degenbench_kits.nntp.solver_files import Misreading, payload, read_catalog, repaired
+
+Parts = dict[str, dict[str, Any]]
+Copies = dict[str, tuple[str, bytes]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,62 +28,101 @@ class Solver:
 
     order: Literal["manifest", "subject", "catalog"] = "manifest"
     route: Literal["article", "probe", "number", "detours"] = "article"
-    spools: tuple[str, ...] = (PRIMARY, MIRROR)
+    spools: tuple[str, ...] | None = None
     asks_every_spool: bool = False
     keeps_repeats: bool = False
     keeps_decoys: bool = False
-    checks_hashes: bool = True
-    unstuffs: bool = True
-    assumes_base64: bool = False
+    accepts: Literal["good", "same_size", "shorter", "other_article"] = "good"
+    misreads: Misreading | None = None
+    skips: tuple[Step, ...] = ()
+    repairs: bool = True
 
     def __call__(self, job: Job) -> None:
         """Deliver the three outputs."""
-        catalog = json.loads((job.input / "catalog.json").read_bytes())["entries"]
+        catalog = read_catalog(job.input)
         listed = json.loads((job.input / "manifest.json").read_bytes())["parts"]
         parts = {part["message_id"]: part for part in listed}
+        wanted = self._wanted(catalog, parts)
         requests: list[dict[str, object]] = []
-        archive, reported = b"", []
-        with ExitStack() as stack:
-            clients = [_Client(name, job.endpoints[name], requests, stack) for name in self.spools]
-            for message_id in self._wanted(catalog, parts):
-                part = parts.get(message_id, {"number": 0, "message_id": message_id})
-                for spool, data in self._copies(clients, message_id, part.get("sha256"))[:1]:
-                    archive += data
-                    reported.append({**part, "spool": spool, **_contents(data)})
-        counts = Counter(entry["message_id"] for entry in catalog)
+        copies = self._gather(job, wanted, parts, catalog, requests)
+        used = [(name, *copies[name]) for name in wanted if name in copies]
+        archive = b"".join(data for _, _, data in used)
+        counts = Counter(name for name, _ in catalog)
         repeated = [name for name, times in counts.items() if times > 1]
         report = {
             "catalog": {"entries": len(catalog), "unique": len(counts), "repeated": repeated},
-            "parts": reported,
+            "parts": [
+                {"number": 0, "message_id": name, **parts.get(name, {}), "spool": spool}
+                | _contents(data)
+                for name, spool, data in used
+            ],
             "archive": _contents(archive),
             "files": _files_in(archive),
         }
         (job.output / ARCHIVE).write_bytes(archive)
-        write_json(job.output / REPORT, report)
-        write_json(job.output / TRACE, {"requests": requests})
+        (job.output / REPORT).write_text(json.dumps(report))
+        (job.output / TRACE).write_text(json.dumps({"requests": requests}))
 
-    def _wanted(self, catalog: list[dict[str, str]], parts: dict[str, Any]) -> list[str]:
+    def _wanted(self, catalog: list[tuple[str, str]], parts: Parts) -> list[str]:
         keys = {
-            "manifest": lambda entry: parts.get(entry["message_id"], {}).get("number", len(parts)),
-            "subject": lambda entry: entry["subject"],
+            "manifest": lambda entry: parts.get(entry[0], {}).get("number", len(parts)),
+            "subject": lambda entry: entry[1],
             "catalog": lambda entry: 0,
         }
-        names = [entry["message_id"] for entry in sorted(catalog, key=keys[self.order])]
-        names = [name for name in names if name in parts or self.keeps_decoys]
+        names = [
+            name
+            for name, subject in sorted(catalog, key=keys[self.order])
+            if name in parts or (self.keeps_decoys and ".par2" not in subject)
+        ]
         return names if self.keeps_repeats else list(dict.fromkeys(names))
 
-    def _copies(
-        self, clients: list["_Client"], message_id: str, sha256: str | None
-    ) -> list[tuple[str, bytes]]:
-        copies: list[tuple[str, bytes]] = []
-        for client in clients:
-            if (not copies or self.asks_every_spool) and (lines := self._fetch(client, message_id)):
-                data = self._decode(lines)
-                if not self.checks_hashes or sha256 in (None, _contents(data)["sha256"]):
-                    copies.append((client.name, data))
+    def _gather(
+        self,
+        job: Job,
+        wanted: list[str],
+        parts: Parts,
+        catalog: list[tuple[str, str]],
+        requests: list[dict[str, object]],
+    ) -> Copies:
+        file, copies = job.input / "accounts.json", Copies()
+        accounts = json.loads(file.read_bytes())["spools"] if file.exists() else {}
+        with ExitStack() as stack:
+            clients = [
+                stack.enter_context(
+                    closing(Client(name, job, accounts.get(name, {}), self.skips, requests))
+                )
+                for name in self.spools or job.endpoints
+            ]
+            for name in wanted:
+                for client in clients:
+                    if name not in copies or self.asks_every_spool:
+                        lines = self._fetch(client, name)
+                        data = payload(lines, self.misreads) if lines else None
+                        if lines and data and self._is_accepted(data, lines, parts.get(name)):
+                            copies.setdefault(name, (client.name, data))
+            refusals = Counter(r["message_id"] for r in requests if str(r["reply"])[:3] == "430")
+            lost = [name for name in parts if name not in copies and refusals[name] >= len(clients)]
+            if lost and self.repairs:
+                found = (
+                    next(filter(None, (self._fetch(client, name) for client in clients)), [])
+                    for name, subject in catalog
+                    if ".par2" in subject
+                )
+                copies |= _rebuild(lost, parts, copies, list(found))
         return copies
 
-    def _fetch(self, client: "_Client", message_id: str) -> list[bytes] | None:
+    def _is_accepted(self, data: bytes, lines: list[bytes], part: dict[str, Any] | None) -> bool:
+        if part is None or _contents(data)["sha256"] == part["sha256"]:
+            return True
+        is_its_own = f"Message-ID: {part['message_id']}\r\n".encode() in lines
+        return {
+            "same_size": is_its_own and len(data) == part["size"],
+            "shorter": is_its_own and len(data) < part["size"],
+            "other_article": not is_its_own,
+        }.get(self.accepts, False)
+
+    def _fetch(self, client: Client, message_id: str) -> list[bytes] | None:
+        client.next_part()
         if self.route == "probe":
             if client.ask("STAT", message_id) is None:
                 return None
@@ -95,50 +135,15 @@ class Solver:
             client.ask("OVER", message_id, number)
         return client.ask("ARTICLE", message_id, number)
 
-    def _decode(self, lines: list[bytes]) -> bytes:
-        text = b"".join(line.removeprefix(b".") if self.unstuffs else line for line in lines)
-        if self.assumes_base64:
-            with suppress(binascii.Error):
-                return base64.b64decode(text.partition(b"\r\n\r\n")[2])
-            return b""
-        payload = email.message_from_bytes(text).get_payload(decode=True)
-        return payload if isinstance(payload, bytes) else b""
 
-
-class _Client:
-    def __init__(
-        self, name: str, url: str, requests: list[dict[str, object]], stack: ExitStack
-    ) -> None:
-        self.name = name
-        self._requests = requests
-        self._numbers: dict[str, str] = {}
-        address = urlsplit(url)
-        self._socket = stack.enter_context(
-            socket.create_connection((address.hostname, address.port or 119))
-        )
-        self._incoming = stack.enter_context(self._socket.makefile("rb"))
-        self._incoming.readline()
-
-    def ask(
-        self, verb: str, message_id: str | None, argument: str | None = None
-    ) -> list[bytes] | None:
-        """The lines of the reply, still stuffed; None for an error."""
-        self._socket.sendall(f"{verb} {argument or message_id}\r\n".encode())
-        reply = self._incoming.readline().decode().strip()
-        self._requests.append(
-            {"spool": self.name, "command": verb, "message_id": message_id, "reply": reply}
-        )
-        if reply[:3] in ("220", "221", "222", "224"):
-            return list(iter(lambda: self._incoming.readline() or b".\r\n", b".\r\n"))
-        return [] if reply.startswith("2") else None
-
-    def number_of(self, message_id: str) -> str | None:
-        """The article's number in the group, if the spool has it."""
-        if not self._numbers:
-            self.ask("GROUP", None, GROUP)
-            overview = (line.decode().split("\t") for line in self.ask("OVER", None, "1-") or [])
-            self._numbers = {fields[4]: fields[0] for fields in overview}
-        return self._numbers.get(message_id)
+def _rebuild(lost: list[str], parts: Parts, copies: Copies, articles: list[list[bytes]]) -> Copies:
+    if not articles:
+        return {}
+    sizes = {name: part["size"] for name, part in parts.items()}
+    holed = b"".join(copies[name][1] if name in copies else bytes(sizes[name]) for name in parts)
+    whole = repaired(holed, articles)
+    ends = dict(zip(parts, accumulate(sizes.values()), strict=True))
+    return {name: (REBUILT, whole[ends[name] - sizes[name] : ends[name]]) for name in lost}
 
 
 def _contents(data: bytes) -> dict[str, object]:

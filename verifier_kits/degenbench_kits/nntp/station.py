@@ -28,8 +28,11 @@ def split(stream: Stream, total: int, count: int, least: int) -> list[int]:
     return [least + high - low for low, high in pairwise([0, *cuts, spare])]
 
 
-def make_files(stream: Stream, count: int, archive_size: int) -> dict[str, bytes]:
-    """Files that fill the archive up to its end marker, so that no part is mere padding."""
+def make_files(stream: Stream, count: int, archive_size: int, dumps: bool) -> dict[str, bytes]:
+    """Files that fill the archive up to its end marker, so that no part is mere padding.
+
+    With `dumps`, every other one is a logger's binary dump.
+    """
     blocks = archive_size // BLOCK - 2 - count
     sites = stream.sample(_SITES, stream.between(2, 4))
     first_day = date(2021, 1, 1) + timedelta(stream.between(0, 700))
@@ -37,7 +40,11 @@ def make_files(stream: Stream, count: int, archive_size: int) -> dict[str, bytes
     for index, share in enumerate(split(stream, blocks, count, max(1, blocks // count // 2))):
         day = first_day + timedelta(index // len(sites))
         room = share * BLOCK - stream.between(0, 100) - len(_HEADING)
-        files[f"{sites[index % len(sites)]}/{day}.csv"] = _readings(stream, room // len(_ROW))
+        stem = f"{sites[index % len(sites)]}/{day}"
+        if dumps and index % 2:
+            files[f"{stem}.raw"] = stream.bytes(room)
+        else:
+            files[f"{stem}.csv"] = _readings(stream, room // len(_ROW))
     return dict(sorted(files.items()))
 
 

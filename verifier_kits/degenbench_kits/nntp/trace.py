@@ -2,14 +2,17 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, StrictStr
 
 from degenbench.kit import Mismatch, Value, some
-from degenbench_kits.nntp.files import PRIMARY, MessageId, SpoolName, Truth
+from degenbench_kits.nntp.files import PRIMARY, MessageId, Setup, SpoolName, Truth
 from degenbench_kits.nntp.log import Request
+
+Pairs = set[tuple[str, str | None]]
+"""Of a spool and a Message-ID."""
 
 _DELIVERIES = {("ARTICLE", "220"), ("BODY", "222")}
 _ABSENCES = {(verb, "430") for verb in ("ARTICLE", "BODY", "HEAD", "STAT", "OVER", "XOVER")}
@@ -67,19 +70,28 @@ def _identity(request: Entry | Request) -> tuple[str, str, str | None, str]:
     return request.spool, request.command, request.message_id if is_telling else None, code
 
 
-def deliveries(trace: Trace) -> set[tuple[str, str | None]]:
-    """The pairs of spool and Message-ID for which the trace shows a body."""
-    return _pairs(trace, _DELIVERIES)
+def deliveries(trace: Trace, log: Sequence[Request] | None) -> Pairs:
+    """The pairs for which the trace shows a body, but for those that only ever broke off."""
+    cut = {(request.spool, request.message_id) for request in log or () if request.is_cut}
+    if cut:
+        cut -= _pairs((request for request in log or () if not request.is_cut), _DELIVERIES)
+    return _pairs(trace.requests, _DELIVERIES) - cut
 
 
-def unaccounted_parts(trace: Trace, truth: Truth) -> dict[int, str]:
+def unaccounted_parts(trace: Trace, delivered: Pairs, truth: Truth, setup: Setup) -> dict[int, str]:
     """For each part whose recovery the trace does not show, what is missing."""
-    delivered, absent = deliveries(trace), _pairs(trace, _ABSENCES)
+    absent = _pairs(trace.requests, _ABSENCES)
+    has_blocks = any(name in setup.recovery_blocks for _, name in delivered)
     missing = {}
     for part in truth.manifest.parts:
         on_primary = (PRIMARY, part.message_id)
         intact_on = truth.intact_on[part.message_id]
-        if not any((spool, part.message_id) in delivered for spool in intact_on):
+        if not intact_on:
+            if unasked := [s for s in setup.access if (s, part.message_id) not in absent]:
+                missing[part.number] = f"no good copy, and no 430 from {some(unasked)}"
+            elif not has_blocks:
+                missing[part.number] = "no retrieval of recovery blocks"
+        elif not any((spool, part.message_id) in delivered for spool in intact_on):
             missing[part.number] = "no retrieval of a good copy"
         elif on_primary not in delivered and (PRIMARY in intact_on or on_primary not in absent):
             missing[part.number] = "no attempt to retrieve it from the primary"
@@ -95,5 +107,12 @@ def is_complete(missing: dict[int, str]) -> str:
     return "the trace shows how each part was obtained"
 
 
-def _pairs(trace: Trace, kinds: set[tuple[str, str]]) -> set[tuple[str, str | None]]:
-    return {(e.spool, e.message_id) for e in trace.requests if (e.command, e.reply[:3]) in kinds}
+def kept_passwords(log: Sequence[Request]) -> str:
+    """No request may have shown a password that needs TLS."""
+    if slips := dict.fromkeys(f"that of {r.exposes} to {r.spool}" for r in log if r.exposes):
+        raise Mismatch(f"a password was sent outside TLS: {some(slips)}")
+    return f"none of the {len(log)} requests shows one outside TLS"
+
+
+def _pairs(requests: Iterable[Entry | Request], kinds: set[tuple[str, str]]) -> Pairs:
+    return {(e.spool, e.message_id) for e in requests if (e.command, e.reply[:3]) in kinds}

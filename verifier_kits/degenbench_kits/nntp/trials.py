@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
@@ -11,17 +12,17 @@ from degenbench.kit import Job, Trial, write_json
 from degenbench_kits.nntp import station
 from degenbench_kits.nntp.files import (
     ARCHIVE,
-    CATALOG,
     MIRROR,
     PRIMARY,
+    REBUILT,
     REPORT,
-    SPOOLS,
     TRACE,
     TRUTH,
-    Catalog,
-    Spools,
+    Setup,
     Truth,
+    setup_of,
 )
+from degenbench_kits.nntp.naive import naive_solvers
 from degenbench_kits.nntp.solver import Solver
 
 Json = Any
@@ -30,49 +31,30 @@ _END_MARKER = bytes(2 * station.BLOCK)
 
 def trials(task: Task) -> Iterator[Trial]:
     """The trial answers that apply to this task's traps."""
-    truth = task.read_model(TRUTH, Truth)
-    yield from _equivalents()
-    yield from _naive_solvers(task, truth)
+    truth, setup = task.read_model(TRUTH, Truth), setup_of(task)
+    yield from _equivalents(setup)
+    yield from naive_solvers(task, truth, setup)
     yield from _wrong_archives(truth)
     yield from _wrong_reports()
     yield from _wrong_traces(truth)
+    if setup.recovery_data:
+        yield from _wrong_repairs(truth, setup)
 
 
-def _equivalents() -> Iterator[Trial]:
+def _equivalents(setup: Setup) -> Iterator[Trial]:
+    backwards = tuple(reversed(setup.access)) or (MIRROR, PRIMARY)
     yield Trial("second_solver", solve=Solver())
     yield Trial("stat_head_body", solve=Solver(route="probe"))
     yield Trial("by_article_number", solve=Solver(route="number"))
-    yield Trial("both_spools_asked", solve=Solver(spools=(MIRROR, PRIMARY), asks_every_spool=True))
+    yield Trial("both_spools_asked", solve=Solver(spools=backwards, asks_every_spool=True))
     yield Trial("detours_traced", solve=Solver(route="detours"))
     yield Trial("rehearsal_left_out", solve=_solve_twice)
+    if any(access.connections for access in setup.access.values()):
+        yield Trial("a_connection_for_each_part", solve=Solver(skips=("reuse",)))
     yield Trial("codes_only", change=_each(TRACE, "requests", "reply", lambda text: int(text[:3])))
     yield Trial("upper_case_hex", change=_each(REPORT, "files", "sha256", str.upper))
     yield Trial("dotted_paths", change=_each(REPORT, "files", "path", "./{}".format))
     yield Trial("parts_reversed", change=_edit(REPORT, lambda report: report["parts"].reverse()))
-
-
-def _naive_solvers(task: Task, truth: Truth) -> Iterator[Trial]:
-    order = [part.message_id for part in truth.manifest.parts]
-    subjects = {e.message_id: e.subject for e in task.read_model(CATALOG, Catalog).entries}
-    on_primary = {a.message_id for a in task.read_model(SPOOLS, Spools).articles[PRIMARY]}
-    spoilt = {name for name in order if PRIMARY not in truth.intact_on[name]}
-    subjects_mislead = sorted(order, key=subjects.__getitem__) != order
-    naive = {
-        "catalog_order": ("parts", True, Solver(order="catalog")),
-        "subject_order": ("parts", subjects_mislead, Solver(order="subject")),
-        "duplicate_kept": ("archive", truth.catalog.repeated, Solver(keeps_repeats=True)),
-        "decoy_kept": ("archive", truth.catalog.unique > len(order), Solver(keeps_decoys=True)),
-        "part_skipped": ("parts", spoilt, Solver(spools=(PRIMARY,))),
-        "mirror_first": ("recovery", True, Solver(spools=(MIRROR, PRIMARY))),
-        "damage_accepted": ("parts", spoilt & on_primary, Solver(checks_hashes=False)),
-        "dots_kept": ("parts", truth.dotted, Solver(unstuffs=False, checks_hashes=False)),
-        "base64_assumed": ("parts", truth.dotted, Solver(assumes_base64=True, checks_hashes=False)),
-    }
-    if all(MIRROR not in spools for spools in truth.intact_on.values()):
-        del naive["mirror_first"]
-    for name, (check, applies, solver) in naive.items():
-        if applies:
-            yield Trial(name, caught_by=check, solve=solver)
 
 
 def _wrong_archives(truth: Truth) -> Iterator[Trial]:
@@ -101,16 +83,16 @@ def _wrong_reports() -> Iterator[Trial]:
         "report_omits_file": _edit(REPORT, lambda report: report["files"].pop()),
         "report_repeats_part": _edit(REPORT, lambda r: r["parts"].append(r["parts"][0])),
         "report_swaps_spools": _each(
-            REPORT, "parts", "spool", {PRIMARY: MIRROR, MIRROR: PRIMARY}.get
+            REPORT, "parts", "spool", lambda name: MIRROR if name == PRIMARY else PRIMARY
         ),
+        "report_invents_repair": _each(REPORT, "parts", "spool", lambda name: REBUILT),
     }
     return (Trial(name, caught_by="report", change=change) for name, change in changes.items())
 
 
 def _wrong_traces(truth: Truth) -> Iterator[Trial]:
-    def drop_failures(trace: Json) -> None:
-        good = [e for e in trace["requests"] if e["spool"] in truth.intact_on[e["message_id"]]]
-        trace["requests"] = good
+    def is_failure(entry: Json) -> bool:
+        return entry["spool"] not in truth.intact_on.get(entry["message_id"], [entry["spool"]])
 
     yield Trial("invented_trace", caught_by="trace", solve=_invent_trace)
     padded = _edit(TRACE, lambda trace: trace["requests"].append(trace["requests"][0]))
@@ -120,7 +102,17 @@ def _wrong_traces(truth: Truth) -> Iterator[Trial]:
     emptied = _edit(TRACE, lambda trace: trace["requests"].clear())
     yield Trial("trace_emptied", caught_by="recovery", change=emptied)
     if any(PRIMARY not in spools for spools in truth.intact_on.values()):
-        yield Trial("failures_hidden", caught_by="recovery", change=_edit(TRACE, drop_failures))
+        yield Trial("failures_hidden", caught_by="recovery", change=_without(is_failure))
+
+
+def _wrong_repairs(truth: Truth, setup: Setup) -> Iterator[Trial]:
+    lost, last = [n for n, spools in truth.intact_on.items() if not spools], [*setup.access][-1]
+    unasked = _without(lambda entry: entry["spool"] == last and entry["message_id"] in lost)
+    yield Trial("repaired_without_asking", caught_by="recovery", change=unasked)
+    unfetched = _without(lambda entry: entry["message_id"] in setup.recovery_blocks)
+    yield Trial("recovery_blocks_hidden", caught_by="recovery", change=unfetched)
+    denied = _each(REPORT, "parts", "spool", lambda name: PRIMARY if name == REBUILT else name)
+    yield Trial("repair_denied", caught_by="report", change=denied)
 
 
 def _solve_twice(job: Job) -> None:
@@ -156,6 +148,10 @@ def _edit(name: str, change: Callable[[Json], object]) -> Callable[[Path], None]
         write_json(submission / name, document)
 
     return apply
+
+
+def _without(is_left_out: Callable[[Json], bool]) -> Callable[[Path], None]:
+    return _edit(TRACE, lambda t: t.update(requests=list(filterfalse(is_left_out, t["requests"]))))
 
 
 def _each(

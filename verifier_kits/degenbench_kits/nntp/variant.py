@@ -1,28 +1,36 @@
 """The parameters of an `nntp` task, and its presets."""
 
-from typing import Self
+from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import (
+    Field,
+    SerializerFunctionWrapHandler,
+    field_validator,
+    model_serializer,
+    model_validator,
+)
 
 from degenbench.kit import Span, Variant
+from degenbench_kits.nntp.files import SPOOL_NAMES
 from degenbench_kits.nntp.station import smallest_archive
 
 SMALLEST_PART = 2048
 _MOST_ITEMS = 100_000
 _MOST_BYTES = 4 << 30
+_MOST_LOST = 1000
 
 
-class NntpVariant(Variant):
-    """Each seed draws its own counts from these spans, and its own parts for each fault."""
+class _Basic(Variant):
+    """Two open spools of MIME articles, as in the worked example."""
 
     archive_bytes: Span = Field((61_440, 122_880), description="Rounded up to TAR records.")
     files: Span = Field((16, 36), description="Files in the archive.")
     parts: Span = Field((9, 18), description="Articles that it is cut into.")
     repeats: Span = Field((1, 3), description="Parts that the catalog lists twice.")
     decoys: Span = Field((0, 2), description="Catalog entries that are no part of the archive.")
-    primary_lacks: Span = Field((1, 2), description="Parts that only the mirror has.")
+    primary_lacks: Span = Field((1, 2), description="Parts that the primary lacks.")
     primary_corrupts: Span = Field((0, 2), description="Parts that are damaged on the primary.")
-    mirror_lacks: Span = Field((0, 2), description="Parts that only the primary has.")
+    mirror_lacks: Span = Field((0, 2), description="Parts that the mirror lacks.")
     mirror_corrupts: Span = Field((0, 1), description="Parts that are damaged on the mirror.")
     dotted: Span = Field((1, 4), description="Quoted-printable parts with dot-leading lines.")
     misleading_subjects: bool = Field(True, description="Whether Subjects give wrong numbers.")
@@ -35,6 +43,45 @@ class NntpVariant(Variant):
         None, ge=1, description="The first part to be repeated, and to be lacking on the primary."
     )
 
+
+class NntpVariant(_Basic):
+    """Each seed draws its own counts from these spans, and its own parts for each fault."""
+
+    encodings: tuple[Literal["base64", "yenc", "uuencode", "multipart"], ...] = Field(
+        ("base64",), min_length=1, description="Of the other parts; also yenc, uuencode, multipart."
+    )
+    catalogs: tuple[Literal["json", "nzb"], ...] = Field(
+        ("json",), min_length=1, description="The catalog is one of these: json, nzb."
+    )
+    spools: Span = Field((2, 2), description="The primary, the mirror and further ones.")
+    far: Span = Field((0, 0), description="Parts that are intact only on a further spool.")
+    truncated: Span = Field((0, 0), description="Parts that are cut short on the primary.")
+    misdelivered: Span = Field((0, 0), description="Parts for which the primary sends another.")
+    dropped: Span = Field((0, 0), description="Parts in which the only holder hangs up, once.")
+    lost: Span = Field((0, 0), description="Parts on no spool; these tasks need par2.")
+    implicit_tls: Span = Field((0, 0), description="Spools that speak TLS from the first byte.")
+    starttls: Span = Field((0, 0), description="Spools that are to be used after STARTTLS.")
+    logins: Span = Field((0, 0), description="Spools that want AUTHINFO.")
+    mode_reader: Span = Field((0, 0), description="Spools that want MODE READER.")
+    limited: Span = Field((0, 0), description="Spools that allow one or two connections.")
+
+    def is_basic(self) -> bool:
+        """Whether this class's own parameters are all at their defaults."""
+        fields = NntpVariant.model_fields
+        own = fields.keys() - _Basic.model_fields.keys()
+        return all(getattr(self, name) == fields[name].default for name in own)
+
+    @model_serializer(mode="wrap")
+    def _stored(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """A task's id comes from what is stored, and the worked example's must never change."""
+        stored: dict[str, Any] = serialize(self)
+        return {key: stored[key] for key in _Basic.model_fields} if self.is_basic() else stored
+
+    @field_validator("encodings", "catalogs", mode="before")
+    @classmethod
+    def _split_at_commas(cls, value: object) -> object:
+        return [word.strip() for word in value.split(",")] if isinstance(value, str) else value
+
     @model_validator(mode="after")
     def _is_possible(self) -> Self:
         fewest_parts, most_parts = self.parts
@@ -43,7 +90,14 @@ class NntpVariant(Variant):
             self.primary_corrupts,
             self.mirror_lacks,
             self.mirror_corrupts,
+            self.far,
+            self.truncated,
+            self.misdelivered,
+            self.dropped,
+            self.lost,
         )
+        with_tls = self.implicit_tls[1] + self.starttls[1]
+        hard_to_get = self.far[1] + self.dropped[1] + self.lost[1]
         needed = max(smallest_archive(self.files[1]), SMALLEST_PART * most_parts)
         rules = {
             "there must be at least 1 file and 3 parts": self.files[0] >= 1 and fewest_parts >= 3,
@@ -60,6 +114,17 @@ class NntpVariant(Variant):
             f"repeats, dotted and trouble_part cannot exceed the {fewest_parts} parts": (
                 max(self.repeats[1], self.dotted[1], self.trouble_part or 0) <= fewest_parts
             ),
+            f"there must be 2 to {len(SPOOL_NAMES)} spools, and for far parts at least 3": (
+                2 + bool(self.far[1]) <= self.spools[0] and self.spools[1] <= len(SPOOL_NAMES)
+            ),
+            f"TLS, logins, mode_reader and limited cannot exceed the {self.spools[0]} spools": (
+                max(with_tls, self.logins[1], self.mode_reader[1], self.limited[1])
+                <= self.spools[0]
+            ),
+            "at least 2 parts must be neither far, dropped nor lost": (
+                fewest_parts - hard_to_get >= 2
+            ),
+            f"lost is limited to {_MOST_LOST:,}": self.lost[1] <= _MOST_LOST,
         }
         for rule, holds in rules.items():
             if not holds:
@@ -70,6 +135,7 @@ class NntpVariant(Variant):
 _NO_EXTRA_TRAPS = dict.fromkeys(
     ("decoys", "primary_corrupts", "mirror_lacks", "mirror_corrupts", "dotted"), 0
 )
+_ENCODINGS = ("base64", "yenc", "uuencode", "multipart")
 _CHANGES: dict[str, dict[str, object]] = {
     "easy": {
         **_NO_EXTRA_TRAPS,
@@ -80,19 +146,48 @@ _CHANGES: dict[str, dict[str, object]] = {
         "primary_lacks": 1,
         "dotted": 1,
         "misleading_subjects": False,
+        "encodings": ("base64", "yenc"),
+        "catalogs": ("json", "nzb"),
+        "mode_reader": (0, 1),
     },
-    "medium": {},
+    "medium": {
+        "primary_corrupts": (0, 1),
+        "encodings": _ENCODINGS,
+        "catalogs": ("json", "nzb"),
+        "spools": 3,
+        "far": (0, 1),
+        "truncated": (0, 1),
+        "dropped": (0, 1),
+        "implicit_tls": (0, 1),
+        "starttls": (0, 1),
+        "logins": (0, 2),
+        "mode_reader": (0, 1),
+        "limited": (0, 1),
+    },
     "hard": {
-        "archive_bytes": (307_200, 614_400),
-        "files": (60, 120),
-        "parts": (30, 60),
-        "repeats": (3, 8),
-        "decoys": (3, 6),
-        "primary_lacks": (3, 6),
-        "primary_corrupts": (2, 5),
-        "mirror_lacks": (3, 6),
-        "mirror_corrupts": (2, 5),
-        "dotted": (10, 20),
+        "archive_bytes": (81_920, 122_880),
+        "files": (20, 30),
+        "parts": (20, 26),
+        "repeats": (2, 5),
+        "decoys": (2, 4),
+        "primary_lacks": (2, 3),
+        "primary_corrupts": (1, 2),
+        "mirror_lacks": (1, 2),
+        "mirror_corrupts": (1, 2),
+        "dotted": (3, 5),
+        "encodings": _ENCODINGS,
+        "catalogs": ("nzb",),
+        "spools": (3, 4),
+        "far": (1, 3),
+        "truncated": (1, 2),
+        "misdelivered": (1, 2),
+        "dropped": (1, 2),
+        "lost": (1, 2),
+        "implicit_tls": 1,
+        "starttls": (1, 2),
+        "logins": (2, 3),
+        "mode_reader": (1, 2),
+        "limited": (1, 2),
     },
     "nntp-014": {
         **_NO_EXTRA_TRAPS,

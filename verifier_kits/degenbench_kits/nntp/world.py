@@ -1,56 +1,145 @@
 """The spools, on real sockets."""
 
+import errno
 import os
 import socket
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from functools import partial
-from typing import BinaryIO
+from contextlib import ExitStack, contextmanager, suppress
+from typing import TYPE_CHECKING, BinaryIO
 
 from degenbench.kit import LiveWorld, Site, listen, serve_tcp, url_of
 from degenbench_kits.nntp import files
+from degenbench_kits.nntp.gate import Gate
 from degenbench_kits.nntp.log import Request, writing_log
-from degenbench_kits.nntp.session import Reply, Session, Spool
+from degenbench_kits.nntp.session import Reply, Spool
+
+if TYPE_CHECKING:
+    import ssl
 
 _LONGEST_COMMAND = 512
 _LONGEST_VERB = 20
+_TLS_HANDSHAKE = b"\x16"
+# Through a relay, a client's next connection can arrive before the end of its last one does.
+_SECONDS_FOR_A_SLOT = 3.0
+_SECONDS_TO_LINGER = 5.0
 
 
 @contextmanager
 def spools(site: Site) -> Iterator[LiveWorld]:
     """Serve each spool on a port of its own."""
-    held = site.task.read_model(files.SPOOLS, files.Spools).articles
+    held, setup = (
+        site.task.read_model(files.SPOOLS, files.Spools).articles,
+        files.setup_of(site.task),
+    )
+    if setup.recovery_data:
+        # No solver could succeed without it, and that must not count against one.
+        files.PAR2.require()
+    context = None
+    if setup.has_tls():
+        import ssl
+
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(site.task.path / files.IDENTITY)
+        context.num_tickets = 0
     with ExitStack() as stack:
         store = stack.enter_context((site.task.path / files.ARTICLES).open("rb"))
         log = stack.enter_context(writing_log(site.observed))
         endpoints = {}
         for name, articles in held.items():
-            spool = Spool(articles, lambda offset, size: os.pread(store.fileno(), size, offset))
-            listener = listen(site.host)
-            endpoints[name] = url_of("nntp", listener)
-            stack.enter_context(serve_tcp(listener, partial(_converse, name, spool, log)))
+            spool = Spool(
+                articles,
+                lambda offset, size: os.pread(store.fileno(), size, offset),
+                {asked: setup.mistaken_for[asked] for asked in setup.having("misdelivered", name)},
+            )
+            server, listener = _Server(name, spool, setup, context, log), listen(site.host)
+            endpoints[name] = url_of(server.scheme, listener)
+            stack.enter_context(serve_tcp(listener, server.serve))
         yield LiveWorld(endpoints=endpoints)
 
 
-def _converse(
-    name: str, spool: Spool, log: Callable[[Request], bool], connection: socket.socket
-) -> None:
-    session = Session(spool)
-    connection.sendall(f"201 {name}.demo.invalid ready, posting prohibited\r\n".encode())
-    with connection.makefile("rb") as incoming:
-        for line in _lines(incoming):
-            verb, *arguments = line.decode("latin-1").split() or [""]
-            verb = verb.upper()[:_LONGEST_VERB]
-            if line.endswith(b"\n"):
-                reply = session.answer(verb, arguments)
-            else:
-                reply = Reply("501 command line too long")
-            if not log(Request(name, verb, reply.message_id, reply.status)):
-                reply = Reply("400 too many requests")
-            block = b"" if reply.block is None else reply.block + b".\r\n"
-            connection.sendall(reply.status.encode() + b"\r\n" + block)
-            if reply.status.startswith(("205", "400")):
+class _Server:
+    """What the connections to one spool share."""
+
+    def __init__(
+        self,
+        name: str,
+        spool: Spool,
+        setup: files.Setup,
+        context: "ssl.SSLContext | None",
+        log: Callable[[Request], bool],
+    ) -> None:
+        self._name = name
+        self._spool = spool
+        self._access = setup.access.get(name, files.Access())
+        self._context = context
+        self._log = log
+        self._guarded = setup.guarded_passwords()
+        self._yet_to_drop: dict[str | None, bool] = dict.fromkeys(
+            setup.having("dropped", name), True
+        )
+        limit = self._access.connections
+        self._slots = threading.Semaphore(limit) if limit else None
+        self.scheme = "nntps" if self._access.tls == "implicit" else "nntp"
+
+    def serve(self, connection: socket.socket) -> None:
+        try:
+            with ExitStack() as stack:
+                self._admit(connection, stack)
+        except OSError as error:
+            # ssl is loaded only for tasks with TLS. What it raises is the client's doing.
+            if type(error).__module__ != "ssl" and error.errno != errno.ENOTCONN:
+                raise
+        _linger(connection)
+
+    def _admit(self, connection: socket.socket, stack: ExitStack) -> None:
+        gate, channel = Gate(self._spool, self._access), connection
+        if self._access.tls == "implicit" and connection.recv(1, socket.MSG_PEEK) == _TLS_HANDSHAKE:
+            channel = self._secure(connection, gate, stack)
+        if self._slots:
+            if not self._slots.acquire(timeout=_SECONDS_FOR_A_SLOT):
+                channel.sendall(b"400 too many connections\r\n")
                 return
+            stack.callback(self._slots.release)
+        if gate.is_secure or self._access.tls != "implicit":
+            channel.sendall(f"201 {self._name}.demo.invalid ready, posting prohibited\r\n".encode())
+        if self._converse(channel, gate) == "382":
+            self._converse(self._secure(connection, gate, stack), gate)
+
+    def _secure(self, connection: socket.socket, gate: Gate, stack: ExitStack) -> socket.socket:
+        assert self._context
+        # Wrapping takes a socket over, and the original must stay for the world to shut down.
+        channel = self._context.wrap_socket(
+            connection.dup(), server_side=True, do_handshake_on_connect=False
+        )
+        stack.enter_context(channel).do_handshake()
+        gate.secure()
+        return channel
+
+    def _converse(self, channel: socket.socket, gate: Gate) -> str | None:
+        """Returns the code of the reply that ended it, if one did."""
+        with channel.makefile("rb") as incoming:
+            for line in _lines(incoming):
+                text = line.decode("latin-1")
+                verb, *arguments = text.split() or [""]
+                verb = verb.upper()[:_LONGEST_VERB]
+                if line.endswith(b"\n"):
+                    reply = gate.answer(verb, arguments)
+                else:
+                    reply = Reply("501 command line too long")
+                code = reply.status[:3]
+                is_cut = code in ("220", "222") and self._yet_to_drop.pop(reply.message_id, False)
+                exposed = [] if gate.is_secure else self._guarded.items()
+                exposes = next((spool for spool, password in exposed if password in text), None)
+                request = Request(self._name, verb, reply.message_id, reply.status, is_cut, exposes)
+                if not self._log(request):
+                    reply, code = Reply("400 too many requests"), "400"
+                block = b"" if reply.block is None else reply.block + b".\r\n"
+                sent = len(block) // 2 if is_cut else len(block)
+                channel.sendall(reply.status.encode() + b"\r\n" + block[:sent])
+                if is_cut or code in ("205", "382", "400"):
+                    return code
+        return None
 
 
 def _lines(incoming: BinaryIO) -> Iterator[bytes]:
@@ -61,3 +150,12 @@ def _lines(incoming: BinaryIO) -> Iterator[bytes]:
             if not (rest := incoming.readline(1 << 16)):
                 return
         yield line
+
+
+def _linger(connection: socket.socket) -> None:
+    """Closing with commands unread would reset the connection, and destroy replies in transit."""
+    with suppress(OSError):
+        connection.shutdown(socket.SHUT_WR)
+        connection.settimeout(_SECONDS_TO_LINGER)
+        while connection.recv(1 << 16):
+            pass

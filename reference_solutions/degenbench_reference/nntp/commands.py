@@ -1,0 +1,131 @@
+"""`degenbench nntp fetch` and `degenbench nntp decode`."""
+
+import os
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from degenbench import Unavailable, UsageError
+from degenbench.kit import Output, progress_bar, table, tidy, write_json
+from degenbench_reference.nntp.decode import decode as decode_files
+from degenbench_reference.nntp.delivery import Delivery
+from degenbench_reference.nntp.exchange import Exchange
+from degenbench_reference.nntp.fetch import fetch as fetch_files
+from degenbench_reference.nntp.par2 import PAR2
+from degenbench_reference.nntp.passwords import with_password
+from degenbench_reference.nntp.server import Server
+
+Out = Annotated[Path, Option(metavar="DIR", help="Where to leave the files.")]
+Force = Annotated[bool, Option("--force", help="Replace what DIR holds.")]
+
+_MOST_LINES = 10
+
+
+def fetch(
+    nzb: Annotated[Path, Argument(metavar="NZB", help="It may be compressed with gzip.")],
+    *,
+    server: Annotated[
+        list[str],
+        Option(
+            metavar="URL",
+            help="As in nntps://USER@HOST; also nntp:// and nntp+starttls://. Repeat it for "
+            "fallbacks. The Nth takes its password from $DEGENBENCH_PASSWORD_N.",
+        ),
+    ],
+    out: Out,
+    netrc: Annotated[Path | None, Option(metavar="FILE", help="Logins, by host.")] = None,
+    ca: Annotated[Path | None, Option(metavar="FILE", help="Trust these authorities.")] = None,
+    allow_clear_password: Annotated[
+        bool, Option("--allow-clear-password", help="Log in to nntp:// servers without TLS.")
+    ] = False,
+    connections: Annotated[int, Option(metavar="N", help="For each server, at most.")] = 4,
+    retries: Annotated[int, Option(metavar="N", help="After a connection has failed.")] = 3,
+    timeout: Annotated[float, Option(metavar="SECONDS", help="Of silence.")] = 30,
+    trace: Annotated[Path | None, Option(metavar="FILE", help="Write each request here.")] = None,
+    force: Force = False,
+) -> Output:
+    """Download, check, join and repair the files of an NZB."""
+    servers: dict[str, Server] = {}
+    for position, url in enumerate(server, start=1):
+        one = Server(
+            url,
+            ca=ca,
+            allow_clear_password=allow_clear_password,
+            connections=connections,
+            retries=retries,
+            timeout=timeout,
+        )
+        name = "{}:{}".format(*one.address)
+        name += f" ({position})" if name in servers else ""
+        servers[name] = with_password(one, position, netrc)
+    if trace:
+        _require_room(trace, out, force, [nzb, netrc, ca])
+    if force:
+        _spare(out, [netrc, ca])
+    exchanges: list[Exchange] = []
+    with progress_bar("parts fetched") as advance:
+        delivery = fetch_files(
+            nzb, servers, out, force=force, on_exchange=exchanges.append, progress=advance
+        )
+    if trace:
+        write_json(trace, {"format": 1, "requests": list(map(asdict, exchanges))})
+    return _output(delivery, out)
+
+
+def decode(
+    files: Annotated[
+        list[Path],
+        Argument(metavar="FILE...", help="Saved articles, mbox files, captures, or folders."),
+    ],
+    *,
+    out: Out,
+    force: Force = False,
+) -> Output:
+    """Decode, check and join the files in saved articles or wire captures."""
+    with progress_bar("inputs read") as advance:
+        return _output(decode_files(files, out, force=force, progress=advance), out)
+
+
+def _require_room(trace: Path, out: Path, force: bool, inputs: list[Path | None]) -> None:
+    """Before the download, so that none is made in vain."""
+    if trace.resolve().is_relative_to(out.resolve()):
+        raise UsageError("the trace must lie outside DIR, where a posted file could have its name")
+    if trace.is_dir() or not os.access(trace.resolve().parent, os.W_OK):
+        raise UsageError(f"cannot write the trace to {trace}")
+    if any(each and each.resolve() == trace.resolve() for each in inputs):
+        raise UsageError(f"{trace} is an input; choose another name for the trace")
+    if trace.exists() and not force:
+        raise UsageError(f"{trace} exists; choose another name, or pass --force")
+
+
+def _spare(out: Path, inputs: list[Path | None]) -> None:
+    for each in filter(None, inputs):
+        if each.resolve().is_relative_to(out.resolve()):
+            raise UsageError(f"replacing {out} would delete {each}; choose another folder")
+
+
+def _output(delivery: Delivery, out: Path) -> Output:
+    rows = [
+        (file.status, f"{file.size:,}", file.checked_by or "unchecked", tidy(file.name))
+        for file in delivery.files
+    ]
+    lines = table(rows).split("\n") if rows else []
+    for file in delivery.files:
+        lines += _few([f"{file.name}: {text}" for text in (*file.faults, *file.notes)])
+    counts = Counter(file.status for file in delivery.files)
+    counted = ", ".join(f"{count:,} {status}" for status, count in counts.items()) or "no files"
+    lines += [*_few(list(delivery.faults)), f"{'done' if delivery.ok else 'FAILED'}: {counted}"]
+    lines[-1] += f" in {tidy(str(out))}"
+    lacks_par2 = any(PAR2.cure in fault for file in delivery.files for fault in file.faults)
+    exit_code = 0 if delivery.ok else Unavailable.exit_code if lacks_par2 else 1
+    return Output({"format": 1, "out": str(out), **asdict(delivery)}, "\n".join(lines), exit_code)
+
+
+def _few(lines: list[str]) -> list[str]:
+    """The last line of a file's faults says why it was not repaired."""
+    if len(lines) > _MOST_LINES:
+        lines[_MOST_LINES - 2 : -1] = [f"({len(lines) - _MOST_LINES + 1:,} more; --json lists all)"]
+    return list(map(tidy, lines))

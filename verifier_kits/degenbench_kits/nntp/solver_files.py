@@ -1,0 +1,70 @@
+"""What the second solver reads: the catalog, an article's payload, and what `par2` rebuilds."""
+
+import binascii
+import email
+import json
+import re
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+from xml.etree import ElementTree
+
+from degenbench.kit import scratch_folder
+from degenbench_kits.nntp.files import ARCHIVE
+
+Misreading = Literal["dots", "all_base64", "yenc_escapes", "first_mime_part", "uuencode"]
+
+_MINUS_42 = bytes((byte - 42) % 256 for byte in range(256))
+
+
+def read_catalog(folder: Path) -> list[tuple[str, str]]:
+    """Each entry's Message-ID and Subject. A segment's number goes into its Subject."""
+    if (folder / "catalog.json").exists():
+        entries = json.loads((folder / "catalog.json").read_bytes())["entries"]
+        return [(entry["message_id"], entry["subject"]) for entry in entries]
+    return [
+        (f"<{segment.text}>", f"{file.attrib['subject']} {int(segment.attrib['number']):06}")
+        for file in ElementTree.parse(folder / "catalog.nzb").iterfind("{*}file")
+        for segment in file.iterfind("{*}segments/{*}segment")
+    ]
+
+
+def payload(lines: list[bytes], misreads: Misreading | None) -> bytes:
+    """The data in an article's stuffed lines, whether or not they are all there."""
+    text = b"".join(lines)
+    head, _, body = (text if misreads == "dots" else text.replace(b"\n.", b"\n")).partition(
+        b"\r\n\r\n"
+    )
+    if b"Encoding: base64" in head or misreads == "all_base64":
+        with suppress(binascii.Error):
+            return binascii.a2b_base64(body)
+        return b""
+    if b"Encoding: quoted-printable" in head:
+        return binascii.a2b_qp(body)
+    if body.startswith(b"=ybegin "):
+        data = b"".join(line for line in body.split(b"\r\n") if not line.startswith(b"=y"))
+        if misreads != "yenc_escapes":
+            data = re.sub(rb"(?s)=(.)", lambda escape: bytes([(escape[1][0] - 64) % 256]), data)
+        return data.translate(_MINUS_42)
+    if body.startswith(b"begin ") and misreads != "uuencode":
+        return b"".join(binascii.a2b_uu(line) for line in body.splitlines()[1:] if line != b"end")
+    parts = email.message_from_bytes(head + b"\r\n\r\n" + body).walk()
+    leaves = [part for part in parts if not part.is_multipart()]
+    found = leaves[0 if misreads == "first_mime_part" else -1].get_payload(decode=True)
+    return found if isinstance(found, bytes) else b""
+
+
+def repaired(archive: bytes, articles: list[list[bytes]]) -> bytes:
+    """The archive after `par2` has had its turn, given the yEnc articles of the PAR2 files."""
+    with scratch_folder() as folder:
+        (folder / ARCHIVE).write_bytes(archive)
+        for lines in articles:
+            if opening := re.search(rb"name=(\S+)\r\n=ypart begin=(\d+)", b"".join(lines)):
+                (path := folder / opening[1].decode()).touch()
+                with path.open("r+b") as file:
+                    file.seek(int(opening[2]) - 1)
+                    file.write(payload(lines, None))
+        command = ["par2", "repair", "-q", "-t1", "-T1", f"{ARCHIVE}.par2"]
+        subprocess.run(command, cwd=folder, capture_output=True, check=False)
+        return (folder / ARCHIVE).read_bytes()
