@@ -25,6 +25,7 @@ class Joined:
     checked_by: str | None = None
     notes: list[str] = field(default_factory=list)
     is_repaired: bool = False
+    stated_size: int | None = None
 
 
 class _Piece(NamedTuple):
@@ -83,7 +84,9 @@ class Assembly:
         """The file, with zeros where parts are known to be missing."""
         self._place_the_waiting()
         pieces = [self._placed[offset] for offset in sorted(self._placed)]
-        joined = Joined(self._path, self._name(pieces), self._faults)
+        joined = Joined(
+            self._path, self._name(pieces), self._faults, stated_size=_stated_size(pieces)
+        )
         if not pieces:
             joined.faults.append("no part of it could be had")
         else:

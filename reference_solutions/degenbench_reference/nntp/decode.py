@@ -50,10 +50,11 @@ def decode(
         if not (assemblies or faults):
             raise UsageError("the input holds no yEnc, uuencoded or MIME file")
         files = [assembly.finish() for assembly in assemblies.values()]
+        posted_names = [file.name for file in files]
         if par2.check(files):
             par2.repair(files, scratch)
         # A bad article does no harm if it came again intact, or if its file was repaired.
-        mended = {file.name for file in files if file.is_repaired}
+        mended = {name for name, f in zip(posted_names, files, strict=False) if f.is_repaired}
         ok = all(isinstance(label, tuple) and label[0] in mended for label in bad - good)
         return deliver(files, folder, faults, ok)
 

@@ -20,7 +20,6 @@ from degenbench_reference.nntp.server import Server
 
 _PIPELINE = 8
 _BYTES_AHEAD = 48 << 20
-_ARTICLES_AHEAD = 512
 _USUAL_ARTICLE = 1 << 20
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 30.0
 # A server is given up when it has failed so many articles in a row, each with all its retries.
@@ -63,10 +62,10 @@ class Downloader:
 
     def each(self, downloads: Iterable[Download], in_turn: bool = False) -> Iterator[Download]:
         """Yield each once it has a good copy or has been everywhere. `in_turn` stops pipelining."""
-        waiting, ahead, largest = iter(downloads), deque[Download](), 0
+        waiting, ahead, largest = iter(downloads), deque[Download](), _USUAL_ARTICLE
         fewest = 2 * self._lanes[0].server.connections
         while True:
-            room = max(fewest, min(_BYTES_AHEAD // (largest or _USUAL_ARTICLE), _ARTICLES_AHEAD))
+            room = max(fewest, _BYTES_AHEAD // largest)
             fresh = list(islice(waiting, 1 if in_turn else max(room - len(ahead), 0)))
             for message_id in (name for download in fresh for name in download.message_ids):
                 if not MESSAGE_ID.fullmatch(message_id):

@@ -32,6 +32,10 @@ class _Described(NamedTuple):
     name: bytes
     md5: bytes
     start_md5: bytes
+    size: int
+
+    def text(self) -> str:
+        return self.name.decode("utf-8", "surrogateescape")
 
 
 def is_recovery_data(file: Joined) -> bool:
@@ -42,11 +46,10 @@ def is_recovery_data(file: Joined) -> bool:
 
 def check(files: list[Joined]) -> bool:
     """Hold doubtful files against the sets among `files`. True if a set's file needs repair."""
-    doubtful = any(f.faults or not f.checked_by for f in files if not is_recovery_data(f))
     needs_repair = False
     for described, _ in _sets(files):
         for wanted, file in _pairs(described, files).items():
-            if file and doubtful and (file.faults or not file.checked_by):
+            if file and (file.faults or not file.checked_by):
                 if _md5(file.path) == wanted.md5:
                     file.faults, file.checked_by = [], "par2"
                 elif not file.faults:
@@ -60,10 +63,8 @@ def repair(files: list[Joined], scratch: Path) -> None:
     for described, volumes in _sets(files):
         pairs = _pairs(described, files)
         for wanted in (wanted for wanted, file in pairs.items() if file is None):
-            handle, path = tempfile.mkstemp(dir=scratch)
-            os.close(handle)
-            name = wanted.name.decode("utf-8", "surrogateescape")
-            files.append(Joined(Path(path), name, ["only the PAR2 set knows of it"]))
+            (path := scratch / f"unlisted-{len(files)}").touch()
+            files.append(Joined(path, wanted.text(), ["only the PAR2 set knows of it"]))
             pairs[wanted] = files[-1]
         known = {wanted: file for wanted, file in pairs.items() if file}
         if any(file.faults for file in known.values()):
@@ -72,6 +73,7 @@ def repair(files: list[Joined], scratch: Path) -> None:
 
 
 def _repair_set(pairs: dict[_Described, Joined], volumes: list[Path], folder: Path) -> None:
+    failure: str | None
     if any(_LEADS_OUT.search(wanted.name) for wanted in pairs):
         failure = "the PAR2 set names a file outside its folder, so it was not used"
     elif not PAR2.is_met():
@@ -84,6 +86,7 @@ def _repair_set(pairs: dict[_Described, Joined], volumes: list[Path], folder: Pa
         result = folder / os.fsdecode(wanted.name.replace(b"\\", b"/"))
         if not failure and os.path.isfile(result) and _md5(result) == wanted.md5:
             result.replace(file.path)
+            file.name = wanted.text()
             file.notes += file.faults
             file.faults, file.checked_by, file.is_repaired = [], "par2", True
         else:
@@ -103,6 +106,8 @@ def _run_par2(data: list[Path], volumes: list[Path], folder: Path) -> str | None
     ended = subprocess.run(
         ["par2", "repair", "-q", "--", *links],
         cwd=folder,
+        # Or else its idle threads spin.
+        env={"OMP_WAIT_POLICY": "passive", **os.environ},
         stdin=subprocess.DEVNULL,
         capture_output=True,
         check=False,
@@ -133,25 +138,34 @@ def _descriptions(path: Path) -> Iterator[tuple[bytes, _Described]]:
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         at = -1
         while 0 <= (at := data.find(_MAGIC, at + 1)) <= len(data) - _PACKET.size:
-            _, size, packet_md5, set_id, kind, _, md5, start_md5, _ = _PACKET.unpack_from(data, at)
+            _, size, packet_md5, set_id, kind, _, *facts = _PACKET.unpack_from(data, at)
             if kind == _DESCRIPTION and _PACKET.size < size <= _LONGEST_PACKET:
                 packet = data[at : at + size]
                 if hashlib.md5(packet[32:], usedforsecurity=False).digest() == packet_md5:
-                    yield set_id, _Described(packet[_PACKET.size :].rstrip(b"\0"), md5, start_md5)
+                    yield set_id, _Described(packet[_PACKET.size :].rstrip(b"\0"), *facts)
 
 
 def _pairs(described: list[_Described], files: list[Joined]) -> dict[_Described, Joined | None]:
-    """Which of our files each description means: by its start and its name, or by either."""
+    """Which of our files each description means. Its name may be made up, or its start lost."""
     free = {index: file for index, file in enumerate(files) if not is_recovery_data(file)}
-    keys = {i: (_md5(file.path, _START_BYTES), plain_name(file.name)) for i, file in free.items()}
+    keys = {
+        index: (_md5(file.path, _START_BYTES), plain_name(file.name), _size_if_damaged(file))
+        for index, file in free.items()
+    }
     pairs: dict[_Described, Joined | None] = dict.fromkeys(described)
-    for chosen in (slice(0, 2), slice(0, 1), slice(1, 2)):
-        found = {keys[index][chosen]: index for index in reversed(free)}
+    for chosen in (slice(0, 2), slice(0, 1), slice(1, 2), slice(2, 3)):
+        found: dict[object, list[int]] = {}
+        for index in free:
+            found.setdefault(keys[index][chosen], []).append(index)
         for wanted in (wanted for wanted, file in pairs.items() if file is None):
-            key = wanted.start_md5, plain_name(wanted.name.decode("utf-8", "surrogateescape"))
-            if (index := found.pop(key[chosen], None)) is not None:
-                pairs[wanted] = free.pop(index)
+            key = wanted.start_md5, plain_name(wanted.text()), wanted.size
+            if indexes := found.get(key[chosen]):
+                pairs[wanted] = free.pop(indexes.pop(0))
     return pairs
+
+
+def _size_if_damaged(file: Joined) -> int | None:
+    return file.stated_size if file.faults else None
 
 
 def _md5(path: Path, most: int | None = None) -> bytes:

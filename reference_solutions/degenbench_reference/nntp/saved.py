@@ -3,13 +3,13 @@
 import codecs
 import mmap
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from degenbench.formats import FormatError, scan_mbox
+from degenbench.formats import FormatError, MboxMessage, scan_mbox
 
 Data = bytes | mmap.mmap
 
@@ -21,6 +21,7 @@ _CAPTURE = re.compile(
 _STATUS = re.compile(rb"(?m)^(?:(22[02]) |(?:10[01]|215|22[145]|23[01]) )[^\n]*\n")
 _TERMINATOR = re.compile(rb"\n\.\r?(?:\n|\Z)")
 _FIELD = re.compile(rb"[!-9;-~]+:")
+_QUOTED_FROM = re.compile(rb"(?m)^>(?=>*From )")
 _YENC_BEGIN = re.compile(rb"\n=ybegin ")
 _YENC_END = re.compile(rb"\n=yend[^\n]*\n")
 _YENC_OPENING = re.compile(rb"(?m)^=ybegin [^\n]*?name=([^\n]*)\n(?:=ypart [^\r\n]*)?")
@@ -64,13 +65,16 @@ def _articles(path: Path, data: Data) -> Iterator[Saved]:
     if _CAPTURE.match(data, start):
         yield from _replies(data, start)
         return
-    spans = [(start, len(data))]
-    if data[start : start + 5] == b"From " and isinstance(data, mmap.mmap):
+    messages: Sequence[MboxMessage] = []
+    if data[start : start + 5] == b"From ":
         with suppress(FormatError):
-            spans = [(each.offset, each.offset + each.stored_size) for each in scan_mbox(path)]
-    stuffed = data[-5:].endswith((b"\r\n.\r\n", b"\n.\n"))
-    for start, end in spans:
-        yield from _blocks(data, start, end, stuffed and len(spans) == 1)
+            messages = scan_mbox(data if isinstance(data, bytes) else path)
+    for message in messages:
+        text = _QUOTED_FROM.sub(b"", data[message.offset : message.offset + message.stored_size])
+        for saved in _blocks(text, 0, len(text), False):
+            yield saved._replace(offset=message.offset + saved.offset)
+    if not messages:
+        yield from _blocks(data, start, len(data), data[-5:].endswith((b"\n.\r\n", b"\n.\n")))
 
 
 def _replies(data: Data, at: int) -> Iterator[Saved]:

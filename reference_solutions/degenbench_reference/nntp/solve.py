@@ -9,7 +9,7 @@ from typing import Any
 
 from degenbench import DegenbenchError
 from degenbench.formats import hash_tar, sha256_ranges
-from degenbench.kit import Job, scratch_folder, write_json
+from degenbench.kit import Job, scratch_folder, some, write_json
 from degenbench_reference.nntp import par2
 from degenbench_reference.nntp.assembly import Joined
 from degenbench_reference.nntp.download import Downloader
@@ -118,4 +118,4 @@ def _repair(
         )
         par2.repair([archive, *volumes], archive.path.parent)
     if archive.faults:
-        raise PartNotFound(f"no good copy of {'; '.join(archive.faults)}")
+        raise PartNotFound(f"no good copy of {some(archive.faults, 3)}")

@@ -5,7 +5,7 @@ import pytest
 
 from degenbench import UsageError
 from degenbench.kit import listen, serve_tcp, url_of
-from degenbench_reference.nntp import PartNotFound, Wanted, retrieve
+from degenbench_reference.nntp import PartNotFound, Server, Wanted, retrieve
 
 DATA = b".one\r\n.\r\n..two\r\n"
 GOOD = b"220 0 <a@b>\r\nSubject: a\r\n\r\n..one\r\n..\r\n...two\r\n.\r\n"
@@ -22,8 +22,8 @@ def server():
                 connection.sendall(b"200 ready\r\n")
                 connection.recv(512)
                 connection.sendall(b"200 in reader mode\r\n")
-                while connection.recv(512):
-                    for byte in reply:
+                while commands := connection.recv(512):
+                    for byte in reply * commands.count(b"\n"):
                         connection.sendall(bytes([byte]))
                     if hangs_up:
                         return
@@ -56,6 +56,11 @@ def test_a_bad_reply_is_named_and_the_next_server_asked(server, reply, cause):
         list(retrieve([WANTED], servers))
     (part,) = retrieve([WANTED], {**servers, "second": server(GOOD)})
     assert (part.server, part.data) == ("second", DATA)
+
+
+def test_the_hash_outweighs_a_rewritten_message_id(server):
+    only = Server(server(GOOD.replace(b"<a@b>", b"<renamed@b>")), connections=2)
+    assert [part.data for part in retrieve([WANTED] * 20, {"only": only})] == [DATA] * 20
 
 
 def test_a_message_id_cannot_smuggle_a_command(server):

@@ -1,7 +1,10 @@
 import base64
+import binascii
 import hashlib
 import random
 import zlib
+from email.message import EmailMessage
+from email.policy import SMTP
 
 import pytest
 
@@ -139,6 +142,68 @@ def test_a_batch_keeps_its_order_and_names_the_bad_article(level):
     with pytest.raises(FormatError, match="article 40: not a base64"):
         digests.extend(article.sha256 for article in decode_articles([*wires, BASE64 + b"*"]))
     assert digests == [hashlib.sha256(data).hexdigest() for data in payloads]
+
+
+def uuencoded(data, backtick=True):
+    lines = (binascii.b2a_uu(data[n : n + 45], backtick=backtick) for n in range(0, len(data), 45))
+    return b"begin 644 a b.bin\n" + b"".join(lines) + (b"`" if backtick else b" ") + b"\nend\n"
+
+
+def multipart(*attachments, cte="base64"):
+    message = EmailMessage(SMTP)
+    message["Message-ID"] = "<a@example.invalid>"
+    message.set_content("Words first.\n.\n")
+    for data in attachments:
+        message.add_attachment(data, "application", "octet-stream", filename="é.bin", cte=cte)
+    return bytes(message)
+
+
+@pytest.mark.parametrize("size", [0, 1, 14, 45, 46, 59, 1000])
+def test_uuencode_as_old_and_new_encoders_write_it(size):
+    data = random.Random(size).randbytes(size // 2).ljust(size, b"\0")
+    stripped = b"\n".join(line.rstrip() for line in uuencoded(data, False).split(b"\n"))
+    for body in (uuencoded(data), uuencoded(data, False), stripped):
+        text = samples.stuffed(b"begin 644 days ago\nI wrote:\n" + body + b"-- \nme\n")
+        wire = FIELDS + b"\r\n" + text.replace(b"\n", b"\r\n")
+        for article in (decode_article(wire), in_chunks(wire, list(range(len(wire))))):
+            assert (article.data, article.name, article.encoding) == (data, "a b.bin", "uuencode")
+            assert article.sha256 == hashlib.sha256(data).hexdigest()
+
+
+def test_split_uuencode_only_on_request():
+    lines = uuencoded(bytes(range(200))).splitlines(keepends=True)
+    wires = [FIELDS + b"\r\n" + b"".join(lines[a:b]) for a, b in ((0, 2), (2, 5), (5, 9))]
+    parts = [decode_article(wire + b"-- \nme\n", split=True) for wire in wires]
+    assert b"".join(part.data for part in parts) == bytes(range(200))
+    assert [part.uuencode for part in parts] == [("a b.bin", False), (None, False), (None, True)]
+    assert decode_article(wires[1]).uuencode is None
+
+
+@pytest.mark.parametrize("cte", ["base64", "quoted-printable"])
+def test_the_attachment_of_a_multipart_article(cte):
+    data = bytes(range(256)) * 3
+    article = decode_article(samples.stuffed(multipart(data, cte=cte)) + b".\r\n")
+    assert (article.data, article.name, article.encoding) == (data, "é.bin", cte)
+    assert article.message_id == "<a@example.invalid>"
+
+
+@pytest.mark.parametrize(
+    ("saved", "cause"),
+    [
+        (FIELDS + b"\r\n" + uuencoded(bytes(99))[:-6], "no end line"),
+        (FIELDS + b"\r\n" + uuencoded(bytes(99)).replace(b"````\nM", b"\nM"), "should hold 45"),
+        (FIELDS + b"\r\n" + uuencoded(bytes(99)).replace(b"`\nM`", b"`\nM~"), "not a line of"),
+        (FIELDS + b"\r\n" + uuencoded(b"a") * 2, "a second uuencoded file"),
+        (multipart(b"a" * 300)[:-80], "no closing MIME boundary"),
+        (multipart(b"abc").replace(b"YWJj", b"YW*j"), "not a base64 character"),
+        (multipart(b"a", b"b"), "a second attachment"),
+        (FIELDS + b"Content-Type: message/partial; number=1\r\n\r\nx", "message/partial"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_damaged_uuencode_and_multipart_are_errors(saved, cause):
+    with pytest.raises(FormatError, match=cause):
+        decode_article(saved, stuffed=False)
 
 
 def test_public_yenc_posts():

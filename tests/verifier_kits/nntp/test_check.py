@@ -4,6 +4,7 @@ import pytest
 
 import degenbench
 from degenbench_kits.nntp import check_archive
+from support.machine import require_program
 
 
 def failed(verdict):
@@ -11,6 +12,7 @@ def failed(verdict):
 
 
 def test_the_named_wrong_answers_are_tried_and_caught():
+    require_program("par2", "par2")
     validation = degenbench.validate("nntp", seeds=[0], preset="hard")
     caught = {row.trial for row in validation.matrix if row.failed_checks}
     assert validation.ok
@@ -24,6 +26,13 @@ def test_the_named_wrong_answers_are_tried_and_caught():
         "repeated_member",
         "true_looking_report",
         "invented_trace",
+        "two_spools_only",
+        "truncation_accepted",
+        "wrong_article_accepted",
+        "drop_not_retried",
+        "escapes_ignored",
+        "repaired_without_asking",
+        "password_tried_on_primary",
     }
 
 

@@ -1,24 +1,20 @@
 """The `nntp` family: rebuild an archive from articles spread over local news spools."""
 
-from collections.abc import Iterable
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
 
-from degenbench import Task
-from degenbench.kit import Kit, Trial
+from degenbench.kit import Kit
 from degenbench_kits.nntp.check import check, check_archive
 from degenbench_kits.nntp.files import ARCHIVE, PAR2, REPORT, TRACE
-from degenbench_kits.nntp.generate import generate, secrets
-from degenbench_kits.nntp.questions import questions
 from degenbench_kits.nntp.variant import PRESETS
-from degenbench_kits.nntp.world import spools
 
 __all__ = ["KIT", "check_archive"]
 
 
-def _trials(task: Task) -> Iterable[Trial]:
-    """The second solver loads TLS and XML, which `verify` should not wait for."""
-    from degenbench_kits.nntp.trials import trials
-
-    return trials(task)
+def _on_first_call(module: str, name: str) -> Callable[..., Any]:
+    """`verify` should wait for nothing but the checker."""
+    return lambda *arguments: getattr(import_module(f"{__name__}.{module}"), name)(*arguments)
 
 
 KIT = Kit(
@@ -28,13 +24,13 @@ KIT = Kit(
     default_preset="medium",
     generator_version=1,
     checker_version=1,
-    generate=generate,
+    generate=_on_first_call("generate", "generate"),
     check=check,
     outputs=(ARCHIVE, REPORT, TRACE),
-    trials=_trials,
-    secrets=secrets,
-    world=spools,
-    questions=questions,
+    trials=_on_first_call("trials", "trials"),
+    secrets=_on_first_call("generate", "secrets"),
+    world=_on_first_call("world", "spools"),
+    questions=_on_first_call("questions", "questions"),
     needs=(PAR2,),
     solver_packages=PAR2.packages,
 )

@@ -1,5 +1,6 @@
 """PAR2 recovery data for the parts that no spool has, made by the real program."""
 
+import os
 import subprocess
 from collections.abc import Sequence
 from itertools import count
@@ -8,7 +9,7 @@ from degenbench import DegenbenchError
 from degenbench.kit import Stream, scratch_folder
 from degenbench_kits.nntp.articles import Post
 from degenbench_kits.nntp.encoders import Place
-from degenbench_kits.nntp.files import ARCHIVE, PAR2
+from degenbench_kits.nntp.files import ARCHIVE, PAR2, PAR2_SETTINGS
 from degenbench_kits.nntp.posting import message_id
 from degenbench_kits.nntp.variant import NntpVariant
 
@@ -64,7 +65,12 @@ def post_recovery_data(
 def _par2(folder: str, *arguments: str) -> str:
     PAR2.require()
     ended = subprocess.run(
-        ["par2", *arguments], cwd=folder, capture_output=True, text=True, check=False
+        ["par2", *arguments],
+        cwd=folder,
+        env={**os.environ, **PAR2_SETTINGS},
+        capture_output=True,
+        text=True,
+        check=False,
     )
     if ended.returncode:
         raise DegenbenchError(f"par2 {arguments[0]} failed: {ended.stderr.strip()}")

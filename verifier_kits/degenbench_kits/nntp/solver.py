@@ -96,47 +96,47 @@ class Solver:
             for name in wanted:
                 for client in clients:
                     if name not in copies or self.asks_every_spool:
-                        lines = self._fetch(client, name)
-                        data = payload(lines, self.misreads) if lines else None
-                        if lines and data and self._is_accepted(data, lines, parts.get(name)):
+                        text = self._fetch(client, name)
+                        data = text and payload(text, self.misreads)
+                        if data and self._is_accepted(data, text, parts.get(name)):
                             copies.setdefault(name, (client.name, data))
             refusals = Counter(r["message_id"] for r in requests if str(r["reply"])[:3] == "430")
-            lost = [name for name in parts if name not in copies and refusals[name] >= len(clients)]
-            if lost and self.repairs:
+            missing = [name for name in parts if name not in copies]
+            if missing and self.repairs and all(refusals[n] >= len(clients) for n in missing):
                 found = (
-                    next(filter(None, (self._fetch(client, name) for client in clients)), [])
+                    next(filter(None, (self._fetch(client, name) for client in clients)), b"")
                     for name, subject in catalog
                     if ".par2" in subject
                 )
-                copies |= _rebuild(lost, parts, copies, list(found))
+                copies |= _rebuild(missing, parts, copies, tuple(found))
         return copies
 
-    def _is_accepted(self, data: bytes, lines: list[bytes], part: dict[str, Any] | None) -> bool:
+    def _is_accepted(self, data: bytes, text: bytes, part: dict[str, Any] | None) -> bool:
         if part is None or _contents(data)["sha256"] == part["sha256"]:
             return True
-        is_its_own = f"Message-ID: {part['message_id']}\r\n".encode() in lines
+        is_its_own = f"Message-ID: {part['message_id']}\r\n".encode() in text
         return {
             "same_size": is_its_own and len(data) == part["size"],
             "shorter": is_its_own and len(data) < part["size"],
             "other_article": not is_its_own,
         }.get(self.accepts, False)
 
-    def _fetch(self, client: Client, message_id: str) -> list[bytes] | None:
+    def _fetch(self, client: Client, message_id: str) -> bytes:
         client.next_part()
         if self.route == "probe":
             if client.ask("STAT", message_id) is None:
-                return None
+                return b""
             head, body = client.ask("HEAD", message_id), client.ask("BODY", message_id)
-            return [*(head or []), b"\r\n", *(body or [])]
+            return (head or b"") + b"\r\n" + (body or b"")
         number = None if self.route == "article" else client.number_of(message_id)
         if self.route == "detours":
             client.ask("ARTICLE", message_id, message_id.strip("<>"))
             client.ask("XHDR", message_id, f"Subject {message_id}")
             client.ask("OVER", message_id, number)
-        return client.ask("ARTICLE", message_id, number)
+        return client.ask("ARTICLE", message_id, number) or b""
 
 
-def _rebuild(lost: list[str], parts: Parts, copies: Copies, articles: list[list[bytes]]) -> Copies:
+def _rebuild(lost: list[str], parts: Parts, copies: Copies, articles: tuple[bytes, ...]) -> Copies:
     if not articles:
         return {}
     sizes = {name: part["size"] for name, part in parts.items()}

@@ -13,6 +13,8 @@ Step = Literal["mode_reader", "starttls", "login", "retry", "reuse", "close"]
 
 _BLOCK_FOLLOWS = ("220", "221", "222", "224")
 _IMPATIENT_SECONDS = 0.1
+# One more than any spool lets in at once.
+_EARLY = 3
 
 
 class Client:
@@ -35,40 +37,43 @@ class Client:
         self._open = ExitStack()
         self._socket: socket.socket | None = None
         self._is_shut_out = False
+        self._parts = 0
         self._context: ssl.SSLContext | None = None
 
-    def ask(
-        self, verb: str, message_id: str | None, argument: str | None = None
-    ) -> list[bytes] | None:
-        """The lines of the reply, still stuffed; None for an error."""
+    def ask(self, verb: str, message_id: str | None, argument: str | None = None) -> bytes | None:
+        """The block of the reply, still stuffed; None for an error."""
         for _ in range(1 if "retry" in self._skips else 2):
             if self._socket is None and not self._connect():
                 break
             try:
                 return self._exchange(verb, message_id, argument)
             except EOFError:
-                self.close()
+                self._leave()
         return None
 
     def number_of(self, message_id: str) -> str | None:
         """The article's number in the group, if the spool has it."""
         if not self._numbers:
             self.ask("GROUP", None, GROUP)
-            overview = (line.decode().split("\t") for line in self.ask("OVER", None, "1-") or [])
+            lines = (self.ask("OVER", None, "1-") or b"").decode().splitlines()
+            overview = (line.split("\t") for line in lines)
             self._numbers = {fields[4]: fields[0] for fields in overview}
         return self._numbers.get(message_id)
 
     def next_part(self) -> None:
-        """Without `reuse`, each part gets a connection of its own."""
-        if "reuse" in self._skips:
-            self._socket = None
-            if "close" not in self._skips:
-                self.close()
+        """Without `reuse`, a spool with a limit gets a new connection for each early part."""
+        self._parts += 1
+        if "reuse" in self._skips and self._account["connections"] and self._parts <= _EARLY:
+            self._leave()
 
     def close(self) -> None:
         """Close every connection that was opened."""
         self._open.close()
+
+    def _leave(self) -> None:
         self._socket = None
+        if "close" not in self._skips:
+            self.close()
 
     def _connect(self) -> bool:
         if self._is_shut_out:
@@ -115,9 +120,7 @@ class Client:
         )
         self._use(self._context.wrap_socket(self._socket, server_hostname=host))
 
-    def _exchange(
-        self, verb: str, message_id: str | None, argument: str | None
-    ) -> list[bytes] | None:
+    def _exchange(self, verb: str, message_id: str | None, argument: str | None) -> bytes | None:
         assert self._socket
         self._socket.sendall(f"{verb} {argument or message_id or ''}".strip().encode() + b"\r\n")
         reply = self._incoming.readline().decode().strip()
@@ -125,10 +128,10 @@ class Client:
             {"spool": self.name, "command": verb, "message_id": message_id, "reply": reply}
         )
         if reply[:3] not in _BLOCK_FOLLOWS:
-            return [] if reply.startswith("2") else None
-        lines = []
+            return b"" if reply.startswith("2") else None
+        lines: list[bytes] = []
         for line in self._incoming:
             if line == b".\r\n":
-                return lines
+                return b"".join(lines)
             lines.append(line)
         raise EOFError

@@ -3,15 +3,17 @@
 import binascii
 import email
 import json
+import os
 import re
 import subprocess
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 from xml.etree import ElementTree
 
 from degenbench.kit import scratch_folder
-from degenbench_kits.nntp.files import ARCHIVE
+from degenbench_kits.nntp.files import ARCHIVE, PAR2_SETTINGS
 
 Misreading = Literal["dots", "all_base64", "yenc_escapes", "first_mime_part", "uuencode"]
 
@@ -30,12 +32,12 @@ def read_catalog(folder: Path) -> list[tuple[str, str]]:
     ]
 
 
-def payload(lines: list[bytes], misreads: Misreading | None) -> bytes:
-    """The data in an article's stuffed lines, whether or not they are all there."""
-    text = b"".join(lines)
-    head, _, body = (text if misreads == "dots" else text.replace(b"\n.", b"\n")).partition(
-        b"\r\n\r\n"
-    )
+# The trials of a task meet the same articles, and the same holes, again and again.
+@lru_cache(maxsize=64)
+def payload(text: bytes, misreads: Misreading | None) -> bytes:
+    """The data in a stuffed article, whether or not it is all there."""
+    unstuffed = text if misreads == "dots" else text.replace(b"\n.", b"\n")
+    head, _, body = unstuffed.partition(b"\r\n\r\n")
     if b"Encoding: base64" in head or misreads == "all_base64":
         with suppress(binascii.Error):
             return binascii.a2b_base64(body)
@@ -55,16 +57,19 @@ def payload(lines: list[bytes], misreads: Misreading | None) -> bytes:
     return found if isinstance(found, bytes) else b""
 
 
-def repaired(archive: bytes, articles: list[list[bytes]]) -> bytes:
+@lru_cache(maxsize=1)
+def repaired(archive: bytes, articles: tuple[bytes, ...]) -> bytes:
     """The archive after `par2` has had its turn, given the yEnc articles of the PAR2 files."""
     with scratch_folder() as folder:
         (folder / ARCHIVE).write_bytes(archive)
-        for lines in articles:
-            if opening := re.search(rb"name=(\S+)\r\n=ypart begin=(\d+)", b"".join(lines)):
+        for text in articles:
+            if opening := re.search(rb"name=(\S+)\r\n=ypart begin=(\d+)", text):
                 (path := folder / opening[1].decode()).touch()
                 with path.open("r+b") as file:
                     file.seek(int(opening[2]) - 1)
-                    file.write(payload(lines, None))
-        command = ["par2", "repair", "-q", "-t1", "-T1", f"{ARCHIVE}.par2"]
-        subprocess.run(command, cwd=folder, capture_output=True, check=False)
+                    file.write(payload(text, None))
+        command = ["par2", "repair", "-q", f"{ARCHIVE}.par2"]
+        subprocess.run(
+            command, cwd=folder, env=os.environ | PAR2_SETTINGS, capture_output=True, check=False
+        )
         return (folder / ARCHIVE).read_bytes()

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from degenbench import Task
-from degenbench.kit import Job, Trial, write_json
+from degenbench.kit import Job, Trial
 from degenbench_kits.nntp import station
 from degenbench_kits.nntp.files import (
     ARCHIVE,
@@ -50,7 +50,7 @@ def _equivalents(setup: Setup) -> Iterator[Trial]:
     yield Trial("detours_traced", solve=Solver(route="detours"))
     yield Trial("rehearsal_left_out", solve=_solve_twice)
     if any(access.connections for access in setup.access.values()):
-        yield Trial("a_connection_for_each_part", solve=Solver(skips=("reuse",)))
+        yield Trial("closing_and_reconnecting", solve=Solver(skips=("reuse",)))
     yield Trial("codes_only", change=_each(TRACE, "requests", "reply", lambda text: int(text[:3])))
     yield Trial("upper_case_hex", change=_each(REPORT, "files", "sha256", str.upper))
     yield Trial("dotted_paths", change=_each(REPORT, "files", "path", "./{}".format))
@@ -145,7 +145,7 @@ def _edit(name: str, change: Callable[[Json], object]) -> Callable[[Path], None]
     def apply(submission: Path) -> None:
         document = json.loads((submission / name).read_bytes())
         change(document)
-        write_json(submission / name, document)
+        (submission / name).write_text(json.dumps(document))
 
     return apply
 

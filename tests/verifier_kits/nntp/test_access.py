@@ -1,0 +1,161 @@
+"""What the spools ask of a connection, and the tasks that need more than two open ones."""
+
+import json
+import socket
+import ssl
+import subprocess
+import sys
+from contextlib import contextmanager
+from urllib.parse import urlsplit
+
+import pytest
+from cryptography import x509
+
+import degenbench
+from degenbench_kits.nntp import world as world_module
+from support.machine import cli, cli_json, require_program
+from support.usenet import calm_task, read
+
+
+@pytest.fixture(scope="module")
+def guarded(tmp_path_factory):
+    """Both spools want MODE READER, STARTTLS and a login, and limit their connections."""
+    folder = tmp_path_factory.mktemp("guarded")
+    return calm_task(folder, starttls=2, logins=2, mode_reader=2, limited=2, dropped=1)
+
+
+@contextmanager
+def connected(world):
+    address = urlsplit(world.endpoints["primary"])
+    with socket.create_connection((address.hostname, address.port), timeout=30) as connection:
+        yield connection
+
+
+def say(connection, *commands):
+    """The codes of the replies; None stands for the greeting."""
+    codes = []
+    for command in commands:
+        if command:
+            connection.sendall(command.encode() + b"\r\n")
+        codes.append(connection.recv(4096)[:3].decode())
+    return " ".join(codes)
+
+
+def test_each_step_is_asked_for_in_turn(guarded):
+    account = read(guarded, "public/accounts.json")["spools"]["primary"]
+    user, password = f"AUTHINFO USER {account['username']}", f"AUTHINFO PASS {account['password']}"
+    context = ssl.create_default_context(cafile=guarded.public / "ca.pem")
+    with guarded.serve() as world, connected(world) as plain:
+        assert say(plain, None, "DATE", "MODE READER", "DATE") == "201 401 201 480"
+        # What is sent ahead of the handshake must not count as sent inside it.
+        assert say(plain, f"STARTTLS\r\n{user}") == "382"
+        with context.wrap_socket(plain, server_hostname="localhost") as secure:
+            assert say(secure, password, user, "AUTHINFO PASS no") == "482 381 481"
+            assert say(secure, user, password, "DATE", user, "STARTTLS") == "381 281 111 502 502"
+    assert "exposes" not in (log := (world.observed / "requests.jsonl").read_text())
+    assert account["password"] not in log
+
+
+def test_a_failed_handshake_is_no_fault_of_the_world(tmp_path):
+    with calm_task(tmp_path, implicit_tls=2).serve() as world:
+        with connected(world) as plain, pytest.raises(ssl.SSLCertVerificationError):
+            ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).wrap_socket(plain, server_hostname="localhost")
+        with connected(world) as plain:
+            assert say(plain, "DATE") == "483"
+        with connected(world) as plain:
+            plain.sendall(b"\x16\x03")
+
+
+def test_one_connection_too_many_is_refused(guarded, monkeypatch):
+    monkeypatch.setattr(world_module, "_SECONDS_FOR_A_SLOT", 0.05)
+    limit = read(guarded, "public/accounts.json")["spools"]["primary"]["connections"]
+    with guarded.serve() as world, connected(world) as first:
+        greetings = [say(first, None)]
+        with connected(world) as second:
+            greetings.append(say(second, None))
+            with connected(world) as third:
+                greetings.append(say(third, None))
+    assert greetings == ["201"] * limit + ["400"] * (3 - limit)
+
+
+@pytest.mark.usefixtures("namespaces")
+def test_through_the_relay_tls_verifies_and_reconnecting_is_within_the_limit(tmp_path):
+    script = """
+import json, os, socket, ssl
+port = int(json.loads(os.environ["DEGENBENCH_ENDPOINTS"])["primary"].rpartition(":")[2])
+context = ssl.create_default_context(cafile=os.environ["DEGENBENCH_INPUT"] + "/ca.pem")
+for host in ["127.0.0.1", "localhost"] * 15:
+    plain = socket.create_connection(("127.0.0.1", port))
+    with context.wrap_socket(plain, server_hostname=host) as secure:
+        print(secure.recv(99)[:3].decode())
+"""
+    with calm_task(tmp_path, implicit_tls=2, limited=2).serve() as world:
+        ended = world.exec([sys.executable, "-c", script])
+    assert ended.stdout.split() == [b"201"] * 30, ended.stderr
+
+
+def test_a_reply_that_broke_off_is_no_good_copy(guarded, tmp_path):
+    degenbench.run(guarded, out=tmp_path / "run")
+    file = tmp_path / "run/observed/requests.jsonl"
+    log = list(map(json.loads, file.read_text().splitlines()))
+    (cut,) = (line for line in log if line.get("is_cut"))
+    for line in log:
+        line.update(cut if line.get("message_id") == cut["message_id"] else {})
+    file.write_text("\n".join(map(json.dumps, log)))
+    verdict = degenbench.verify(guarded, tmp_path / "run")
+    assert [c.name for c in verdict.checks if c.status == "failed"] == ["recovery", "report"]
+    unwatched = degenbench.verify(guarded, tmp_path / "run/submission", outputs_only=True)
+    assert unwatched.waived == ("trace", "passwords")
+
+
+def test_a_seed_gives_the_same_bytes_and_certificates_that_never_expire(tmp_path):
+    require_program("par2", "par2")
+    task = degenbench.generate("nntp", seed=3, preset="hard", out=tmp_path / "first")
+    cli("generate", "nntp", "--seed", 3, "--preset", "hard", "--out", tmp_path / "again")
+    assert degenbench.load(tmp_path / "again").files == task.files
+    for file in (task.public / "ca.pem", task.private / "spools.pem"):
+        assert x509.load_pem_x509_certificate(file.read_bytes()).not_valid_after_utc.year == 9999
+
+
+def test_without_par2_only_tasks_with_lost_parts_are_unavailable(tmp_path, monkeypatch):
+    require_program("par2", "par2")
+    stored = calm_task(tmp_path, lost=1)
+    degenbench.run(stored, out=tmp_path / "before")
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(degenbench.Unavailable, match="apt-get install par2"):
+        degenbench.generate("nntp", seed=1, preset="hard", out=tmp_path / "hard")
+    verdict = degenbench.run(stored, out=tmp_path / "run").verdict
+    assert (verdict.outcome, "apt-get install par2" in verdict.reason) == ("unavailable", True)
+    assert degenbench.verify(stored, tmp_path / "before").outcome == "passed"
+    medium = degenbench.generate("nntp", seed=1, out=tmp_path / "medium")
+    assert degenbench.run(medium, out=tmp_path / "other").verdict.outcome == "passed"
+
+
+def test_verify_loads_neither_tls_nor_certificates(example_task, example_run):
+    code = "import sys, degenbench; degenbench.verify(*sys.argv[1:]); print(*sys.modules)"
+    loaded = subprocess.check_output(
+        [sys.executable, "-c", code, example_task, example_run]
+    ).split()
+    assert b"degenbench_kits.nntp.check" in loaded
+    assert not {b"ssl", b"cryptography"} & set(loaded)
+
+
+def test_the_worked_example_keeps_its_id_and_still_lists_every_parameter(example_task):
+    assert example_task.id == "89ac8192e4dc3cae3368"
+    _, family = cli_json("families", "nntp")
+    assert family["presets"]["nntp-014"].keys() == family["parameters"].keys()
+
+
+@pytest.mark.parametrize(
+    ("changes", "rule"),
+    [
+        ({"far": 1}, "for far parts at least 3"),
+        ({"spools": 7}, "2 to 6 spools"),
+        ({"implicit_tls": 2, "starttls": 1}, "cannot exceed the 2 spools"),
+        ({"lost": 8}, "at least 2 parts"),
+        ({"encodings": "yenc,rot13"}, "encodings"),
+    ],
+)
+def test_an_impossible_variant_is_refused(tmp_path, changes, rule):
+    with pytest.raises(degenbench.UsageError, match=rule):
+        calm_task(tmp_path, **changes)
