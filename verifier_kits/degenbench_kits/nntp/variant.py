@@ -187,7 +187,7 @@ _CHANGES: dict[str, dict[str, object]] = {
         "dropped": (1, 2),
         "lost": (1, 2),
         "implicit_tls": 1,
-        "starttls": (1, 2),
+        "starttls": 1,
         "logins": (2, 3),
         "mode_reader": (1, 2),
         "limited": (1, 2),
