@@ -153,7 +153,11 @@ class Assembly:
         total = self._subject.total
         if stated == end or not any(piece.yenc for piece in pieces):
             return
-        is_all_there = len(pieces) == total or _file_crc32(pieces) == _crc32(pieces)
+        # Where all parts agree on more and the last is a full one, the count is what is wrong.
+        goes_on = (stated or 0) > end and len(pieces) > 1 and pieces[-1].size == pieces[0].size
+        is_all_there = (len(pieces) == total and not goes_on) or (
+            _file_crc32(pieces) == _crc32(pieces)
+        )
         if stated and stated > end and not is_all_there:
             joined.faults.append(f"missing bytes {end:,} to {stated - 1:,}")
         elif total and len(pieces) + len(self._lost) < total and not is_all_there:

@@ -155,7 +155,7 @@ def test_made_up_names_sizes_and_totals_are_ignored(get):
 @pytest.mark.parametrize(
     ("listed", "fault"), [((1, 2), "bytes 4,000 to 5,999"), ((2, 3), "bytes 0 to 1,999")]
 )
-@pytest.mark.parametrize("subject", [SUBJECT, "no counter"])
+@pytest.mark.parametrize("subject", [SUBJECT, "no counter", "a wrong counter (1/2)"])
 def test_an_nzb_that_leaves_a_part_out(get, listed, fault, subject):
     delivery, files = get(POST, files=[(subject, [f"<p{n}@x>" for n in listed])])
     assert (delivery.files[0].faults, list(files)) == ((f"missing {fault}",), ["data.bin.damaged"])
