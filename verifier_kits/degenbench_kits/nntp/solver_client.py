@@ -3,6 +3,7 @@
 import socket
 import ssl
 from contextlib import ExitStack, suppress
+from math import inf
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
@@ -84,8 +85,8 @@ class Client:
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         if tls == "implicit":
             self._secure(address.hostname)
-        self._is_shut_out = not self._is_greeted()
-        if self._is_shut_out:
+        if not self._is_greeted():
+            self._is_shut_out, self._socket = True, None
             return False
         if self._account and "mode_reader" not in self._skips:
             self._exchange("MODE", None, "READER")
@@ -102,7 +103,8 @@ class Client:
     def _is_greeted(self) -> bool:
         assert self._socket
         # A full spool waits before it refuses, and a solver that never closes would wait in vain.
-        self._socket.settimeout(_IMPATIENT_SECONDS if "close" in self._skips else None)
+        is_full = "close" in self._skips and self._parts > (self._account["connections"] or inf)
+        self._socket.settimeout(_IMPATIENT_SECONDS if is_full else None)
         with suppress(TimeoutError):
             greeting = self._incoming.readline()
             self._socket.settimeout(None)
