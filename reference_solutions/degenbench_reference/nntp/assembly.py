@@ -10,7 +10,7 @@ from degenbench.formats import Article, UuencodePart, YencPart
 from degenbench.kit import some
 from degenbench_reference.nntp.crc import joined_crc32
 from degenbench_reference.nntp.names import Subject
-from degenbench_reference.nntp.payload import holds_a_file
+from degenbench_reference.nntp.payload import header, holds_a_file
 
 MOST_FILE_BYTES = 256 << 30
 
@@ -42,6 +42,9 @@ def objection(article: Article) -> str | None:
     """Why an article that decodes is still of no use, if it is not."""
     if not holds_a_file(article):
         return "the article holds only text"
+    is_inline = article.yenc or article.uuencode
+    if not is_inline and header(article, "content-type").lower().startswith("message/partial"):
+        return "message/partial articles are not supported"
     if article.yenc and article.yenc.offset > MOST_FILE_BYTES:
         return f"the part would lie beyond {MOST_FILE_BYTES:,} bytes, the limit for a file"
     return None

@@ -79,10 +79,8 @@ def _declared_encoding(fields: bytes, body_start: int) -> str:
         if field[1] == b"type":
             if value.startswith(b"multipart/"):
                 return "multipart"
-            if not value.startswith(b"message/partial"):
-                continue
-            cause = "a message/partial article cannot be decoded by itself"
-        elif encoding not in (None, token := value.decode("latin-1") or "7bit"):
+            continue
+        if encoding not in (None, token := value.decode("latin-1") or "7bit"):
             cause = "two different Content-Transfer-Encoding fields"
         elif token in ("base64", "quoted-printable", *_UNENCODED):
             encoding = token

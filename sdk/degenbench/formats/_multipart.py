@@ -8,6 +8,7 @@ from degenbench.formats._mail.message import head_size, mail_headers
 from degenbench.formats._mail.mime import MOST_DEPTH, _first_word, _parameter, _parts, decode_words
 
 _SIGNATURE = re.compile(r"application/(x-)?(pgp|pkcs7)-signature")
+_COMMENT = re.compile(r"\([^()]*\)")
 _INLINE_FILE = re.compile(rb"(?m)^(?:=ybegin |begin +[0-7]{3})")
 
 
@@ -34,7 +35,8 @@ def candidates(
         part, at = body[start - 2 : end - 2], offset + start - 2
         size = head_size(part)
         headers = mail_headers(part)
-        kind = _first_word(headers.get("content-type", "")) or "text/plain"
+        declared = _COMMENT.sub("", headers.get("content-type", "")).strip(' \t";')
+        kind = _first_word(declared) or "text/plain"
         if kind.startswith("multipart/"):
             yield from candidates(part[:size], part[size:], at + size, depth + 1)
             continue

@@ -77,6 +77,7 @@ def without(articles, *names):
         (on_the_wire("<p1@x>", POST["<p1@x>"]), "another Message-ID, <p1@x>"),
         (on_the_wire("<p2@x>", POST["<p1@x>"]), "another Message-ID, <p1@x>"),
         (on_the_wire("<p2@x>", article("<p2@x>", b"Removed.\r\n")), "only text"),
+        (b"220 0\r\nContent-Type: message/partial\r\n\r\nx\r\n.\r\n", "not supported"),
         (SECOND[:900], "closed in mid-article"),
         (b"\xff\xd8\x1b[2J\r\n", "not NNTP"),
         (b"221 0 <p2@x>\r\nSubject: x\r\n.\r\n", "answered with 221"),

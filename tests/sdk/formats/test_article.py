@@ -197,7 +197,6 @@ def test_the_attachment_of_a_multipart_article(cte):
         (multipart(b"a" * 300)[:-80], "no closing MIME boundary"),
         (multipart(b"abc").replace(b"YWJj", b"YW*j"), "not a base64 character"),
         (multipart(b"a", b"b"), "a second attachment"),
-        (FIELDS + b"Content-Type: message/partial; number=1\r\n\r\nx", "message/partial"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -49,9 +49,12 @@ def test_each_step_is_asked_for_in_turn(guarded):
         assert say(plain, None, "DATE", "MODE READER", "DATE") == "201 401 201 480"
         # What is sent ahead of the handshake must not count as sent inside it.
         assert say(plain, f"STARTTLS\r\n{user}") == "382"
-        with context.wrap_socket(plain, server_hostname="localhost") as secure:
+        strictly = {"server_hostname": "localhost", "suppress_ragged_eofs": False}
+        context.options &= ~getattr(ssl, "OP_IGNORE_UNEXPECTED_EOF", 0)
+        with context.wrap_socket(plain, **strictly) as secure:
             assert say(secure, password, user, "AUTHINFO PASS no") == "482 381 481"
             assert say(secure, user, password, "DATE", user, "STARTTLS") == "381 281 111 502 502"
+            assert say(secure, "QUIT", None) == "205 "
     assert "exposes" not in (log := (world.observed / "requests.jsonl").read_text())
     assert account["password"] not in log
 

@@ -28,10 +28,8 @@ _SECONDS_TO_LINGER = 5.0
 @contextmanager
 def spools(site: Site) -> Iterator[LiveWorld]:
     """Serve each spool on a port of its own."""
-    held, setup = (
-        site.task.read_model(files.SPOOLS, files.Spools).articles,
-        files.setup_of(site.task),
-    )
+    held = site.task.read_model(files.SPOOLS, files.Spools).articles
+    setup = files.setup_of(site.task)
     if setup.recovery_data:
         # No solver could succeed without it, and that must not count against one.
         files.PAR2.require()
@@ -113,6 +111,7 @@ class _Server:
             connection.dup(), server_side=True, do_handshake_on_connect=False
         )
         stack.enter_context(channel).do_handshake()
+        stack.callback(_end_tls, channel)
         gate.secure()
         return channel
 
@@ -150,6 +149,13 @@ def _lines(incoming: BinaryIO) -> Iterator[bytes]:
             if not (rest := incoming.readline(1 << 16)):
                 return
         yield line
+
+
+def _end_tls(channel: "ssl.SSLSocket") -> None:
+    """Say so, since strict clients take a bare close for an error, but wait for no answer."""
+    channel.setblocking(False)
+    with suppress(OSError):
+        channel.unwrap()
 
 
 def _linger(connection: socket.socket) -> None:
