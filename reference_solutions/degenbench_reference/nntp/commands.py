@@ -109,8 +109,8 @@ def _spare(out: Path, inputs: list[Path | None]) -> None:
 
 def _output(delivery: Delivery, out: Path) -> Output:
     rows = [
-        (file.status, f"{file.size:,}", file.checked_by or "unchecked", tidy(file.name))
-        for file in delivery.files
+        (f.status, f"{f.size:,}", "" if f.faults else f.checked_by or "unchecked", tidy(f.name))
+        for f in delivery.files
     ]
     lines = table(rows).split("\n") if rows else []
     for file in delivery.files:

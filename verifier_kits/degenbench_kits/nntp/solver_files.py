@@ -50,7 +50,10 @@ def payload(text: bytes, misreads: Misreading | None) -> bytes:
             data = re.sub(rb"(?s)=(.)", lambda escape: bytes([(escape[1][0] - 64) % 256]), data)
         return data.translate(_MINUS_42)
     if body.startswith(b"begin ") and misreads != "uuencode":
-        return b"".join(binascii.a2b_uu(line) for line in body.splitlines()[1:] if line != b"end")
+        # A line of 14 bytes begins with a dot, and is no uuencode if that stays doubled.
+        with suppress(binascii.Error):
+            return b"".join(map(binascii.a2b_uu, body.removesuffix(b"end\r\n").splitlines()[1:]))
+        return b""
     parts = email.message_from_bytes(head + b"\r\n\r\n" + body).walk()
     leaves = [part for part in parts if not part.is_multipart()]
     found = leaves[0 if misreads == "first_mime_part" else -1].get_payload(decode=True)
