@@ -2,6 +2,8 @@
 
 import platform
 
+from pydantic_core import to_jsonable_python
+
 import degenbench_native
 from degenbench._errors import DegenbenchError, Unavailable
 from degenbench._generate import known_kit
@@ -64,7 +66,8 @@ def describe_family(name: str) -> Family:
         outputs=tuple(kit.outputs),
         default_preset=kit.default_preset,
         parameters={key: field.description or "" for key, field in fields.items()},
-        presets={key: preset.model_dump(mode="json") for key, preset in kit.presets.items()},
+        # Field by field, because a variant may leave defaults out of what it stores.
+        presets={key: to_jsonable_python(dict(preset)) for key, preset in kit.presets.items()},
     )
 
 

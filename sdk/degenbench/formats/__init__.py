@@ -7,6 +7,7 @@ from degenbench._lazy import lazy_names
 from degenbench.formats._article import Article, ArticleDecoder, decode_article, decode_articles
 from degenbench.formats._hashing import HashedFile, hash_folder, sha256_many, sha256_ranges
 from degenbench.formats._listings import hash_tar, scan_mbox
+from degenbench.formats._uuencode import UuencodePart
 from degenbench.formats._yenc import YencPart
 from degenbench_native import MboxMessage, TarMember, kernels
 
@@ -42,6 +43,7 @@ __all__ = [
     "MboxMessage",
     "Table",
     "TarMember",
+    "UuencodePart",
     "YencPart",
     "decode_article",
     "decode_articles",

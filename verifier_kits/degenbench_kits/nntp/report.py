@@ -4,9 +4,20 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import TypeVar
 
+from pydantic import Field
+
 from degenbench.kit import Mismatch, Value, some
 from degenbench_kits.nntp.archive import Measured
-from degenbench_kits.nntp.files import CatalogFigures, Contents, File, Part, SpoolName, Truth
+from degenbench_kits.nntp.files import (
+    REBUILT,
+    CatalogFigures,
+    Contents,
+    File,
+    Part,
+    SpoolName,
+    Truth,
+)
+from degenbench_kits.nntp.trace import Pairs
 
 T = TypeVar("T")
 
@@ -21,14 +32,12 @@ class Report(Value):
     """The contents of `integrity-report.json`."""
 
     catalog: CatalogFigures
-    parts: list[ReportedPart]
+    parts: list[ReportedPart] = Field(fail_fast=True)
     archive: Contents
-    files: list[File]
+    files: list[File] = Field(fail_fast=True)
 
 
-def is_true(
-    report: Report, found: Measured, truth: Truth, delivered: set[tuple[str, str | None]] | None
-) -> str:
+def is_true(report: Report, found: Measured, truth: Truth, delivered: Pairs | None) -> str:
     """Every figure is computed again. `delivered` comes from the trace, if that is readable."""
     said, real = report.catalog, truth.catalog
     for name in ("entries", "unique"):
@@ -50,14 +59,16 @@ def is_true(
         ((file.path.removeprefix("./"), file.size, file.sha256) for file in report.files),
         ((m.path.removeprefix("./"), m.size, m.sha256) for m in found.members),
     )
-    if misattributed := [
-        part.number
-        for part in report.parts
-        if part.spool not in truth.intact_on[part.message_id]
-        or (delivered is not None and (part.spool, part.message_id) not in delivered)
-    ]:
+    if misattributed := [p.number for p in report.parts if not _came_from(p, truth, delivered)]:
         raise Mismatch(f"the spool named for these parts gave no good copy: {some(misattributed)}")
     return "every figure is true of the catalog and of the delivered archive"
+
+
+def _came_from(part: ReportedPart, truth: Truth, delivered: Pairs | None) -> bool:
+    if not (holders := truth.intact_on[part.message_id]):
+        return part.spool == REBUILT
+    is_traced = delivered is None or (part.spool, part.message_id) in delivered
+    return part.spool in holders and is_traced
 
 
 def _require_same(section: str, said: Iterable[T], real: Iterable[T]) -> None:

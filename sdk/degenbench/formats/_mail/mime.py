@@ -64,23 +64,23 @@ def _walk(data: bytes, start: int, end: int, default: str, depth: int) -> Iterat
     body = start + head_size(data, start, end)
     headers = mail_headers(data[start:body])
     declared, disposition = (headers.get(f"content-{name}", "") for name in ("type", "disposition"))
-    kind = _first_word(declared) or default
-    boundary = kind.startswith("multipart/") and _parameter(declared, "boundary")
-    if boundary and (parts := list(_parts(data, body, end, boundary.encode()))):
+    kind = first_word(declared) or default
+    boundary = kind.startswith("multipart/") and parameter_of(declared, "boundary")
+    if boundary and (parts := list(part_spans(data, body, end, boundary.encode()))):
         inner = _MESSAGES[0] if kind == "multipart/digest" else "text/plain"
         for part in parts:
             yield from _walk(data, *part, inner, depth + 1)
         return
-    name = _parameter(disposition, "filename") or _parameter(declared, "name")
-    if name or _first_word(disposition) == "attachment" or not kind.startswith("text/"):
-        encoding = _first_word(headers.get("content-transfer-encoding", ""))
+    name = parameter_of(disposition, "filename") or parameter_of(declared, "name")
+    if name or first_word(disposition) == "attachment" or not kind.startswith("text/"):
+        encoding = first_word(headers.get("content-transfer-encoding", ""))
         decoded = _decode(data[body:end], encoding)
         yield MailAttachment(decode_words(name) if name else None, kind, decoded)
         if kind in _MESSAGES:
             yield from _walk(decoded, 0, len(decoded), "text/plain", depth + 1)
 
 
-def _parts(data: bytes, body: int, end: int, boundary: bytes) -> Iterator[tuple[int, int]]:
+def part_spans(data: bytes, body: int, end: int, boundary: bytes) -> Iterator[tuple[int, int]]:
     """Where each part lies. Without a closing boundary, the last one runs to the end."""
     delimiter, start, at = b"\n--" + boundary, None, body - 2
     while (at := data.find(delimiter, at + 1, end)) >= 0:
@@ -98,11 +98,12 @@ def _parts(data: bytes, body: int, end: int, boundary: bytes) -> Iterator[tuple[
         yield start, end
 
 
-def _first_word(value: str) -> str:
+def first_word(value: str) -> str:
+    """A header's value without its parameters, in lower case."""
     return re.split(r"[\s;(]", value, maxsplit=1)[0].strip('"').lower()
 
 
-def _parameter(header: str, name: str) -> str | None:
+def parameter_of(header: str, name: str) -> str | None:
     """The RFC 2231 form wins over the plain one, which is there for older readers."""
     values = {
         key.lower(): re.sub(r'\\(["\\])', r"\1", quoted) or bare.strip()
