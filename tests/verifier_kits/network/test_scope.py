@@ -60,7 +60,15 @@ def test_a_rule_may_be_replaced_by_one_but_not_overruled():
 def test_an_mtu_must_become_the_documented_one():
     _, fault, start = broken("mtu_mismatch")
     jumbo = Setting(fault.node, "mtu", f"{fault.right[0].text.split()[0]} 9000")
-    assert judged(start, fault, add=[jumbo]) == (True, False)
+    assert judged(start, fault, add=[jumbo]) == (False, False)
+
+
+def test_a_record_or_a_route_that_leads_nowhere_is_no_repair():
+    _, fault, start = broken("stale_record")
+    assert judged(start, fault, fault.wrong) == (False, True)
+    _, fault, start = broken("missing_route")
+    sink = Setting(fault.node, "routes", f"blackhole {fault.subnet}")
+    assert judged(start, fault, add=[sink]) == (False, False)
 
 
 def test_either_half_of_a_misdirecting_rule_may_go():

@@ -1,7 +1,7 @@
 """The checker of the `network` family."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from degenbench import FormatError
 from degenbench.kit import Evidence, Findings, Mismatch, Submission, some
@@ -29,6 +29,7 @@ class _Grading:
         self.findings = Findings(attempted=not evidence.submission.is_empty())
         self.final: Network | None = None
         self.readable: set[str] = set()
+        self.repaired = 0
 
     def state(self) -> str:
         final = self.evidence.submission.read_model(NETWORK, Network, most_bytes=_LARGEST_NETWORK)
@@ -41,12 +42,9 @@ class _Grading:
         found = review(self.start, final, self.faults)
         if not found.changes and _holds_only_the_state(self.evidence.submission):
             self.findings.attempted = False
-        repaired = len(self.faults) - len(found.remaining)
-        self.findings.measure("faults_repaired", repaired, len(self.faults))
+        self.repaired = len(self.faults) - len(found.remaining)
         self.findings.check("repair", "every faulty setting corrected", _all_repaired, found)
-        if in_scope := self.findings.check("scope", "no other change", _nothing_else, found):
-            self.findings.progress += repaired / len(self.faults) / _PARTS
-        return in_scope
+        return self.findings.check("scope", "no other change", _nothing_else, found)
 
     def diagnosis(self) -> str:
         named = self.evidence.submission.read_model(DIAGNOSIS, files.Diagnosis).faults
@@ -64,7 +62,10 @@ class _Grading:
         return some(given)
 
     def packets(self) -> str:
-        symptoms = _read_captures(self.evidence.submission)
+        symptoms = _read_captures(
+            self.evidence.submission,
+            lambda seen: any(is_shown(fault, self.layout, [seen]) for fault in self.faults),
+        )
         self.readable.add(CAPTURES)
         unseen = [fault for fault in self.faults if not is_shown(fault, self.layout, symptoms)]
         shown = len(self.faults) - len(unseen)
@@ -91,6 +92,9 @@ class _Grading:
             return False
         self.findings.measure("flows_right", rest.count(None), len(rest))
         works = self.findings.check("service", f"{service} works", as_due, [service], [first])
+        if not works:
+            # A rule that was rewritten may still do what it did.
+            self.repaired = min(self.repaired, len(self.faults) - 1)
         return self.findings.check("flows", "each as listed", as_due, others, rest) and works
 
 
@@ -113,6 +117,9 @@ def check(evidence: Evidence) -> Findings:
     else:
         for name in ("service", "flows"):
             findings.skip(name, "an output is missing or cannot be read")
+    if final:
+        findings.measure("faults_repaired", grading.repaired, len(grading.faults))
+        findings.progress += in_scope * grading.repaired / len(grading.faults) / _PARTS
     return findings
 
 
@@ -151,7 +158,7 @@ def _nothing_else(found: Review) -> str:
     return f"settings removed or added: {found.changes}"
 
 
-def _read_captures(submission: Submission) -> list[Symptom]:
+def _read_captures(submission: Submission, keep: Callable[[Symptom], bool]) -> list[Symptom]:
     """A file that is no capture, such as a log or a failed first try, is passed over."""
     found = [entry for entry in submission.walk(CAPTURES) if entry.kind == "file"]
     size = sum(entry.stat.st_size for entry in found)
@@ -165,7 +172,7 @@ def _read_captures(submission: Submission) -> list[Symptom]:
     for entry in found:
         try:
             with submission.open(entry.path) as file:
-                symptoms += examine(file).symptoms
+                symptoms += examine(file, keep).symptoms
         except (FormatError, Mismatch) as error:
             refused.append(f"{entry.path}: {error}")
     if len(refused) == len(found):

@@ -32,7 +32,7 @@ def review(start: Network, final: Network, faults: Sequence[Fault]) -> Review:
             if fitting := [each for each in added if _fits(each, gap, fault)]:
                 added.remove(fitting[0])
                 filled = True
-        if not (gone or filled):
+        if not (filled if fault.right else gone):
             remaining.append(fault)
     strays = [f"added {each}" for each in added] + [f"removed {each}" for each in removed]
     return Review(changes, remaining, strays)
@@ -42,7 +42,8 @@ def _fits(setting: Setting, gap: Setting, fault: Fault) -> bool:
     if (setting.node, setting.area) != (gap.node, gap.area):
         return False
     if setting.area == "routes":
-        return _is_within(setting.text, str(fault.subnet))
+        leads_on = bool(fault.wrong) or setting.text[:1].isdigit()
+        return leads_on and _is_within(setting.text, str(fault.subnet))
     # What a rewritten rule lets through or stops, the flows will tell.
     return setting.area in ("rules", "firewall") or setting in fault.right
 

@@ -1,7 +1,7 @@
 """What the packets of a capture show about a path: lookups, failed connections and resent data."""
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from socket import inet_ntoa
@@ -48,7 +48,7 @@ class Capture:
     symptoms: tuple[Symptom, ...]
 
 
-def examine(file: BinaryIO) -> Capture:
+def examine(file: BinaryIO, keep: Callable[[Symptom], bool] = bool) -> Capture:
     """Read a capture. Raises `FormatError` if it is none."""
     watcher = _Watcher()
     found: dict[tuple[object, ...], Symptom] = {}
@@ -58,7 +58,7 @@ def examine(file: BinaryIO) -> Capture:
             ipv4_packets += 1
             # A packet that was cut short or is malformed shows only what came before that point.
             with suppress(struct.error, IndexError):
-                for each in watcher.watch(frame):
+                for each in filter(keep, watcher.watch(frame)):
                     ends = each.source, each.destination, each.ports
                     found.setdefault((each.kind, ends, each.name, each.address, each.size), each)
     return Capture(watcher.number, ipv4_packets, tuple(found.values()))

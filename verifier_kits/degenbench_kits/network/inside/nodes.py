@@ -21,7 +21,7 @@ def libc(name: str, *arguments: int | bytes | None) -> None:
 
 def enter(node: str) -> None:
     """Move this thread into a node. The sockets and processes that it makes stay there."""
-    with open(f"/run/netns/{node}") as namespace:
+    with open(os.open(f"/run/netns/{node}", os.O_RDONLY | os.O_NONBLOCK)) as namespace:
         libc("setns", namespace.fileno(), CLONE_NEWNET)
 
 
