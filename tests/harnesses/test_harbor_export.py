@@ -124,7 +124,7 @@ def test_options_reach_the_task_and_the_key_stays_behind(tmp_path):
     _, task = cli_json("generate", "nntp", "--seed", 5, *options, "--out", tmp_path / "task")
     options += ["--base-image", "example.invalid/base:1", "--no-network", "--out", tmp_path / "set"]
     assert cli("export", "harbor", "nntp", "--seeds", 5, *options).returncode == 0
-    folder = tmp_path / "set" / f"nntp-{task['id']}"
+    folder = tmp_path / "set" / f"nntp-guided-{task['id']}"
     metadata = read_toml(folder / "task.toml")["metadata"]
     assert (metadata["task_digest"], metadata["keyed"]) == (task["digest"], True)
     assert read_toml(folder / "task.toml")["agent"]["network_mode"] == "no-network"

@@ -17,7 +17,7 @@ def test_the_whole_path(tmp_path):
 
     assert call("generate", "nntp", "--seed", 3, "--set", "parts=10", "--out", "task")[0] == 0
     code, record = call("run", "task", "--out", "run", "--oracle", "--describe", "stage=base")
-    assert (code, record["solver"]) == (0, {"name": "oracle", "stage": "base"})
+    assert (code, record["solver"]["name"], record["solver"]["stage"]) == (0, "oracle", "base")
     assert call("verify", "task", "run") == (0, record["verdict"])
     assert {"name": "parts_intact", "count": 10, "total": 10} in record["verdict"]["measures"]
     assert call("verify", "task", "run/submission")[0] == 3
@@ -33,7 +33,7 @@ def test_the_whole_path(tmp_path):
     ("arguments", "message"),
     [
         (["generate", "nttp", "--seed", "1", "--out", "t"], "did you mean 'nntp'"),
-        (["generate", "nntp"], "--seed"),
+        (["generate", "nntp", "--out", "t"], "--seed"),
         (["validate", "nntp", "--seeds", "1-5"], "takes A:B"),
         (["run", ".", "--out", "r"], "either --oracle, or a command"),
         (["verify", ".", "."], "not a task folder"),

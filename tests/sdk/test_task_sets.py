@@ -82,9 +82,10 @@ def test_harbor_tasks_are_compared_too(tmp_path):
         (tmp_path / name / "t/environment/Dockerfile").write_text(f"FROM {image}")
         (tmp_path / name / "t/tests/test.sh").write_text(name)
     assert parts(degenbench.diff(tmp_path / "a", tmp_path / "b")) == [{"checker", "environment"}]
-    for preset in ("easy", "hard"):
-        degenbench.export_harbor("nntp", seeds=[1], preset=preset, out=tmp_path / preset)
-    (found,) = parts(degenbench.diff(tmp_path / "easy", tmp_path / "hard"))
+    for count in (10, 11):
+        options = {"seeds": [1], "preset": "easy", "set": {"parts": count}}
+        degenbench.export_harbor("nntp", **options, out=tmp_path / str(count))
+    (found,) = parts(degenbench.diff(tmp_path / "10", tmp_path / "11"))
     assert found - {"instruction"} == {"inputs", "truth", "variant"}
     with pytest.raises(degenbench.UsageError, match="there is no task"):
         degenbench.diff(tmp_path / "a/t/tests", tmp_path / "b")

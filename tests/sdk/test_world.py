@@ -56,7 +56,8 @@ def test_an_agent_loop_of_ones_own(example_task, tmp_path):
     record = degenbench.record(
         example_task, submission, observed=world.observed, solver=solver, out=tmp_path / "run"
     )
-    assert (record.verdict.outcome, record.stop, record.solver) == ("failed", "unknown", solver)
+    assert (record.verdict.outcome, record.stop) == ("failed", "unknown")
+    assert record.solver.items() >= {**solver, "stage": "unknown"}.items()
     assert record.digests["submission/note"] == hashlib.sha256(b"kept").hexdigest()
     assert (
         degenbench.Record.model_validate_json((tmp_path / "run/record.json").read_text()) == record
