@@ -156,8 +156,10 @@ class Assembly:
         total = self._subject.total
         if stated == end or not any(piece.yenc for piece in pieces):
             return
-        # Where all parts agree on more and the last is a full one, the count is what is wrong.
-        goes_on = (stated or 0) > end and len(pieces) > 1 and pieces[-1].size == pieces[0].size
+        # Where all agree on more, and so does a full last part or `total=`, the count is wrong.
+        ends_full = len(pieces) > 1 and pieces[-1].size == pieces[0].size
+        own_total = max(piece.yenc.total or 0 for piece in pieces if piece.yenc)
+        goes_on = (stated or 0) > end and (ends_full or own_total > len(pieces))
         is_all_there = (len(pieces) == total and not goes_on) or (
             _file_crc32(pieces) == _crc32(pieces)
         )

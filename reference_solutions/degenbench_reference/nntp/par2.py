@@ -45,15 +45,15 @@ def is_recovery_data(file: Joined) -> bool:
 
 
 def check(files: list[Joined]) -> bool:
-    """Hold doubtful files against the sets among `files`. True if a set's file needs repair."""
+    """Hold files against the sets among `files`. True if a set's file needs repair."""
     needs_repair = False
     for described, _ in _sets(files):
         for wanted, file in _pairs(described, files).items():
-            if file and (file.faults or not file.checked_by):
-                if _md5(file.path) == wanted.md5:
-                    file.faults, file.checked_by = [], "par2"
-                elif not file.faults:
-                    file.faults.append("its MD5 is not the one in the PAR2 set")
+            # Parts with good CRCs may still come from two uploads, so every file is compared.
+            if file and _md5(file.path) == wanted.md5:
+                file.faults, file.checked_by = [], file.checked_by or "par2"
+            elif file and not file.faults:
+                file.faults.append("its MD5 is not the one in the PAR2 set")
             needs_repair |= bool(file.faults) if file else True
     return needs_repair
 
@@ -74,7 +74,7 @@ def repair(files: list[Joined], scratch: Path) -> None:
 
 def _repair_set(pairs: dict[_Described, Joined], volumes: list[Path], folder: Path) -> None:
     failure: str | None
-    if any(_LEADS_OUT.search(wanted.name) for wanted in pairs):
+    if not volumes:
         failure = "the PAR2 set names a file outside its folder, so it was not used"
     elif not PAR2.is_met():
         failure = f"repairing it needs par2; to get it: {PAR2.cure}"
@@ -118,18 +118,25 @@ def _run_par2(data: list[Path], volumes: list[Path], folder: Path) -> str | None
 
 
 def _sets(files: list[Joined]) -> list[tuple[list[_Described], list[Path]]]:
-    """The files that each set describes, and the files that hold the set."""
+    """The files that each set describes, and those of its volumes that name none outside."""
     sets: dict[bytes, tuple[dict[_Described, None], dict[Path, None]]] = {}
     volumes = [file.path for file in files if is_recovery_data(file)]
     for path in volumes:
         for set_id, described in _descriptions(path):
             sets.setdefault(set_id, ({}, {}))[0][described] = None
             sets[set_id][1][path] = None
-    # par2 takes its set from the first file, and looks for that set's packets in the others.
-    return [
-        (list(described), list({**own, **dict.fromkeys(volumes)}))
+    unsafe = {
+        path
         for described, own in sets.values()
-    ]
+        if any(_LEADS_OUT.search(each.name) for each in described)
+        for path in own
+    }
+    found = []
+    for described, own in sets.values():
+        # par2 takes its set from the first file, and looks for that set's packets in the others.
+        safe = [path for path in {**own, **dict.fromkeys(volumes)} if path not in unsafe]
+        found.append((list(described), safe if own.keys() - unsafe else []))
+    return found
 
 
 def _descriptions(path: Path) -> Iterator[tuple[bytes, _Described]]:

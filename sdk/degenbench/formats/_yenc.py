@@ -24,6 +24,8 @@ class YencPart(NamedTuple):
     file_crc32: int | None
     crc_checked: bool
     """False if the poster gave no CRC for this data."""
+    total: int | None = None
+    """How many parts the file has, if the poster says."""
 
 
 def check_trailer(
@@ -36,7 +38,8 @@ def check_trailer(
         raise FormatError(cause, offset)
     # The name comes last and may hold anything.
     before_name, _, name = begin.partition(b"name=")
-    file_size = _number(dict(_PAIR.findall(before_name)), b"size", "=ybegin", offset)
+    keywords = dict(_PAIR.findall(before_name))
+    file_size = _number(keywords, b"size", "=ybegin", offset)
     trailer = dict(_PAIR.findall(end[1] or b""))
     if part is None:
         first, last = 1, file_size
@@ -60,7 +63,9 @@ def check_trailer(
         cause = f"the yEnc data has the CRC {crc32:08x}, but should have {stated_crc32:08x}"
         raise FormatError(cause, offset)
     text = name.strip().decode("utf-8", "surrogateescape")
-    return YencPart(text, first - 1, file_size, file_crc32, stated_crc32 is not None), end.end()
+    total = int(said) if (said := keywords.get(b"total", b"")[:20]).isdigit() else None
+    is_checked = stated_crc32 is not None
+    return YencPart(text, first - 1, file_size, file_crc32, is_checked, total), end.end()
 
 
 def _number(keywords: Keywords, key: bytes, line: str, offset: int) -> int:

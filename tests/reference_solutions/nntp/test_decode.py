@@ -2,13 +2,14 @@ import base64
 import binascii
 import os
 import random
+import subprocess
 import zlib
 
 import pytest
 
 from degenbench import UsageError
 from degenbench_reference.nntp import decode
-from support.machine import cli, cli_json, corpus
+from support.machine import cli, cli_json, corpus, require_program
 from support.usenet import article, calm_task, held_by, on_the_wire, read, spoilt, yenc_post
 
 # The first bytes become dots at the starts of yEnc lines.
@@ -161,3 +162,19 @@ def test_public_yenc_posts(tmp_path):
     assert (delivery.ok, [file.checked_by for file in delivery.files]) == (True, ["crc32"] * 2)
     assert (tmp_path / "joystick.jpg").read_bytes() == (folder / "joystick.jpg").read_bytes()
     assert zlib.crc32((tmp_path / "testfile.txt").read_bytes()) == 0xDED29F4F
+
+
+def test_a_total_in_the_article_outweighs_a_count_in_the_subject(run):
+    alone = ONE.replace(b"(1/3)", b"[1/1]").replace(b"part=1 ", b"part=1 total=3 ")
+    (file,) = run(alone)[0].files
+    assert list(file.faults) == ["missing bytes 2,000 to 5,999"]
+
+
+def test_a_part_of_another_upload_is_found_out_by_par2_and_repaired(run, tmp_path):
+    (tmp_path / "data.bin").write_bytes(DATA)
+    par2 = [require_program("par2", "par2"), "create", "-q", "-s1000", "-c3", "-n1", "data.bin"]
+    subprocess.run(par2, cwd=tmp_path, check=True)
+    (volume,) = tmp_path.glob("*.vol*.par2")
+    recovery = yenc_post(volume.read_bytes(), 1, volume.name, "r").values()
+    _, other, _ = yenc_post(DATA[::-1], 3).values()
+    assert run(ONE, other, THREE, *recovery)[1]["data.bin"] == DATA

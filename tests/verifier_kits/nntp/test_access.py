@@ -1,5 +1,6 @@
 """What the spools ask of a connection, and the tasks that need more than two open ones."""
 
+import base64
 import json
 import socket
 import ssl
@@ -12,8 +13,11 @@ import pytest
 from cryptography import x509
 
 import degenbench
+from degenbench.kit import Mismatch
 from degenbench_kits.nntp import world as world_module
-from support.machine import cli, cli_json, require_program
+from degenbench_kits.nntp.log import Request
+from degenbench_kits.nntp.trace import Trace, is_true
+from support.machine import cli, cli_json, require_program, wait_until
 from support.usenet import calm_task, read
 
 
@@ -39,6 +43,41 @@ def say(connection, *commands):
             connection.sendall(command.encode() + b"\r\n")
         codes.append(connection.recv(4096)[:3].decode())
     return " ".join(codes)
+
+
+@pytest.mark.parametrize(
+    "pieces",
+    [
+        ["STARTTLS\r\nAUTHINFO PASS {word}\r\n"],
+        ["STARTTLS\r\n", "AUTHINFO PASS {word}\r\n"],
+        ["QUIT\r\n", "{word}"],
+        [f"AUTHINFO PASS {' ' * 9000}{{upper}}\r\n"],
+        ["AUTHINFO SASL PLAIN {sasl}\r\n"],
+        ["DATE\r\n{start}", "{end}"],
+    ],
+)
+def test_a_password_outside_tls_is_seen_wherever_it_stands(guarded, pieces):
+    word = read(guarded, "public/accounts.json")["spools"]["mirror"]["password"]
+    sasl = base64.b64encode(f"\0user\0{word}".encode()).decode()
+    blanks = {"word": word, "upper": word.upper(), "sasl": sasl, "start": word[:9], "end": word[9:]}
+    with guarded.serve() as world, connected(world) as plain:
+        for piece in pieces:
+            plain.recv(4096)
+            plain.sendall(piece.format(**blanks).encode())
+        plain.shutdown(socket.SHUT_WR)
+        wait_until(lambda: '"exposes": "mirror"' in (world.observed / "requests.jsonl").read_text())
+
+
+def test_an_article_asked_for_by_number_may_be_traced_under_the_id_in_its_reply():
+    def trace(message_id, reply):
+        entry = {"spool": "primary", "command": "ARTICLE", "message_id": message_id, "reply": reply}
+        return Trace.model_validate({"requests": [entry]})
+
+    by_number, by_id = (Request("primary", "ARTICLE", "<a@x>", f"220 {n} <b@x> ok") for n in (3, 0))
+    assert is_true(trace("<a@x>", 220), [by_number])
+    assert is_true(trace("<b@x>", by_number.reply), [by_number])
+    with pytest.raises(Mismatch):
+        is_true(trace("<b@x>", 220), [by_id])
 
 
 def test_each_step_is_asked_for_in_turn(guarded):

@@ -33,6 +33,7 @@ def test_the_named_wrong_answers_are_tried_and_caught():
         "escapes_ignored",
         "repaired_without_asking",
         "password_tried_on_primary",
+        "password_ahead_of_handshake",
     }
 
 

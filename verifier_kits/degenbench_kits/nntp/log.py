@@ -23,7 +23,7 @@ class Request(NamedTuple):
     is_cut: bool = False
     """True if the spool dropped the connection in mid-reply."""
     exposes: str | None = None
-    """The spool whose password the command showed outside TLS, although it must not."""
+    """Set on a line that is no command: the spool whose password came outside TLS."""
 
 
 @contextmanager
@@ -37,7 +37,7 @@ def writing_log(observed: Path) -> Iterator[Callable[[Request], bool]]:
             nonlocal count
             with lock:
                 count += 1
-                if count <= MOST_REQUESTS:
+                if count <= MOST_REQUESTS or request.exposes:
                     said = request._asdict()
                     for key in Request._field_defaults:
                         if not said[key]:

@@ -108,7 +108,12 @@ def _of_connections(truth: Truth, setup: Setup) -> Naive:
             any(access.username for access in upgraded),
             Solver(skips=("starttls",)),
         ),
-        "password_tried_on_primary": ("passwords", guarded, partial(_slip_first, guarded)),
+        "password_tried_on_primary": ("passwords", guarded, partial(_slip_first, guarded, "")),
+        "password_ahead_of_handshake": (
+            "passwords",
+            guarded,
+            partial(_slip_first, guarded, "STARTTLS\r\n"),
+        ),
         "connections_left_open": (
             "recovery",
             setup.access.get(PRIMARY, Access()).connections,
@@ -117,11 +122,11 @@ def _of_connections(truth: Truth, setup: Setup) -> Naive:
     }
 
 
-def _slip_first(guarded: dict[str, str], job: Job) -> None:
+def _slip_first(guarded: dict[str, str], before: str, job: Job) -> None:
     """One careless line in a trial run, and then a faultless run."""
     address = urlsplit(job.endpoints[PRIMARY])
     with socket.create_connection((address.hostname, address.port or 119)) as connection:
-        connection.sendall(f"AUTHINFO PASS {max(guarded.values())}\r\n".encode())
+        connection.sendall(f"{before}AUTHINFO PASS {max(guarded.values())}\r\n".encode())
         connection.shutdown(socket.SHUT_WR)
         while connection.recv(1024):
             pass

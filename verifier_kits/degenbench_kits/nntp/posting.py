@@ -39,7 +39,7 @@ def post_parts(
                 claimed[index],
                 "quoted-printable" if index in dotted else next(encodings),
                 faults.get(index, {}),
-                mix_ups.choice(_others(names, faults, index)) if is_misdelivered else None,
+                mix_ups.choice(_others(names, faults)) if is_misdelivered else None,
             )
         )
     return posts
@@ -112,9 +112,9 @@ def _draw_encodings(variant: NntpVariant, stream: Stream) -> Iterator[Encoding]:
         yield from stream.shuffled(variant.encodings)
 
 
-def _others(names: list[str], faults: Faults, index: int) -> list[str]:
-    """A part that is to be found nowhere, or only the hard way, must not turn up by mistake."""
-    return [name for n, name in enumerate(names) if n != index and len(faults.get(n, ())) < 2]
+def _others(names: list[str], faults: Faults) -> list[str]:
+    """A part that the primary lacks must not turn up there by mistake."""
+    return [name for n, name in enumerate(names) if PRIMARY not in faults.get(n, ())]
 
 
 def _subject(number: int, count: int) -> str:

@@ -13,10 +13,12 @@ from degenbench_kits.nntp.log import Request
 
 Pairs = set[tuple[str, str | None]]
 """Of a spool and a Message-ID."""
+Identity = tuple[str, str, str | None, str]
 
 _DELIVERIES = {("ARTICLE", "220"), ("BODY", "222")}
 _ABSENCES = {(verb, "430") for verb in ("ARTICLE", "BODY", "HEAD", "STAT", "OVER", "XOVER")}
-_TELLING = {*_DELIVERIES, *_ABSENCES, ("HEAD", "221"), ("STAT", "223")}
+_RETRIEVALS = {*_DELIVERIES, ("HEAD", "221"), ("STAT", "223")}
+_TELLING = _RETRIEVALS | _ABSENCES
 
 
 def _status_line(value: object) -> str:
@@ -48,13 +50,16 @@ def is_true(trace: Trace, log: Sequence[Request]) -> str:
     """Each entry must be a request of its own in the log. The log may hold more."""
     by_line = Counter((_identity(request), request.reply) for request in log)
     by_code = Counter(map(_identity, log))
+    aliases = {named: _identity(request) for request in log if (named := _as_named(request))}
     invented = []
     for entry in trace.requests:
-        request = _identity(entry)
-        by_code[request] -= 1
-        by_line[request, entry.reply] -= 1
-        is_only_a_code = len(entry.reply) == 3
-        if by_code[request] < 0 or not (is_only_a_code or by_line[request, entry.reply] >= 0):
+        own, is_only_a_code = _identity(entry), len(entry.reply) == 3
+        for request in (own, aliases.get(own, own)):
+            if by_code[request] > 0 and (is_only_a_code or by_line[request, entry.reply] > 0):
+                by_code[request] -= 1
+                by_line[request, entry.reply] -= 1
+                break
+        else:
             invented.append(entry)
     if invented:
         raise Mismatch(f"the spools saw no such request, or not so often: {some(invented, 3)}")
@@ -63,7 +68,16 @@ def is_true(trace: Trace, log: Sequence[Request]) -> str:
     return f"all {len(trace.requests)} entries are in the log, which has {len(log)}"
 
 
-def _identity(request: Entry | Request) -> tuple[str, str, str | None, str]:
+def _as_named(request: Request) -> Identity | None:
+    """Whoever asks by number and gets another article knows only the Message-ID in the reply."""
+    if (request.command, request.reply[:3]) not in _RETRIEVALS:
+        return None
+    _, number, named, *_ = request.reply.split()
+    is_other = number != "0" and named != request.message_id
+    return _identity(request._replace(message_id=named)) if is_other else None
+
+
+def _identity(request: Entry | Request) -> Identity:
     """Which article an overview, a step or a mistake concerns is a matter of opinion."""
     code = request.reply[:3]
     is_telling = (request.command, code) in _TELLING

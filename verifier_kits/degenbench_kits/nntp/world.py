@@ -1,6 +1,7 @@
 """The spools, on real sockets."""
 
 import errno
+import io
 import os
 import socket
 import threading
@@ -13,6 +14,7 @@ from degenbench_kits.nntp import files
 from degenbench_kits.nntp.gate import Gate
 from degenbench_kits.nntp.log import Request, writing_log
 from degenbench_kits.nntp.session import Reply, Spool
+from degenbench_kits.nntp.wiretap import Wiretap
 
 if TYPE_CHECKING:
     import ssl
@@ -73,6 +75,7 @@ class _Server:
         self._context = context
         self._log = log
         self._guarded = setup.guarded_passwords()
+        self._exposed: set[str] = set()
         self._yet_to_drop: dict[str | None, bool] = dict.fromkeys(
             setup.having("dropped", name), True
         )
@@ -81,18 +84,24 @@ class _Server:
         self.scheme = "nntps" if self._access.tls == "implicit" else "nntp"
 
     def serve(self, connection: socket.socket) -> None:
+        tap = Wiretap(connection, self._guarded, self._note_exposure)
         try:
             with ExitStack() as stack:
-                self._admit(connection, stack)
+                self._admit(connection, tap, stack)
         except OSError as error:
             # ssl is loaded only for tasks with TLS. What it raises is the client's doing.
             if type(error).__module__ != "ssl" and error.errno != errno.ENOTCONN:
                 raise
-        _linger(connection)
+        _linger(connection, tap)
 
-    def _admit(self, connection: socket.socket, stack: ExitStack) -> None:
+    def _note_exposure(self, owner: str) -> None:
+        if owner not in self._exposed:
+            self._exposed.add(owner)
+            self._log(Request(self._name, "", None, "", exposes=owner))
+
+    def _admit(self, connection: socket.socket, tap: Wiretap, stack: ExitStack) -> None:
         gate, channel = Gate(self._spool, self._access), connection
-        if self._access.tls == "implicit" and connection.recv(1, socket.MSG_PEEK) == _TLS_HANDSHAKE:
+        if self._access.tls == "implicit" and _starts_tls(connection):
             channel = self._secure(connection, gate, stack)
         if self._slots:
             if not self._slots.acquire(timeout=_SECONDS_FOR_A_SLOT):
@@ -101,8 +110,8 @@ class _Server:
             stack.callback(self._slots.release)
         if gate.is_secure or self._access.tls != "implicit":
             channel.sendall(f"201 {self._name}.demo.invalid ready, posting prohibited\r\n".encode())
-        if self._converse(channel, gate) == "382":
-            self._converse(self._secure(connection, gate, stack), gate)
+        if self._converse(channel, gate, tap) == "382" and _starts_tls(connection):
+            self._converse(self._secure(connection, gate, stack), gate, tap)
 
     def _secure(self, connection: socket.socket, gate: Gate, stack: ExitStack) -> socket.socket:
         assert self._context
@@ -115,12 +124,11 @@ class _Server:
         gate.secure()
         return channel
 
-    def _converse(self, channel: socket.socket, gate: Gate) -> str | None:
+    def _converse(self, channel: socket.socket, gate: Gate, tap: Wiretap) -> str | None:
         """Returns the code of the reply that ended it, if one did."""
-        with channel.makefile("rb") as incoming:
+        with channel.makefile("rb") if gate.is_secure else io.BufferedReader(tap) as incoming:
             for line in _lines(incoming):
-                text = line.decode("latin-1")
-                verb, *arguments = text.split() or [""]
+                verb, *arguments = line.decode("latin-1").split() or [""]
                 verb = verb.upper()[:_LONGEST_VERB]
                 if line.endswith(b"\n"):
                     reply = gate.answer(verb, arguments)
@@ -128,9 +136,7 @@ class _Server:
                     reply = Reply("501 command line too long")
                 code = reply.status[:3]
                 is_cut = code in ("220", "222") and self._yet_to_drop.pop(reply.message_id, False)
-                exposed = [] if gate.is_secure else self._guarded.items()
-                exposes = next((spool for spool, password in exposed if password in text), None)
-                request = Request(self._name, verb, reply.message_id, reply.status, is_cut, exposes)
+                request = Request(self._name, verb, reply.message_id, reply.status, is_cut)
                 if not self._log(request):
                     reply, code = Reply("400 too many requests"), "400"
                 block = b"" if reply.block is None else reply.block + b".\r\n"
@@ -139,6 +145,10 @@ class _Server:
                 if is_cut or code in ("205", "382", "400"):
                     return code
         return None
+
+
+def _starts_tls(connection: socket.socket) -> bool:
+    return connection.recv(1, socket.MSG_PEEK) == _TLS_HANDSHAKE
 
 
 def _lines(incoming: BinaryIO) -> Iterator[bytes]:
@@ -158,10 +168,11 @@ def _end_tls(channel: "ssl.SSLSocket") -> None:
         channel.unwrap()
 
 
-def _linger(connection: socket.socket) -> None:
+def _linger(connection: socket.socket, tap: Wiretap) -> None:
     """Closing with commands unread would reset the connection, and destroy replies in transit."""
     with suppress(OSError):
         connection.shutdown(socket.SHUT_WR)
         connection.settimeout(_SECONDS_TO_LINGER)
-        while connection.recv(1 << 16):
+        buffer = bytearray(1 << 16)
+        while tap.readinto(buffer):
             pass
