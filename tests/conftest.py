@@ -58,6 +58,7 @@ def third_party(tmp_path_factory):
         "leaky",
         "telltale",
         "idle",
+        "samey",
         "inside",
         "unequipped",
     ]

@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from degenbench import formats as formats
     from degenbench import kit as kit
     from degenbench import knowledge as knowledge
+    from degenbench._audit.audit import audit
+    from degenbench._audit.result import Audit
     from degenbench._diff import Difference, diff
     from degenbench._doctor import doctor, families
     from degenbench._generate import generate
@@ -31,6 +33,7 @@ if TYPE_CHECKING:
     from degenbench._world import World
 
 __all__ = [
+    "Audit",
     "Check",
     "DegenbenchError",
     "Difference",
@@ -50,6 +53,7 @@ __all__ = [
     "Verdict",
     "World",
     "__version__",
+    "audit",
     "diff",
     "doctor",
     "export_harbor",
@@ -68,6 +72,8 @@ __all__ = [
 
 # Loaded on first use, so that `import degenbench` costs nothing.
 _NAMES_BY_MODULE = {
+    "_audit.audit": ("audit",),
+    "_audit.result": ("Audit",),
     "_diff": ("Difference", "diff"),
     "_doctor": ("doctor", "families"),
     "_generate": ("generate",),

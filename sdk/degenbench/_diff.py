@@ -173,7 +173,7 @@ def _part_of(path: str) -> Part | None:
 
 
 def _settings(task: Description) -> dict[tuple[Part, str], str]:
-    made_from = ("family", "preset", "condition", "key_id", "generator_version")
+    made_from = ("family", "preset", "material", "condition", "key_id", "generator_version")
     parts: dict[Part, dict[str, object]] = {
         "variant": {**task.variant, **{name: getattr(task, name) for name in made_from}},
         "checker": {"checker_version": task.checker_version},

@@ -10,6 +10,7 @@ from degenbench._generate import known_kit
 from degenbench._registry import KITS, kit_of, oracle_of, registered
 from degenbench._sandbox import best_level
 from degenbench._stored import Value
+from degenbench._variant_file import starter
 from degenbench._version import __version__
 
 
@@ -23,6 +24,10 @@ class Family(Value):
     default_preset: str
     parameters: dict[str, str]
     presets: dict[str, dict[str, object]]
+    material: str
+    """What a designer may bring, if anything."""
+    starter: str
+    """A variant file to begin with."""
 
 
 class Readiness(Value):
@@ -68,6 +73,8 @@ def describe_family(name: str) -> Family:
         parameters={key: field.description or "" for key, field in fields.items()},
         # Field by field, because a variant may leave defaults out of what it stores.
         presets={key: to_jsonable_python(dict(preset)) for key, preset in kit.presets.items()},
+        material=kit.material,
+        starter=starter(name, kit),
     )
 
 

@@ -1,12 +1,12 @@
-"""Output folders that appear whole or not at all, and scratch folders that always go away."""
+"""Outputs that appear whole or not at all, and scratch folders that always go away."""
 
 import os
 import shutil
 import stat
 import subprocess
 import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from degenbench._errors import UsageError
@@ -62,6 +62,34 @@ def new_folder(out: StrPath, *, force: bool = False, spare: Iterable[Path] = ())
     finally:
         if staging.exists():
             remove_tree(staging)
+
+
+def require_free(paths: list[Path], force: bool) -> None:
+    """Refuse output files that would replace something, before the work of making them."""
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise UsageError("each output needs a file of its own")
+    for path in paths:
+        if not path.parent.is_dir():
+            raise UsageError(f"cannot write {path}: there is no folder {path.parent}")
+        if os.path.lexists(path) and not (force and path.is_file()):
+            cure = "pass --force" if path.is_file() else "it is not a regular file"
+            raise UsageError(f"{path} exists; choose another name: {cure}")
+
+
+def write_files(texts: Mapping[Path, str]) -> None:
+    """Each file appears whole, and none unless all could be written."""
+    with ExitStack() as stack:
+        staged = {}
+        for path, content in texts.items():
+            target = path.resolve()
+            staged[target] = unfinished = target.with_name(f"{_UNFINISHED}{os.urandom(6).hex()}")
+            stack.callback(unfinished.unlink, missing_ok=True)
+            try:
+                unfinished.write_bytes(content.encode())
+            except OSError as error:
+                raise UsageError(f"cannot write {path}: {error.strerror}") from error
+        for target, unfinished in staged.items():
+            unfinished.replace(target)
 
 
 def _contents(folder: Path) -> list[Path]:

@@ -4,7 +4,7 @@ import hmac
 import json
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import resources
 from pathlib import Path
 from typing import Any, cast, get_args
@@ -12,12 +12,14 @@ from typing import Any, cast, get_args
 from degenbench import _knowledge
 from degenbench._errors import DegenbenchError, UsageError
 from degenbench._folders import StrPath, new_folder
+from degenbench._material import Material, digest_of
 from degenbench._protocol import Draft, Kit
 from degenbench._registry import KITS, kit_of, registered
 from degenbench._stored import write_json
 from degenbench._stream import task_stream
 from degenbench._task import SEED_FILE, TASK_FILE, Condition, Description, SeedFile, Task, load
-from degenbench._variant import Variant, choose_variant, unknown
+from degenbench._variant import Variant, unknown
+from degenbench._variant_file import choose_variant
 from degenbench._version import __version__
 from degenbench.formats import hash_folder
 
@@ -34,6 +36,9 @@ class Recipe:
     variant: Variant
     condition: Condition
     key: bytes | None
+    material: Material
+    sources: tuple[Path, ...] = field(compare=False)
+    """The user's files that it was read from, which no output may replace."""
 
 
 def generate(
@@ -51,6 +56,7 @@ def generate(
     """Write one task to the folder `out`.
 
     The parameters start from `preset`; the TOML file `variant` changes them, and then `set`.
+    Either may name a file or folder of one's own as `material`.
     With `key`, a file or its bytes, nobody who lacks it can rebuild the task.
     """
     return build(make_recipe(family, preset, set, variant, condition, key), seed, out, force=force)
@@ -77,8 +83,12 @@ def make_recipe(
         raise unknown("condition", condition, get_args(Condition))
     if condition == "knowledge" and kit.questions is None:
         raise UsageError(f"the family {family} has no knowledge questions")
-    name, variant = choose_variant(kit.presets, kit.default_preset, preset, file, settings)
-    return Recipe(family, name, variant, cast(Condition, condition), _read_key(key))
+    name, variant, material, place = choose_variant(family, kit, preset, file, settings)
+    sources = tuple(
+        Path(each) for each in (file, key, place) if each and not isinstance(each, bytes)
+    )
+    secret = _read_key(key)
+    return Recipe(family, name, variant, cast(Condition, condition), secret, material, sources)
 
 
 def make_recipes(
@@ -107,12 +117,15 @@ def build(recipe: Recipe, seed: int, out: StrPath, *, force: bool = False) -> Ta
     stream = task_stream(recipe.family, seed, recipe.key)
     parameters = recipe.variant.model_dump(mode="json")
     identity = stream.fork(json.dumps([kit.generator_version, parameters], sort_keys=True))
-    with new_folder(out, force=force) as folder:
+    if material := digest_of(recipe.material) if recipe.material else None:
+        identity = identity.fork(material)
+    with new_folder(out, force=force, spare=recipe.sources) as folder:
         draft = Draft(
             variant=recipe.variant,
             stream=stream.fork("task"),
             public=folder / "public",
             private=folder / "private",
+            material=recipe.material,
         )
         draft.public.mkdir()
         draft.private.mkdir()
@@ -124,6 +137,7 @@ def build(recipe: Recipe, seed: int, out: StrPath, *, force: bool = False) -> Ta
             family=recipe.family,
             preset=recipe.preset,
             variant=parameters,
+            material=material,
             condition=recipe.condition,
             generator_version=kit.generator_version,
             checker_version=(

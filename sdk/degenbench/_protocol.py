@@ -46,6 +46,9 @@ class Draft(Generic[V]):
     stream: Stream
     public: Path
     private: Path
+    material: Mapping[str, bytes] = field(default_factory=dict)
+    """The designer's own files by relative path, if the kit takes any. Refuse unfit ones with
+    `UsageError`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -162,6 +165,8 @@ class Kit(Generic[V]):
     """Named values that must show neither in `public/` nor in feedback."""
     world: Callable[[Site], AbstractContextManager[LiveWorld]] | None = None
     questions: Callable[[V, Stream], Sequence[Question]] | None = None
+    material: str = ""
+    """A sentence on the files that a designer may bring, if the generator takes any."""
     needs: Sequence[Need] = ()
     solver_packages: Sequence[str] = ()
     """The Debian packages with the ordinary tools that the instruction promises a solver."""

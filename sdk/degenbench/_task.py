@@ -37,6 +37,8 @@ class Description(Document):
     family: str
     preset: str
     variant: dict[str, JsonValue]
+    material: str | None = None
+    """The digest of the designer's own files, if it was built around any."""
     condition: Condition
     generator_version: int
     checker_version: int | None = None
@@ -72,6 +74,7 @@ class Task:
         self.family = description.family
         self.preset = description.preset
         self.variant = description.variant
+        self.material = description.material
         self.condition = description.condition
         self.key_id = description.key_id
         self.files = description.files

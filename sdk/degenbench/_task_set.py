@@ -37,7 +37,7 @@ def generate_set(
     """
     recipes = make_recipes(family_names(families), preset, set, variant, condition, key)
     cases = [(recipe, seed) for seed in chosen_seeds(seeds) for recipe in recipes]
-    files = [Path(file) for file in (variant, key) if file and not isinstance(file, bytes)]
+    files = [*recipes[0].sources, *([] if key is None or isinstance(key, bytes) else [Path(key)])]
     names: list[str] = []
     with new_folder(out, force=force, spare=files) as folder:
         work = partial(_make, folder)

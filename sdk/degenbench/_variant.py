@@ -1,23 +1,30 @@
-"""A family's typed parameters, and how a preset, a file and single settings combine."""
+"""A family's typed parameters."""
 
 import difflib
-import tomllib
 from collections.abc import Iterable, Mapping
-from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated, Self, TypeVar
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, StrictInt, ValidationError
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, StrictInt, model_validator
 
 from degenbench._errors import UsageError
-from degenbench._folders import StrPath
-from degenbench._stored import Value, first_complaint
-from degenbench._submission import decode_text
+from degenbench._stored import Value
 
 
 class Variant(Value):
     """Base of a family's parameters. Give each field a description: `families` prints it."""
 
     model_config = ConfigDict(extra="forbid")
+
+    def constraints(self) -> Mapping[str, object]:
+        """What must be true of the parameters together, each under the words for a designer."""
+        return {}
+
+    @model_validator(mode="after")
+    def _is_possible(self) -> Self:
+        for constraint, holds in self.constraints().items():
+            if not holds:
+                raise ValueError(constraint)
+        return self
 
 
 T = TypeVar("T")
@@ -50,44 +57,9 @@ Choices = Annotated[tuple[T, ...], BeforeValidator(_as_list), Field(min_length=1
 """What each seed draws from: a list, or names with commas between."""
 
 
-def choose_variant(
-    presets: Mapping[str, V],
-    default: str,
-    preset: str | None,
-    file: StrPath | None,
-    settings: Mapping[str, object] | None,
-) -> tuple[str, V]:
-    """Start from a preset, apply a TOML file and then single settings. Returns both results."""
-    changes = _read_toml(Path(file)) if file is not None else {}
-    in_file = str(changes.pop("preset", default))
-    name = in_file if preset is None else preset
-    if name not in presets:
-        raise unknown("preset", name, presets)
-    changes.update(settings or {})
-    model = type(presets[name])
-    for key in changes:
-        if key not in model.model_fields:
-            raise unknown("parameter", key, model.model_fields)
-    try:
-        return name, model.model_validate({**presets[name].model_dump(), **changes})
-    except ValidationError as error:
-        raise UsageError(f"impossible variant: {first_complaint(error)}") from error
-
-
 def unknown(what: str, name: str, known: Iterable[str]) -> UsageError:
     """The error for a misspelt name, with the nearest right one."""
     names = list(known)
     nearest = difflib.get_close_matches(name, names, n=1)
     guess = f"did you mean {nearest[0]!r}? " if nearest else ""
     return UsageError(f"unknown {what} {name!r}; {guess}(known: {', '.join(names) or 'none'})")
-
-
-def _read_toml(file: Path) -> dict[str, object]:
-    try:
-        return tomllib.loads(decode_text(file.read_bytes()))
-    except OSError as error:
-        raise UsageError(f"cannot read the variant file {file}: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        raise UsageError(f"{file} is not UTF-8 (at byte {error.start}); save it as such") from error
-    except tomllib.TOMLDecodeError as error:
-        raise UsageError(f"{file} is not valid TOML: {error}") from error

@@ -82,10 +82,10 @@ def test_harbor_tasks_are_compared_too(tmp_path):
         (tmp_path / name / "t/environment/Dockerfile").write_text(f"FROM {image}")
         (tmp_path / name / "t/tests/test.sh").write_text(name)
     assert parts(degenbench.diff(tmp_path / "a", tmp_path / "b")) == [{"checker", "environment"}]
-    for count in (10, 11):
+    for count in (5, 6):
         options = {"seeds": [1], "preset": "easy", "set": {"parts": count}}
         degenbench.export_harbor("nntp", **options, out=tmp_path / str(count))
-    (found,) = parts(degenbench.diff(tmp_path / "10", tmp_path / "11"))
+    (found,) = parts(degenbench.diff(tmp_path / "5", tmp_path / "6"))
     assert found - {"instruction"} == {"inputs", "truth", "variant"}
     with pytest.raises(degenbench.UsageError, match="there is no task"):
         degenbench.diff(tmp_path / "a/t/tests", tmp_path / "b")

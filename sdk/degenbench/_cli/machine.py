@@ -3,19 +3,26 @@
 import json
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from degenbench import _doctor
 from degenbench._cli.output import Output
 from degenbench._cli.text import table
+from degenbench._errors import UsageError
 
 
 def families(
     family: Annotated[
         str | None, Argument(metavar="[FAMILY]", help="Show this one's parameters.")
     ] = None,
+    *,
+    starter: Annotated[
+        bool, Option("--starter", help="Print only the variant file to begin with.")
+    ] = False,
 ) -> Output:
-    """List the task families, or one family's parameters and presets."""
+    """List the task families, or one family's parameters and a variant file to begin with."""
+    if starter and family is None:
+        raise UsageError("--starter needs a family, as in: degenbench families FAMILY --starter")
     if family is None:
         found = _doctor.families()
         rows = [(each.name, ", ".join(each.presets), each.summary) for each in found]
@@ -24,11 +31,18 @@ def families(
     one = _doctor.describe_family(family)
     heading = (f"{name} (default)" if name == one.default_preset else name for name in one.presets)
     lines = [
-        (key, *(json.dumps(preset[key]) for preset in one.presets.values()), meaning)
-        for key, meaning in one.parameters.items()
+        (key, *(json.dumps(preset[key]) for preset in one.presets.values()))
+        for key in one.parameters
     ]
-    text = f"{one.name}: {one.summary}\n\n{table([('parameter', *heading, 'meaning'), *lines])}"
-    return Output({"format": 1, **one.model_dump()}, text)
+    blocks = [
+        f"{one.name}: {one.summary}",
+        table([("parameter", *heading), *lines]),
+        f"A variant file to begin with (degenbench families {one.name} --starter > FILE):",
+        one.starter,
+    ]
+    return Output(
+        {"format": 1, **one.model_dump()}, one.starter if starter else "\n\n".join(blocks)
+    )
 
 
 def doctor() -> Output:

@@ -30,6 +30,8 @@ _MODULE_OF = {
     "verify": "checking",
     "record": "solving",
     "validate": "tasks",
+    "audit": "designing",
+    "new": "designing",
     "regrade": "regrade",
     "report": "reporting",
     "diff": "reporting",

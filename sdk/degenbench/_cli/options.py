@@ -40,6 +40,13 @@ Details = Annotated[
 SandboxLevel = Annotated[
     str, Option(metavar="LEVEL", help="auto, namespaces, landlock, or none for no isolation.")
 ]
+Variables = Annotated[
+    list[str] | None, Option("--env", metavar="NAME", help="Let this variable into the sandbox.")
+]
+Shared = Annotated[
+    list[Path] | None, Option("--share", metavar="PATH", help="Let this folder in, read-only.")
+]
+Network = Annotated[bool, Option("--network", help="Let the network in.")]
 Jobs = Annotated[
     int | None,
     Option(

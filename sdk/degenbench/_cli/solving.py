@@ -9,9 +9,12 @@ import degenbench
 from degenbench._cli.options import (
     Details,
     Force,
+    Network,
     SandboxLevel,
+    Shared,
     SolverName,
     TaskFolder,
+    Variables,
     parse_pairs,
     parse_size,
 )
@@ -44,13 +47,9 @@ def run(
     max_output: Annotated[
         str, Option(metavar="SIZE", help="Limit on all that is written or printed.")
     ] = f"{Sandbox.output >> 30}G",
-    env: Annotated[
-        list[str] | None, Option(metavar="NAME", help="Let this variable into the sandbox.")
-    ] = None,
-    share: Annotated[
-        list[Path] | None, Option(metavar="PATH", help="Let this folder in, read-only.")
-    ] = None,
-    network: Annotated[bool, Option("--network", help="Let the network in.")] = False,
+    env: Variables = None,
+    share: Shared = None,
+    network: Network = False,
     force: Force = False,
 ) -> Output:
     """Start the world, run a solver, verify and record."""

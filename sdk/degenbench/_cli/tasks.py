@@ -22,7 +22,7 @@ from degenbench._cli.options import (
 )
 from degenbench._cli.output import Output
 from degenbench._cli.progress import progress_bar
-from degenbench._cli.text import validation_text
+from degenbench._cli.validation_text import validation_text
 
 
 def generate(
@@ -90,6 +90,8 @@ def validate(
     condition: ConditionName = "independent",
     key: KeyFile = None,
     sandbox: SandboxLevel = "auto",
+    junit: Annotated[Path | None, Option(metavar="FILE", help="Write JUnit XML for CI.")] = None,
+    force: Annotated[bool, Option("--force", help="Replace that file, whatever it is.")] = False,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
 ) -> Output:
@@ -104,6 +106,8 @@ def validate(
             condition=condition,
             key=key,
             sandbox=degenbench.Sandbox(level=sandbox),
+            junit=junit,
+            force=force,
             jobs=choose_jobs(jobs, scheduler),
             scheduler=scheduler,
             progress=advance,

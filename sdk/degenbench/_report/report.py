@@ -1,12 +1,11 @@
 """`report`: from stored results to figures and files."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from degenbench._errors import UsageError
-from degenbench._folders import _UNFINISHED, StrPath
+from degenbench._folders import StrPath, require_free, write_files
 from degenbench._report.result import Report, Run
 from degenbench._report.trial import Trial
 
@@ -40,7 +39,7 @@ def report(
     several = [paths] if isinstance(paths, str | os.PathLike) else paths
     wanted = {"csv": csv, "markdown": markdown, "html": html, "svg": svg}
     files = {kind: Path(path) for kind, path in wanted.items() if path is not None}
-    _require_free(list(files.values()), force)
+    require_free(list(files.values()), force)
     known = {} if models is None else profile.read_models(models)
     trials, duplicates = finding.read_trials([os.fspath(path) for path in several], progress)
     notes = profile.place_models(trials, known)
@@ -57,7 +56,7 @@ def report(
         "html": lambda: page.as_page(summary, trials),
         "svg": lambda: plot.as_svg(summary),
     }
-    _write_all({path: makers[kind]() for kind, path in files.items()})
+    write_files({path: makers[kind]() for kind, path in files.items()})
     return summary
 
 
@@ -92,30 +91,3 @@ def _add_up(trials: list[Trial], duplicates: int, notes: list[str], public: bool
             for t in trials
         ),
     )
-
-
-def _require_free(paths: list[Path], force: bool) -> None:
-    if len({path.resolve() for path in paths}) < len(paths):
-        raise UsageError("each output needs a file of its own")
-    for path in paths:
-        if not path.parent.is_dir():
-            raise UsageError(f"cannot write {path}: there is no folder {path.parent}")
-        if os.path.lexists(path) and not (force and path.is_file()):
-            cure = "pass --force" if path.is_file() else "it is not a regular file"
-            raise UsageError(f"{path} exists; choose another name: {cure}")
-
-
-def _write_all(texts: Mapping[Path, str]) -> None:
-    """Each file appears whole, and none unless all could be written."""
-    with ExitStack() as stack:
-        staged = {}
-        for path, content in texts.items():
-            target = path.resolve()
-            staged[target] = unfinished = target.with_name(f"{_UNFINISHED}{os.urandom(6).hex()}")
-            stack.callback(unfinished.unlink, missing_ok=True)
-            try:
-                unfinished.write_bytes(content.encode())
-            except OSError as error:
-                raise UsageError(f"cannot write {path}: {error.strerror}") from error
-        for target, unfinished in staged.items():
-            unfinished.replace(target)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from degenbench._errors import Unavailable
-from degenbench._sandbox.settings import Launch, Stay
+from degenbench._sandbox.settings import CheckerLaunch, Launch, Stay
 from degenbench._sandbox.view import SYSTEM, View
 
 CURE = (
@@ -69,7 +69,10 @@ def invocation(
     for link in filter(Path.is_symlink, SYSTEM):
         call.options += ["--symlink", os.readlink(link), str(link)]
     holes = _mount_view(call, view, control)
-    home = launch.work / "home"
+    home = start = launch.work / "home"
+    if isinstance(launch, CheckerLaunch):
+        start = launch.directory
+        _add_links(call, launch.links, view)
     own_files = {
         "passwd": f"{user}:x:{number}:{number}::{home}:/bin/sh\n",
         "group": f"{user}:x:{number}:\n",
@@ -84,8 +87,14 @@ def invocation(
         call.options += ["--remount-ro", path]
     for name, value in environment.items():
         call.options += ["--setenv", name, value]
-    call.options += ["--chdir", str(home)]
+    call.options += ["--chdir", str(start)]
     return call
+
+
+def _add_links(call: Invocation, links: Mapping[str, Path], view: View) -> None:
+    for name, target in links.items():
+        if not any(path.is_relative_to(name) for path in view.rules):
+            call.options += ["--symlink", str(target), name]
 
 
 def _mount_view(call: Invocation, view: View, control: Path) -> list[str]:

@@ -19,8 +19,8 @@ from degenbench._sandbox.program import (
     refuse_hidden,
 )
 from degenbench._sandbox.relay import Address, addresses
-from degenbench._sandbox.settings import Launch, Level, Stay
-from degenbench._sandbox.view import build_view
+from degenbench._sandbox.settings import CheckerLaunch, Launch, Level, Stay
+from degenbench._sandbox.view import build_view, open_view
 
 
 @dataclass
@@ -47,19 +47,22 @@ def make_plan(
     program = locate(argv[0], launch.work)
     python = [] if program.is_relative_to(launch.work) else list(python_installation(program))
     environment = environment_of(level, launch, program.parent if python else None)
-    home = str(launch.work / "home")
+    start = str(launch.directory if isinstance(launch, CheckerLaunch) else launch.work / "home")
     limits = _limits(level, launch)
     if level == "none":
         if script := find_script(argv, launch.work):
             argv[script] = os.path.abspath(argv[script])
-        return Plan([*limits, str(program), *argv[1:]], environment, home, uid)
+        return Plan([*limits, str(program), *argv[1:]], environment, start, uid)
 
     copies = control / "program"
     copies.mkdir()
     for folder in (control, copies):
         folder.chmod(0o755)
     shared = [*python, *(_shareable(path, uid) for path in launch.sandbox.share)]
-    view = build_view([*shared, copies], launch.hide)
+    is_checker = isinstance(launch, CheckerLaunch)
+    view = (
+        open_view([*shared, copies]) if is_checker else build_view([*shared, copies], launch.hide)
+    )
     refuse_hidden(argv, program, launch, view)
     command = [*limits, *bring_in(argv, program, view, copies, launch.work)]
     endpoints = [] if launch.sandbox.network else addresses(launch.endpoints)
@@ -67,7 +70,7 @@ def make_plan(
         return Plan(
             command,
             environment,
-            home,
+            start,
             uid,
             grants=landlock.grants(view, launch.work),
             ports=None if launch.sandbox.network else [port for _, port in endpoints],

@@ -14,14 +14,16 @@ from degenbench._sandbox import bubblewrap, launcher
 from degenbench._sandbox.account import borrowed_user, can_switch_user
 from degenbench._sandbox.plan import Plan, make_plan
 from degenbench._sandbox.relay import forward
-from degenbench._sandbox.settings import Ended, Launch, Level, Stay
+from degenbench._sandbox.settings import CheckerLaunch, Ended, Launch, Level, Stay
 from degenbench._sandbox.watchdog import Watchdog
 from degenbench._tcp import serve_tcp
 
 
 def run_at(level: Level, launch: Launch, stay: Stay | None = None) -> Ended:
     """Raise `Unavailable` if the sandbox could not be built; all else is the command's doing."""
-    own_user = level != "none" and can_switch_user()
+    # A checker must read its caller's private files, and namespaces hold it without another user.
+    stays_the_caller = level == "namespaces" and isinstance(launch, CheckerLaunch)
+    own_user = level != "none" and not stays_the_caller and can_switch_user()
     if level == "landlock" and not own_user:
         raise Unavailable("it needs root, to give the solver a user of its own")
     _renew_home(launch)

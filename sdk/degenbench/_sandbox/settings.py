@@ -65,6 +65,16 @@ class Launch:
     """A pseudo-terminal to take the place of its three streams. Only a room heeds it."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class CheckerLaunch(Launch):
+    """The caller's own checker. It is kept from doing harm, but no secret is kept from it."""
+
+    directory: Path
+    """Where it starts."""
+    links: Mapping[str, Path]
+    """Fixed paths such as `/logs`, and where each leads. Only namespaces can provide them."""
+
+
 @dataclass(frozen=True)
 class Stay:
     """What makes a command the steward of a room."""

@@ -49,8 +49,7 @@ class View:
 def build_view(shared: Iterable[Path], hide: Iterable[Path]) -> View:
     """Show the system and `shared`; never `hide`, nor any copy of a kit or oracle that we find."""
     shared = list(shared)
-    system = [path for path in SYSTEM if path.is_dir() and not path.is_symlink()]
-    points = [*registered(KITS).values(), *registered(ORACLES).values()]
+    system, points = _system(), _entry_points()
     names = {point.module.partition(".")[0] for point in points}
     packages = {*_installed(names), *_other_installations(names, [*system, *shared])}
     checkouts = {root for point in points for root in _checkout(point)}
@@ -69,6 +68,20 @@ def build_view(shared: Iterable[Path], hide: Iterable[Path]) -> View:
     rules = dict.fromkeys(system, True) | dict.fromkeys(covered, False)
     rules |= dict.fromkeys(shared, True) | dict.fromkeys(secrets, False)
     return View(rules, frozenset(packages))
+
+
+def open_view(shared: Iterable[Path]) -> View:
+    """Show the system, `shared`, and the kits too, on which a checker may be built."""
+    checkouts = [root for point in _entry_points() for root in _checkout(point)]
+    return View(dict.fromkeys([*_system(), *checkouts, *shared], True), frozenset())
+
+
+def _system() -> list[Path]:
+    return [path for path in SYSTEM if path.is_dir() and not path.is_symlink()]
+
+
+def _entry_points() -> list[EntryPoint]:
+    return [*registered(KITS).values(), *registered(ORACLES).values()]
 
 
 def _installed(names: set[str]) -> Iterator[Path]:

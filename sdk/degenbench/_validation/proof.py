@@ -1,22 +1,24 @@
 """Trying every trial answer on one task."""
 
+import hashlib
 import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from degenbench import _knowledge
 from degenbench._copying import copy_submission
 from degenbench._errors import Unavailable
 from degenbench._folders import remove_tree
+from degenbench._mutations import Mutation, harmless, junk, wrong
 from degenbench._protocol import Job, Trial
 from degenbench._registry import kit_of
 from degenbench._run import oracle_for
 from degenbench._sandbox.settings import Sandbox
 from degenbench._submission import Submission
 from degenbench._task import SEED_FILE, SeedFile, Task
-from degenbench._validation import mutations
 from degenbench._validation.leaks import LeakFinder
 from degenbench._validation.result import Problem, ProblemKind, TrialKind
 from degenbench._verdict import Verdict
@@ -38,7 +40,10 @@ class Proof:
     """What the trials of one task showed."""
 
     family: str
+    condition: str
     seed: int | None
+    fingerprint: str = ""
+    """The same for two tasks that differ in nothing but the seed that they name."""
     tried: list[Tried] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
 
@@ -66,7 +71,10 @@ def solve_into(task: Task, solve: Callable[[Job], None], folder: Path, sandbox: 
 def prove(task: Task, scratch: Path, other_answer: Path | None, sandbox: Sandbox) -> Proof:
     """Run all trials. The oracle's run is left in `scratch / "oracle"`."""
     seed = task.read_model(SEED_FILE, SeedFile).seed
-    proof = Proof(task.family, seed)
+    files = sorted(item for item in task.files.items() if item[0] != SEED_FILE)
+    proof = Proof(
+        task.family, task.condition, seed, hashlib.sha256(ascii(files).encode()).hexdigest()
+    )
     is_quiz = task.condition == "knowledge"
     finder = LeakFinder(seed, {} if is_quiz else kit_of(task.family).secrets(task))
     for leak in finder.in_folder(task.public):
@@ -119,13 +127,14 @@ def _trials(task: Task, right: Path, other: Path | None) -> Iterator[tuple[Trial
         for trial in kit.trials(task):
             yield ("wrong" if trial.caught_by else "equivalent"), trial
     for output in outputs:
-        for name, mutate in mutations.harmless(right / output):
+        for name, mutate in harmless.same_json(right / output):
             yield "equivalent", Trial(f"{output}:{name}", change=partial(_at, output, mutate))
-        for name, mutate in mutations.junk(right / output):
+        spoilers = (junk.junk, junk.odd_files, wrong.wrong_values)
+        for name, mutate in chain(*(spoil(right / output) for spoil in spoilers)):
             yield "junk", Trial(f"{output}:{name}", change=partial(_at, output, mutate))
 
 
-def _at(output: str, mutate: mutations.Mutation, submission: Path) -> None:
+def _at(output: str, mutate: Mutation, submission: Path) -> None:
     mutate(submission / output)
 
 

@@ -92,7 +92,7 @@ def test_a_deleted_ntfs_folder_gives_its_files(tmp_path, recovered):
     require_program("faketime", "faketime")
     require_program("mkntfs", "ntfs-3g")
     # No tool deletes on NTFS without mounting, so this borrows the generator's driver.
-    volume, path = Ntfs(tmp_path / "ntfs.img", "ntfs", Stream(b"")), "old/file.txt"
+    volume, path = Ntfs(tmp_path / "ntfs.img", "ntfs", 0, Stream(b"")), "old/file.txt"
     volume.format(16, 0)
     steps = [
         ("mkdir", "old"),

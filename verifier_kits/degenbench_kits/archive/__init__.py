@@ -24,6 +24,7 @@ KIT = Kit(
     trials=trials,
     secrets=secrets,
     questions=questions,
+    material="A folder to nest in one of the inner archives.",
     needs=[
         Need("libarchive", "sudo apt-get install libarchive13", has_libarchive, ["libarchive13"])
     ],

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from degenbench import Task
 from degenbench.kit import Draft, Generated, Span, Stream, write_json
-from degenbench_kits.archive import files, names, traps
+from degenbench_kits.archive import files, material, names, traps
 from degenbench_kits.archive.layers import Expected, Layer
 from degenbench_kits.archive.variant import (
     TARS,
@@ -34,6 +34,8 @@ def generate(draft: Draft[ArchiveVariant]) -> Generated:
     for layer in islice(cycle(layers), count):
         layer.add(layer.keep(layer.file()))
     present = _set_traps(layers, variant, stream.fork("traps"))
+    if draft.material:
+        material.nest(draft.material, layers)
 
     legacy = sizes.shuffled(layer for layer in layers if layer.encoding != "utf-8")
     witnesses = [traps.legacy_names(layer) for layer in legacy]

@@ -52,6 +52,15 @@ def records(data: bytes, *, reads_on: bool) -> list[Record] | None:
     return next((list(read(data)) for mark, read in readers.items() if data.startswith(mark)), None)
 
 
+def holds_an_archive(data: bytes) -> bool:
+    """Whether the task's rules would have a solver unpack this file."""
+    try:
+        return bool(records(decompress(data), reads_on=True))
+    except Exception:
+        # It begins like one, and solvers would differ on what that makes it.
+        return True
+
+
 def _tar(data: bytes, reads_on: bool) -> Iterator[Record]:
     with tarfile.open(fileobj=io.BytesIO(data), ignore_zeros=reads_on, encoding="utf-8") as tar:
         for info in tar:

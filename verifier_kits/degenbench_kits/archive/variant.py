@@ -1,8 +1,8 @@
 """The parameters of an `archive` task, and its presets."""
 
-from typing import Literal, Self
+from typing import Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from degenbench.kit import Span, Variant
 
@@ -49,11 +49,11 @@ class ArchiveVariant(Variant):
     joined: Span = Field((0, 1), description="TARs that go on after an end marker, if any is one.")
     decoys: Span = Field((1, 2), description="Files that only look like archives.")
 
-    @model_validator(mode="after")
-    def _is_possible(self) -> Self:
+    def constraints(self) -> dict[str, object]:
+        """What must hold between the parameters."""
         legacy, forms = self.stated[1] + self.provable[1], set(self.formats)
         traps = (self.decomposed, self.repeats, self.escapes, self.symlinks, self.hardlinks)
-        rules = {
+        return {
             "there must be at least 1 format, 1 archive and 2 files": (
                 forms and min(self.archives[0], self.depth[0]) >= 1 and self.files[0] >= 2
             ),
@@ -86,10 +86,6 @@ class ArchiveVariant(Variant):
                 not (self.repeats[1] or self.escapes[1] or self.symlinks[1]) or forms != {"7z"}
             ),
         }
-        for rule, holds in rules.items():
-            if not holds:
-                raise ValueError(rule)
-        return self
 
 
 _CHANGES: dict[str, dict[str, object]] = {

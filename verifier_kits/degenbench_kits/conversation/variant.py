@@ -1,8 +1,6 @@
 """The parameters of a `conversation` task, and its presets."""
 
-from typing import Self
-
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from degenbench.kit import Span, Variant
 
@@ -24,10 +22,10 @@ class ConversationVariant(Variant):
     common_slots: Span = Field((2, 3), description="Slots that are kept free in both calendars.")
     decoys: int = Field(4, ge=1, le=9, description="Other personas in the line-up.")
 
-    @model_validator(mode="after")
-    def _is_possible(self) -> Self:
+    def constraints(self) -> dict[str, object]:
+        """What must hold between the parameters."""
         spans = (self.profile_questions, self.history_questions, self.superseded_questions)
-        rules = {
+        return {
             "threads must be from 20, which habits need to show, to 2,000": (
                 self.threads[0] >= 20 and self.threads[1] <= 2000
             ),
@@ -40,10 +38,6 @@ class ConversationVariant(Variant):
                 self.common_slots[1] + self.clashing_offers[1] <= _MOST_SLOTS
             ),
         }
-        for rule, holds in rules.items():
-            if not holds:
-                raise ValueError(rule)
-        return self
 
 
 _CHANGES: dict[str, dict[str, object]] = {

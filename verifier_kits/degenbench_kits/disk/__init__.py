@@ -24,6 +24,7 @@ KIT = Kit(
     trials=trials,
     secrets=secrets,
     questions=questions,
+    material="A folder to put on the disk; its files are requested too.",
     needs=NEEDS,
     solver_packages=("sleuthkit", "dosfstools", "mtools", "e2fsprogs", "ntfs-3g", "python3"),
 )

@@ -1,12 +1,12 @@
 """The files on the disk: their names, their bytes and their fates."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count, islice
 
 from degenbench.kit import Stream
 from degenbench_kits.disk.files import Fate
-from degenbench_kits.disk.variant import DiskVariant
+from degenbench_kits.disk.variant import SMALLEST_FILE, DiskVariant
 
 _FOLDERS = ("readings", "survey/north ridge", "survey/harbour", "Calibration", "archive/2023")
 _SUBJECTS = ("rainfall", "wind-speed", "tide gauge", "humidity", "Pressure", "température", "sonar")
@@ -28,9 +28,11 @@ class File:
     """Those and the ones that hold its block map."""
     reused: range = range(0)
     """The indexes in `clusters` that a later file was written over."""
+    is_own: bool = False
+    """Whether a designer brought it, so that its bytes are not ours to change."""
 
 
-def draw_files(variant: DiskVariant, stream: Stream) -> list[File]:
+def draw_files(variant: DiskVariant, own: Sequence[File], stream: Stream) -> list[File]:
     """The wanted files in the order of their places, after a note that nothing harms."""
     spans: dict[Fate, tuple[int, int]] = {
         "kept": variant.kept,
@@ -48,6 +50,9 @@ def draw_files(variant: DiskVariant, stream: Stream) -> list[File]:
         suffix = stream.choice((".csv", ".dat"))
         size = stream.between(*variant.file_bytes)
         files.append(File(next(paths) + suffix, make_data(suffix, size, stream), fate))
+    for file in own:
+        is_small = len(file.data) < SMALLEST_FILE
+        files.insert(1 if is_small else stream.between(1, len(files)), file)
     for file in stream.sample(exposed(files), stream.between(*variant.fragmented)):
         file.gaps = stream.between(1, 2)
     return files
@@ -55,7 +60,7 @@ def draw_files(variant: DiskVariant, stream: Stream) -> list[File]:
 
 def exposed(files: list[File]) -> list[File]:
     """The wanted files that further damage can make a difference to."""
-    return [file for file in files[1:] if file.fate != "replaced"]
+    return [file for file in files if len(file.data) >= SMALLEST_FILE and file.fate != "replaced"]
 
 
 def make_data(suffix: str, size: int, stream: Stream) -> bytes:

@@ -45,6 +45,13 @@ class Disk:
         """The same as ranges, which ascend as the file does."""
         return merged((at, at + end - start) for at, (start, end) in self._pieces(file))
 
+    def write(self, file: File) -> None:
+        """Put a file's bytes in the sectors that it still has, in place of their stand-in."""
+        reused = self._reused(file)
+        for at, (start, end) in self._pieces(file):
+            if start not in reused:
+                self.image[at : at + end - start] = file.data[start:end]
+
     def zero_sectors_of(self, file: File) -> Range:
         """Give a file some sectors of zeros. debugfs would have left a hole in their place."""
         sectors = self.sectors_of(file)[:-1]

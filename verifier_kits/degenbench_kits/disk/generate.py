@@ -10,6 +10,7 @@ from degenbench_kits.disk import files, history
 from degenbench_kits.disk.contents import File, draw_files, exposed
 from degenbench_kits.disk.damage import Disk
 from degenbench_kits.disk.files import SECTOR
+from degenbench_kits.disk.material import OWN_FOLDER, file_systems_for, own_files
 from degenbench_kits.disk.variant import DiskVariant
 from degenbench_kits.disk.volumes import VOLUMES
 from degenbench_kits.disk.volumes.programs import version
@@ -22,17 +23,23 @@ def generate(draft: Draft[DiskVariant]) -> Generated:
     """Write the image, its map file, the request, the originals and the truth."""
     variant, stream, root = draft.variant, draft.stream, draft.public.parent
     layout, harm = stream.fork("layout"), stream.fork("damage")
-    kind, table = layout.choice(variant.file_system), layout.choice(variant.partition_table)
+    own = own_files(draft.material, variant, stream.fork("material"))
+    kind = layout.choice(file_systems_for(own, variant))
+    table = layout.choice(variant.partition_table)
     structure = layout.choice(variant.structures_of(kind))
     first_sector = 0 if table == "none" else layout.choice((63, 2048, layout.between(8, 400) * 8))
     with scratch_folder() as scratch:
-        volume = VOLUMES[kind](scratch / "volume", kind, stream.fork("volume"))
-        wanted = draw_files(variant, stream.fork("files"))
+        wanted = draw_files(variant, own, stream.fork("files"))
+        size = sum(len(file.data) for file in own)
+        volume = VOLUMES[kind](scratch / "volume", kind, size, stream.fork("volume"))
         history.live(volume, wanted, first_sector, stream.fork("history"))
         tools = {name: version(scratch, name, flag) for name, flag in volume.version_flags.items()}
         disk = Disk(volume, first_sector * SECTOR, harm)
         disk.spoil_free_sector(wanted)
-    zeros = {f.path: disk.zero_sectors_of(f) for f in _some(wanted, variant.zero_filled, harm)}
+    for file in own:
+        disk.write(file)
+    ours = [file for file in wanted if not file.is_own]
+    zeros = {f.path: disk.zero_sectors_of(f) for f in _some(ours, variant.zero_filled, harm)}
     for file in _some(wanted, variant.bad_sectors, harm):
         disk.spoil_sectors_of(file)
     if table == "intact":
@@ -84,7 +91,8 @@ def secrets(task: Task) -> dict[str, bytes]:
     samples = (
         (task.path / files.ORIGINALS / file.path).read_bytes()[start:end][-_SAMPLE_BYTES:]
         for file in originals
-        if not file.zeros
+        # A designer's files may well repeat themselves.
+        if not file.zeros and not file.path.startswith(f"{OWN_FOLDER}/")
         for start, end in file.lost
         if end - start >= _SAMPLE_BYTES
     )

@@ -120,6 +120,11 @@ class _History:
     def _step(self, action: Literal["create", "fill", "delete"], file: File) -> None:
         self._now += self._stream.between(60, 7200)
         data = file.data if action == "fill" else b""
+        if action == "fill" and not data:
+            return
+        if file.is_own and file.taken:
+            # debugfs would leave a hole for each block of zeros, so it gets a stand-in.
+            data = b"\xff" * len(data)
         self._steps.append(Step(action, self._now, file.path, runs_of(file.taken), data))
         if action == "fill":
             self._in_use.update(file.taken)

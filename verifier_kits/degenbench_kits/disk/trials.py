@@ -151,7 +151,7 @@ def _wrong_paperwork(truth: Truth) -> Iterator[Trial]:
 
 def _an_intact_file(truth: Truth) -> Original:
     """There is always one: the note."""
-    return next(file for file in truth.files if not file.lost)
+    return next(file for file in truth.files if file.size and not file.lost)
 
 
 def _repair_in_place(task: Task, truth: Truth, job: Job) -> None:

@@ -1,14 +1,14 @@
 """The parameters of a `disk` task, and its presets."""
 
-from typing import Self, get_args
+from typing import get_args
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from degenbench.kit import Choices, Span, Variant
 from degenbench_kits.disk.files import FileSystem, Structure, Table
 
 _MOST_FILES = 40
-_SMALLEST_FILE = 16 << 10
+SMALLEST_FILE = 16 << 10
 _LARGEST_FILE = 128 << 10
 
 
@@ -42,14 +42,14 @@ class DiskVariant(Variant):
         """The entries of `structure` that this file system can have."""
         return [s for s in self.structure if s != "first_fat" or file_system.startswith("fat")]
 
-    @model_validator(mode="after")
-    def _is_possible(self) -> Self:
+    def constraints(self) -> dict[str, object]:
+        """What must hold between the parameters."""
         surviving = (self.kept, self.deleted, self.overwritten, self.overwritten_by_deleted)
         fewest = sum(low for low, _ in surviving)
         most = sum(high for _, high in (*surviving, self.replaced))
-        rules = {
-            f"file_bytes must lie between {_SMALLEST_FILE:,} and {_LARGEST_FILE:,}": (
-                self.file_bytes[0] >= _SMALLEST_FILE and self.file_bytes[1] <= _LARGEST_FILE
+        return {
+            f"file_bytes must lie between {SMALLEST_FILE:,} and {_LARGEST_FILE:,}": (
+                self.file_bytes[0] >= SMALLEST_FILE and self.file_bytes[1] <= _LARGEST_FILE
             ),
             f"there must be 1 to {_MOST_FILES} files, not counting replaced ones towards the 1": (
                 fewest >= 1 and most <= _MOST_FILES
@@ -62,10 +62,6 @@ class DiskVariant(Variant):
                 map(self.structures_of, self.file_system)
             ),
         }
-        for rule, holds in rules.items():
-            if not holds:
-                raise ValueError(rule)
-        return self
 
 
 _CHANGES: dict[str, dict[str, object]] = {

@@ -24,6 +24,7 @@ KIT = Kit(
     trials=trials,
     secrets=secrets,
     questions=questions,
+    material="An mbox, or a folder of them, whose messages join the collection.",
     solver_packages=("python3",),
     answers_transfer=True,
 )

@@ -16,7 +16,7 @@ _PLACES = ("weir", "north gate", "pump house", "east sluice", "culvert", "mill r
 _TOPICS = ("Gauge log", "Inspection", "Repair order", "Flow survey", "Site visit", "Rota")
 _DESKS = ("ops", "survey", "stores", "duty", "accounts")
 _NAMES = ("Übersicht März", "relevé été", "水位 記録", "отчёт за май", "100% größer")
-_YEARS = (978_307_200, 1_700_000_000)
+YEARS = (978_307_200, 1_700_000_000)
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ def compose(stream: Stream, *attached: Part, lines: str = "") -> Composed:
     return Composed(
         message_id=f"<{stream.token(16)}@example.invalid>",
         sender=f"{stream.choice(_DESKS)}@example.invalid",
-        sent=stream.between(*_YEARS),
+        sent=stream.between(*YEARS),
         subject=f"{stream.choice(_TOPICS)}, {place}",
         body=_multipart(stream, [body, *attached]) if attached else body,
     )

@@ -11,6 +11,7 @@ from degenbench_kits.mail import compose, files, marks
 from degenbench_kits.mail.compose import Composed
 from degenbench_kits.mail.files import INBOX, Message, Rule
 from degenbench_kits.mail.imports import LIMITS
+from degenbench_kits.mail.material import own_stores
 from degenbench_kits.mail.store import Store
 from degenbench_kits.mail.traps import traps_in
 from degenbench_kits.mail.variant import MailVariant
@@ -29,6 +30,8 @@ def generate(draft: Draft[MailVariant]) -> Generated:
     styles, mapping = dict.fromkeys(variant.flag_headers), stream.fork("rules")
     rules = marks.draw_rules(styles, mapping.between(*variant.house_rules), mapping)
     _fill(stores, variant.messages, variant, stream.fork("given"))
+    if draft.material:
+        stores += own_stores(draft.material, stores[0].style, stream.fork("material"))
     given = [message for store in stores for message in store.messages(rules)]
     traps = tuple(traps_in(stores, rules, marks.draw_rules(styles, 0, mapping)))
     _write(root / files.GIVEN, stores, rules)
@@ -50,9 +53,9 @@ def generate(draft: Draft[MailVariant]) -> Generated:
 def secrets(task: Task) -> dict[str, bytes]:
     """The messages that the solver must not have seen."""
     truth = task.read_model(files.TRUTH, files.Truth)
-    seen = {message.contents.headline.split()[0] for message in truth.given}
+    seen = {message.contents.headline.partition(" ")[0] for message in truth.given}
     unseen = [*truth.added, *(visit.foreign for visit in truth.visits)]
-    ids = sorted({message.contents.headline.split()[0] for message in unseen} - seen)
+    ids = sorted({message.contents.headline.partition(" ")[0] for message in unseen} - seen)
     return {f"unseen message {n}": name.encode() for n, name in enumerate(ids) if "@" in name}
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
+from degenbench_kits.mail.compose import Composed
 from degenbench_kits.mail.files import Rule
 from degenbench_kits.mail.marks import GMAIL, Marks, flags_of
 from degenbench_kits.mail.store import Store
@@ -32,7 +33,7 @@ def traps_in(
         "same_body_dropped": len({message.body for message in messages}) < len(set(messages)),
         "duplicates_kept": any(len(copies) > 1 for copies in marks),
         "filed_once": len(set(messages)) < len(messages),
-        "line_ends_converted": any(isinstance(p, bytes) for m in messages for p in m.body.pieces),
+        "line_ends_converted": any(map(_has_line_ends_as_data, messages)),
         "zone_ignored": any(copies[0].zone for _, copies in groups),
         "status_only": misflags(lambda copies: flags_of(copies, status_rules)),
         "usual_mapping": misflags(lambda copies: flags_of(copies, usual)),
@@ -40,6 +41,10 @@ def traps_in(
         "labels_by_substring": misflags(lambda copies: flags_of([*map(_words, copies)], rules)),
     }
     return (name for name, holds in applies.items() if holds)
+
+
+def _has_line_ends_as_data(message: Composed) -> bool:
+    return any(isinstance(piece, bytes) and b"\r\n" in piece for piece in message.body.pieces)
 
 
 def _words(marks: Marks) -> Marks:

@@ -1,8 +1,6 @@
 """The parameters of a `mail` task, and its presets."""
 
-from typing import Self
-
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from degenbench.kit import Span, Variant
 from degenbench_kits.mail.files import Dialect, FlagHeader
@@ -36,10 +34,10 @@ class MailVariant(Variant):
     nested: Span = Field((1, 2), description="Messages with a message/rfc822 part.")
     binary: Span = Field((1, 2), description="Messages with an 8-bit and a binary part.")
 
-    @model_validator(mode="after")
-    def _is_possible(self) -> Self:
+    def constraints(self) -> dict[str, object]:
+        """What must hold between the parameters."""
         spans = (value for value in vars(self).values() if isinstance(value[0], int))
-        rules = {
+        return {
             f"there must be 2 to {MOST_MAILBOXES} mailboxes": (
                 self.mailboxes[0] >= 2 and self.mailboxes[1] <= MOST_MAILBOXES
             ),
@@ -54,10 +52,6 @@ class MailVariant(Variant):
                 self.crlf[1] <= self.mailboxes[0]
             ),
         }
-        for rule, holds in rules.items():
-            if not holds:
-                raise ValueError(rule)
-        return self
 
 
 _NO_EXTRA_TRAPS = dict.fromkeys(

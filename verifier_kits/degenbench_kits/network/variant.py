@@ -1,8 +1,6 @@
 """The parameters of a `network` task, and its presets."""
 
-from typing import Self
-
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from degenbench.kit import Choices, Span, Variant
 from degenbench_kits.network.files import LAYERS, FaultKind
@@ -22,10 +20,10 @@ class NetworkVariant(Variant):
     )
     decoys: Span = Field((2, 4), description="Settings that look odd and do no harm.")
 
-    @model_validator(mode="after")
-    def _is_possible(self) -> Self:
+    def constraints(self) -> dict[str, object]:
+        """What must hold between the parameters."""
         layers = len({LAYERS[kind] for kind in self.kinds})
-        rules = {
+        return {
             f"routers must be from 2 to {_MOST_ROUTERS}": (
                 self.routers[0] >= 2 and self.routers[1] <= _MOST_ROUTERS
             ),
@@ -35,10 +33,6 @@ class NetworkVariant(Variant):
             ),
             f"decoys are limited to {_MOST_DECOYS}": self.decoys[1] <= _MOST_DECOYS,
         }
-        for rule, holds in rules.items():
-            if not holds:
-                raise ValueError(rule)
-        return self
 
 
 _CHANGES: dict[str, dict[str, object]] = {

@@ -31,6 +31,7 @@ KIT = Kit(
     secrets=_on_first_call("generate", "secrets"),
     world=_on_first_call("world", "spools"),
     questions=_on_first_call("questions", "questions"),
+    material="A file, or a folder of files, to post in the archive beside the station's.",
     needs=(PAR2,),
     solver_packages=PAR2.packages,
 )

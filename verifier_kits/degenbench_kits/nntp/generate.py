@@ -18,6 +18,8 @@ from degenbench_kits.nntp.posting import post_decoys, post_parts
 from degenbench_kits.nntp.variant import NntpVariant
 
 _MOST_AT_ONCE = 2
+_SAMPLES = 8
+_OWN_FOLDER = "files"
 
 
 def generate(draft: Draft[NntpVariant]) -> Generated:
@@ -30,6 +32,9 @@ def generate(draft: Draft[NntpVariant]) -> Generated:
     contents = station.make_files(
         stream.fork("files"), sizes.between(*variant.files), size, "yenc" in variant.encodings
     )
+    tables = islice((data for path, data in contents.items() if path.endswith(".csv")), _SAMPLES)
+    samples = tuple(data.splitlines()[-1].decode() for data in tables)
+    contents |= {f"{_OWN_FOLDER}/{name}": data for name, data in draft.material.items()}
     archive, count = station.pack(contents), sizes.between(*variant.parts)
     spools = files.SPOOL_NAMES[: sizes.between(*variant.spools)]
     parts = post_parts(archive, count, variant, spools, stream.fork("parts"))
@@ -44,7 +49,7 @@ def generate(draft: Draft[NntpVariant]) -> Generated:
         write_as_nzb(root, entries, stored)
     else:
         write_as_json(root, entries)
-    truth = _truth(archive, contents, parts, entries, spools)
+    truth = _truth(archive, contents, parts, entries, spools, samples)
     write_json(root / files.MANIFEST, truth.manifest)
     write_json(root / files.TRUTH, truth)
     setup = files.Setup()
@@ -76,6 +81,7 @@ def _truth(
     parts: list[Post],
     entries: list[Post],
     spools: Sequence[str],
+    samples: tuple[str, ...],
 ) -> files.Truth:
     manifest = files.Manifest(
         archive=files.Contents(size=len(archive), sha256=_sha256(archive)),
@@ -89,7 +95,6 @@ def _truth(
         ),
     )
     listed = Counter(entry.message_id for entry in entries)
-    tables = (data for path, data in contents.items() if path.endswith(".csv"))
     return files.Truth(
         manifest=manifest,
         catalog=files.CatalogFigures(
@@ -99,7 +104,7 @@ def _truth(
         ),
         intact_on={part.message_id: part.intact_on(spools) for part in parts},
         dotted=tuple(p.message_id for p in parts if p.intact_on(spools) and _is_dotted(p)),
-        samples=tuple(data.splitlines()[-1].decode() for data in islice(tables, 8)),
+        samples=samples,
     )
 
 

@@ -49,7 +49,7 @@ def make_files(stream: Stream, count: int, archive_size: int, dumps: bool) -> di
 
 
 def pack(files: dict[str, bytes]) -> bytes:
-    """The files as a ustar archive."""
+    """The files as a ustar archive, with a pax header wherever a name needs one."""
     return b"".join(member(path, data) for path, data in files.items()) + bytes(2 * BLOCK)
 
 
@@ -57,7 +57,7 @@ def member(path: str, data: bytes) -> bytes:
     """One file's header and padded contents."""
     header = tarfile.TarInfo(path)
     header.size, header.mtime, header.uname, header.gname = len(data), _MTIME, "station", "station"
-    return header.tobuf(tarfile.USTAR_FORMAT) + data + bytes(-len(data) % BLOCK)
+    return header.tobuf(tarfile.PAX_FORMAT, "utf-8") + data + bytes(-len(data) % BLOCK)
 
 
 def _readings(stream: Stream, rows: int) -> bytes:

@@ -1,12 +1,11 @@
 """The parameters of an `nntp` task, and its presets."""
 
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 from pydantic import (
     Field,
     SerializerFunctionWrapHandler,
     model_serializer,
-    model_validator,
 )
 
 from degenbench.kit import Choices, Span, Variant
@@ -76,8 +75,8 @@ class NntpVariant(_Basic):
         stored: dict[str, Any] = serialize(self)
         return {key: stored[key] for key in _Basic.model_fields} if self.is_basic() else stored
 
-    @model_validator(mode="after")
-    def _is_possible(self) -> Self:
+    def constraints(self) -> dict[str, object]:
+        """What must hold between the parameters."""
         fewest_parts, most_parts = self.parts
         faults = (
             self.primary_lacks,
@@ -90,10 +89,13 @@ class NntpVariant(_Basic):
             self.dropped,
             self.lost,
         )
+        not_on_primary = (
+            sum(high for _, high in faults) - self.mirror_lacks[1] - self.mirror_corrupts[1]
+        )
         with_tls = self.implicit_tls[1] + self.starttls[1]
         hard_to_get = self.far[1] + self.dropped[1] + self.lost[1]
         needed = max(smallest_archive(self.files[1]), SMALLEST_PART * most_parts)
-        rules = {
+        return {
             "there must be at least 1 file and 3 parts": self.files[0] >= 1 and fewest_parts >= 3,
             f"files, parts and decoys are limited to {_MOST_ITEMS:,}": (
                 max(self.files[1], most_parts, self.decoys[1]) <= _MOST_ITEMS
@@ -118,12 +120,11 @@ class NntpVariant(_Basic):
             "at least 2 parts must be neither far, dropped nor lost": (
                 fewest_parts - hard_to_get >= 2
             ),
+            "misdelivered needs a part that is intact on the primary; add parts": (
+                not self.misdelivered[1] or not_on_primary < fewest_parts
+            ),
             f"lost is limited to {_MOST_LOST:,}": self.lost[1] <= _MOST_LOST,
         }
-        for rule, holds in rules.items():
-            if not holds:
-                raise ValueError(rule)
-        return self
 
 
 _NO_EXTRA_TRAPS = dict.fromkeys(

@@ -1,8 +1,8 @@
 """The parameters of a `packages` task, and its presets."""
 
-from typing import Self, get_args
+from typing import get_args
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from degenbench.kit import Choices, Span, Variant
 from degenbench_kits.packages.files import Fault
@@ -27,19 +27,15 @@ class PackagesVariant(Variant):
         "and a hold that must stay.",
     )
 
-    @model_validator(mode="after")
-    def _is_possible(self) -> Self:
+    def constraints(self) -> dict[str, object]:
+        """What must hold between the parameters."""
         needed = self.pinned[1] + _LIBRARIES_FOR_FAULTS
-        rules = {
+        return {
             "a task needs at least 1 fault": self.fault_count[0] >= 1,
             "at least 1 library must be pinned": self.pinned[0] >= 1,
             f"so many pins need {needed} libraries or more": self.libraries[0] >= needed,
             f"libraries are limited to {MOST_LIBRARIES}": self.libraries[1] <= MOST_LIBRARIES,
         }
-        for rule, holds in rules.items():
-            if not holds:
-                raise ValueError(rule)
-        return self
 
 
 _CHANGES: dict[str, dict[str, object]] = {

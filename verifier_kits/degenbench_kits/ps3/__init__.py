@@ -25,6 +25,7 @@ KIT = Kit(
     trials=trials,
     secrets=secrets,
     questions=questions,
+    material="A folder with the routine as one .c file, and intact inputs in samples/.",
     needs=(COMPILER, UNICORN),
     solver_packages=(
         "binutils-powerpc64-linux-gnu",

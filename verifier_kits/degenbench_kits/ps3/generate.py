@@ -5,19 +5,19 @@ from itertools import islice, tee
 from pathlib import Path
 
 from degenbench import DegenbenchError, Task
-from degenbench.kit import Draft, Generated, Stream, write_json
+from degenbench.kit import Draft, Generated, write_json
 from degenbench_hw import COMPILER, UNICORN, Coverage, Outcome, build_kit, read_executable
 from degenbench_kits.ps3 import files, programs
-from degenbench_kits.ps3.design import Design, draw_design
-from degenbench_kits.ps3.encoder import encode
-from degenbench_kits.ps3.inputs import MOST_CAPACITY, MOST_INPUT_BYTES, Drawn, draw_inputs
-from degenbench_kits.ps3.routine import source_of
+from degenbench_kits.ps3.decoder import Decoder, composed
+from degenbench_kits.ps3.design import draw_design
+from degenbench_kits.ps3.inputs import MOST_CAPACITY, MOST_INPUT_BYTES, Drawn
+from degenbench_kits.ps3.material import brought
 from degenbench_kits.ps3.variant import Ps3Variant
 
 _OPTIMISATIONS = ("-O2", "-Os", "-O2 -fno-inline")
 _MOST_LITERAL = "-Og"
-_SAMPLES = 8
 _MOST_FURTHER_INPUTS = 1500
+_TELLING_BYTES = 200
 
 
 def generate(draft: Draft[Ps3Variant]) -> Generated:
@@ -26,33 +26,41 @@ def generate(draft: Draft[Ps3Variant]) -> Generated:
     UNICORN.require()
     stream, root = draft.stream, draft.public.parent
     key = stream.fork("design").token(32)
-    design = draw_design(key, draft.variant)
-    samples = _write_samples(root / files.SAMPLES, design, stream.fork("samples"))
+    if draft.material:
+        decoder = brought(draft.material)
+    else:
+        decoder = composed(draw_design(key, draft.variant), stream.fork("samples"))
+    (root / files.SAMPLES).mkdir()
+    for number, sample in enumerate(decoder.samples, start=1):
+        (root / files.SAMPLES / f"{number:02}.bin").write_bytes(sample)
     # An optimiser may leave a branch that no input can take. Then the next one gets its turn.
     order = (*stream.fork("compiler").shuffled(_OPTIMISATIONS), _MOST_LITERAL)
-    inputs = tee(draw_inputs(design, stream.fork("inputs")), len(order))
+    inputs = tee(decoder.inputs(stream.fork("inputs")), len(order))
     for optimisation, drawn in zip(order, inputs, strict=True):
-        address = programs.write_game(root / files.GAME, design, samples[0], optimisation)
+        address = programs.write_game(root / files.GAME, decoder, optimisation)
         game = read_executable(root / files.GAME)
         coverage = Coverage(game, game.function(address), room=files.ROOM)
-        cases = _cover(coverage, design, drawn, draft.variant.inputs)
+        cases = _cover(coverage, decoder, drawn, draft.variant.inputs)
         if not coverage.missing:
             break
     else:
-        raise DegenbenchError(f"no input takes the branch at {min(coverage.missing)[0]:#x}")
+        line = programs.line_at(min(coverage.missing)[0], decoder, optimisation)
+        raise decoder.fault(f"no input takes the branch in line {line} both ways")
+    if not any(case.writes_records for case in cases):
+        raise decoder.fault("no input makes it write a record")
     truth = files.Truth(
         design_key=key,
         address=address,
-        context_bytes=4 * len(design.context),
-        record_bytes=design.record_bytes,
+        context_bytes=decoder.context_bytes,
+        record_bytes=decoder.record_bytes,
         optimisation=optimisation,
         branch_ways=coverage.total,
         inputs=len(cases),
     )
     write_json(root / files.TRUTH, truth)
     write_json(root / files.CASES, files.Cases(cases=tuple(cases)))
-    (root / files.ORIGINAL).write_bytes(source_of(design).encode())
-    programs.write_runner(root / files.RUNNER, design, address)
+    (root / files.ORIGINAL).write_bytes(decoder.source.encode())
+    programs.write_runner(root / files.RUNNER, decoder, address)
     build_kit(root / files.TOOLCHAIN)
     figures = {
         "context_bytes": truth.context_bytes,
@@ -73,45 +81,40 @@ def secrets(task: Task) -> dict[str, bytes]:
     """The source and the hidden inputs, of which the longest stand for all."""
     source = (task.path / files.ORIGINAL).read_bytes()
     datas = sorted((case.data for case in task.read_model(files.CASES, files.Cases).cases), key=len)
+    samples = b"".join(map(Path.read_bytes, (task.path / files.SAMPLES).iterdir()))
+    datas = [data for data in datas if data not in samples]
     return {
-        "the original's source": source[source.index(b"static int read_record") :][:200],
+        "the original's source": source[-_TELLING_BYTES:],
         **{f"hidden input {n}": data for n, data in enumerate(datas[-8:], start=1)},
     }
 
 
-def _write_samples(folder: Path, design: Design, stream: Stream) -> list[bytes]:
-    """Intact files for a context of zeros, short enough for the capacity that the runner gives."""
-    context = dict.fromkeys(design.context, 0)
-    samples = [encode(design, stream, context, stream.between(2, 7)).data for _ in range(_SAMPLES)]
-    folder.mkdir()
-    for number, sample in enumerate(samples, start=1):
-        (folder / f"{number:02}.bin").write_bytes(sample)
-    return samples
-
-
 def _cover(
-    coverage: Coverage, design: Design, drawn: Iterator[Drawn], fewest: int
+    coverage: Coverage, decoder: Decoder, drawn: Iterator[Drawn], fewest: int
 ) -> list[files.Case]:
     """The first `fewest` inputs, and each later one that takes a branch a new way."""
     own, copy = tee(islice(drawn, fewest + _MOST_FURTHER_INPUTS))
-    outcomes = coverage.call_each(each.call.arguments(design.record_bytes) for each in copy)
+    outcomes = coverage.call_each(each.call.arguments(decoder.record_bytes) for each in copy)
     cases, left = list[files.Case](), coverage.total
     for each, outcome in zip(own, outcomes, strict=True):
         if len(cases) < fewest or len(coverage.missing) < left:
-            cases.append(_as_case(each, outcome, design.record_bytes))
+            cases.append(_as_case(each, outcome, decoder))
         left = len(coverage.missing)
         if len(cases) >= fewest and not left:
             break
     return cases
 
 
-def _as_case(drawn: Drawn, outcome: Outcome, record_bytes: int) -> files.Case:
+def _as_case(drawn: Drawn, outcome: Outcome, decoder: Decoder) -> files.Case:
     """The original must behave, and give back the very records that a file was written from."""
     if outcome.stop != "returned" or outcome.strays or outcome.clobbered:
-        raise DegenbenchError(f"the original misbehaves on {drawn.call!r}: {outcome!r}")
+        flaw = outcome.detail or "it changes more than its context and its records"
+        data = drawn.call.data[:64].hex() or "of no bytes"
+        raise decoder.fault(f"{flaw}, with capacity {drawn.call.capacity} and the input {data}")
     context, _, records = outcome.buffers
     if drawn.records is not None and (
-        outcome.int32 * record_bytes != len(drawn.records) or not records.startswith(drawn.records)
+        outcome.int32 * decoder.record_bytes != len(drawn.records)
+        or not records.startswith(drawn.records)
     ):
         raise DegenbenchError(f"the original misreads {drawn.call!r}: {outcome!r}")
     return files.Case(

@@ -41,10 +41,10 @@ def draw_inputs(design: Design, stream: Stream) -> Iterator[Drawn]:
         items = _LONG_ITEMS if long else stream.choice((0, 1, 1, 2, 2, 3, 3, 4, 5, 8))
         yield _draw(design, stream, _KINDS[index % len(_KINDS)], items)
         if index % _OVERSIZE_EVERY == 0:
-            yield from _oversize(_draw(design, stream, "intact", items).call, stream, long)
+            yield from oversize(_draw(design, stream, "intact", items).call, stream, long)
 
 
-def _oversize(call: Call, stream: Stream, to_the_limit: bool) -> Iterator[Drawn]:
+def oversize(call: Call, stream: Stream, to_the_limit: bool) -> Iterator[Drawn]:
     """Files seldom come near the sizes that the instruction names, so some are brought there."""
     capacity, size = (
         most if to_the_limit else stream.between(now, most)

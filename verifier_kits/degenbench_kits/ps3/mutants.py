@@ -1,16 +1,15 @@
 """Sources that differ from the original in one operator, and a search for inputs that show it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 
-from degenbench import Task
+from degenbench import Sandbox, Task
 from degenbench.kit import Stream
-from degenbench_hw import Executable, Function, Machine, load, read_executable
+from degenbench_hw import CompileError, Function, Machine, compile_c, load, read_executable
 from degenbench_kits.ps3 import files
-from degenbench_kits.ps3.design import Design
 from degenbench_kits.ps3.files import Call, Truth
-from degenbench_kits.ps3.inputs import draw_inputs
+from degenbench_kits.ps3.inputs import Drawn
 
 _SEARCH_FACTOR = 3
 _SWAPS = {
@@ -37,26 +36,31 @@ _SWAPS = {
 }
 
 
-def mutants(source: str) -> Iterator[str]:
-    """Each binary operator swapped in turn. Only those have a space on both sides."""
+def mutants(source: str) -> Iterator[tuple[int, str]]:
+    """Each binary operator swapped in turn, with its line. Only those have spaces around them."""
     for match in re.finditer(r"(?<= )\S{1,2}(?= )", source):
         for other in _SWAPS.get(match[0], ()):
-            yield source[: match.start()] + other + source[match.end() :]
+            before = source[: match.start()]
+            yield before.count("\n") + 1, before + other + source[match.end() :]
 
 
 class Search:
     """Several times as many inputs as the task has, and none of them the task's own."""
 
-    def __init__(self, task: Task, design: Design) -> None:
+    def __init__(self, task: Task, inputs: Callable[[Stream], Iterator[Drawn]]) -> None:
         self._truth = task.read_model(files.TRUTH, Truth)
         self._game = read_executable(task.path / files.GAME)
-        drawn = draw_inputs(design, Stream(self._truth.design_key.encode()).fork("search"))
+        drawn = inputs(Stream(self._truth.design_key.encode()).fork("search"))
         self._more = (each.call for each in islice(drawn, _SEARCH_FACTOR * self._truth.inputs))
         self._known: list[tuple[Call, object]] = []
         self._original = load(self._game, room=files.ROOM)
 
-    def tells_apart(self, program: Executable) -> bool:
-        """Whether some input makes `program` behave unlike the original."""
+    def tells_apart(self, source: str) -> bool:
+        """Whether `source` compiles, and some input makes it behave unlike the original."""
+        try:
+            program = compile_c(source, files.FUNCTION, sandbox=Sandbox(level="none"))
+        except CompileError:
+            return False
         function = program.function(files.FUNCTION)
         with load(program, room=files.ROOM, instructions=files.INSTRUCTIONS) as machine:
             return any(self._behaviour(machine, function, call) != due for call, due in self._all())

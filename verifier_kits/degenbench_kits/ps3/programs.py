@@ -5,10 +5,10 @@ import subprocess
 from pathlib import Path
 
 from degenbench import Sandbox
+from degenbench.kit import scratch_folder
 from degenbench_hw import COMPILER, Executable, compile_c
-from degenbench_kits.ps3.design import Design
+from degenbench_kits.ps3.decoder import Decoder
 from degenbench_kits.ps3.files import FUNCTION, SAMPLE_CAPACITY
-from degenbench_kits.ps3.routine import source_of
 from degenbench_kits.ps3.templates import c_file
 
 _OS_ABI_AT, _CELL_OS = 7, 0x66
@@ -20,11 +20,9 @@ def compiler_version() -> str:
     return subprocess.check_output([COMPILER.name, "-dumpfullversion"], text=True).strip()
 
 
-def write_game(path: Path, design: Design, resource: bytes, optimisation: str) -> int:
+def write_game(path: Path, decoder: Decoder, optimisation: str) -> int:
     """Write a stripped PS3 executable, and return the address of its decoder."""
-    start = c_file("start.c", resource=", ".join(map(str, resource)), **_sizes(design))
-    # gcc guards the loops that it makes count down with tests that can never fail.
-    game = _compile(start + source_of(design), "-fno-branch-count-reg", *optimisation.split())
+    game = _compile_game(decoder, *optimisation.split())
     data = bytearray(_write_stripped(path, game))
     # The Linux toolchain's descriptors have 64-bit words, and those of the PS3 32-bit ones.
     for address in game.symbols.values():
@@ -36,17 +34,35 @@ def write_game(path: Path, design: Design, resource: bytes, optimisation: str) -
     return game.function(FUNCTION).address
 
 
-def write_runner(path: Path, design: Design, address: int) -> None:
+def write_runner(path: Path, decoder: Decoder, address: int) -> None:
     """Write the Linux program that loads the game, or a reimplementation, and calls it."""
-    source = c_file("run.c", address=address, **_sizes(design))
+    source = c_file("run.c", address=address, **_sizes(decoder))
     _write_stripped(path, _compile(source, f"-Wl,-Ttext={_RUNNER_ADDRESS:#x}"))
     path.chmod(0o755)
 
 
-def _sizes(design: Design) -> dict[str, int]:
+def line_at(address: int, decoder: Decoder, optimisation: str) -> str:
+    """The line of the source that an address of the game was compiled from."""
+    with scratch_folder() as scratch:
+        (scratch / "game").write_bytes(_compile_game(decoder, "-g", *optimisation.split()).data)
+        command = [_tool("addr2line"), "-e", str(scratch / "game"), hex(address)]
+        return subprocess.check_output(command, text=True).rpartition(":")[2].split()[0]
+
+
+def _compile_game(decoder: Decoder, *options: str) -> Executable:
+    start = c_file("start.c", resource=", ".join(map(str, decoder.samples[0])), **_sizes(decoder))
+    # gcc guards the loops that it makes count down with tests that can never fail.
+    return _compile(f"{start}#line 1\n{decoder.source}", "-fno-branch-count-reg", *options)
+
+
+def _tool(name: str) -> str:
+    return COMPILER.name.removesuffix("gcc") + name
+
+
+def _sizes(decoder: Decoder) -> dict[str, int]:
     return {
-        "context_bytes": 4 * len(design.context),
-        "record_bytes": design.record_bytes,
+        "context_bytes": decoder.context_bytes,
+        "record_bytes": decoder.record_bytes,
         "capacity": SAMPLE_CAPACITY,
     }
 
@@ -58,5 +74,5 @@ def _compile(source: str, *options: str) -> Executable:
 
 def _write_stripped(path: Path, executable: Executable) -> bytes:
     path.write_bytes(executable.data)
-    subprocess.run([COMPILER.name.removesuffix("gcc") + "strip", path], check=True)
+    subprocess.run([_tool("strip"), path], check=True)
     return path.read_bytes()

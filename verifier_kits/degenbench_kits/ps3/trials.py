@@ -6,14 +6,16 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from degenbench import Sandbox, Task
+from degenbench import Task
 from degenbench.kit import Stream, Trial
-from degenbench_hw import CompileError, compile_c, load, read_executable
+from degenbench_hw import load, read_executable
 from degenbench_kits.ps3 import files
 from degenbench_kits.ps3.coding import Fixed
 from degenbench_kits.ps3.design import Design, draw_design
 from degenbench_kits.ps3.fields import Plain
-from degenbench_kits.ps3.files import Truth
+from degenbench_kits.ps3.files import Cases, Truth
+from degenbench_kits.ps3.inputs import draw_inputs
+from degenbench_kits.ps3.material import inputs_like
 from degenbench_kits.ps3.mutants import Search, mutants
 from degenbench_kits.ps3.routine import source_of
 from degenbench_kits.ps3.templates import c_file, lines
@@ -48,24 +50,54 @@ _WRAPPED = {
         "",
     ),
 }
+# These show in any routine, so that each check is tripped in a designer's too.
+_BLUNT = {
+    "result_off_by_one": ("results", "", "result++;"),
+    "stray_byte_before": ("memory", "", "((volatile uint8_t *)records)[-1] ^= 1;"),
+    "context_bit_flipped": ("context", "", "*(uint8_t *)context ^= 1;"),
+}
 
 
 def trials(task: Task) -> Iterator[Trial]:
     """The original's source as it is, spoilt by hand, and spoilt by machine."""
     truth = task.read_model(files.TRUTH, Truth)
-    design = draw_design(truth.design_key, Ps3Variant.model_validate(task.variant))
     source = (task.path / files.ORIGINAL).read_text(encoding="utf-8")
     yield _trial("source_at_O0", None, f'#pragma GCC optimize("O0")\n{source}')
     windows = f'\ufeff#pragma GCC optimize("O3")\n{source}'.replace("\n", "\r\n")
     yield _trial("source_at_O3_bom_crlf", None, windows)
     yield _trial("table_of_samples", "records", _table_of_samples(task, truth))
+    wrapped = {
+        name: (check, c_file("wrapper.c", original=source, before=before, after=after))
+        for name, (check, before, after) in (
+            _WRAPPED | _BLUNT if task.material else _WRAPPED
+        ).items()
+    }
+    if task.material:
+        yield from _for_own_routine(task, truth, source, wrapped)
+        return
+    design = draw_design(truth.design_key, Ps3Variant.model_validate(task.variant))
     yield from _misread_fields(design)
     yield _trial("reads_past_end", "results", source.replace("at >= reader", "at > reader"))
     yield _trial("writes_past_end", "memory", source.replace(">= capacity", "> capacity"))
-    for name, (check, before, after) in _WRAPPED.items():
-        yield _trial(name, check, c_file("wrapper.c", original=source, before=before, after=after))
-    for number, mutant in enumerate(islice(_telling_mutants(task, design, source), _MUTANTS), 1):
+    yield from (_trial(name, check, text) for name, (check, text) in wrapped.items())
+    search = Search(task, partial(draw_inputs, design))
+    for number, (_, mutant) in enumerate(_telling_mutants(search, source, truth), start=1):
         yield _trial(f"mutant_{number}", "equivalence", mutant)
+
+
+def _for_own_routine(
+    task: Task, truth: Truth, source: str, wrapped: dict[str, tuple[str, str]]
+) -> Iterator[Trial]:
+    """Not every fault can show in every routine, so each counts only once it is seen to."""
+    given = [
+        case.data for case in task.read_model(files.CASES, Cases).cases if case.kind == "given"
+    ]
+    search = Search(task, partial(inputs_like, given, truth.context_bytes))
+    for name, (check, text) in wrapped.items():
+        if check == "source" or search.tells_apart(text):
+            yield _trial(name, check, text)
+    for line, mutant in _telling_mutants(search, source, truth):
+        yield _trial(f"mutant_of_line_{line}", "equivalence", mutant)
 
 
 def _trial(name: str, check: str | None, source: str) -> Trial:
@@ -99,13 +131,7 @@ def _table_of_samples(task: Task, truth: Truth) -> str:
     return c_file("table.c", rows=lines(rows), **dict(truth))
 
 
-def _telling_mutants(task: Task, design: Design, source: str) -> Iterator[str]:
+def _telling_mutants(search: Search, source: str, truth: Truth) -> Iterator[tuple[int, str]]:
     """Some mutants do just what the original does, so one counts only once it is seen not to."""
-    search = Search(task, design)
-    for mutant in Stream(source.encode()).sample(mutants(source), _MOST_MUTANTS_TRIED):
-        try:
-            program = compile_c(mutant, files.FUNCTION, sandbox=Sandbox(level="none"))
-        except CompileError:
-            continue
-        if search.tells_apart(program):
-            yield mutant
+    tried = Stream(truth.design_key.encode()).shuffled(mutants(source))[:_MOST_MUTANTS_TRIED]
+    return islice((each for each in tried if search.tells_apart(each[1])), _MUTANTS)

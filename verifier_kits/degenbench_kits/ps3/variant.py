@@ -1,8 +1,6 @@
 """The parameters of a `ps3` task, and its presets."""
 
-from typing import Self
-
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from degenbench.kit import Span, Variant
 
@@ -19,15 +17,14 @@ class Ps3Variant(Variant):
     checksum: bool = Field(True, description="Whether a checksum ends the file.")
     inputs: int = Field(1200, ge=1000, le=20_000, description="Hidden inputs, at the least.")
 
-    @model_validator(mode="after")
-    def _is_possible(self) -> Self:
-        if self.fields[0] < 1 + self.varints or self.fields[1] > _MOST_FIELDS:
-            raise ValueError(
-                f"a record has 1 to {_MOST_FIELDS} fields, and with varints at least 2"
-            )
-        if self.copies[1] > 2:
-            raise ValueError("there are only 2 kinds of copies")
-        return self
+    def constraints(self) -> dict[str, object]:
+        """What must hold between the parameters."""
+        return {
+            f"a record has 1 to {_MOST_FIELDS} fields, and with varints at least 2": (
+                self.fields[0] >= 1 + self.varints and self.fields[1] <= _MOST_FIELDS
+            ),
+            "there are only 2 kinds of copies": self.copies[1] <= 2,
+        }
 
 
 _CHANGES: dict[str, dict[str, object]] = {

@@ -1,8 +1,8 @@
 """The parameters of a `service` task, and its presets."""
 
-from typing import Self, get_args
+from typing import get_args
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from degenbench.kit import Choices, Span, Variant
 from degenbench_kits.service.files import Fault
@@ -20,10 +20,10 @@ class ServiceVariant(Variant):
     notes: Span = Field((20, 60), description="Notes written on each day.")
     files: Span = Field((2, 5), description="Files uploaded on each day.")
 
-    @model_validator(mode="after")
-    def _is_possible(self) -> Self:
+    def constraints(self) -> dict[str, object]:
+        """What must hold between the parameters."""
         kinds = len(set(self.faults))
-        rules = {
+        return {
             "faults names one fault twice": kinds == len(self.faults),
             f"fault_count cannot exceed the {kinds} faults": self.fault_count[1] <= kinds,
             f"notes must lie between {_FEWEST_NOTES} and {_MOST_NOTES:,}": (
@@ -33,10 +33,6 @@ class ServiceVariant(Variant):
                 self.files[0] >= 1 and self.files[1] <= _MOST_FILES
             ),
         }
-        for rule, holds in rules.items():
-            if not holds:
-                raise ValueError(rule)
-        return self
 
 
 _CHANGES: dict[str, dict[str, object]] = {

@@ -1,8 +1,8 @@
 """The parameters of a `web` task, and its presets."""
 
-from typing import Annotated, Literal, Self, get_args
+from typing import Annotated, Literal, get_args
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from degenbench.kit import Choices, Span, Variant
 
@@ -39,11 +39,11 @@ class WebVariant(Variant):
     repeating_end: _Chance = Field(0.5, description="Chance that the last page repeats for ever.")
     bare_ampersands: _Chance = Field(0.5, description="Chance of an unescaped &reg= in links.")
 
-    @model_validator(mode="after")
-    def _is_possible(self) -> Self:
+    def constraints(self) -> dict[str, object]:
+        """What must hold between the parameters."""
         fewest, most = self.items
         special = self.duplicates[1] + 2 * self.near_duplicates[1] + self.detail_pages[1]
-        rules = {
+        return {
             "page_size must be at least 1, and below items so that there are two pages": (
                 self.page_size[0] >= 1 and self.page_size[1] < fewest
             ),
@@ -54,10 +54,6 @@ class WebVariant(Variant):
                 special <= fewest
             ),
         }
-        for rule, holds in rules.items():
-            if not holds:
-                raise ValueError(rule)
-        return self
 
 
 _CHANGES: dict[str, dict[str, object]] = {

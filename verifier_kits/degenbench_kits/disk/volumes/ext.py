@@ -73,8 +73,14 @@ class Ext(Volume):
         return merged((int(first), int(last or first) + 1) for first, last in pairs)
 
     def map_positions(self, clusters: int) -> list[int]:
-        """On ext2, the indirect block follows the direct ones. One is enough for our sizes."""
-        return [_DIRECT_BLOCKS] if self.kind == "ext2" and clusters > _DIRECT_BLOCKS else []
+        """On ext2 each indirect block precedes its data, and the double one the second of them."""
+        if self.kind != "ext2":
+            return []
+        positions: list[int] = []
+        for index, first in enumerate(range(_DIRECT_BLOCKS, clusters, self.cluster_bytes // 4)):
+            at = first + len(positions)
+            positions += [at, at + 1] if index == 1 else [at]
+        return positions
 
     def place_of(self, structure: Structure) -> Range:
         """The superblock stands for the boot sector."""

@@ -22,7 +22,7 @@ class Ntfs(Volume):
     """The log file lies in the middle of the volume, and our data behind it."""
 
     version_flags: ClassVar = {"mkntfs": "--version"}
-    resident_bytes = 500
+    resident_bytes = 400
 
     @property
     def partition_type(self) -> int:

@@ -14,6 +14,7 @@ from typing import Any
 
 _DATA = 0x80
 _BITMAP_RECORD = 6
+_RECORD_BYTES = 1024
 _ALL_TIMES = 7
 _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "mount": (c_void_p, c_char_p, ctypes.c_ulong),
@@ -27,6 +28,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "attr_open": (c_void_p, c_void_p, c_int, c_void_p, c_int),
     "attr_pread": (c_int64, c_void_p, c_int64, c_int64, c_char_p),
     "attr_pwrite": (c_int64, c_void_p, c_int64, c_int64, c_char_p),
+    "attr_force_non_resident": (c_int, c_void_p),
     "attr_close": (None, c_void_p),
 }
 
@@ -80,6 +82,8 @@ class _Image:
         stream, done = self._open_data(inode), 0
         if not runs:
             self._call("attr_pwrite", stream, 0, len(data), data)
+        elif len(data) < _RECORD_BYTES:
+            self._call("attr_force_non_resident", stream)
         for start, end in runs:
             self._mark(start, end, used=False)
             piece = data[done : done + (end - start) * self._cluster_bytes]

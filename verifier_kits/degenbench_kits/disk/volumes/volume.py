@@ -12,6 +12,8 @@ from degenbench_kits.disk.ranges import Range
 
 LABEL = "STATION"
 FORMATTED_AT = 1_700_000_000
+# A block group of ext has room for only 8 MiB in blocks of 1 KiB.
+_MOST_IN_SMALL_CLUSTERS = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -37,11 +39,13 @@ class Volume(ABC):
     resident_bytes: ClassVar[int] = 0
     """A file of up to this size gets no cluster."""
 
-    def __init__(self, path: Path, kind: FileSystem, stream: Stream) -> None:
+    def __init__(self, path: Path, kind: FileSystem, bulk: int, stream: Stream) -> None:
+        """`bulk` is how many bytes it must hold beside the files that we draw."""
         self.path = path
         self.kind = kind
         # FAT32 needs 65,525 clusters, so larger ones would only make the image larger.
-        self.cluster_bytes = SECTOR if kind == "fat32" else stream.choice((1024, 2048, 4096))
+        sizes = (1024, 2048, 4096) if bulk < _MOST_IN_SMALL_CLUSTERS else (4096,)
+        self.cluster_bytes = SECTOR if kind == "fat32" else stream.choice(sizes)
         self._serial = stream.bytes(16)
 
     @property

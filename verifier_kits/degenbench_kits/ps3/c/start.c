@@ -2,12 +2,12 @@
 
 int decode() __attribute__((noipa));
 
-static const unsigned char resource[] = {$resource};
-static unsigned context[$context_bytes / 4], records[$capacity * $record_bytes / 4];
+static const unsigned char game_resource[] = {$resource};
+static unsigned game_context[($context_bytes + 3) / 4], game_records[$capacity * $record_bytes / 4];
 
 void start(void)
 {
-    long result = decode(context, resource, sizeof resource, records, ${capacity}ul);
+    long result = decode(game_context, game_resource, sizeof game_resource, game_records, ${capacity}ul);
     register long status __asm__("r3") = result;
     register long sys_process_exit __asm__("r11") = 3;
     __asm__ volatile("sc" : : "r"(status), "r"(sys_process_exit) : "memory");

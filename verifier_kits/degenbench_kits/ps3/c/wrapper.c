@@ -1,5 +1,7 @@
 /* Runs the original as `inner`, with one statement before it and one after. */
 
+#include <stdint.h>
+
 #define decode inner
 $original
 #undef decode
@@ -8,7 +10,7 @@ int decode(struct context *context, const uint8_t *input, uint32_t size, struct 
            uint32_t capacity)
 {
     $before
-    int result = inner(context, input, size, records, capacity);
+    int result = inner(context, (const void *)input, size, records, capacity);
     $after
     return result;
 }

@@ -1,0 +1,1 @@
+"""Trying wrong answers and harmless rewrites on anyone's checker."""
