@@ -169,3 +169,10 @@ def test_a_link_in_place_of_its_folders_leads_nowhere(example_task, tmp_path, is
     assert (right.verdict.outcome, record.stop) == ("passed", "finished")
     assert os.listdir(tmp_path / "run/submission") == []
     assert "manifest.json" in (tmp_path / "run/observed/observation.json").read_text()
+
+
+@pytest.mark.usefixtures("namespaces")
+def test_a_python_without_memfd_create_has_a_sandbox_too(example_task, monkeypatch):
+    monkeypatch.delattr(os, "memfd_create", raising=False)
+    with example_task.serve() as world:
+        assert world.exec(["cat"], stdin=b"through").stdout == b"through"

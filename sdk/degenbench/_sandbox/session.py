@@ -18,6 +18,8 @@ from degenbench._sandbox.settings import CheckerLaunch, Ended, Launch, Level, St
 from degenbench._sandbox.watchdog import Watchdog
 from degenbench._tcp import serve_tcp
 
+_CLOSE_ON_EXEC = 1
+
 
 def run_at(level: Level, launch: Launch, stay: Stay | None = None) -> Ended:
     """Raise `Unavailable` if the sandbox could not be built; all else is the command's doing."""
@@ -117,7 +119,19 @@ def _await_start(control: socket.socket, plan: Plan, stack: ExitStack) -> str:
 
 def memory_file(stack: ExitStack, data: bytes) -> int:
     """A descriptor that reads as `data`, until the stack ends."""
-    file = stack.enter_context(os.fdopen(os.memfd_create("degenbench"), "w+b"))
+    file = stack.enter_context(os.fdopen(_new_memory_file(), "w+b"))
     file.write(data)
     file.seek(0)
     return file.fileno()
+
+
+def _new_memory_file() -> int:
+    if hasattr(os, "memfd_create"):
+        return os.memfd_create("degenbench")
+    # conda's Python is built for a C library that lacked it.
+    import ctypes
+
+    descriptor: int = ctypes.CDLL(None, use_errno=True).memfd_create(b"degenbench", _CLOSE_ON_EXEC)
+    if descriptor < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return descriptor
