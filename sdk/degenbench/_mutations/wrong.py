@@ -19,7 +19,6 @@ def wrong_values(output: Path) -> Mutations:
     if document := read_document(output):
         yield from document.with_every_leaf("all_null", lambda leaf: None)
         yield from document.with_every_leaf("wrong_values", lookalikes.wrong)
-        yield from document.with_every_leaf("dummy", lookalikes.dummy)
         yield from document.with_every_leaf("every_candidate", lookalikes.candidates)
 
 
@@ -27,6 +26,7 @@ def near_misses(output: Path) -> Mutations:
     """Smaller changes to a file. One may hit what a task leaves free, so a person must judge."""
     text = read_text(output)
     if document := read_document(output):
+        yield from document.with_every_leaf("dummy", lookalikes.dummy)
         yield from _one_field_wrong(document)
     elif text and text.strip():
         yield from ((name, writing(other.encode())) for name, other in _wrong_texts(text).items())
