@@ -37,9 +37,8 @@ def generate_set(
     """
     recipes = make_recipes(family_names(families), preset, set, variant, condition, key)
     cases = [(recipe, seed) for seed in chosen_seeds(seeds) for recipe in recipes]
-    files = [*recipes[0].sources, *([] if key is None or isinstance(key, bytes) else [Path(key)])]
     names: list[str] = []
-    with new_folder(out, force=force, spare=files) as folder:
+    with new_folder(out, force=force, spare=recipes[0].sources) as folder:
         work = partial(_make, folder)
         with closing(
             map_in_chunks(work, cases, lost=give_up, jobs=jobs, scheduler=scheduler)

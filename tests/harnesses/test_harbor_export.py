@@ -218,5 +218,7 @@ def test_nothing_is_overwritten_without_force_and_no_source_with_it(stored, tmp_
         degenbench.export_harbor(inside, out=tmp_path, force=True)
     with pytest.raises(degenbench.UsageError, match="would delete"):
         degenbench.export_harbor("nntp", key=key, out=tmp_path, force=True)
+    with pytest.raises(degenbench.UsageError, match="would delete"):
+        degenbench.export_harbor("nntp", set={"material": key}, out=tmp_path, force=True)
     folder = export_one(stored, out=tmp_path, force=True)
     assert set(os.listdir(tmp_path)) == {"dataset.toml", folder.name}

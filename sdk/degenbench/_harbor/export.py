@@ -70,7 +70,7 @@ def export_harbor(
     recipes = make_recipes(families, preset, set, variant, condition, key)
     chosen = chosen_seeds(DEFAULT_SEEDS if seeds is None else seeds)
     sources: list[Source] = [*stored, *((recipe, seed) for recipe in recipes for seed in chosen)]
-    files = [Path(file) for file in (variant, key) if file and not isinstance(file, bytes)]
+    files = [file for recipe in recipes for file in recipe.sources]
 
     digests: dict[str, str] = {}
     with new_folder(out, force=force, spare=[*files, *(task.path for task in stored)]) as folder:
