@@ -122,8 +122,8 @@ def _sets(files: list[Joined]) -> list[tuple[list[_Described], list[Path]]]:
     sets: dict[bytes, tuple[dict[_Described, None], dict[Path, None]]] = {}
     volumes = [file.path for file in files if is_recovery_data(file)]
     for path in volumes:
-        for set_id, described in _descriptions(path):
-            sets.setdefault(set_id, ({}, {}))[0][described] = None
+        for set_id, description in _descriptions(path):
+            sets.setdefault(set_id, ({}, {}))[0][description] = None
             sets[set_id][1][path] = None
     unsafe = {
         path

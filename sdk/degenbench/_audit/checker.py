@@ -98,7 +98,7 @@ class Checker:
 
 def _needs_sharing(path: Path) -> bool:
     """The system is there already, and the sandbox has a root, a /tmp and devices of its own."""
-    present = (*SYSTEM, "/dev", "/proc", "/sys")
+    present = (*SYSTEM, Path("/dev"), Path("/proc"), Path("/sys"))
     return path not in (Path("/"), Path("/tmp")) and not any(map(path.is_relative_to, present))
 
 
