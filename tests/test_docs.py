@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 
@@ -17,6 +18,14 @@ def blocks(page, language):
     return re.findall(rf"(?ms)^```{language}\n(.*?)^```", (ROOT / page).read_text())
 
 
+def run_commands(page, folder):
+    path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
+    command, env = ["bash", "-ec", "".join(blocks(page, "sh"))], {**os.environ, "PATH": path}
+    return subprocess.run(
+        command, cwd=folder, env=env, stdout=subprocess.PIPE, encoding="utf-8", check=False
+    )
+
+
 @pytest.mark.usefixtures("namespaces")
 @pytest.mark.parametrize("page", SELF_CONTAINED)
 def test_python_examples_run(page, tmp_path):
@@ -25,12 +34,19 @@ def test_python_examples_run(page, tmp_path):
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True, capture_output=True)
 
 
-@pytest.mark.parametrize("page", ["docs/conditions.md", "docs/reports.md"])
+@pytest.mark.parametrize("page", ["docs/conditions.md", "docs/designing.md", "docs/reports.md"])
 def test_commands_run(page, tmp_path):
-    path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
-    command = ["bash", "-ec", "".join(blocks(page, "sh"))]
-    subprocess.run(command, cwd=tmp_path, env={**os.environ, "PATH": path}, check=True)
+    run_commands(page, tmp_path).check_returncode()
     assert os.listdir(tmp_path)
+
+
+@pytest.mark.usefixtures("namespaces")
+def test_the_audit_page_shows_what_its_command_prints(tmp_path):
+    folder = shutil.copytree(ROOT / "examples/audit", tmp_path / "audit")
+    printed = run_commands("docs/audit.md", folder).stdout
+    start, end = blocks("docs/audit.md", "text")[0].split("…\n")
+    assert printed.startswith(start)
+    assert printed.endswith(end)
 
 
 def test_the_readme_shows_what_the_example_prints(tmp_path):
