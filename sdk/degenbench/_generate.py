@@ -4,7 +4,7 @@ import hmac
 import json
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import resources
 from pathlib import Path
 from typing import Any, cast, get_args
@@ -84,9 +84,7 @@ def make_recipe(
     if condition == "knowledge" and kit.questions is None:
         raise UsageError(f"the family {family} has no knowledge questions")
     name, variant, material, place = choose_variant(family, kit, preset, file, settings)
-    sources = tuple(
-        Path(each) for each in (file, key, place) if each and not isinstance(each, bytes)
-    )
+    sources = _files_among(file, key, place)
     secret = _read_key(key)
     return Recipe(family, name, variant, cast(Condition, condition), secret, material, sources)
 
@@ -104,9 +102,10 @@ def make_recipes(
     chosen = list(dict.fromkeys(names))
     # Once, because the file may be a pipe.
     secret = _read_key(key)
-    return [
+    recipes = (
         make_recipe(name, preset, settings, file, c, secret) for name in families for c in chosen
-    ]
+    )
+    return [replace(each, sources=(*each.sources, *_files_among(key))) for each in recipes]
 
 
 def build(recipe: Recipe, seed: int, out: StrPath, *, force: bool = False) -> Task:
@@ -173,6 +172,10 @@ def _task_text(package: str, name: str, blanks: Mapping[str, str]) -> str:
         return re.sub(r"\{\{(\w+)\}\}", lambda blank: blanks[blank[1]], template)
     except KeyError as error:
         raise DegenbenchError(f"{package}: the generator left {error} of {name} blank") from error
+
+
+def _files_among(*given: StrPath | bytes | None) -> tuple[Path, ...]:
+    return tuple(Path(each) for each in given if each and not isinstance(each, bytes))
 
 
 def _read_key(key: StrPath | bytes | None) -> bytes | None:
