@@ -137,7 +137,7 @@ def test_the_largest_variant_is_solved(tmp_path):
     "settings", [{"faults": []}, {"faults": "rot"}, {"pinned": 0}, {"pinned": 3}, {"libraries": 99}]
 )
 def test_an_impossible_variant_is_refused(settings, tmp_path):
-    with pytest.raises(degenbench.UsageError, match="impossible variant"):
+    with pytest.raises(degenbench.UsageError, match=f"setting {next(iter(settings))}: .*preset"):
         degenbench.generate("packages", seed=0, set=settings, out=tmp_path / "task")
 
 

@@ -79,7 +79,7 @@ def test_the_instructions_commands_work(ps3_task, original_source, tmp_path):
 
 @pytest.mark.parametrize("setting", [{"fields": 1}, {"fields": 13}, {"copies": 3}, {"inputs": 999}])
 def test_impossible_variants_are_refused(setting, tmp_path):
-    with pytest.raises(degenbench.UsageError, match="impossible variant"):
+    with pytest.raises(degenbench.UsageError, match=f"setting {next(iter(setting))}: .*preset"):
         degenbench.generate("ps3", seed=0, set=setting, out=tmp_path / "task")
 
 

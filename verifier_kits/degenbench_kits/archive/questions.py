@@ -5,6 +5,7 @@ import stat
 import unicodedata
 from collections.abc import Callable
 from functools import partial
+from itertools import permutations
 
 from degenbench.kit import Question, Stream
 from degenbench_kits.archive.variant import ArchiveVariant, Encoding
@@ -72,15 +73,16 @@ def _decomposed_length(stream: Stream) -> Question:
 def _way_out(stream: Stream) -> Question:
     """All four paths have the same steps, so only their order tells."""
     steps = [*stream.sample(("raw", "old", "tmp", "src", "doc"), 3), "..", ".."]
-    leaving: list[str] = []
-    staying: list[str] = []
-    while not leaving or len(staying) < 3:
-        path = "/".join([*stream.shuffled(steps), "a.txt"])
-        pool = leaving if posixpath.normpath(path).startswith("..") else staying
-        if path not in pool and not path.startswith(".."):
-            pool.append(path)
+    paths = {"/".join([*order, "a.txt"]) for order in permutations(steps) if order[0] != ".."}
+    leaving = {path for path in paths if posixpath.normpath(path).startswith("..")}
+    # An early `..` sorts first, so the right option's place in sorted order is drawn beforehand.
+    place = stream.between(0, 3)
+    while True:
+        right, wrong = stream.choice(sorted(leaving)), stream.sample(sorted(paths - leaving), 3)
+        if sum(other < right for other in wrong) == place:
+            break
     prompt = (
         "An extractor joins each member's path to the folder `out` without a check, and no links "
         "are involved. Which of these members lands outside `out`?"
     )
-    return Question(prompt, leaving[0], staying[:3])
+    return Question(prompt, right, wrong)
