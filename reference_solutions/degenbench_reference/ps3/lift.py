@@ -34,14 +34,13 @@ def lift(
     if sum(len(segment.data) for segment in executable.segments) > _MOST_IMAGE_BYTES:
         raise UsageError(f"{executable.name} is over {_MOST_IMAGE_BYTES:,} bytes, too much to copy")
     code, labels, returnings = _follow(executable, function.address)
+    arguments = (f"{'(uintptr_t)' * ('*' in kind)}a{n}" for n, kind in enumerate(parameters))
     template = resources.files(__package__).joinpath("lifted.c").read_text(encoding="utf-8")
     return Template(template).substitute(
         name=name,
         returns=returns,
         parameters=", ".join(f"{kind} a{n}" for n, kind in enumerate(parameters)) or "void",
-        arguments=" ".join(
-            f"r{3 + n} = {'(uintptr_t)' * ('*' in kind)}a{n};" for n, kind in enumerate(parameters)
-        ),
+        arguments=", ".join(arguments) or "0",
         address=hex(function.address),
         label=f"{function.address:x}",
         toc=hex(function.toc),

@@ -8,8 +8,10 @@ typedef uint64_t u64;
 
 #ifdef __GNUC__
 #define HELPER static inline __attribute__((always_inline))
+#define APART static __attribute__((noinline))
 #else
 #define HELPER static inline
+#define APART static
 #endif
 
 $memory
@@ -87,19 +89,26 @@ HELPER u64 leading_zeros(u64 value)
     return count;
 }
 
-$returns $name($parameters)
+/* In one frame with the stack, spilt registers lie so far off that gcc 12 can loop for ever. */
+APART u64 ${name}_code(u64 *stack_top, const u64 *arguments)
 {
-    u64 stack[$stack_words];
     u64 $registers;
     u64 lr = 0, ctr = 0, ca = 0, ea = 0;
     u8 $conditions;
-    r1 = (uintptr_t)(stack + $stack_words - 16), r2 = $toc, r12 = $address;
-    $arguments
+    r1 = (uintptr_t)stack_top, r2 = $toc, r12 = $address;
+    r3 = arguments[0], r4 = arguments[1], r5 = arguments[2], r6 = arguments[3];
+    r7 = arguments[4], r8 = arguments[5], r9 = arguments[6], r10 = arguments[7];
     goto at_$label;
 $code
 back:
     switch (lr) {
 $returnings
     }
-    return ($returns)r3;
+    return r3;
+}
+
+$returns $name($parameters)
+{
+    u64 stack[$stack_words], arguments[8] = {$arguments};
+    return ($returns)${name}_code(stack + $stack_words - 16, arguments);
 }

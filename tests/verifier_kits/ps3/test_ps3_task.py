@@ -91,6 +91,12 @@ def test_the_largest_variant_generates(tmp_path):
     assert json.loads((task.private / "truth.json").read_text())["record_bytes"] >= 32
 
 
+def test_the_oracle_compiles_where_a_large_frame_made_gcc_loop(tmp_path):
+    require_toolchain()
+    task = degenbench.generate("ps3", seed=1093, out=tmp_path / "task")
+    assert degenbench.run(task, out=tmp_path / "run").verdict.outcome == "passed"
+
+
 def test_questions_have_four_different_options():
     for seed in range(30):
         for question in questions(PRESETS["hard"], Stream(b"%d" % seed)):
