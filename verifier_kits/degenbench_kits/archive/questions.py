@@ -74,11 +74,12 @@ def _way_out(stream: Stream) -> Question:
     """All four paths have the same steps, so only their order tells."""
     steps = [*stream.sample(("raw", "old", "tmp", "src", "doc"), 3), "..", ".."]
     paths = {"/".join([*order, "a.txt"]) for order in permutations(steps) if order[0] != ".."}
-    leaving = {path for path in paths if posixpath.normpath(path).startswith("..")}
+    leaving = sorted(path for path in paths if posixpath.normpath(path).startswith(".."))
+    staying = sorted(paths.difference(leaving))
     # An early `..` sorts first, so the right option's place in sorted order is drawn beforehand.
     place = stream.between(0, 3)
     while True:
-        right, wrong = stream.choice(sorted(leaving)), stream.sample(sorted(paths - leaving), 3)
+        right, wrong = stream.choice(leaving), stream.sample(staying, 3)
         if sum(other < right for other in wrong) == place:
             break
     prompt = (
