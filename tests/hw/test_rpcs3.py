@@ -11,7 +11,7 @@ from degenbench.kit import scratch_folder
 from degenbench_hw import load, write_rpcs3_files
 from degenbench_hw._image import make_image
 from degenbench_hw._relay import Relay
-from support.machine import corpus, require_program
+from support.machine import corpus, require_program, reserved_port
 from support.ppu import build, running_double
 
 SOURCE = """
@@ -69,6 +69,12 @@ def program():
 def folder():
     with scratch_folder() as folder:
         yield folder
+
+
+@pytest.fixture
+def address():
+    with reserved_port() as port:
+        yield f"127.0.0.1:{port}"
 
 
 @contextmanager
@@ -131,7 +137,25 @@ def test_double_neither_steps_nor_patches_code_nor_detaches_nor_ends(double, dir
     assert double.poll() is None
 
 
-def test_double_answers_as_the_real_stub_did(direct):
+def test_double_greets_gdb_as_the_real_stub_does(direct):
+    replies = {
+        b"qSupported:multiprocess+;swbreak+": b"PacketSize=1200",
+        b"vMustReplyEmpty": b"",
+        b"Hg0": b"OK",
+        b"?": b"S05",
+        b"qfThreadInfo": b"m0000000001000000l",
+        b"qsThreadInfo": b"",
+        b"qAttached": b"1",
+        b"qC": b"QC0000000001000000",
+        b"X10000000,0:": b"",
+        b"vCont?": b"vCont;c;s;C;S",
+    }
+    assert {request: direct.ask(request) for request in replies} == replies
+    # It withholds msr, xer and fpscr.
+    assert re.fullmatch(rb"[0-9a-f]{1040}x{16}[0-9a-f]{40}x{16}", direct.ask(b"g"))
+
+
+def test_double_answers_a_whole_recorded_session_as_the_real_stub_did(direct):
     log = (corpus("../rpcs3") / "packets.log").read_text()
     exchanges = re.findall(r"(?m)^w \+?\$(.*)#..\nr \+\$(.*)#..$", log)
     assert len(exchanges) > 200
@@ -154,10 +178,8 @@ def test_relay_brings_every_stop_once_and_no_bad_read(program, relayed):
     assert relayed.ask(b"m800fffc,8") == b"00000000"
 
 
-def test_attaching_survives_a_loop_and_names_a_crash(program, folder):
+def test_attaching_survives_a_loop_and_names_a_crash(program, folder, address):
     require_program("gdb-multiarch", "gdb-multiarch")
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        address = f"127.0.0.1:{spare.getsockname()[1]}"
     write_rpcs3_files(program, folder, address, room=200_000)
     function = program.function("f")
     with running_double(folder), load(program, "rpcs3", attach=address, seconds=2) as machine:

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from grp import getgrgid
 
 from degenbench.kit import scratch_folder
-from support.machine import ROOT, require, require_program, wait_until
+from support.machine import ROOT, require, require_program, reserved_port, wait_until
 
 GROUP = "alt.binaries.station-data"
 FOLDERS = ("etc", "db", "run", "log", "tmp", "spool/articles", "spool/overview")
@@ -29,11 +29,7 @@ def unpacked():
 def inn(articles, account, identity):
     """Serve articles, given as they go over the wire, to a task's account. Yields the URL."""
     owner = pwd.getpwnam("news") if os.geteuid() == 0 else pwd.getpwuid(os.geteuid())
-    with scratch_folder() as home, socket.socket() as reserved:
-        # Bound but not listening: INN can take the port, and nobody else is given it.
-        reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        reserved.bind(("127.0.0.1", 0))
-        port = reserved.getsockname()[1]
+    with scratch_folder() as home, reserved_port() as port:
         # Its own account may be unable to reach the checkout.
         shutil.copytree(unpacked(), home / "inn", symlinks=True)
         _configure(home, owner, account, identity)

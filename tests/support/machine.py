@@ -3,10 +3,11 @@
 import json
 import os
 import shutil
+import socket
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -29,12 +30,12 @@ def require_program(name, package):
 
 def corpus(folder):
     """Public test files, which are not ours to ship. A test that wants them skips without."""
-    path = Path(os.environ.get("DEGENBENCH_CORPUS", ROOT.parent / "shared/samples/corpus"), folder)
-    if not path.is_dir():
+    root = os.environ.get("DEGENBENCH_CORPUS")
+    if not (root and Path(root, folder).is_dir()):
         pytest.skip(
             f"optional: set DEGENBENCH_CORPUS to a folder of public test files with {folder}/"
         )
-    return path
+    return Path(root, folder)
 
 
 def command_line(*arguments):
@@ -59,6 +60,15 @@ def wait_until(condition, seconds=60):
     while not condition():
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(0.02)
+
+
+@contextmanager
+def reserved_port():
+    """Bound but not listening: a server that is told the port can take it, and no other gets it."""
+    with socket.socket() as holder:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", 0))
+        yield holder.getsockname()[1]
 
 
 def register(site, distribution, entry_points):

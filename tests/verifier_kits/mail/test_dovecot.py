@@ -9,8 +9,9 @@ from degenbench import UsageError
 from degenbench.kit import serve_tcp
 from degenbench_kits.mail import check_imap
 from degenbench_reference.mail import migrate, program
+from support.dovecot import PASSWORD, dovecot
 from support.machine import cli, cli_json
-from support.mail import PASSWORD, dovecot, message, write_mbox
+from support.mail import message, write_mbox
 
 FLAGS = {b"\\Seen": "S", b"\\Answered": "R", b"\\Flagged": "F", b"\\Draft": "D", b"\\Deleted": "T"}
 
@@ -140,3 +141,17 @@ def test_the_password_comes_from_a_file_or_the_environment_and_never_the_url(acc
     assert "--password-file" in cli(*command, input="").stderr
     refused = cli("mail", "check", source, server.url.replace("@", ":hunter2@"))
     assert (refused.returncode, "hunter2" in refused.stderr + refused.stdout) == (2, False)
+
+
+def test_the_password_may_come_through_a_pipe(account):
+    source, server = account
+    command = ("mail", "check", source, server.url, "--ca-file", server.certificate)
+    assert cli(*command, "--password-file", "/dev/stdin", input=f"{PASSWORD}\n").returncode == 0
+
+
+def test_an_empty_message_may_be_the_first_in_its_folder(tmp_path):
+    write_mbox(tmp_path / "mail/Inbox", message(1))
+    migrate(tmp_path / "mail", tmp_path / "md")
+    (tmp_path / "md/cur/1.empty:2,").touch()
+    with dovecot(tmp_path / "md") as server:
+        assert check(tmp_path / "mail", server) == {"messages"}
