@@ -1,4 +1,3 @@
-import os
 import shutil
 
 import pytest
@@ -73,21 +72,16 @@ def test_the_string_functions_and_the_compilers_own_helpers_work():
     assert (outcome.value, outcome.buffers) == (6113, (b"aabceghiij", b"aab---\0\0"))
 
 
-@pytest.mark.parametrize("level", ["namespaces", "landlock"])
-def test_the_compiler_sees_no_file_outside_the_sandbox(level, tmp_path, request):
-    if level == "namespaces":
-        request.getfixturevalue("namespaces")
-    elif os.geteuid():
-        pytest.skip("the landlock level needs root")
+def test_the_compiler_sees_no_file_outside_the_sandbox(isolation, tmp_path):
     (tmp_path / "answer.c").write_text(FUNCTION)
     source = f'#include "{tmp_path}/answer.c"'
     assert compile_c(source, "f", sandbox=OWN).function("f")
     try:
-        assert compile_c(FUNCTION, "f", sandbox=Sandbox(level=level)).function("f")
+        assert compile_c(FUNCTION, "f", sandbox=Sandbox(level=isolation)).function("f")
     except Unavailable as error:
         require(False, str(error))
     with pytest.raises(CompileError, match=r"answer\.c"):
-        compile_c(source, "f", sandbox=Sandbox(level=level))
+        compile_c(source, "f", sandbox=Sandbox(level=isolation))
 
 
 def test_a_missing_compiler_is_unavailable(monkeypatch):

@@ -11,8 +11,8 @@ import pytest
 
 from degenbench import Unavailable, UsageError
 from degenbench_hw import Coverage, Outcome, Stray, load
-from support.machine import wait_until
-from support.ppu import build, choose, every_backend, every_emulator, processes_mentioning
+from support.machine import running, wait_until
+from support.ppu import build, choose, every_backend, every_emulator
 
 SOURCE = r"""
 int calls = 40;
@@ -68,10 +68,17 @@ def program():
 
 
 @pytest.fixture
-def machine(program, emulator, monkeypatch, own_temporary_folder):
-    with load(program, choose(emulator, monkeypatch), seconds=2, instructions=3_000_000) as machine:
+def seconds():
+    """A limit on each call that no busy machine trips."""
+    return 120
+
+
+@pytest.fixture
+def machine(program, emulator, seconds, monkeypatch, own_temporary_folder):
+    backend = choose(emulator, monkeypatch)
+    with load(program, backend, seconds=seconds, instructions=3_000_000) as machine:
         yield machine
-    assert processes_mentioning(own_temporary_folder) == os.listdir(own_temporary_folder) == []
+    assert running(own_temporary_folder) == os.listdir(own_temporary_folder) == []
 
 
 @pytest.fixture
@@ -114,15 +121,23 @@ def test_calls_give_values_buffers_strays_and_clobbered_registers(program, machi
 
 
 @every_backend
-def test_faults_and_endless_loops_reset_the_program_and_spare_their_neighbours(program, machine):
-    ways = [0, 0, 1, 0, 2, 3, 4, 5, 6, 7, 0, 8, 0]
+def test_faults_reset_the_program_and_spare_their_neighbours(program, machine):
+    ways = [0, 0, 1, 0, 2, 3, 4, 5, 6, 7, 0]
     outcomes = list(machine.call_each(program.function("misbehave"), [[way] for way in ways]))
     assert [outcome.value or outcome.stop for outcome in outcomes] == [
         *(41, 42, "fault", 41),
         *["fault"] * 6,
-        *(41, "timeout", 41),
+        41,
     ]
     assert all(outcome.detail for outcome in outcomes if outcome.stop != "returned")
+
+
+@every_backend
+@pytest.mark.parametrize("seconds", [2])
+def test_an_endless_loop_resets_the_program_and_spares_its_neighbours(program, machine):
+    before, looping, after = machine.call_each(program.function("misbehave"), [[0], [8], [0]])
+    assert (before.value, looping.stop, after.value) == (41, "timeout", 41)
+    assert looping.detail
 
 
 @every_emulator
@@ -145,10 +160,10 @@ def test_a_caller_that_never_closes_leaves_no_emulator(
         stdout=subprocess.PIPE,
     ) as caller:
         caller.stdout.readline()
-        assert processes_mentioning(own_temporary_folder)
+        assert running(own_temporary_folder)
         if killed:
             caller.kill()
-    wait_until(lambda: not processes_mentioning(own_temporary_folder))
+    wait_until(lambda: not running(own_temporary_folder))
     assert killed or (caller.returncode, os.listdir(own_temporary_folder)) == (0, [])
 
 

@@ -83,14 +83,3 @@ def running_double(folder):
             yield process
         finally:
             process.kill()
-
-
-def processes_mentioning(text):
-    """The ids of the processes that have `text` in their command line."""
-    found = []
-    for entry in Path("/proc").glob("[0-9]*"):
-        try:
-            found += [entry.name] * (os.fsencode(text) in (entry / "cmdline").read_bytes())
-        except OSError:
-            continue
-    return found
