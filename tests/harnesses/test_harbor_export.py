@@ -15,9 +15,9 @@ import pytest
 import degenbench
 from degenbench._harbor import export
 from harnesses.harbor.installing import install_shed
+from support.adapters import SEED
 from support.machine import ROOT, cli, cli_json
-
-SEED = 918_273_645
+from support.manual import run_python
 
 
 def export_one(*targets, out, **options):
@@ -59,6 +59,12 @@ def test_command_writes_each_task_and_lists_it(tmp_path):
         {"name": f"degenbench/{name}", "digest": digests[name]} for name in sorted(digests)
     ]
     assert len({path.stat().st_ino for path in tmp_path.rglob("runtime.tar.gz")}) == 1
+
+
+def test_the_example_of_the_manual(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    digests = run_python("harbor.md")["digests"]
+    assert set(os.listdir("tasks")) == {"dataset.toml", *digests}
 
 
 def test_stored_task_gives_the_same_bytes_as_its_seed(stored, exported, tmp_path):

@@ -9,31 +9,31 @@ import os
 import subprocess
 import sys
 from contextlib import contextmanager
-from importlib.metadata import entry_points
 
 import pytest
 
 import degenbench
 from degenbench._harbor.runtime import PYTHON
 from harnesses.harbor.installing import install_shed
-from support.machine import ROOT, cli_json, require, require_program
+from support.adapters import FAMILIES, IS_FULL_RUN
+from support.machine import ROOT, cli_json, require_program
 
 HOME = ROOT / "build/harbor"
 IMAGE = "localhost/bookworm"
-EVERYTHING = os.environ.get("DEGENBENCH_HARNESSES") == "all"
-FAMILIES = sorted(entry_points(group="degenbench.kits").names) if EVERYTHING else ["nntp"]
 RIGHT = {"oracle": ({"reward": 1}, "passed"), "nop": ({"reward": 0}, "not_attempted")}
 # Harbor gives a new container five seconds to answer, which a crowd of them can miss.
 ON_PODMAN = ("-e", "podman", "--n-concurrent", 1)
 
-in_the_full_run = pytest.mark.skipif(not EVERYTHING, reason="runs in `make test-harnesses`")
+in_the_full_run = pytest.mark.skipif(not IS_FULL_RUN, reason="runs in `make test-harnesses`")
 
 
 @pytest.fixture(autouse=True)
 def _harbor():
     """One test at a time, because each removes images that the others build on."""
-    require(os.geteuid() == 0, "root, for podman")
-    require(PYTHON == "python3.11", "Python 3.11, which the base image has")
+    if os.geteuid() != 0:
+        pytest.skip("podman needs root")
+    if PYTHON != "python3.11":
+        pytest.skip("the base image has only Python 3.11")
     for program in ("podman", "runc", "mmdebstrap"):
         require_program(program, program)
     subprocess.run([ROOT / "tools/harbor-environment"], check=True)
@@ -106,7 +106,8 @@ def results(job):
 
 
 def lint_findings(task):
-    require((HOME / "docker").exists(), "micromamba, to get the Compose plugin for `harbor lint`")
+    if not (HOME / "docker").exists():
+        pytest.skip("passed but for `harbor lint`, which needs Compose from micromamba or conda")
     return {finding["rule"] for finding in json.loads(harbor("lint", task, "--json", check=False))}
 
 
@@ -162,7 +163,7 @@ def test_agent_enters_the_world_from_its_shell(tmp_path):
         test -z "${PASSWORD-}"
         port=$(grep -oP ':\K\d+' <<<"$DEGENBENCH_ENDPOINTS")
         echo ding >"/dev/tcp/127.0.0.1/$port"
-        in-world sh -c 'exit 9' || test $? = 9
+        test "$(in-world sh -c 'exit 9' || echo $?)" = 9
         password=$(in-world printenv PASSWORD)
         printf %s "$password" | in-world -i tee latch
     """

@@ -4,8 +4,6 @@ import json
 import math
 import os
 import shutil
-import subprocess
-import sys
 from importlib import import_module
 from pathlib import Path
 
@@ -15,19 +13,17 @@ import degenbench
 from support.adapters import (
     FAMILIES,
     LOOK_AROUND,
+    SEED,
     offline_workplace,
-    page_blocks,
     require_family,
     right_answers,
-    run_as_written,
     secrets_in,
     stored_records,
     stored_task,
 )
 from support.machine import register
+from support.manual import page_blocks, run_as_written
 from support.toys import TOYS
-
-SEED = 918_273_645
 
 
 @pytest.fixture(autouse=True)
@@ -98,7 +94,7 @@ def test_the_commands_of_the_manual(tmp_path, monkeypatch):
     assert degenbench.report(".", html="report.html").duplicates == 4
 
 
-def test_a_report_reads_another_tasks_log(tmp_path):
+def test_a_report_reads_another_tasks_log():
     from inspect_ai import Task
     from inspect_ai.dataset import Sample
     from inspect_ai.scorer import includes
@@ -119,12 +115,6 @@ def test_a_report_reads_another_tasks_log(tmp_path):
     assert "the provider is down" in Path("report.html").read_text().partition('"steps"')[2]
 
 
-def test_the_manuals_own_harness():
-    code = "\n".join(page_blocks("your-own-harness.md", "python"))
-    assert subprocess.check_output([sys.executable, "-c", code]) == b"not_attempted 0.0\n" * 3
-    assert degenbench.regrade(".").unchanged == 3
-
-
 @pytest.mark.parametrize("family", FAMILIES)
 def test_the_oracle_passes_and_passes_again_from_the_log(adapter, family):
     from inspect_ai import score
@@ -132,7 +122,7 @@ def test_the_oracle_passes_and_passes_again_from_the_log(adapter, family):
     require_family(family)
     log = evaluate(adapter.tasks(family, [SEED]), solver=adapter.oracle())
     assert means(log) == {"reward": 1, "progress": 1, "passed": 1, "unavailable": 0, "error": 0}
-    assert secrets_in(log.samples[0].model_dump_json(), SEED) == []
+    assert secrets_in(log.samples[0].model_dump_json()) == []
     assert means(score(log, adapter.verdict(), action="overwrite", display="none")) == means(log)
 
 

@@ -11,22 +11,19 @@ import degenbench
 from support.adapters import (
     FAMILIES,
     LOOK_AROUND,
-    call,
+    SEED,
     offline_workplace,
-    page_blocks,
     require_family,
     right_answers,
-    run_as_written,
-    scripted_endpoint,
     secrets_in,
-    shell,
     stored_records,
     stored_task,
 )
+from support.chat_endpoint import call, scripted_endpoint, shell
+from support.manual import page_blocks, run_as_written
 from support.toys import TOYS
 
 ID = "degenbench-verifiers"
-SEED = 918_273_645
 
 
 @pytest.fixture(autouse=True)
@@ -117,7 +114,7 @@ def test_the_oracle_earns_the_one_reward_and_no_secret_is_traced(family):
     )
     shares = {each.name: each.count / each.total for each in record.verdict.measures if each.total}
     assert trace.metrics.items() >= {**shares, "progress": 1}.items()
-    assert secrets_in(trace.model_dump_json(), SEED) == []
+    assert secrets_in(trace.model_dump_json()) == []
 
 
 @pytest.mark.parametrize("family", FAMILIES)

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 import degenbench
-from support.adapters import page_blocks, run_as_written
 from support.machine import cli, cli_json, command_line, wait_until
+from support.manual import page_blocks, run_as_written
 from support.toys import register_toys
 
 JOURNAL = Path("runs/.degenbench-regrade.jsonl")

@@ -1,16 +1,13 @@
-"""What the tests of the verifiers and Inspect adapters share."""
+"""What the tests of Harbor, verifiers and Inspect share."""
 
 import json
 import os
 import re
 import runpy
-import subprocess
 import sys
 import tempfile
-import threading
 from contextlib import contextmanager
 from functools import cache
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.metadata import entry_points
 from pathlib import Path
 
@@ -19,7 +16,10 @@ from support.machine import ROOT, require
 from support.toys import register_toys
 
 KITS = {point.name: point for point in entry_points(group="degenbench.kits")}
-FAMILIES = sorted(KITS) if os.environ.get("DEGENBENCH_HARNESSES") == "all" else ["nntp"]
+IS_FULL_RUN = os.environ.get("DEGENBENCH_HARNESSES") == "all"
+FAMILIES = sorted(KITS) if IS_FULL_RUN else ["nntp"]
+# Long enough that it shows in no text by chance.
+SEED = 918_273_645
 
 LOOK_AROUND = r"""
 head -n 1 "$DEGENBENCH_INPUT/instruction.md"
@@ -71,86 +71,12 @@ def stored_task():
     return degenbench.load(folder)
 
 
-def secrets_in(text, seed):
+def secrets_in(text):
     """The names of the stored task's secrets that show in `text`."""
     task = stored_task()
-    secrets = {"seed": b"%d" % seed, **KITS[task.family].load().secrets(task)}
+    secrets = {"seed": b"%d" % SEED, **KITS[task.family].load().secrets(task)}
     return [name for name, value in secrets.items() if value in text.encode()]
 
 
 def right_answers():
     return json.loads((stored_task().private / "truth.json").read_bytes())["answers"]
-
-
-def page_blocks(page, language):
-    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", (ROOT / "docs" / page).read_text())
-
-
-def run_as_written(script, **variables):
-    environment = {**os.environ, **variables}
-    done = subprocess.run(["bash", "-ec", script], env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
-    return done.stdout
-
-
-def shell(command):
-    """A model's turn that calls the tool."""
-    return call("bash", json.dumps({"command": command}))
-
-
-def call(name, arguments):
-    function = {"name": name, "arguments": arguments}
-    return {"tool_calls": [{"id": "call", "type": "function", "function": function}]}
-
-
-@contextmanager
-def scripted_endpoint(*turns):
-    """A chat endpoint. Yields its URL and the requests that it has had.
-
-    A turn is a message, a function that makes one, or an error as (status, text).
-    """
-    requests = []
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            requests.append(
-                body := json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            )
-            played = sum(message["role"] == "assistant" for message in body["messages"])
-            turn = turns[played] if played < len(turns) else {"content": "Done."}
-            turn = turn() if callable(turn) else turn
-            if isinstance(turn, tuple):
-                status, reply = turn[0], {"error": {"message": turn[1]}}
-            else:
-                status, reply = 200, _completion(turn, len(requests))
-            self.send_response(status)
-            self.send_header("Content-Type", "application/json")
-            self.end_headers()
-            self.wfile.write(json.dumps(reply).encode())
-
-        def log_message(self, *arguments):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}/v1", requests
-        finally:
-            server.shutdown()
-
-
-def _completion(message, number):
-    calls = [
-        {**each, "id": f"{number}-{n}"} for n, each in enumerate(message.get("tool_calls", []))
-    ]
-    message = {"role": "assistant", "content": None, **message, "tool_calls": calls or None}
-    return {
-        "id": f"reply-{number}",
-        "object": "chat.completion",
-        "created": 0,
-        "model": "scripted",
-        "choices": [
-            {"index": 0, "message": message, "finish_reason": "tool_calls" if calls else "stop"}
-        ],
-        "usage": {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2},
-    }
