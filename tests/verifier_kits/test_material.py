@@ -1,8 +1,10 @@
 """Tasks around a designer's own files: they validate, and the files come out as they went in."""
 
 import base64
+import gzip
 import mailbox
 import shutil
+import struct
 import tarfile
 import zipfile
 
@@ -145,3 +147,43 @@ def test_an_archive_among_the_files_to_nest_is_refused(tmp_path):
         document.writestr("text.xml", "<p/>")
     with pytest.raises(degenbench.UsageError, match=r"letter\.docx in the material is itself an"):
         make("archive", tmp_path / "letter.docx", tmp_path)
+
+
+def v7_tar():
+    header = bytearray(tarfile.TarInfo("a").tobuf(tarfile.USTAR_FORMAT))
+    header[257:265], header[148:156] = bytes(8), b" " * 8
+    header[148:155] = b"%06o\0" % sum(header)
+    return bytes(header + bytes(1024))
+
+
+def odc_cpio():
+    head = b"070707" + b"000001" * 2 + b"100644" + b"000001" * 4 + b"0" * 11 + b"%06o" + b"0" * 11
+    return b"".join(head % len(name) + name for name in (b"a\0", b"TRAILER!!!\0"))
+
+
+def binary_cpio():
+    head = struct.pack("<10H", 0o70707, 1, 1, 0o100644, 1, 1, 1, 0, 0, 0)
+    names = (b"a\0", b"TRAILER!!!\0")
+    return b"".join(head + struct.pack("<3H", len(name), 0, 0) + name for name in names) + b"\0"
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        pytest.param(v7_tar(), id="v7 tar"),
+        pytest.param(odc_cpio(), id="odc cpio"),
+        pytest.param(gzip.compress(odc_cpio()), id="compressed odc cpio"),
+        pytest.param(binary_cpio(), id="binary cpio"),
+        pytest.param(b"Rar!\x1a\x07\0" + NOISE[:99], id="rar"),
+        pytest.param(bytes(32_769) + b"CD001" + bytes(4000), id="iso"),
+    ],
+)
+def test_an_archive_of_a_kind_that_no_task_has_is_refused_too(tmp_path, data):
+    with pytest.raises(degenbench.UsageError, match=r"old/kept\.bin"):
+        make("archive", folder_with(tmp_path, {"a.txt": b"1", "old/kept.bin": data}), tmp_path)
+
+
+def test_a_compressed_file_that_holds_no_archive_is_nested_as_it_is(tmp_path):
+    files = {"log.gz": gzip.compress(b"a line\n")}
+    (folder,) = solved(make("archive", folder_with(tmp_path, files), tmp_path)).rglob("files-*")
+    assert files_below(folder) == files

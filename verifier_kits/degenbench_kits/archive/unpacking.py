@@ -1,4 +1,4 @@
-"""The trial solver's own readers. But for 7z, they share nothing with the oracle's."""
+"""The trial solver's own readers. Only the one for 7z shares code with the oracle."""
 
 import bz2
 import gzip
@@ -50,15 +50,6 @@ def records(data: bytes, *, reads_on: bool) -> list[Record] | None:
         return list(_tar(data, reads_on))
     readers = {b"PK\3\4": _zip, b"070701": _cpio, b"7z\xbc\xaf": _seven_zip}
     return next((list(read(data)) for mark, read in readers.items() if data.startswith(mark)), None)
-
-
-def holds_an_archive(data: bytes) -> bool:
-    """Whether the task's rules would have a solver unpack this file."""
-    try:
-        return bool(records(decompress(data), reads_on=True))
-    except Exception:
-        # It begins like one, and solvers would differ on what that makes it.
-        return True
 
 
 def _tar(data: bytes, reads_on: bool) -> Iterator[Record]:
