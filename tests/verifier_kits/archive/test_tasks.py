@@ -140,3 +140,15 @@ def test_the_ends_of_the_parameters_validate(settings):
 def test_an_impossible_variant_is_refused(settings, rule, tmp_path):
     with pytest.raises(degenbench.UsageError, match=rule):
         degenbench.generate("archive", seed=1, set=settings, out=tmp_path / "task")
+
+
+def test_choices_may_be_names_with_commas_between(tmp_path):
+    settings = {"formats": "tar,zip", "compressions": "xz", "encodings": "gbk,cp437"}
+    variant = degenbench.generate("archive", seed=1, set=settings, out=tmp_path / "task").variant
+    assert [variant[name] for name in settings] == [["tar", "zip"], ["xz"], ["gbk", "cp437"]]
+
+
+def test_a_variant_that_draws_no_compression_or_encoding_need_list_none(tmp_path):
+    settings = {"compressions": [], "encodings": [], "wrappers": 0, "stated": 0, "provable": 0}
+    task = degenbench.generate("archive", seed=1, set=settings, out=tmp_path / "task")
+    assert degenbench.run(task, out=tmp_path / "run").verdict.outcome == "passed"

@@ -118,3 +118,9 @@ def test_seeds_vary_the_structure_and_every_trap_occurs(tmp_path):
 def test_impossible_variants_are_refused(tmp_path, changes, cause):
     with pytest.raises(UsageError, match=cause):
         degenbench.generate("mail", seed=1, set=changes, out=tmp_path / "task")
+
+
+def test_choices_may_be_names_with_commas_between(tmp_path):
+    settings = {"dialects": "mboxo", "flag_headers": "Status,X-Gmail-Labels"}
+    variant = degenbench.generate("mail", seed=1, set=settings, out=tmp_path / "task").variant
+    assert [variant[name] for name in settings] == [["mboxo"], ["Status", "X-Gmail-Labels"]]

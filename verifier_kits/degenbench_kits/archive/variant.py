@@ -1,10 +1,10 @@
 """The parameters of an `archive` task, and its presets."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, WrapValidator
 
-from degenbench.kit import Span, Variant
+from degenbench.kit import Choices, Span, Variant
 
 Form = Literal["tar", "pax", "zip", "cpio", "7z"]
 Compression = Literal["gzip", "bzip2", "xz", "zstd"]
@@ -20,6 +20,8 @@ _MOST_DEPTH = 12
 # Together these stay below the 65,535 members of a plain ZIP.
 _MOST_FILES = 20_000
 _MOST_TRAPS = 2000
+# A variant that never draws from a list may leave it empty.
+_OR_NONE = WrapValidator(lambda value, validate: () if value in ([], ()) else validate(value))
 
 
 class ArchiveVariant(Variant):
@@ -28,15 +30,15 @@ class ArchiveVariant(Variant):
     archives: Span = Field((4, 6), description="Archives in all, the outermost included.")
     depth: Span = Field((2, 3), description="Archives on the longest way in.")
     files: Span = Field((12, 24), description="Ordinary files, beside those of the traps.")
-    formats: tuple[Form, ...] = Field(
+    formats: Choices[Form] = Field(
         ("tar", "pax", "zip", "cpio", "7z"), description="Formats to draw from; tar is GNU's."
     )
-    compressions: tuple[Compression, ...] = Field(
+    compressions: Annotated[Choices[Compression], _OR_NONE] = Field(
         ("gzip", "bzip2", "xz", "zstd"), description="Compressions to draw from."
     )
     wrappers: Span = Field((0, 1), description="Compressions around each archive.")
     misleading_extensions: bool = Field(True, description="Whether archives have wrong ones.")
-    encodings: tuple[Encoding, ...] = Field(
+    encodings: Annotated[Choices[Encoding], _OR_NONE] = Field(
         ("cp437", "cp866", "cp932", "gbk"), description="Legacy encodings to draw from."
     )
     stated: Span = Field((1, 1), description="Archives whose legacy encoding the notes state.")
@@ -54,8 +56,8 @@ class ArchiveVariant(Variant):
         legacy, forms = self.stated[1] + self.provable[1], set(self.formats)
         traps = (self.decomposed, self.repeats, self.escapes, self.symlinks, self.hardlinks)
         return {
-            "there must be at least 1 format, 1 archive and 2 files": (
-                forms and min(self.archives[0], self.depth[0]) >= 1 and self.files[0] >= 2
+            "there must be at least 1 archive and 2 files": (
+                min(self.archives[0], self.depth[0]) >= 1 and self.files[0] >= 2
             ),
             f"archives are limited to {_MOST_ARCHIVES}, depth to {_MOST_DEPTH}, wrappers to 3": (
                 self.archives[1] <= _MOST_ARCHIVES

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from degenbench.kit import Span, Variant
+from degenbench.kit import Choices, Span, Variant
 from degenbench_kits.mail.files import Dialect, FlagHeader
 
 MOST_MAILBOXES = 12
@@ -16,12 +16,11 @@ class MailVariant(Variant):
     mailboxes: Span = Field((3, 5), description="Files in the given collection.")
     messages: Span = Field((4, 8), description="Ordinary messages in each, beside the traps.")
     added: Span = Field((1, 3), description="Ordinary messages that each gains as it grows.")
-    dialects: tuple[Dialect, ...] = Field(
-        ("mboxo", "mboxrd", "mboxcl2", "unescaped"), min_length=1, description="Dealt in turn."
+    dialects: Choices[Dialect] = Field(
+        ("mboxo", "mboxrd", "mboxcl2", "unescaped"), description="Dealt in turn."
     )
-    flag_headers: tuple[FlagHeader, ...] = Field(
+    flag_headers: Choices[FlagHeader] = Field(
         ("Status", "X-Mozilla-Status", "X-Gmail-Labels"),
-        min_length=1,
         description="Dealt in turn. Status comes with X-Status.",
     )
     house_rules: Span = Field((0, 1), description="Departures from the usual flag mapping.")

@@ -16,7 +16,7 @@ class NetworkVariant(Variant):
     branches: Span = Field((0, 1), description="Further routers, off that path.")
     faults: Span = Field((1, 1), description="Faults at once, each in a layer of its own.")
     kinds: Choices[FaultKind] = Field(
-        tuple(LAYERS), min_length=1, description="The kinds from which the faults are drawn."
+        tuple(LAYERS), description="The kinds from which the faults are drawn."
     )
     decoys: Span = Field((2, 4), description="Settings that look odd and do no harm.")
 

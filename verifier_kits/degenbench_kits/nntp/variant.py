@@ -46,10 +46,10 @@ class NntpVariant(_Basic):
     """Each seed draws its own counts from these spans, and its own parts for each fault."""
 
     encodings: Choices[Literal["base64", "yenc", "uuencode", "multipart"]] = Field(
-        ("base64",), min_length=1, description="Of the other parts; also yenc, uuencode, multipart."
+        ("base64",), description="Taken in turn: base64, yenc, uuencode, multipart."
     )
     catalogs: Choices[Literal["json", "nzb"]] = Field(
-        ("json",), min_length=1, description="The catalog is one of these: json, nzb."
+        ("json",), description="The catalog is one of these: json, nzb."
     )
     spools: Span = Field((2, 2), description="The primary, the mirror and further ones.")
     far: Span = Field((0, 0), description="Parts that are intact only on a further spool.")

@@ -20,10 +20,10 @@ class WebVariant(Variant):
     items: Span = Field((36, 72), description="Records in the collection.")
     page_size: Span = Field((8, 14), description="Items on a page, before repeats and adverts.")
     pagination: Choices[Pagination] = Field(
-        get_args(Pagination), min_length=1, description="Of next, numbers, cursor: one is drawn."
+        get_args(Pagination), description="Of next, numbers, cursor: one is drawn."
     )
     layouts: Choices[Layout] = Field(
-        get_args(Layout), min_length=1, description="Of table, cards, list: dealt to the pages."
+        get_args(Layout), description="Of table, cards, list: dealt to the pages."
     )
     mixed_styles: bool = Field(True, description="Whether labels and formats vary between pages.")
     duplicates: Span = Field((2, 6), description="Items that are listed twice.")
