@@ -88,3 +88,18 @@ def test_a_gap_in_the_wal_fails_although_the_server_opens(service_task, tmp_path
 def test_a_wrong_call_names_its_cause(service_task, backup, options, complaint):
     with pytest.raises(degenbench.UsageError, match=complaint):
         check_backup(service_task.public / "backups" / backup, **options)
+
+
+@pytest.mark.parametrize(
+    ("major", "error", "complaint"),
+    [
+        (12, degenbench.Unavailable, "PostgreSQL 13 or later"),
+        (13, degenbench.UsageError, "name the folder that pg_basebackup wrote"),
+    ],
+)
+def test_a_drill_needs_no_newer_server_than_its_backups(
+    tmp_path, monkeypatch, major, error, complaint
+):
+    monkeypatch.setattr(machine, "postgres_versions", lambda: {major: tmp_path})
+    with pytest.raises(error, match=complaint):
+        check_backup(tmp_path)

@@ -4,7 +4,6 @@ import os
 import re
 import shutil
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
@@ -34,15 +33,14 @@ def check_backup(
     wal: str | os.PathLike[str] | None = None,
     until: str | None = None,
     user: str = "postgres",
-    sandbox: Sandbox | None = None,
 ) -> Verdict:
     """Restore a copy of what `pg_basebackup` wrote, replay the archive `wal`, and read each table.
 
     `until` is a time with its zone, or an LSN, before which to stop. `user` is a superuser.
     """
     target, findings = _recovery_target(until), Findings()
-    machine.POSTGRES.require()
-    limits = replace(sandbox or Sandbox(), output=1 << 60)
+    machine.postgres_since(_OLDEST_VERSION).require()
+    limits = Sandbox(output=1 << 60)
     with scratch_folder() as work:
         service = work / machine.SERVICE
         try:

@@ -46,14 +46,18 @@ def search_path(major: int) -> str:
     return f"{postgres_programs(major)}:{_SYSTEM_PATH}"
 
 
-POSTGRES = Need(
-    f"PostgreSQL {_OLDEST_POSTGRES} or later",
-    "sudo apt-get install postgresql",
-    lambda: max(postgres_versions(), default=0) >= _OLDEST_POSTGRES,
-    ["postgresql"],
-)
+def postgres_since(oldest: int) -> Need:
+    """The need for that major version or a later one."""
+    return Need(
+        f"PostgreSQL {oldest} or later",
+        "sudo apt-get install postgresql",
+        lambda: max(postgres_versions(), default=0) >= oldest,
+        ["postgresql"],
+    )
+
+
 NEEDS = (
-    POSTGRES,
+    postgres_since(_OLDEST_POSTGRES),
     Need(
         "nginx",
         "sudo apt-get install nginx",
