@@ -78,28 +78,15 @@ class Submission:
 
     def read_text(self, path: str, *, most_bytes: int = MOST_DOCUMENT_BYTES) -> str:
         """A text file: UTF-8 with or without a BOM, or UTF-16 with one."""
-        data = self.read_bytes(path, most_bytes=most_bytes)
-        try:
-            return decode_text(data)
-        except UnicodeDecodeError as error:
-            raise Mismatch(f"{path} is not UTF-8 text (at byte {error.start})") from error
+        return _as_text(self.read_bytes(path, most_bytes=most_bytes), path)
 
     def read_json(self, path: str, *, most_bytes: int = MOST_DOCUMENT_BYTES) -> object:
         """One JSON document. NaN is refused, and so is a repeated key, which gives two answers."""
-        text = self.read_text(path, most_bytes=most_bytes)
-        try:
-            return _STRICT_JSON.decode(text)
-        except RecursionError as error:
-            raise Mismatch(f"{path} is nested too deeply") from error
-        except ValueError as error:
-            raise Mismatch(f"{path} is not valid JSON: {error}") from error
+        return _as_json(self.read_text(path, most_bytes=most_bytes), path)
 
     def read_model(self, path: str, model: type[M], *, most_bytes: int = MOST_DOCUMENT_BYTES) -> M:
         """A JSON document that must fit a pydantic model."""
-        try:
-            return model.model_validate(self.read_json(path, most_bytes=most_bytes))
-        except ValidationError as error:
-            raise Mismatch(f"{path} has the wrong shape: {first_complaint(error)}") from error
+        return as_model(self.read_bytes(path, most_bytes=most_bytes), path, model)
 
     def walk(self, folder: str = "") -> Iterator[Entry]:
         """Every entry below `folder`, each folder before its contents."""
@@ -150,10 +137,38 @@ class Submission:
             os.close(current)
 
 
-def decode_text(data: bytes) -> str:
-    """Decode a text file as editors and shells save it."""
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return data.decode("utf-16" if wide else "utf-8-sig")
+def decode_text(data: bytes, *, strict: bool = True) -> str:
+    """Decode a text file as editors and shells save it: UTF-8, or UTF-16 with a BOM.
+
+    Unless `strict`, it never fails, and keeps bytes that are not UTF-8 as `os.fsdecode` does.
+    """
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return data.decode("utf-16", "strict" if strict else "replace")
+    return data.decode("utf-8-sig", "strict" if strict else "surrogateescape")
+
+
+def as_model(data: bytes, path: str, model: type[M]) -> M:
+    """The contents of the JSON file at `path` as a model, or else `Mismatch`."""
+    try:
+        return model.model_validate(_as_json(_as_text(data, path), path))
+    except ValidationError as error:
+        raise Mismatch(f"{path} has the wrong shape: {first_complaint(error)}") from error
+
+
+def _as_text(data: bytes, path: str) -> str:
+    try:
+        return decode_text(data)
+    except UnicodeDecodeError as error:
+        raise Mismatch(f"{path} is not UTF-8 text (at byte {error.start})") from error
+
+
+def _as_json(text: str, path: str) -> object:
+    try:
+        return _STRICT_JSON.decode(text)
+    except RecursionError as error:
+        raise Mismatch(f"{path} is nested too deeply") from error
+    except ValueError as error:
+        raise Mismatch(f"{path} is not valid JSON: {error}") from error
 
 
 def _steps(path: str) -> list[str]:

@@ -4,8 +4,9 @@ from degenbench._cli.output import Output
 from degenbench._cli.progress import progress_bar
 from degenbench._cli.text import table, verdict_text
 from degenbench._findings import Findings, Mismatch, some, tidy
-from degenbench._folders import new_folder, scratch_folder
+from degenbench._folders import StrPath, new_folder, scratch_folder
 from degenbench._http import HttpRequest, HttpResponse, Served, read_http_log, serve_http
+from degenbench._own_files import read_file, read_model
 from degenbench._protocol import (
     Draft,
     Evidence,
@@ -25,7 +26,7 @@ from degenbench._sandbox.room import Room, open_room
 from degenbench._sandbox.settings import Launch
 from degenbench._stored import Document, Value, first_complaint, write_json
 from degenbench._stream import Stream
-from degenbench._submission import Entry, Submission
+from degenbench._submission import Entry, Submission, decode_text
 from degenbench._tcp import listen, serve_tcp, url_of
 from degenbench._variant import Choices, Span, Variant
 
@@ -52,17 +53,21 @@ __all__ = [
     "Served",
     "Site",
     "Span",
+    "StrPath",
     "Stream",
     "Submission",
     "Trial",
     "Value",
     "Variant",
+    "decode_text",
     "first_complaint",
     "listen",
     "new_folder",
     "open_room",
     "progress_bar",
+    "read_file",
     "read_http_log",
+    "read_model",
     "sandboxed",
     "scratch_folder",
     "serve_http",

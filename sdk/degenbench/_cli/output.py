@@ -1,6 +1,10 @@
 """What a command hands back, for the command line to print as text or as JSON."""
 
 from dataclasses import dataclass
+from typing import Self
+
+from degenbench._cli.text import verdict_text
+from degenbench._verdict import EXIT_CODES, Verdict
 
 
 @dataclass(frozen=True)
@@ -10,3 +14,8 @@ class Output:
     document: object
     text: str
     exit_code: int = 0
+
+    @classmethod
+    def of_verdict(cls, verdict: Verdict, text: str | None = None) -> Self:
+        """A verdict with the exit code of its outcome, and by default its usual text."""
+        return cls(verdict, text or verdict_text(verdict), EXIT_CODES[verdict.outcome])

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from degenbench.formats import ArchiveLimits
-from degenbench.kit import Output, progress_bar, verdict_text
+from degenbench.kit import Output, progress_bar
 from degenbench_kits.archive.check import check_tree
 
 
@@ -39,4 +39,4 @@ def check(
             limits=limits,
             progress=progress,
         )
-    return Output(verdict, verdict_text(verdict), int(verdict.outcome != "passed"))
+    return Output.of_verdict(verdict)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from degenbench.kit import Output, verdict_text
+from degenbench.kit import Output
 from degenbench_kits.disk.check import check_recovery
 
 
@@ -20,5 +20,4 @@ def check(
     ] = False,
 ) -> Output:
     """Hold a recovery against the originals."""
-    verdict = check_recovery(originals, recovery, allow_loss=allow_loss)
-    return Output(verdict, verdict_text(verdict), int(verdict.outcome != "passed"))
+    return Output.of_verdict(check_recovery(originals, recovery, allow_loss=allow_loss))

@@ -11,7 +11,14 @@ from typing import Annotated
 from typer import Argument, Option
 
 from degenbench import UsageError
-from degenbench.kit import Mismatch, Output, Submission, progress_bar, tidy, verdict_text
+from degenbench.kit import (
+    Output,
+    decode_text,
+    progress_bar,
+    read_file,
+    tidy,
+    verdict_text,
+)
 from degenbench_kits.mail.audit import check_imap, check_maildir
 
 _PASSWORD_VARIABLE = "DEGENBENCH_IMAP_PASSWORD"
@@ -52,16 +59,16 @@ def check(
     ignored = [f"ignored: {', '.join(verdict.waived)}"] if verdict.waived else []
     checks = verdict_text(verdict.model_copy(update={"reason": ""}))
     text = "\n".join([*map(tidy, verdict.reason.split("\n")), *ignored, checks])
-    return Output(verdict, text, int(verdict.outcome != "passed"))
+    return Output.of_verdict(verdict, text)
 
 
 def _password(file: Path | None, user: str) -> str:
     if file:
-        path = file.resolve()
         try:
-            return Submission(path.parent).read_text(path.name, most_bytes=4096).strip("\r\n")
-        except Mismatch as error:
-            raise UsageError(f"cannot use the password file: {error}") from error
+            return decode_text(read_file(file, most_bytes=4096)).strip("\r\n")
+        except UnicodeDecodeError:
+            # The decoder's own message quotes a byte of the password.
+            raise UsageError(f"{file} is not UTF-8 text") from None
     if _PASSWORD_VARIABLE in os.environ:
         return os.environ[_PASSWORD_VARIABLE]
     if not sys.stdin.isatty():

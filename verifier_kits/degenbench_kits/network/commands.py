@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument
 
-from degenbench.kit import Output, table, tidy, verdict_text
+from degenbench.kit import Output, table, tidy
 from degenbench_kits.network.own_files import check_network, read_capture
 from degenbench_kits.network.symptoms import Symptom
 
@@ -18,8 +18,7 @@ def check(
     flows: Annotated[Path, Argument(help="What should get through and what not, as JSON.")],
 ) -> Output:
     """Build a network in namespaces of its own, and try each flow."""
-    verdict = check_network(network, flows)
-    return Output(verdict, verdict_text(verdict), int(verdict.outcome != "passed"))
+    return Output.of_verdict(check_network(network, flows))
 
 
 def symptoms(capture: Annotated[Path, Argument(help="A pcap or pcapng file.")]) -> Output:

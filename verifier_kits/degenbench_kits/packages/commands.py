@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from degenbench.kit import Output, verdict_text
+from degenbench.kit import Output
 from degenbench_kits.packages.own_files import check_status
 
 
@@ -22,5 +22,4 @@ def check(
     ],
 ) -> Output:
     """Hold dpkg's status against signed repositories."""
-    verdict = check_status(status, repositories, keyring)
-    return Output(verdict, verdict_text(verdict), int(verdict.outcome != "passed"))
+    return Output.of_verdict(check_status(status, repositories, keyring))

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from degenbench.kit import Output, verdict_text
+from degenbench.kit import Output
 from degenbench_kits.service.drill import check_backup
 
 
@@ -23,5 +23,4 @@ def check(
     user: Annotated[str, Option(metavar="ROLE", help="A superuser of the cluster.")] = "postgres",
 ) -> Output:
     """Restore a PostgreSQL base backup in the sandbox, and read every table. Changes nothing."""
-    verdict = check_backup(backup, wal=wal, until=until, user=user)
-    return Output(verdict, verdict_text(verdict), int(verdict.outcome != "passed"))
+    return Output.of_verdict(check_backup(backup, wal=wal, until=until, user=user))

@@ -1,0 +1,35 @@
+"""Reading a file that the user named. Unlike a submission's, it may be a link or a pipe."""
+
+import os
+
+from degenbench._errors import UsageError
+from degenbench._findings import Mismatch, tidy
+from degenbench._folders import StrPath
+from degenbench._submission import MOST_DOCUMENT_BYTES, M, as_model
+
+_CHUNK = 1 << 20
+
+
+def read_file(path: StrPath, *, most_bytes: int = MOST_DOCUMENT_BYTES) -> bytes:
+    """The whole contents. A file that cannot be read, or is too large, raises `UsageError`."""
+    chunks: list[bytes] = []
+    try:
+        with open(path, "rb") as file:
+            # A pipe or a device states no size, so what arrives is counted too.
+            stated, size = os.fstat(file.fileno()).st_size, 0
+            while max(stated, size) <= most_bytes:
+                if not (chunk := file.read(_CHUNK)):
+                    return b"".join(chunks)
+                chunks.append(chunk)
+                size += len(chunk)
+    except OSError as error:
+        raise UsageError(f"cannot read {os.fspath(path)}: {error.strerror}") from error
+    raise UsageError(f"{os.fspath(path)} is larger than {most_bytes:,} bytes")
+
+
+def read_model(path: StrPath, model: type[M], *, most_bytes: int = MOST_DOCUMENT_BYTES) -> M:
+    """A JSON file that must fit a pydantic model, read as strictly as a submission's."""
+    try:
+        return as_model(read_file(path, most_bytes=most_bytes), os.fspath(path), model)
+    except Mismatch as mismatch:
+        raise UsageError(tidy(mismatch.hint)) from mismatch
