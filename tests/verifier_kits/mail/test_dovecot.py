@@ -154,4 +154,4 @@ def test_an_empty_message_may_be_the_first_in_its_folder(tmp_path):
     migrate(tmp_path / "mail", tmp_path / "md")
     (tmp_path / "md/cur/1.empty:2,").touch()
     with dovecot(tmp_path / "md") as server:
-        assert check(tmp_path / "mail", server) == {"messages"}
+        assert check(tmp_path / "mail", server) == {"extras"}

@@ -104,8 +104,8 @@ def _messages(client: Any, folder: str) -> Iterator[Delivered]:
     uids = client.search()
     for start in range(0, len(uids), _BATCH_MESSAGES):
         sizes = _fetch(client, uids[start : start + _BATCH_MESSAGES], ["RFC822.SIZE"])
-        batches: list[list[int]] = []
-        room = 0
+        batches: list[list[int]] = [[]]
+        room = _BATCH_BYTES
         for uid, fields in sizes.items():
             if (room := room - fields[b"RFC822.SIZE"]) < 0:
                 batches.append([])
