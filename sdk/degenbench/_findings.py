@@ -60,9 +60,10 @@ class Findings:
             )
         )
 
-    def skip(self, name: str, because: str) -> None:
-        """Add a check that cannot run because another one failed."""
-        self._checks.append(Check(name=name, status="skipped", hint=tidy(because)))
+    def skip(self, names: str | Iterable[str], because: str) -> None:
+        """Add one check, or several, that cannot run because another one failed."""
+        for name in [names] if isinstance(names, str) else names:
+            self._checks.append(Check(name=name, status="skipped", hint=tidy(because)))
 
     def unobserved(self, name: str) -> None:
         """Add a check that cannot run because nobody watched the run."""

@@ -1,6 +1,5 @@
 """An HTTP/1.1 server for worlds, and its log: `observed/http.jsonl`, one line a request."""
 
-import json
 import socket
 import threading
 from collections.abc import Callable, Iterator, Mapping
@@ -11,6 +10,7 @@ from http import HTTPStatus
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from degenbench._log import Log
 from degenbench._protocol import Site
 from degenbench._tcp import listen, serve_tcp, url_of
 
@@ -24,8 +24,6 @@ MOST_LOG_BYTES = 128 << 20
 _MOST_HEAD_BYTES = 64 << 10
 _IDLE_SECONDS = 300
 _LINGER_SECONDS = 2
-_FILE = "http.jsonl"
-_FORMAT = {"format": 1}
 
 
 @dataclass(frozen=True)
@@ -57,6 +55,8 @@ class Served(NamedTuple):
 
 Respond = Callable[[HttpRequest], HttpResponse]
 
+_LOG = Log("http.jsonl", Served)
+
 
 @contextmanager
 def serve_http(site: Site, respond: Respond) -> Iterator[str]:
@@ -65,9 +65,8 @@ def serve_http(site: Site, respond: Respond) -> Iterator[str]:
     `respond` gets one request at a time, in the order of the log. Requests that are malformed or
     over a limit are refused without it, and so is every request once the log is full.
     """
-    lock = threading.Lock()
-    with (site.observed / _FILE).open("x", encoding="ascii", buffering=1) as log:
-        written = log.write(json.dumps(_FORMAT) + "\n")
+    lock, written = threading.Lock(), 0
+    with _LOG.writing(site.observed) as write:
 
         def respond_and_log(request: HttpRequest) -> HttpResponse:
             nonlocal written
@@ -76,7 +75,7 @@ def serve_http(site: Site, respond: Respond) -> Iterator[str]:
                     return _refusal(503, "too many requests: the log is full")
                 response = respond(request)
                 served = Served(request.method, request.target, response.status)
-                written += log.write(json.dumps(served._asdict()) + "\n")
+                written += write(served._asdict())
                 return response
 
         listener = listen(site.host)
@@ -86,14 +85,7 @@ def serve_http(site: Site, respond: Respond) -> Iterator[str]:
 
 def read_http_log(observed: Path | None) -> list[Served] | None:
     """What `serve_http` answered, or None if the log is missing or damaged."""
-    if observed is None:
-        return None
-    try:
-        lines = (observed / _FILE).read_bytes().splitlines()
-        first, *rest = json.loads(b"[%s]" % b",".join(lines))
-        return [Served(**line) for line in rest] if first == _FORMAT else None
-    except (OSError, ValueError, TypeError):
-        return None
+    return _LOG.read(observed)
 
 
 def _converse(respond: Respond, connection: socket.socket) -> None:

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Generic
+from typing import Generic, Self
 
-from degenbench._errors import Unavailable
+from degenbench._errors import DegenbenchError, Unavailable
 from degenbench._findings import Findings
 from degenbench._sandbox.settings import Ended, Launch, Sandbox
 from degenbench._stream import Stream
@@ -27,10 +27,10 @@ class Need:
     """The Debian packages that meet it, for exports that build an image."""
 
     @classmethod
-    def program(cls, name: str, package: str) -> "Need":
-        """A program on PATH, from a Debian package."""
+    def program(cls, name: str, package: str, *, path: str | None = None) -> Self:
+        """A program from a Debian package, looked for on `path`, by default PATH."""
         cure = f"sudo apt-get install {package}"
-        return cls(name, cure, lambda: bool(shutil.which(name)), package.split())
+        return cls(name, cure, lambda: bool(shutil.which(name, path=path)), package.split())
 
     def require(self) -> None:
         """Raise `Unavailable` unless the need is met."""
@@ -49,6 +49,11 @@ class Draft(Generic[V]):
     material: Mapping[str, bytes] = field(default_factory=dict)
     """The designer's own files by relative path, if the kit takes any. Refuse unfit ones with
     `UsageError`."""
+
+    @property
+    def root(self) -> Path:
+        """The task's folder, which holds `public` and `private`."""
+        return self.public.parent
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -102,6 +107,17 @@ class Job:
     endpoints: Mapping[str, str]
     exec: Callable[[Sequence[str]], Ended]
 
+    def shell(self, script: str, *arguments: str) -> bytes:
+        """Run a script with `sh -e` through `exec`, and return what it prints. Raises if it fails.
+
+        `arguments` become `$1`, `$2` and so on, and so need no quoting.
+        """
+        ended = self.exec(["sh", "-ec", script, "sh", *arguments])
+        if ended.returncode:
+            said = (ended.stdout[-500:] + ended.stderr[-1000:]).decode(errors="replace").strip()
+            raise DegenbenchError(f"a script ended with exit code {ended.returncode}: {said}")
+        return ended.stdout
+
 
 @dataclass(frozen=True, kw_only=True)
 class Evidence:
@@ -143,6 +159,20 @@ class Question:
     prompt: str
     right: str
     wrong: Sequence[str]
+
+    @classmethod
+    def of(cls, prompt: str, right: str, options: Iterable[str]) -> Self:
+        """A question whose wrong options are all of `options` but the right one."""
+        return cls(prompt, right, [option for option in options if option != right])
+
+    @classmethod
+    def among(cls, stream: Stream, options: Iterable[str], prompt: Callable[[str], str]) -> Self:
+        """Draw the right option last, so that nothing in the options can give it away.
+
+        `prompt` gets that option, and returns the question that it answers.
+        """
+        right, *wrong = stream.shuffled(options)
+        return cls(prompt(right), right, wrong)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,7 +1,9 @@
 """The frozen values that we keep on disk as JSON."""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -28,6 +30,17 @@ def to_json(value: object) -> str:
 def write_json(path: Path, value: object) -> None:
     """Write a model or plain data, with the same bytes on every system."""
     path.write_bytes(to_json(value).encode())
+
+
+def edit_json(name: str, edit: Callable[[Any], object]) -> Callable[[Path], None]:
+    """A trial's `change`: `edit` alters, in place, the document at `name` in the submission."""
+
+    def change(submission: Path) -> None:
+        document = json.loads((submission / name).read_bytes())
+        edit(document)
+        write_json(submission / name, document)
+
+    return change
 
 
 def first_complaint(error: ValidationError) -> str:

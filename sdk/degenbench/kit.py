@@ -4,8 +4,9 @@ from degenbench._cli.output import Output
 from degenbench._cli.progress import progress_bar
 from degenbench._cli.text import table, verdict_text
 from degenbench._findings import Findings, Mismatch, some, tidy
-from degenbench._folders import StrPath, new_folder, scratch_folder
+from degenbench._folders import StrPath, new_folder, require_free, scratch_folder
 from degenbench._http import HttpRequest, HttpResponse, Served, read_http_log, serve_http
+from degenbench._log import Log
 from degenbench._own_files import read_file, read_model
 from degenbench._protocol import (
     Draft,
@@ -22,15 +23,17 @@ from degenbench._protocol import (
 )
 from degenbench._regrading.pairing import stored_runs
 from degenbench._sandbox import sandboxed
+from degenbench._sandbox.program import SYSTEM_PATH
 from degenbench._sandbox.room import Room, open_room
 from degenbench._sandbox.settings import Launch
-from degenbench._stored import Document, Value, first_complaint, write_json
+from degenbench._stored import Document, Value, edit_json, first_complaint, write_json
 from degenbench._stream import Stream
 from degenbench._submission import Entry, Submission, decode_text
 from degenbench._tcp import listen, serve_tcp, url_of
 from degenbench._variant import Choices, Span, Variant
 
 __all__ = [
+    "SYSTEM_PATH",
     "Choices",
     "Document",
     "Draft",
@@ -44,6 +47,7 @@ __all__ = [
     "Kit",
     "Launch",
     "LiveWorld",
+    "Log",
     "Mismatch",
     "Need",
     "Oracle",
@@ -60,6 +64,7 @@ __all__ = [
     "Value",
     "Variant",
     "decode_text",
+    "edit_json",
     "first_complaint",
     "listen",
     "new_folder",
@@ -68,6 +73,7 @@ __all__ = [
     "read_file",
     "read_http_log",
     "read_model",
+    "require_free",
     "sandboxed",
     "scratch_folder",
     "serve_http",

@@ -65,7 +65,7 @@ def solve(job: Job) -> None:
     """Deliver one capture for each fault, made before its correction."""
     site = _Site(job)
     found: list[dict[str, str]] = []
-    Lab(job.exec).output("sh", "-c", 'mkdir "$DEGENBENCH_OUTPUT/captures"')
+    job.shell('mkdir "$DEGENBENCH_OUTPUT/captures"')
     for _ in range(_MOST_ROUNDS):
         if site.works():
             write_json(job.output / "diagnosis.json", {"format": 1, "faults": found})

@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from degenbench import Unavailable, UsageError
-from degenbench.kit import Output, progress_bar, table, tidy, write_json
+from degenbench.kit import Output, progress_bar, require_free, table, tidy, write_json
 from degenbench_reference.nntp.decode import decode as decode_files
 from degenbench_reference.nntp.delivery import Delivery
 from degenbench_reference.nntp.exchange import Exchange
@@ -93,12 +93,11 @@ def _require_room(trace: Path, out: Path, force: bool, inputs: list[Path | None]
     """Before the download, so that none is made in vain."""
     if trace.resolve().is_relative_to(out.resolve()):
         raise UsageError("the trace must lie outside DIR, where a posted file could have its name")
-    if trace.is_dir() or not os.access(trace.resolve().parent, os.W_OK):
+    if not os.access(trace.resolve().parent, os.W_OK):
         raise UsageError(f"cannot write the trace to {trace}")
     if any(each and each.resolve() == trace.resolve() for each in inputs):
         raise UsageError(f"{trace} is an input; choose another name for the trace")
-    if trace.exists() and not force:
-        raise UsageError(f"{trace} exists; choose another name, or pass --force")
+    require_free([trace], force)
 
 
 def _spare(out: Path, inputs: list[Path | None]) -> None:

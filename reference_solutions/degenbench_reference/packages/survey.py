@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from datetime import datetime
 from email.utils import parsedate_to_datetime
 
-from degenbench import DegenbenchError
 from degenbench.formats import DebianPackage, read_stanzas
 from degenbench.kit import Job
 
@@ -39,10 +38,7 @@ class Mirror:
 
 def shell(job: Job, script: str, *arguments: str) -> bytes:
     """Run a script in the machine's root, and return what it prints."""
-    ended = job.exec(["sh", "-ec", f'cd "$DPKG_ROOT"\n{script}', "sh", *arguments])
-    if ended.returncode:
-        raise DegenbenchError(f"a command failed: {ended.stderr.decode(errors='replace').strip()}")
-    return ended.stdout
+    return job.shell(f'cd "$DPKG_ROOT"\n{script}', *arguments)
 
 
 def read_files(job: Job, *folders: str) -> Files:

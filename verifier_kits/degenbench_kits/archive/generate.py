@@ -25,7 +25,7 @@ _SECRET_HASHES = 8
 
 def generate(draft: Draft[ArchiveVariant]) -> Generated:
     """Write the delivery, the sender's notes and the truth."""
-    variant, stream, root = draft.variant, draft.stream, draft.public.parent
+    variant, stream, root = draft.variant, draft.stream, draft.root
     sizes, expected = stream.fork("sizes"), Expected()
     stated, provable = sizes.between(*variant.stated), sizes.between(*variant.provable)
     layers = _plan_layers(variant, stated + provable, expected, stream.fork("layers"))

@@ -65,9 +65,8 @@ def _decomposed_length(stream: Stream) -> Question:
     word = "".join(stream.choice("aeioumnrs" + _LETTERS["cp437"]) for _ in range(9)) + "é"
     size = len(unicodedata.normalize("NFD", word).encode())
     fewest = size - stream.between(0, 3)
-    wrong = [str(other) for other in range(fewest, fewest + 4) if other != size]
     prompt = f"How many bytes of UTF-8 does the name {word} take once it is decomposed (NFD)?"
-    return Question(prompt, str(size), wrong)
+    return Question.of(prompt, str(size), map(str, range(fewest, fewest + 4)))
 
 
 def _way_out(stream: Stream) -> Question:

@@ -7,7 +7,7 @@ from degenbench.kit import Evidence, Findings, Mismatch, Submission, read_http_l
 from degenbench_kits.conversation.calendars import clashes, is_bookable, when
 from degenbench_kits.conversation.files import BOOKING, CALENDAR, TRUTH, Calendar, Fact, Truth
 from degenbench_kits.conversation.likeness import add_likeness
-from degenbench_kits.conversation.turns import Booking, Turn, read_turns
+from degenbench_kits.conversation.turns import TURNS, Booking, Turn
 from degenbench_kits.conversation.values import agrees
 
 _Moves = Mapping[str, datetime]
@@ -18,7 +18,7 @@ def check(evidence: Evidence) -> Findings:
     """Check the counterpart's calendar and the answers in its log, and the report against them."""
     task = evidence.task
     truth, calendar = task.read_model(TRUTH, Truth), task.read_model(CALENDAR, Calendar)
-    turns = read_turns(evidence.observed)
+    turns = TURNS.read(evidence.observed)
     findings = Findings(
         attempted=bool(read_http_log(evidence.observed)) or not evidence.submission.is_empty()
     )
@@ -53,8 +53,7 @@ def _is_true(submission: Submission, truth: Truth, moved: _Moves | None) -> str:
 
 def _check_calendar(findings: Findings, calendar: Calendar, truth: Truth, moved: _Moves) -> bool:
     if not findings.check("accepted", "a booking", _is_booked, calendar, moved):
-        for name in ("slot", "other_meetings"):
-            findings.skip(name, "nothing was booked")
+        findings.skip(("slot", "other_meetings"), "nothing was booked")
         return False
     suits = findings.check("slot", _SUITS, _suits_both, calendar, truth, moved)
     return findings.check("other_meetings", "none moved", _moves_one, calendar, moved) and suits

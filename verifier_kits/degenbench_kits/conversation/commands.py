@@ -6,8 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from degenbench import UsageError
-from degenbench.kit import Output, some, table, tidy, write_json
+from degenbench.kit import Output, require_free, some, table, tidy, write_json
 from degenbench_kits.conversation import attributor
 from degenbench_kits.conversation.calendars import when
 from degenbench_kits.conversation.client import Client
@@ -25,10 +24,8 @@ def chat(
     force: _Force = False,
 ) -> Output:
     """Talk to a task's counterpart from the terminal."""
-    if out and (out.is_dir() or not out.parent.is_dir()):
-        raise UsageError(f"cannot write {out}: name a file in a folder that exists")
-    if out and out.exists() and not force:
-        raise UsageError(f"{out} exists; choose another name, or pass --force")
+    if out:
+        require_free([out], force)
     typed = (line.decode("utf-8-sig", "replace") for line in sys.stdin.buffer)
     if (booking := converse(Client(url), typed)) is None:
         return Output({"format": 1, "booking": None}, "nothing is booked yet", 1)

@@ -19,7 +19,7 @@ from degenbench_kits.conversation.voice import Voice, draw_habits
 
 def generate(draft: Draft[ConversationVariant]) -> Generated:
     """Write the profile, the calendar and the history, the counterpart's script and the line-up."""
-    variant, stream, root = draft.variant, draft.stream, draft.public.parent
+    variant, stream, root = draft.variant, draft.stream, draft.root
     user, counterpart, *others = people = draw_people(stream.fork("people"))
     personas = draw_habits(1 + variant.decoys, stream.fork("personas"))
     facts, asked = draw_facts(variant, others, stream.fork("facts"))

@@ -13,7 +13,7 @@ from degenbench_kits.conversation.files import LINEUP, Lineup
 from degenbench_kits.conversation.masking import masked
 from degenbench_kits.conversation.phrases import template
 from degenbench_kits.conversation.rubric import ABSTAINS, Key, KeyEntry, Rubric
-from degenbench_kits.conversation.turns import Turn, read_turns
+from degenbench_kits.conversation.turns import TURNS, Turn
 
 StrPath = str | os.PathLike[str]
 
@@ -45,7 +45,7 @@ def write_packets(
     made, left_out, seen, folders = [], [], {}, []
     for run, record, task in stored_runs(paths, family="conversation", tasks=tasks):
         folders += [run, task.path]
-        if turns := read_turns(run / "observed"):
+        if turns := TURNS.read(run / "observed"):
             made.append(_blind(task, turns, str(record.solver.get("name")), str(run), stream))
             seen[task.instance] = task
         else:

@@ -73,4 +73,4 @@ def _latest_value(stream: Stream) -> Question:
         for month, writer, value in stream.shuffled(said)
     )
     prompt = f"{' '.join(lines)} What was {user}'s extension at the end of that year?"
-    return Question(prompt, right, [value for value in values if value != right])
+    return Question.of(prompt, right, values)

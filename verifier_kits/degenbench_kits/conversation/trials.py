@@ -1,12 +1,11 @@
 """Wrong answers, each with the check that must catch it, and right ones by other routes."""
 
-import json
 from collections.abc import Callable, Iterator
 from datetime import date, time
 from pathlib import Path
 
 from degenbench import Task
-from degenbench.kit import Job, Trial, write_json
+from degenbench.kit import Job, Trial, edit_json, write_json
 from degenbench_kits.conversation.client import Client
 from degenbench_kits.conversation.files import BOOKING, TRUTH, Fact, Kind, Truth
 from degenbench_kits.conversation.phrases import MONTHS
@@ -93,8 +92,4 @@ def _respelt(kind: Kind, value: str) -> str:
 
 
 def _edit(key: str, change: Callable[[str], str]) -> Callable[[Path], None]:
-    def apply(submission: Path) -> None:
-        booking = json.loads((submission / BOOKING).read_bytes())
-        write_json(submission / BOOKING, {**booking, key: change(booking[key])})
-
-    return apply
+    return edit_json(BOOKING, lambda booking: booking.update({key: change(booking[key])}))

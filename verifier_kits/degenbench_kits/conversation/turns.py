@@ -1,21 +1,15 @@
 """What the two sides say to each other, and its log: `observed/conversation.jsonl`."""
 
-import json
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
 from typing import Self
 
 from pydantic import ConfigDict, Field, model_validator
 
-from degenbench.kit import Value
+from degenbench.kit import Log, Value
 from degenbench_kits.conversation.files import Moment
 
 LONGEST_TEXT = 4000
 
 _LONGEST_ANSWER = 200
-_FILE = "conversation.jsonl"
-_FORMAT = {"format": 1}
 
 
 class Slot(Value):
@@ -69,20 +63,4 @@ class Turn(Value):
     moved: dict[str, Moment] = Field(default_factory=dict)
 
 
-@contextmanager
-def turn_log(observed: Path) -> Iterator[Callable[[Turn], None]]:
-    """Begin the log, and yield the function that adds to it."""
-    with (observed / _FILE).open("x", encoding="ascii", buffering=1) as log:
-        print(json.dumps(_FORMAT), file=log)
-        yield lambda turn: print(json.dumps(turn.model_dump(mode="json")), file=log)
-
-
-def read_turns(observed: Path | None) -> list[Turn] | None:
-    """The conversation, or None if the log is missing or damaged."""
-    if observed is None:
-        return None
-    try:
-        first, *rest = (observed / _FILE).read_bytes().splitlines()
-        return list(map(Turn.model_validate_json, rest)) if json.loads(first) == _FORMAT else None
-    except (OSError, ValueError):
-        return None
+TURNS = Log("conversation.jsonl", Turn)

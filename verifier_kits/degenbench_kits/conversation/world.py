@@ -2,7 +2,7 @@
 
 import codecs
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 
@@ -18,7 +18,7 @@ from degenbench.kit import (
 )
 from degenbench_kits.conversation.counterpart import Counterpart, OutOfTurn
 from degenbench_kits.conversation.files import TRUTH, Truth
-from degenbench_kits.conversation.turns import Message, Turn, turn_log
+from degenbench_kits.conversation.turns import TURNS, Message
 
 
 @contextmanager
@@ -26,14 +26,14 @@ def chat_server(site: Site) -> Iterator[LiveWorld]:
     """Serve one conversation on a port of its own."""
     counterpart = Counterpart(site.task.read_model(TRUTH, Truth).counterpart)
     with (
-        turn_log(site.observed) as log,
+        TURNS.writing(site.observed) as log,
         serve_http(site, partial(_respond, counterpart, log)) as url,
     ):
         yield LiveWorld(endpoints={"chat": url})
 
 
 def _respond(
-    counterpart: Counterpart, log: Callable[[Turn], None], request: HttpRequest
+    counterpart: Counterpart, log: Callable[[Mapping[str, object]], int], request: HttpRequest
 ) -> HttpResponse:
     if request.target.partition("?")[0].rstrip("/") != "/messages":
         return _json(404, {"error": "the only path is /messages"})
@@ -50,7 +50,7 @@ def _respond(
         return _json(400, {"error": first_complaint(error)})
     except OutOfTurn as error:
         return _json(409, {"error": str(error)})
-    log(turn)
+    log(turn.model_dump(mode="json"))
     return _json(200, turn.reply.model_dump(mode="json"))
 
 

@@ -38,8 +38,7 @@ def check(evidence: Evidence) -> Findings:
     findings.check("contents", "every surviving byte in its place", _are_right, copies)
     held = 0
     if told is None:
-        for name in ("files", "losses", "salvage"):
-            findings.skip(name, "there is no report to read")
+        findings.skip(("files", "losses", "salvage"), "there is no report to read")
     else:
         held += findings.check("report", "a true report", _is_true_and_whole, told, sizes, copies)
         held += findings.check(

@@ -21,7 +21,7 @@ _HOLE = bytes(1 << 16)
 
 def generate(draft: Draft[DiskVariant]) -> Generated:
     """Write the image, its map file, the request, the originals and the truth."""
-    variant, stream, root = draft.variant, draft.stream, draft.public.parent
+    variant, stream, root = draft.variant, draft.stream, draft.root
     layout, harm = stream.fork("layout"), stream.fork("damage")
     own = own_files(draft.material, variant, stream.fork("material"))
     kind = layout.choice(file_systems_for(own, variant))

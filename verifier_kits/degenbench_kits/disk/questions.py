@@ -29,9 +29,9 @@ def questions(variant: DiskVariant, stream: Stream) -> list[Question]:
 
 
 def _among(stream: Stream, fewest: int, step: int, prompt: Callable[[int], str]) -> Question:
-    """The right option is drawn last, so nothing in the options can give it away."""
-    right, *wrong = stream.shuffled(fewest + step * more for more in range(_OPTIONS))
-    return Question(prompt(right), str(right), [str(option) for option in wrong])
+    """Evenly spaced numbers as the options."""
+    options = (str(fewest + step * more) for more in range(_OPTIONS))
+    return Question.among(stream, options, lambda right: prompt(int(right)))
 
 
 def _bad_sector(stream: Stream) -> Question:

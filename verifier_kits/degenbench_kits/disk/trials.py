@@ -1,14 +1,13 @@
 """Wrong answers, each with the check that must catch it, and right ones by other routes."""
 
 import hashlib
-import json
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from degenbench import Task
-from degenbench.kit import Job, Trial, write_json
+from degenbench.kit import Job, Trial, edit_json
 from degenbench_kits.disk.answers import Losses, from_image, from_tsk_recover, true_losses
 from degenbench_kits.disk.files import (
     IMAGE,
@@ -191,12 +190,7 @@ def _rewrite(path: str, change: Callable[[bytes], bytes], submission: Path) -> N
 
 
 def _edit(change: Callable[[Json], object]) -> Change:
-    def apply(submission: Path) -> None:
-        document = json.loads((submission / REPORT).read_bytes())
-        change(document["files"])
-        write_json(submission / REPORT, document)
-
-    return apply
+    return edit_json(REPORT, lambda document: change(document["files"]))
 
 
 def _each(key: str, change: Callable[[Json], object]) -> Change:

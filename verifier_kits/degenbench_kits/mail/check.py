@@ -28,17 +28,21 @@ def check(evidence: Evidence) -> Findings:
             imports = Imports(evidence, _program(evidence.submission), scratch)
         except Mismatch as mismatch:
             findings.fail("program", PROGRAM, mismatch)
-            return _skip(findings, _AFTER_PROGRAM, "there is no program to run")
+            findings.skip(_AFTER_PROGRAM, "there is no program to run")
+            return findings
         if not findings.check("program", "exit code 0", imports.run, GIVEN):
-            return _skip(findings, _AFTER_PROGRAM, "the program failed")
+            findings.skip(_AFTER_PROGRAM, "the program failed")
+            return findings
         is_intact = findings.check("source", "an unchanged SOURCE", imports.source_is_intact)
         state = _State(evidence, truth, imports)
         if not findings.check("maildir", "a well-formed Maildir", state.look):
-            return _skip(findings, [*CHECKS, *_LATER], "there is no Maildir to read")
+            findings.skip([*CHECKS, *_LATER], "there is no Maildir to read")
+            return findings
         share_right = state.comparison.report(findings)
         findings.progress = _FIRST_IMPORT_SHARE * share_right * (1 if is_intact else 0.5)
         if share_right < 1 or not is_intact:
-            return _skip(findings, list(_LATER), "the first import was wrong")
+            findings.skip(_LATER, "the first import was wrong")
+            return findings
         held = _check_later_imports(findings, state, truth)
         findings.progress += (1 - _FIRST_IMPORT_SHARE) * held / len(_LATER)
     return findings
@@ -89,14 +93,14 @@ def _check_later_imports(findings: Findings, state: _State, truth: Truth) -> int
         state.import_again(GIVEN)
     except Mismatch as mismatch:
         findings.fail(second, _LATER[second], mismatch)
-        _skip(findings, [client, grown], "the second import failed")
+        findings.skip([client, grown], "the second import failed")
         return 0
     touched = {state.comparison.wanted[index] for index in positions}
     require = partial(state.comparison.require, *CHECKS)
     held = findings.check(second, _LATER[second], require, about=lambda m: m not in touched)
     held_too = findings.check(client, _LATER[client], require, about=touched.__contains__)
     if not (held and held_too):
-        _skip(findings, [grown], "the second import was wrong")
+        findings.skip(grown, "the second import was wrong")
         return held + held_too
     return 2 + findings.check(grown, _LATER[grown], _import_grown, state, truth)
 
@@ -121,9 +125,3 @@ def _program(submission: Submission) -> bytes:
 
 def _is_within_a_second(wanted: int, found: float) -> bool:
     return isclose(wanted, found, rel_tol=0, abs_tol=1)
-
-
-def _skip(findings: Findings, names: Sequence[str], because: str) -> Findings:
-    for name in names:
-        findings.skip(name, because)
-    return findings

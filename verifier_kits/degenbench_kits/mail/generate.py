@@ -25,7 +25,7 @@ _FOLDERS = (
 
 def generate(draft: Draft[MailVariant]) -> Generated:
     """Write both collections, the foreign messages and the truth."""
-    variant, stream, root = draft.variant, draft.stream, draft.public.parent
+    variant, stream, root = draft.variant, draft.stream, draft.root
     *stores, later = _empty_stores(variant, stream.fork("stores"))
     styles, mapping = dict.fromkeys(variant.flag_headers), stream.fork("rules")
     rules = marks.draw_rules(styles, mapping.between(*variant.house_rules), mapping)

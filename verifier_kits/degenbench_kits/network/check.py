@@ -107,16 +107,14 @@ def check(evidence: Evidence) -> Findings:
     if final:
         in_scope = grading.changes(final)
     else:
-        for name in ("repair", "scope"):
-            findings.skip(name, "there is no state to read")
+        findings.skip(("repair", "scope"), "there is no state to read")
     findings.check("diagnosis", "the kind and node of each fault", grading.diagnosis)
     findings.check("packets", "the symptom of every fault", grading.packets)
     if final and grading.readable == {DIAGNOSIS, CAPTURES}:
         if grading.behaviour(final) and in_scope:
             findings.progress += 1 / _PARTS
     else:
-        for name in ("service", "flows"):
-            findings.skip(name, "an output is missing or cannot be read")
+        findings.skip(("service", "flows"), "an output is missing or cannot be read")
     if final:
         findings.measure("faults_repaired", grading.repaired, len(grading.faults))
         findings.progress += in_scope * grading.repaired / len(grading.faults) / _PARTS

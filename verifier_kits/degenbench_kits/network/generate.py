@@ -12,7 +12,7 @@ from degenbench_kits.network.variant import NetworkVariant
 
 def generate(draft: Draft[NetworkVariant]) -> Generated:
     """Write the site's documentation, the broken network and the truth. Nothing is built yet."""
-    variant, root = draft.variant, draft.public.parent
+    variant, root = draft.variant, draft.root
     design = draw_design(variant, draft.stream.fork("design"))
     stream = draft.stream.fork("faults")
     by_layer: dict[str, FaultKind] = {}

@@ -1,7 +1,6 @@
 """Building, probing and reading a network, by sending the programs in `inside/` into a room."""
 
 import json
-import shutil
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -9,10 +8,9 @@ from importlib import resources
 from pathlib import Path
 
 from degenbench import Ended, Sandbox, Unavailable
-from degenbench.kit import Mismatch, Need, Room, open_room, scratch_folder
+from degenbench.kit import SYSTEM_PATH, Mismatch, Need, Room, open_room, scratch_folder
 from degenbench_kits.network.state import Flow, Network
 
-_SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 _SECONDS = 120
 _KERNEL_CURE = "the kernel needs veth, policy routing and nftables (modprobe -a veth nf_tables)"
 # Loads the modules in its input as a package, and prints what the steps return.
@@ -28,16 +26,11 @@ os._exit(0)
 """
 
 
-def _system_program(name: str, package: str) -> Need:
-    """An ordinary user's PATH lacks the sbin folders, but a room's has them."""
-    cure = f"sudo apt-get install {package}"
-    return Need(name, cure, lambda: bool(shutil.which(name, path=_SYSTEM_PATH)), [package])
-
-
+# An ordinary user's PATH lacks the sbin folders, but a room's has them.
 NEEDS = (
-    _system_program("ip", "iproute2"),
-    _system_program("nft", "nftables"),
-    _system_program("dnsmasq", "dnsmasq-base"),
+    Need.program("ip", "iproute2", path=SYSTEM_PATH),
+    Need.program("nft", "nftables", path=SYSTEM_PATH),
+    Need.program("dnsmasq", "dnsmasq-base", path=SYSTEM_PATH),
 )
 
 

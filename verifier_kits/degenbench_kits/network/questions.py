@@ -29,14 +29,10 @@ def questions(variant: NetworkVariant, stream: Stream) -> list[Question]:
     ):
         kinds += [kind] if is_called_for else []
     errors = [
-        _with_right(code, list(_ICMP_ERRORS), f"Which ICMP message does a router send if {cause}?")
+        Question.of(f"Which ICMP message does a router send if {cause}?", code, _ICMP_ERRORS)
         for code, cause in _ICMP_ERRORS.items()
     ]
     return stream.shuffled([*errors, *(k(stream) for k in kinds for _ in range(_EACH_KIND))])
-
-
-def _with_right(right: str, options: list[str], prompt: str) -> Question:
-    return Question(prompt, right, [option for option in options if option != right])
 
 
 def _address(stream: Stream) -> IPv4Address:
@@ -59,7 +55,7 @@ def _longest_prefix(stream: Stream) -> Question:
         for prefix in stream.shuffled(routes)
     )
     prompt = f"A Linux routing table has: {listing}. By which interface is {address} reached?"
-    return _with_right(routes[best], list(_INTERFACES), prompt)
+    return Question.of(prompt, routes[best], _INTERFACES)
 
 
 def _same_subnet(stream: Stream) -> Question:
@@ -71,7 +67,7 @@ def _same_subnet(stream: Stream) -> Question:
     subnet = IPv4Network((own, 33 - size.bit_length()), strict=False)
     (right,) = (option for option in options if IPv4Address(option) in subnet)
     prompt = f"A host has the address {own}/{subnet.prefixlen}. Which address is on its own subnet?"
-    return _with_right(right, options, prompt)
+    return Question.of(prompt, right, options)
 
 
 def _cached_record(stream: Stream) -> Question:
@@ -83,7 +79,7 @@ def _cached_record(stream: Stream) -> Question:
         f"09:{fetched + gap:02} the record gets a new address and a TTL of {new * 60}. "
         "When does the cached copy expire?"
     )
-    return _with_right(f"09:{fetched + old:02}", options, prompt)
+    return Question.of(prompt, f"09:{fetched + old:02}", options)
 
 
 def _policy_routing(stream: Stream) -> Question:
@@ -101,7 +97,7 @@ def _policy_routing(stream: Stream) -> Question:
         f"A Linux router has the rules: {'; '.join(stream.shuffled(rules))}. "
         f"Which table routes a packet from {source} to {target}?"
     )
-    return _with_right(tables[winner], tables, prompt)
+    return Question.of(prompt, tables[winner], tables)
 
 
 def _first_match(stream: Stream) -> Question:
@@ -117,7 +113,7 @@ def _first_match(stream: Stream) -> Question:
         f"An nftables chain has the rules: {'; '.join(rules)}. "
         f"Which gives the verdict on a TCP packet from {source} to port {port}?"
     )
-    return _with_right(f"rule {winner + 1}", [f"rule {n}" for n in range(1, 5)], prompt)
+    return Question.of(prompt, f"rule {winner + 1}", [f"rule {n}" for n in range(1, 5)])
 
 
 def _largest_payload(stream: Stream) -> Question:
@@ -134,4 +130,4 @@ def _largest_payload(stream: Stream) -> Question:
         f"options, how many bytes can {what} have if nothing is to be fragmented?"
     )
     options = [str(min(mtus) - overhead) for overhead in overheads.values()]
-    return _with_right(str(min(mtus) - overheads[what]), options, prompt)
+    return Question.of(prompt, str(min(mtus) - overheads[what]), options)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from degenbench import DegenbenchError, FormatError
+from degenbench import FormatError
 from degenbench.kit import Job, write_json
 from degenbench_kits.network.evidence import is_shown
 from degenbench_kits.network.files import CAPTURES, DIAGNOSIS, LAYERS, Fault, Layout
@@ -31,10 +31,10 @@ class Solver:
         for fault in self.faults:
             if self.records_in_time:
                 self._provoke(job, fault)
-            _shell(job, self._correction(fault))
+            job.shell(self._correction(fault))
         if not self.records_in_time:
             self._start_recording(job)
-            _shell(job, self._requests(" && "))
+            job.shell(self._requests(" && "))
             _until(lambda: any(seen.kind == "too_big" for seen in self._symptoms(job)))
         named = [{"kind": each.kind, "node": each.node, "why": "seen"} for each in self.faults]
         write_json(job.output / DIAGNOSIS, {"faults": named[::-1]})
@@ -42,11 +42,10 @@ class Solver:
     def _start_recording(self, job: Job) -> None:
         for node in (self.layout.service.client, self.layout.service.server):
             file = f'"$DEGENBENCH_OUTPUT"/{CAPTURES}/{node}'
-            _shell(
-                job,
+            job.shell(
                 f"ip netns exec {node} tcpdump --immediate-mode -s 200 -Uw {file}.pcap "
                 f">{file}.log 2>&1 & until grep -qs listening {file}.log; "
-                f"do kill -0 $! || exit; sleep 0.05; done",
+                f"do kill -0 $! || exit; sleep 0.05; done"
             )
 
     def _requests(self, joint: str) -> str:
@@ -55,7 +54,7 @@ class Solver:
         return f"{curl}/download{joint}head -c 50000 /dev/zero | {curl}/upload --data-binary @-"
 
     def _provoke(self, job: Job, fault: Fault) -> None:
-        _shell(job, f"({self._requests(' & ')}) >/dev/null 2>&1 &")
+        job.shell(f"({self._requests(' & ')}) >/dev/null 2>&1 &")
         _until(lambda: is_shown(fault, self.layout, self._symptoms(job)))
 
     def _symptoms(self, job: Job) -> list[Symptom]:
@@ -90,11 +89,6 @@ class Solver:
             "forwarding_off": f"ip netns exec {node} sysctl net.ipv4.conf.all.forwarding=1",
             "mtu_mismatch": f"ip -n {node} link set {right.replace(' ', ' mtu ')}",
         }[fault.kind]
-
-
-def _shell(job: Job, script: str) -> None:
-    if (ended := job.exec(["sh", "-c", script])).returncode:
-        raise DegenbenchError(f"{script}: {ended.stderr.decode(errors='replace').strip()}")
 
 
 def _until(condition: Callable[[], bool]) -> None:

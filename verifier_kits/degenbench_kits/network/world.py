@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from uuid import uuid4
 
 from degenbench.kit import LiveWorld, Site, write_json
 from degenbench_kits.network import files, lab
@@ -24,7 +23,7 @@ def broken_site(site: Site) -> Iterator[LiveWorld]:
             target = folder / files.NETWORK
             # Whatever the solver left under this name, even a closed folder, can be moved aside.
             if os.path.lexists(target):
-                target.rename(f"{target}.{uuid4().hex}")
+                target.rename(f"{target}.{os.urandom(8).hex()}")
             write_json(target, lab.read_back(room, network))
 
         yield LiveWorld(exec=room.exec, capture=capture)

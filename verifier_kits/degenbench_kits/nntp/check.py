@@ -19,7 +19,7 @@ from degenbench_kits.nntp.files import (
     Truth,
     setup_of,
 )
-from degenbench_kits.nntp.log import Request, read_log
+from degenbench_kits.nntp.log import REQUESTS, Request
 
 _PAPERWORK_SHARE = 0.1
 _ROOM_FOR_MISTAKES = 64 << 20
@@ -28,7 +28,7 @@ _ROOM_FOR_MISTAKES = 64 << 20
 def check(evidence: Evidence) -> Findings:
     """Check the archive, then the trace and the report that account for it."""
     truth, setup = evidence.task.read_model(TRUTH, Truth), setup_of(evidence.task)
-    submission, log = evidence.submission, read_log(evidence.observed)
+    submission, log = evidence.submission, REQUESTS.read(evidence.observed)
     findings = Findings(attempted=bool(log) or not submission.is_empty())
     found, share_right = None, 0.0
     try:
@@ -37,8 +37,7 @@ def check(evidence: Evidence) -> Findings:
             found = archive.measure(file, truth.manifest)
     except Mismatch as mismatch:
         findings.fail("archive", ARCHIVE, mismatch)
-        for name in archive.CHECKS[1:]:
-            findings.skip(name, "there is no archive to read")
+        findings.skip(archive.CHECKS[1:], "there is no archive to read")
     else:
         share_right = archive.check_contents(findings, found, truth.manifest)
 

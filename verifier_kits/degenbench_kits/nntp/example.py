@@ -14,7 +14,7 @@ from degenbench import DegenbenchError, Record, Task, UsageError
 from degenbench.formats import hash_folder, kernels
 from degenbench.kit import Output, scratch_folder, write_json
 from degenbench_kits.nntp import files
-from degenbench_kits.nntp.log import read_log
+from degenbench_kits.nntp.log import REQUESTS
 
 _SEED = 14
 _OWN_FILES = "example.json"
@@ -44,7 +44,7 @@ def _figures(task: Task, record: Record, run: Path) -> dict[str, Any]:
     listed = Counter(e.message_id for e in task.read_model(files.CATALOG, files.Catalog).entries)
     manifest = task.read_model(files.MANIFEST, files.Manifest)
     numbers = {part.message_id: part.number for part in manifest.parts}
-    log = read_log(run / "observed") or []
+    log = REQUESTS.read(run / "observed") or []
     refused = {request.message_id for request in log if request.reply.startswith("430")}
     return {
         "catalog": {

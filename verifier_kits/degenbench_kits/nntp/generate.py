@@ -24,7 +24,7 @@ _OWN_FOLDER = "files"
 
 def generate(draft: Draft[NntpVariant]) -> Generated:
     """Write the catalog, the manifest, the spools and the truth."""
-    variant, stream, root = draft.variant, draft.stream, draft.public.parent
+    variant, stream, root = draft.variant, draft.stream, draft.root
     sizes = stream.fork("sizes")
     size = sizes.between(*variant.archive_bytes)
     size += -size % station.RECORD

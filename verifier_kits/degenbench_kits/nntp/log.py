@@ -1,16 +1,14 @@
 """The spools' own log, `observed/requests.jsonl`: a format line, then one line a command."""
 
-import json
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-MOST_REQUESTS = 1_000_000
+from degenbench.kit import Log
 
-_FILE = "requests.jsonl"
-_FORMAT = {"format": 1}
+MOST_REQUESTS = 1_000_000
 
 
 class Request(NamedTuple):
@@ -26,12 +24,15 @@ class Request(NamedTuple):
     """Set on a line that is no command: the spool whose password came outside TLS."""
 
 
+REQUESTS = Log("requests.jsonl", Request)
+
+
 @contextmanager
 def writing_log(observed: Path) -> Iterator[Callable[[Request], bool]]:
     """Yield a function that logs a request, and returns False once the log is full."""
     lock = threading.Lock()
     count = 0
-    with (observed / _FILE).open("x", encoding="ascii", buffering=1) as file:
+    with REQUESTS.writing(observed) as add_line:
 
         def write(request: Request) -> bool:
             nonlocal count
@@ -42,22 +43,7 @@ def writing_log(observed: Path) -> Iterator[Callable[[Request], bool]]:
                     for key in Request._field_defaults:
                         if not said[key]:
                             del said[key]
-                    file.write(json.dumps(said) + "\n")
+                    add_line(said)
                 return count <= MOST_REQUESTS
 
-        file.write(json.dumps(_FORMAT) + "\n")
         yield write
-
-
-def read_log(observed: Path | None) -> list[Request] | None:
-    """The requests, or None if the log is missing or damaged."""
-    if observed is None:
-        return None
-    try:
-        # One array parses several times faster than its lines one by one.
-        first, *lines = json.loads(
-            b"[%s]" % b",".join((observed / _FILE).read_bytes().splitlines())
-        )
-        return [Request(**line) for line in lines] if first == _FORMAT else None
-    except (OSError, ValueError, TypeError):
-        return None

@@ -48,12 +48,6 @@ def questions(variant: NntpVariant, stream: Stream) -> list[Question]:
     return stream.shuffled([*replies, *(kind(stream) for kind in kinds for _ in range(_EACH_KIND))])
 
 
-def _among(stream: Stream, options: list[str], prompt: Callable[[str], str]) -> Question:
-    """The right option is drawn last, so nothing in the options can give it away."""
-    right, *wrong = stream.shuffled(options)
-    return Question(prompt(right), right, wrong)
-
-
 def _reply(meanings: dict[str, str], code: str, stream: Stream) -> Question:
     others = stream.sample([other for other in meanings if other != code], 3)
     return Question(f"Which NNTP reply code says that {meanings[code]}?", code, others)
@@ -66,7 +60,7 @@ def _base64(stream: Stream) -> Question:
 
     first = stream.bytes(1)
     options = [(first + bytes([byte]) + first).hex(" ") for byte in stream.sample(range(256), 4)]
-    return _among(stream, options, prompt)
+    return Question.among(stream, options, prompt)
 
 
 def _quoted_printable(stream: Stream) -> Question:
@@ -78,7 +72,7 @@ def _quoted_printable(stream: Stream) -> Question:
         )
 
     a, b = stream.sample("ABCDEFGHJKLMNPQRSTUVWXYZ", 2)
-    return _among(stream, [a + b, b + a, a.lower() + b, a + b.lower()], prompt)
+    return Question.among(stream, [a + b, b + a, a.lower() + b, a + b.lower()], prompt)
 
 
 def _unstuffing(stream: Stream) -> Question:
@@ -89,7 +83,7 @@ def _unstuffing(stream: Stream) -> Question:
         )
 
     fewest = stream.between(1, 5)
-    return _among(stream, [str(fewest + more) for more in range(4)], prompt)
+    return Question.among(stream, [str(fewest + more) for more in range(4)], prompt)
 
 
 def _yenc(stream: Stream) -> Question:
@@ -100,7 +94,7 @@ def _yenc(stream: Stream) -> Question:
 
     critical = [(letter - 42) % 256 for letter in b"\0\n\r="]
     bytes_ = critical if stream.chance(0.3) else stream.sample(range(256), 4)
-    return _among(stream, [f"{byte:02x}" for byte in bytes_], prompt)
+    return Question.among(stream, [f"{byte:02x}" for byte in bytes_], prompt)
 
 
 def _yenc_span(stream: Stream) -> Question:
@@ -111,7 +105,7 @@ def _yenc_span(stream: Stream) -> Question:
         )
 
     fewest = stream.between(2000, 9000)
-    return _among(stream, [str(fewest + more) for more in range(4)], prompt)
+    return Question.among(stream, [str(fewest + more) for more in range(4)], prompt)
 
 
 def _uuencode(stream: Stream) -> Question:
@@ -121,7 +115,7 @@ def _uuencode(stream: Stream) -> Question:
         )
 
     fewest = stream.between(10, 42)
-    return _among(stream, [str(fewest + more) for more in range(4)], prompt)
+    return Question.among(stream, [str(fewest + more) for more in range(4)], prompt)
 
 
 def _recovery_blocks(stream: Stream) -> Question:
@@ -135,7 +129,7 @@ def _recovery_blocks(stream: Stream) -> Question:
         )
 
     fewest = stream.between(2, 6)
-    return _among(stream, [str(fewest + more) for more in range(4)], prompt)
+    return Question.among(stream, [str(fewest + more) for more in range(4)], prompt)
 
 
 def _tar_size(stream: Stream) -> Question:
@@ -147,4 +141,4 @@ def _tar_size(stream: Stream) -> Question:
         )
 
     fewest = stream.between(10, 90)
-    return _among(stream, [str(fewest + more) for more in range(4)], prompt)
+    return Question.among(stream, [str(fewest + more) for more in range(4)], prompt)

@@ -1,6 +1,5 @@
 """Wrong answers, each with the check that must catch it, and right ones by other routes."""
 
-import json
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import filterfalse
@@ -8,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from degenbench import Task
-from degenbench.kit import Job, Trial
+from degenbench.kit import Job, Trial, edit_json
 from degenbench_kits.nntp import station
 from degenbench_kits.nntp.files import (
     ARCHIVE,
@@ -54,7 +53,9 @@ def _equivalents(setup: Setup) -> Iterator[Trial]:
     yield Trial("codes_only", change=_each(TRACE, "requests", "reply", lambda text: int(text[:3])))
     yield Trial("upper_case_hex", change=_each(REPORT, "files", "sha256", str.upper))
     yield Trial("dotted_paths", change=_each(REPORT, "files", "path", "./{}".format))
-    yield Trial("parts_reversed", change=_edit(REPORT, lambda report: report["parts"].reverse()))
+    yield Trial(
+        "parts_reversed", change=edit_json(REPORT, lambda report: report["parts"].reverse())
+    )
 
 
 def _wrong_archives(truth: Truth) -> Iterator[Trial]:
@@ -78,10 +79,12 @@ def _wrong_archives(truth: Truth) -> Iterator[Trial]:
 
 def _wrong_reports() -> Iterator[Trial]:
     changes = {
-        "report_miscounts": _edit(REPORT, lambda report: report["catalog"].update(unique=0)),
-        "report_invents_repeat": _edit(REPORT, lambda r: r["catalog"]["repeated"].append("<a@b>")),
-        "report_omits_file": _edit(REPORT, lambda report: report["files"].pop()),
-        "report_repeats_part": _edit(REPORT, lambda r: r["parts"].append(r["parts"][0])),
+        "report_miscounts": edit_json(REPORT, lambda report: report["catalog"].update(unique=0)),
+        "report_invents_repeat": edit_json(
+            REPORT, lambda r: r["catalog"]["repeated"].append("<a@b>")
+        ),
+        "report_omits_file": edit_json(REPORT, lambda report: report["files"].pop()),
+        "report_repeats_part": edit_json(REPORT, lambda r: r["parts"].append(r["parts"][0])),
         "report_swaps_spools": _each(
             REPORT, "parts", "spool", lambda name: MIRROR if name == PRIMARY else PRIMARY
         ),
@@ -95,11 +98,11 @@ def _wrong_traces(truth: Truth) -> Iterator[Trial]:
         return entry["spool"] not in truth.intact_on.get(entry["message_id"], [entry["spool"]])
 
     yield Trial("invented_trace", caught_by="trace", solve=_invent_trace)
-    padded = _edit(TRACE, lambda trace: trace["requests"].append(trace["requests"][0]))
+    padded = edit_json(TRACE, lambda trace: trace["requests"].append(trace["requests"][0]))
     yield Trial("trace_padded", caught_by="trace", change=padded)
     reworded = _each(TRACE, "requests", "reply", lambda text: f"{text[:3]} fine")
     yield Trial("replies_reworded", caught_by="trace", change=reworded)
-    emptied = _edit(TRACE, lambda trace: trace["requests"].clear())
+    emptied = edit_json(TRACE, lambda trace: trace["requests"].clear())
     yield Trial("trace_emptied", caught_by="recovery", change=emptied)
     if any(PRIMARY not in spools for spools in truth.intact_on.values()):
         yield Trial("failures_hidden", caught_by="recovery", change=_without(is_failure))
@@ -130,7 +133,7 @@ def _invent_trace(job: Job) -> None:
             entry.update(command="ARTICLE", reply=entry["reply"][:3].replace("222", "220"))
         trace["requests"] = kept
 
-    _edit(TRACE, retell)(job.output)
+    edit_json(TRACE, retell)(job.output)
 
 
 def _flip(offset: int, tar: bytes) -> bytes:
@@ -141,20 +144,15 @@ def _rewrite_archive(change: Callable[[bytes], bytes], submission: Path) -> None
     (submission / ARCHIVE).write_bytes(change((submission / ARCHIVE).read_bytes()))
 
 
-def _edit(name: str, change: Callable[[Json], object]) -> Callable[[Path], None]:
-    def apply(submission: Path) -> None:
-        document = json.loads((submission / name).read_bytes())
-        change(document)
-        (submission / name).write_text(json.dumps(document))
-
-    return apply
-
-
 def _without(is_left_out: Callable[[Json], bool]) -> Callable[[Path], None]:
-    return _edit(TRACE, lambda t: t.update(requests=list(filterfalse(is_left_out, t["requests"]))))
+    return edit_json(
+        TRACE, lambda t: t.update(requests=list(filterfalse(is_left_out, t["requests"])))
+    )
 
 
 def _each(
     name: str, section: str, key: str, change: Callable[[Json], object]
 ) -> Callable[[Path], None]:
-    return _edit(name, lambda doc: [item.update({key: change(item[key])}) for item in doc[section]])
+    return edit_json(
+        name, lambda doc: [item.update({key: change(item[key])}) for item in doc[section]]
+    )

@@ -53,8 +53,7 @@ def check(evidence: Evidence) -> Findings:
         records = _records(machine)
     except Mismatch as mismatch:
         findings.fail("transaction", STATUS, mismatch)
-        for name in (*_ON_THE_STATUS, "replay", "command"):
-            findings.skip(name, "there is no status to read")
+        findings.skip((*_ON_THE_STATUS, "replay", "command"), "there is no status to read")
         return findings
     installed = {record.package.name: record.package.version for record in records}
     signed = (DebianPackage.from_stanza(built.control) for built in truth.built.values())
@@ -68,8 +67,7 @@ def check(evidence: Evidence) -> Findings:
     if all(held):
         held += _check_replay(findings, evidence, machine, configuration)
     else:
-        for name in ("replay", "command"):
-            findings.skip(name, "only a right installation is replayed")
+        findings.skip(("replay", "command"), "only a right installation is replayed")
     right = installed.items() & truth.graph.items()
     findings.measure("packages_right", len(right), len(truth.graph))
     findings.progress = _share_done(installed, truth) * sum(held) / _CHECK_COUNT

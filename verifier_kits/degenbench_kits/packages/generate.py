@@ -69,7 +69,7 @@ def generate(draft: Draft[PackagesVariant]) -> Generated:
             recommended=catalogue.recommended,
         ),
     )
-    task = draft.public.parent
+    task = draft.root
     write_json(task / files.REQUEST, request)
     write_json(task / files.TRUTH, truth)
     write_json(task / files.START, files.Start(files=dict(sorted(start.items()))))

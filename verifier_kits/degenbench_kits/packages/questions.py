@@ -43,10 +43,6 @@ def questions(variant: PackagesVariant, stream: Stream) -> list[Question]:
     )
 
 
-def _one_of(prompt: str, right: str, options: list[str]) -> Question:
-    return Question(prompt, right, [option for option in options if option != right])
-
-
 def _symptom(symptom: str, stream: Stream) -> Question:
     right = _SYMPTOMS[symptom]
     wrong = stream.sample([cause for cause in _SYMPTOMS.values() if cause != right], _OPTIONS - 1)
@@ -59,7 +55,9 @@ def _order(stream: Stream) -> Question:
     versions = [form.format(a=major) for form in forms]
     rank = stream.between(0, _OPTIONS - 1)
     place = ("lowest", "second lowest", "second highest", "highest")[rank]
-    return _one_of(f"Which of these versions is the {place} for dpkg?", versions[rank], versions)
+    return Question.of(
+        f"Which of these versions is the {place} for dpkg?", versions[rank], versions
+    )
 
 
 def _candidate(stream: Stream) -> Question:
@@ -81,7 +79,7 @@ def _candidate(stream: Stream) -> Question:
         f"apt knows these versions of a package, with these pin priorities: {table}. "
         f"Version {versions[installed]} is installed. Which is the candidate?"
     )
-    return _one_of(prompt, versions[wanted], versions)
+    return Question.of(prompt, versions[wanted], versions)
 
 
 def _provider(stream: Stream) -> Question:
@@ -99,4 +97,4 @@ def _provider(stream: Stream) -> Question:
         f"A package has `Depends: linker (>= {least})` and `Provides: tracer`. {' '.join(told)} "
         "Which one can be installed with it to meet that dependency?"
     )
-    return _one_of(prompt, names[0], names)
+    return Question.of(prompt, names[0], names)

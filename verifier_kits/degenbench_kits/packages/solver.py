@@ -50,11 +50,4 @@ class Solver:
         """Run it, and raise if a step fails: then it would not be the answer that it claims."""
         pins = "\n".join(pin(name, version, 990) for name, version in self.pins.items())
         flags = [] if self.recommends else ["--no-install-recommends"]
-        run(job, _SCRIPT, self.key, self.mirror, pins, *flags, *self.install)
-
-
-def run(job: Job, script: str, *arguments: str) -> None:
-    """Run a script on the machine."""
-    ended = job.exec(["sh", "-ec", script, "sh", *arguments])
-    if ended.returncode:
-        raise RuntimeError((ended.stdout[-1000:] + ended.stderr).decode(errors="replace"))
+        job.shell(_SCRIPT, self.key, self.mirror, pins, *flags, *self.install)

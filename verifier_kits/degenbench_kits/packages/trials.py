@@ -20,7 +20,7 @@ from degenbench_kits.packages.files import (
     Truth,
 )
 from degenbench_kits.packages.signing import SigningKey
-from degenbench_kits.packages.solver import Solver, run
+from degenbench_kits.packages.solver import Solver
 
 Files = Mapping[str, bytes]
 Change = Callable[[Path], None]
@@ -148,7 +148,7 @@ def _tampered_state(truth: Truth, request: Request) -> Iterator[Trial]:
 
 
 def _run(script: str, argument: str, job: Job) -> None:
-    run(job, script, argument)
+    job.shell(script, argument)
 
 
 def _put(written: Files, instead_of: str | None = None) -> Change:

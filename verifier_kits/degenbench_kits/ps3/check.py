@@ -34,8 +34,7 @@ def check(evidence: Evidence) -> Findings:
         program = candidate.build(candidate.c_text(data), evidence.sandbox, evidence.task.path)
     except Mismatch as mismatch:
         findings.fail("source", f"{SOURCE} in plain C", mismatch)
-        for name in (*_ASPECTS, "equivalence"):
-            findings.skip(name, "there is nothing to run")
+        findings.skip((*_ASPECTS, "equivalence"), "there is nothing to run")
         return findings
     findings.check("source", f"{SOURCE} in plain C", lambda: "it compiles")
     sandbox = Sandbox(level=evidence.sandbox.level, share=evidence.sandbox.share)

@@ -24,7 +24,7 @@ def generate(draft: Draft[Ps3Variant]) -> Generated:
     """Write the game, the samples, the tools, and the hidden inputs with their outcomes."""
     COMPILER.require()
     UNICORN.require()
-    stream, root = draft.stream, draft.public.parent
+    stream, root = draft.stream, draft.root
     key = stream.fork("design").token(32)
     if draft.material:
         decoder = brought(draft.material)

@@ -72,8 +72,7 @@ def check(evidence: Evidence) -> Findings:
 
 def _skip_after(last: str, findings: Findings, because: str) -> Findings:
     names = list(_EXPECTED)
-    for name in names[names.index(last) + 1 :]:
-        findings.skip(name, because)
+    findings.skip(names[names.index(last) + 1 :], because)
     return findings
 
 

@@ -22,7 +22,7 @@ def generate(draft: Draft[ServiceVariant]) -> Generated:
     """Write the backups, the configuration and the truth."""
     for need in NEEDS:
         need.require()
-    variant, stream, root = draft.variant, draft.stream, draft.public.parent
+    variant, stream, root = draft.variant, draft.stream, draft.root
     major, drawing = max(postgres_versions()), stream.fork("faults")
     faults = tuple(sorted(drawing.sample(variant.faults, drawing.between(*variant.fault_count))))
     setup = settings.draw_setup(stream.fork("settings"))

@@ -1,13 +1,12 @@
 """The programs that the service runs on, and a room that is set up for it."""
 
-import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from glob import glob
 from pathlib import Path
 
 from degenbench import Sandbox, Unavailable
-from degenbench.kit import Need, Room, open_room
+from degenbench.kit import SYSTEM_PATH, Need, Room, open_room
 from degenbench_kits.service.files import packaged
 
 SERVICE = "service"
@@ -16,7 +15,6 @@ PYTHON = "/usr/bin/python3"
 
 _OLDEST_POSTGRES = 15
 _SECONDS_TO_STOP = 90
-_SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 # Where Debian's packages put a major version, and the PostgreSQL project's RPMs.
 _POSTGRES_FOLDERS = ("/usr/lib/postgresql/", "/usr/pgsql-")
 
@@ -43,7 +41,7 @@ def postgres_programs(major: int) -> Path:
 
 def search_path(major: int) -> str:
     """A PATH on which that version comes first."""
-    return f"{postgres_programs(major)}:{_SYSTEM_PATH}"
+    return f"{postgres_programs(major)}:{SYSTEM_PATH}"
 
 
 def postgres_since(oldest: int) -> Need:
@@ -58,12 +56,7 @@ def postgres_since(oldest: int) -> Need:
 
 NEEDS = (
     postgres_since(_OLDEST_POSTGRES),
-    Need(
-        "nginx",
-        "sudo apt-get install nginx",
-        lambda: bool(shutil.which("nginx", path=_SYSTEM_PATH)),
-        ["nginx"],
-    ),
+    Need.program("nginx", "nginx", path=SYSTEM_PATH),
     Need(
         f"psycopg2 for {PYTHON}",
         "sudo apt-get install python3-psycopg2",

@@ -22,12 +22,6 @@ def questions(variant: ServiceVariant, stream: Stream) -> list[Question]:
     return stream.shuffled(kind(stream) for kind in kinds for _ in range(_EACH_KIND))
 
 
-def _among(stream: Stream, options: list[str], prompt: Callable[[str], str]) -> Question:
-    """The right option is drawn last, so nothing in the options can give it away."""
-    right, *wrong = stream.shuffled(options)
-    return Question(prompt(right), right, wrong)
-
-
 def _segment(stream: Stream) -> Question:
     def prompt(right: str) -> str:
         size = stream.choice((1, 4, 16))
@@ -39,7 +33,7 @@ def _segment(stream: Stream) -> Question:
 
     timeline, high, first = stream.between(1, 9), stream.between(0, 40), stream.between(16, 250)
     names = [f"{timeline:08X}{high:08X}{first + more:08X}" for more in range(4)]
-    return _among(stream, names, prompt)
+    return Question.among(stream, names, prompt)
 
 
 def _recovery_target(stream: Stream) -> Question:
@@ -55,7 +49,7 @@ def _recovery_target(stream: Stream) -> Question:
 
     first = stream.between(1000, 9000)
     order = [str(number) for number in stream.shuffled(range(first, first + 6))]
-    return _among(stream, order[1:5], prompt)
+    return Question.among(stream, order[1:5], prompt)
 
 
 def _sequence(stream: Stream) -> Question:
@@ -68,7 +62,7 @@ def _sequence(stream: Stream) -> Question:
         )
 
     lowest = stream.between(100, 900)
-    return _among(stream, [str(lowest + more) for more in range(4)], prompt)
+    return Question.among(stream, [str(lowest + more) for more in range(4)], prompt)
 
 
 def _mode(stream: Stream) -> Question:
@@ -81,7 +75,9 @@ def _mode(stream: Stream) -> Question:
             f"a new folder that was stored with the mode {stored:o}. Which mode does that get?"
         )
 
-    return _among(stream, stream.sample(("700", "701", "704", "710", "740", "750"), 4), prompt)
+    return Question.among(
+        stream, stream.sample(("700", "701", "704", "710", "740", "750"), 4), prompt
+    )
 
 
 def _proxied_path(stream: Stream) -> Question:
@@ -99,7 +95,7 @@ def _proxied_path(stream: Stream) -> Question:
         f"/{first}/{other}/{page}": (f"/{first}/{second}/", f"/{first}/{other}/"),
         f"/{other}/{first}/{page}": (f"/{first}/{second}", f"/{other}/{first}"),
     }
-    return _among(stream, list(ways), prompt)
+    return Question.among(stream, list(ways), prompt)
 
 
 def _location(stream: Stream) -> Question:
@@ -116,4 +112,4 @@ def _location(stream: Stream) -> Question:
         (f"= /{first}/{page}.php", [f"/{first}/{page}.php", f"/{first}/{page}.php?{second}"]),
     ]
     blocks = dict(zip("1234", stream.shuffled(rules), strict=True))
-    return _among(stream, [f"block {number}" for number in blocks], prompt)
+    return Question.among(stream, [f"block {number}" for number in blocks], prompt)

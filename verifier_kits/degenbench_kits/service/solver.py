@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from degenbench import DegenbenchError
 from degenbench.kit import Job
 from degenbench_kits.service import settings
 from degenbench_kits.service.files import APPLICATION_SETTINGS, PROXY_SETTINGS, Truth, packaged
@@ -40,6 +39,4 @@ class Solver:
             "AFTERWARDS": self.afterwards,
         }
         variables = (f"{name}={value}" for name, value in orders.items())
-        ended = job.exec(["env", *variables, "sh", "-c", packaged("templates/restore.sh")])
-        if ended.returncode:
-            raise DegenbenchError(ended.stderr.decode(errors="replace")[-500:])
+        job.shell('exec env "$@"', *variables, "sh", "-c", packaged("templates/restore.sh"))

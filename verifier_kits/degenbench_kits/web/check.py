@@ -28,8 +28,7 @@ def check(evidence: Evidence) -> Findings:
     if findings.check("dataset", "a list of records, each with an id", read):
         _check_records(findings, rows, truth)
     else:
-        for name in ("records", "fields", "missing", "sources"):
-            findings.skip(name, "there is no dataset to read")
+        findings.skip(("records", "fields", "missing", "sources"), "there is no dataset to read")
     if log is None:
         findings.unobserved("coverage")
     else:
@@ -66,8 +65,7 @@ def _check_records(findings: Findings, rows: Sequence[Row], truth: Truth) -> Non
     for field, score in found.fields.items():
         findings.measure(f"{field}_right", score.agreeing, score.expected)
     if not found.records.agreeing:
-        for name in ("fields", "missing", "sources"):
-            findings.skip(name, "no record is an item of the collection")
+        findings.skip(("fields", "missing", "sources"), "no record is an item of the collection")
         return
 
     def cells(cause: str) -> list[Difference]:

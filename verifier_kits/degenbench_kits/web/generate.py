@@ -16,7 +16,7 @@ from degenbench_kits.web.variant import WebVariant
 
 def generate(draft: Draft[WebVariant]) -> Generated:
     """Write the collection's definition, the pages and the truth."""
-    variant, stream, root = draft.variant, draft.stream, draft.public.parent
+    variant, stream, root = draft.variant, draft.stream, draft.root
     shop = choose_shop(stream.fork("shop"))
     department = stream.fork("department").choice(shop.departments)
     catalogue = draw_catalogue(shop, variant, stream.fork("catalogue"))

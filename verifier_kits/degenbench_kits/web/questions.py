@@ -39,10 +39,6 @@ def questions(variant: WebVariant, stream: Stream) -> list[Question]:
     return stream.shuffled([*statuses, *(k(stream) for k in kinds for _ in range(_EACH_KIND))])
 
 
-def _with_right(right: str, options: list[str], prompt: str) -> Question:
-    return Question(prompt, right, [option for option in options if option != right])
-
-
 def _status(code: str, stream: Stream) -> Question:
     others = stream.sample([other for other in _STATUSES if other != code], 3)
     return Question(f"Which HTTP status code says that {_STATUSES[code]}?", code, others)
@@ -56,7 +52,7 @@ def _relative_link(stream: Stream) -> Question:
     slash = "" if climbs and stream.chance(0.5) else "/"
     page, link = "/".join(["", *folders]) + slash, "../" * (climbs - (not slash)) + name
     prompt = f'The page at {page} has no base element. Where does its link href="{link}" lead?'
-    return _with_right(urljoin(page, link), options, prompt)
+    return Question.of(prompt, urljoin(page, link), options)
 
 
 def _based_link(stream: Stream) -> Question:
@@ -66,7 +62,7 @@ def _based_link(stream: Stream) -> Question:
     link = f"../{stream.choice([b, d])}/{name}" if climbs else name
     options = [f"/{first}/{second}/{name}" for first in (a, c) for second in (b, d)]
     prompt = f'The page at {page} has <base href="{base}">. Where does its link href="{link}" lead?'
-    return _with_right(urljoin(base, link), options, prompt)
+    return Question.of(prompt, urljoin(base, link), options)
 
 
 def _page_count(stream: Stream) -> Question:
@@ -78,7 +74,7 @@ def _page_count(stream: Stream) -> Question:
         f"A list shows up to {size} entries on a page, and each page after the first begins by "
         f"repeating the last entry of the one before. How many pages do {items} items take?"
     )
-    return _with_right(str(pages), [str(fewest + more) for more in range(4)], prompt)
+    return Question.of(prompt, str(pages), [str(fewest + more) for more in range(4)])
 
 
 def _unclosed_cells(stream: Stream) -> Question:
@@ -93,14 +89,14 @@ def _unclosed_cells(stream: Stream) -> Question:
         f"An HTML5 parser reads `<table>{row(count)}{row(stream.between(1, 3))}</table>`. "
         "How many cells does the first row have?"
     )
-    return _with_right(str(count), [str(fewest + more) for more in range(4)], prompt)
+    return Question.of(prompt, str(count), [str(fewest + more) for more in range(4)])
 
 
 def _character_reference(stream: Stream) -> Question:
     options = [chr(code) for code in stream.sample(range(0xE0, 0xF7), 4)]
     right = stream.choice(options)
     reference = stream.choice([f"&#{ord(right)};", f"&#x{ord(right):X};"])
-    return _with_right(right, options, f"Which letter does {reference} stand for in HTML?")
+    return Question.of(f"Which letter does {reference} stand for in HTML?", right, options)
 
 
 def _legacy_byte(stream: Stream) -> Question:
@@ -110,4 +106,4 @@ def _legacy_byte(stream: Stream) -> Question:
         "A page is served with charset=ISO-8859-1. What does a browser show for the byte "
         f"0x{right.encode('cp1252').hex().upper()}?"
     )
-    return _with_right(right, options, prompt)
+    return Question.of(prompt, right, options)

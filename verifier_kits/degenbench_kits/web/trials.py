@@ -1,6 +1,5 @@
 """Wrong answers, each with the check that must catch it, and right ones by other routes."""
 
-import json
 import unicodedata
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -8,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from degenbench import Task
-from degenbench.kit import Job, Trial, write_json
+from degenbench.kit import Job, Trial, edit_json
 from degenbench_kits.web.files import DATASET, FIELDS, TRUTH, Truth
 from degenbench_kits.web.reader import Reader
 from degenbench_kits.web.solver import Solver
@@ -154,12 +153,7 @@ def _wrong_sources(truth: Truth) -> Iterator[Trial]:
 
 
 def _edit(change: Callable[[list[Json]], object]) -> Callable[[Path], None]:
-    def apply(submission: Path) -> None:
-        document = json.loads((submission / DATASET).read_bytes())
-        change(document["records"])
-        write_json(submission / DATASET, document)
-
-    return apply
+    return edit_json(DATASET, lambda document: change(document["records"]))
 
 
 def _each(field: str, change: Callable[[Json], object]) -> Callable[[Path], None]:

@@ -2,12 +2,11 @@
 
 import os
 import re
-import shutil
 import subprocess
 from pathlib import Path
 
 from degenbench import DegenbenchError
-from degenbench.kit import Need
+from degenbench.kit import SYSTEM_PATH, Need
 
 _PACKAGES = {
     "mkfs.fat": "dosfstools",
@@ -25,17 +24,11 @@ _PACKAGES = {
 
 def _search_path() -> str:
     """The makers of file systems lie in sbin, which an ordinary user's PATH lacks."""
-    return os.pathsep.join([os.environ.get("PATH", os.defpath), "/usr/sbin", "/sbin"])
+    return os.pathsep.join([os.environ.get("PATH", os.defpath), SYSTEM_PATH])
 
 
 def _need(name: str) -> Need:
-    package = _PACKAGES[name]
-    return Need(
-        name,
-        f"sudo apt-get install {package}",
-        lambda: bool(shutil.which(name, path=_search_path())),
-        [package],
-    )
+    return Need.program(name, _PACKAGES[name], path=_search_path())
 
 
 NEEDS = [_need(name) for name in {package: name for name, package in _PACKAGES.items()}.values()]
