@@ -2,13 +2,12 @@
 
 import os
 import re
-import stat
 import struct
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from degenbench import FormatError, UsageError
+from degenbench.kit import StrPath, read_file
 
 HEADER = struct.Struct(">16sHHIQQQIHHHHHH")
 PROGRAM_HEADER = struct.Struct(">IIQQQQQQ")
@@ -111,22 +110,11 @@ class Executable:
         return Function(code, toc) if self._is_code(code) else None
 
 
-def read_executable(path: str | os.PathLike[str]) -> Executable:
+def read_executable(path: StrPath) -> Executable:
     """Read a big-endian 64-bit PowerPC ELF, as PS3 and Linux toolchains link them."""
-    return parse(read_file(path, _MOST_BYTES), os.fspath(path))
-
-
-def read_file(path: str | os.PathLike[str], most_bytes: int) -> bytes:
-    """The contents of a regular file that the user named."""
-    try:
-        found = os.stat(path)
-        if not stat.S_ISREG(found.st_mode):
-            raise UsageError(f"{os.fspath(path)} is not a regular file")
-        if found.st_size > most_bytes:
-            raise UsageError(f"{os.fspath(path)} is larger than {most_bytes:,} bytes")
-        return Path(path).read_bytes()
-    except OSError as error:
-        raise UsageError(f"cannot read {os.fspath(path)}: {error.strerror}") from error
+    if os.path.exists(path) and not os.path.isfile(path):
+        raise UsageError(f"{os.fspath(path)} is not a regular file")
+    return parse(read_file(path, most_bytes=_MOST_BYTES), os.fspath(path))
 
 
 def parse(data: bytes, name: str) -> Executable:

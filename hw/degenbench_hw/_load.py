@@ -1,8 +1,7 @@
 """Choosing a back end."""
 
-import os
-
 from degenbench import Sandbox, UsageError
+from degenbench.kit import StrPath
 from degenbench_hw._elf import Executable
 from degenbench_hw._image import make_image
 from degenbench_hw._layout import PAGE
@@ -22,7 +21,7 @@ def load(
     instructions: int = INSTRUCTIONS,
     seconds: float = 5,
     sandbox: Sandbox | None = None,
-    rpcs3: str | os.PathLike[str] | None = None,
+    rpcs3: StrPath | None = None,
     attach: str | None = None,
 ) -> Machine:
     """Load an executable without running its start-up code.

@@ -12,7 +12,7 @@ from importlib import resources
 from pathlib import Path
 
 from degenbench import Sandbox, Unavailable, UsageError
-from degenbench.kit import scratch_folder
+from degenbench.kit import StrPath, scratch_folder
 from degenbench_hw import _layout as at
 from degenbench_hw._bridge import BridgedMachine
 from degenbench_hw._driver import ROOM_AT, assemble
@@ -31,7 +31,7 @@ _RESERVATIONS = 1 << 40
 
 
 def write_rpcs3_files(
-    executable: Executable, folder: str | os.PathLike[str], address: str, *, room: int = at.PAGE
+    executable: Executable, folder: StrPath, address: str, *, room: int = at.PAGE
 ) -> None:
     """Write the `guest.elf` and `config.yml` with which RPCS3 waits at `address` for `attach`."""
     _write_files(make_image(executable, room), Path(folder), address)
@@ -46,7 +46,7 @@ def _write_files(image: Image, folder: Path, address: str) -> None:
     (folder / _GUEST).write_bytes(image.to_elf())
 
 
-def find_rpcs3(given: str | os.PathLike[str] | None) -> str:
+def find_rpcs3(given: StrPath | None) -> str:
     """The binary that was named, or else the one in `$DEGENBENCH_RPCS3` or on PATH."""
     name = os.fspath(given or os.environ.get("DEGENBENCH_RPCS3") or "rpcs3")
     if found := shutil.which(name):

@@ -8,14 +8,14 @@ from pathlib import Path
 
 from degenbench import UsageError
 from degenbench.formats import ArchiveContents, ArchiveEntry, ArchiveLimits, read_archive
-from degenbench.kit import new_folder, tidy
+from degenbench.kit import StrPath, new_folder, tidy
 
 _LATEST_TIME = 1 << 40
 
 
 def extract(
-    file: str | os.PathLike[str],
-    folder: str | os.PathLike[str],
+    file: StrPath,
+    folder: StrPath,
     *,
     encoding: str | Callable[[str, Sequence[bytes]], str | None] | None = None,
     nested: bool = False,

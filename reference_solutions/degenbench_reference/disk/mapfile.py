@@ -1,11 +1,10 @@
 """Reading the map file of GNU ddrescue."""
 
-import codecs
 import re
 from pathlib import Path
 
 from degenbench import UsageError
-from degenbench.kit import Mismatch, Submission
+from degenbench.kit import decode_text, read_file
 
 _MOST_BYTES = 256 << 20
 _NUMBER = r"0[xX][0-9a-fA-F]{1,16}|0[0-7]{0,22}|[1-9][0-9]{0,18}"
@@ -15,14 +14,8 @@ _STATUS = re.compile(rf"({_NUMBER})\s+[-+?*/FG](\s+[0-9]+)?")
 
 def read_rescued(path: Path) -> list[tuple[int, int]]:
     """The ranges that a map calls finished. Like ddrescue, we trust nothing that it leaves out."""
-    file = path.resolve()
-    try:
-        data = Submission(file.parent).read_bytes(file.name, most_bytes=_MOST_BYTES)
-    except Mismatch as error:
-        raise UsageError(f"cannot use the map file: {error}") from error
     # A comment repeats the command line, whose file names may be in any encoding.
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = data.decode("utf-16" if wide else "utf-8-sig", errors="replace")
+    text = decode_text(read_file(path, most_bytes=_MOST_BYTES), strict=False)
     rescued, reached, is_first = [], 0, True
     for number, whole_line in enumerate(text.splitlines(), start=1):
         if not (line := whole_line.partition("#")[0].strip()):

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from degenbench import UsageError
-from degenbench.kit import new_folder
+from degenbench.kit import StrPath, new_folder
 from degenbench_reference.disk.entry import Entry
 from degenbench_reference.disk.image import open_image
 from degenbench_reference.disk.ownership import judge
@@ -23,10 +23,10 @@ from degenbench_reference.disk.volume import Volume
 
 
 def recover(
-    image: str | os.PathLike[str],
-    out: str | os.PathLike[str],
+    image: StrPath,
+    out: StrPath,
     *,
-    map: str | os.PathLike[str] | None = None,
+    map: StrPath | None = None,
     force: bool = False,
     progress: Callable[[int, int], None] | None = None,
 ) -> Recovery:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from degenbench import UsageError
 from degenbench.formats import MaildirFile, maildir_folders, merge_flags
-from degenbench.kit import Document, Value
+from degenbench.kit import Document, StrPath, Value
 from degenbench_reference.mail.delivery import PLACES, locked, sync
 
 
@@ -32,9 +32,9 @@ class Duplicates(Document):
 
 
 def dedup(
-    maildir: str | os.PathLike[str],
+    maildir: StrPath,
     *,
-    move_to: str | os.PathLike[str] | None = None,
+    move_to: StrPath | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Duplicates:
     """Find the messages that a folder holds more than once. Nothing is ever deleted.

@@ -1,6 +1,5 @@
 """Moving anyone's mbox files into a Maildir."""
 
-import os
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -9,7 +8,7 @@ from pathlib import Path
 
 from degenbench import UsageError
 from degenbench.formats import MaildirFolder, MboxCollection, maildir_folders, merge_flags
-from degenbench.kit import Document
+from degenbench.kit import Document, StrPath
 from degenbench_reference.mail.delivery import Delivery, locked, prepare
 
 
@@ -26,8 +25,8 @@ class Migration(Document):
 
 
 def migrate(
-    mbox: str | os.PathLike[str],
-    maildir: str | os.PathLike[str],
+    mbox: StrPath,
+    maildir: StrPath,
     *,
     dialect: str | None = None,
     progress: Callable[[int, int], None] | None = None,

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from degenbench import UsageError
 from degenbench.formats import Article, FormatError
+from degenbench.kit import StrPath
 from degenbench_reference.nntp import par2
 from degenbench_reference.nntp.assembly import Assembly, objection
-from degenbench_reference.nntp.delivery import Delivery, StrPath, deliver, folders
+from degenbench_reference.nntp.delivery import Delivery, deliver, folders
 from degenbench_reference.nntp.names import Subject, read_subject
 from degenbench_reference.nntp.payload import header, holds_a_file, read_payload
 from degenbench_reference.nntp.saved import Saved, saved_articles

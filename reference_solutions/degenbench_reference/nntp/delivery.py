@@ -9,12 +9,10 @@ from pathlib import Path
 from typing import Literal
 
 from degenbench import UsageError
-from degenbench.kit import new_folder
+from degenbench.kit import StrPath, new_folder
 from degenbench_reference.nntp import par2
 from degenbench_reference.nntp.assembly import Joined
 from degenbench_reference.nntp.names import Names
-
-StrPath = str | os.PathLike[str]
 
 DAMAGED = ".damaged"
 

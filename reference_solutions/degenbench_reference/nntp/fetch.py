@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 
+from degenbench.kit import StrPath
 from degenbench_reference.nntp import par2
 from degenbench_reference.nntp.assembly import Assembly, Joined, objection
-from degenbench_reference.nntp.delivery import Delivery, StrPath, deliver, folders
+from degenbench_reference.nntp.delivery import Delivery, deliver, folders
 from degenbench_reference.nntp.download import Downloader
 from degenbench_reference.nntp.exchange import Download, Exchange
 from degenbench_reference.nntp.names import read_subject

@@ -10,6 +10,7 @@ from pathlib import Path
 from xml.parsers import expat
 
 from degenbench import UsageError
+from degenbench.kit import read_file
 from degenbench_reference.nntp.client import MESSAGE_ID
 
 MOST_BYTES = 512 << 20
@@ -55,14 +56,12 @@ def read_nzb(path: Path) -> list[NzbFile]:
 
 
 def _text_of(path: Path) -> str:
+    data = read_file(path, most_bytes=MOST_BYTES)
     try:
-        with path.open("rb") as file:
-            data = file.read(MOST_BYTES + 1)
         if data.startswith(b"\x1f\x8b"):
             data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MOST_BYTES + 1)
     except (OSError, EOFError, zlib.error) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise UsageError(f"cannot read {path}: {cause}") from error
+        raise UsageError(f"cannot read {path}: {error}") from error
     if len(data) > MOST_BYTES:
         raise UsageError(f"{path} has more than {MOST_BYTES:,} bytes, the limit for an NZB")
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):

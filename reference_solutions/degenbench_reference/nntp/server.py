@@ -7,6 +7,7 @@ from functools import cached_property
 from urllib.parse import unquote, urlsplit
 
 from degenbench import UsageError
+from degenbench.kit import StrPath
 
 _PORTS = {"nntp": 119, "nntp+starttls": 119, "nntps": 563}
 _MOST_CONNECTIONS = 100
@@ -23,7 +24,7 @@ class Server:
     url: str
     username: str | None = field(default=None, kw_only=True)
     password: str | None = field(default=None, kw_only=True, repr=False)
-    ca: str | os.PathLike[str] | None = field(default=None, kw_only=True)
+    ca: StrPath | None = field(default=None, kw_only=True)
     """A PEM file with the authorities to trust, in place of the system's."""
     allow_clear_password: bool = field(default=False, kw_only=True)
     connections: int = field(default=1, kw_only=True)

@@ -8,10 +8,11 @@ from contextlib import contextmanager
 from typing import BinaryIO
 
 from degenbench._errors import FormatError, UsageError
+from degenbench._folders import StrPath
 from degenbench_native import Malformed
 
 Bytes = bytes | bytearray | memoryview
-Source = Bytes | str | os.PathLike[str] | BinaryIO
+Source = Bytes | StrPath | BinaryIO
 
 _MOST_THREADS = 8
 
@@ -28,7 +29,7 @@ def thread_count(threads: int | None) -> int:
     return min(threads, 1 << 16)
 
 
-def open_regular(path: str | os.PathLike[str]) -> tuple[int, os.stat_result]:
+def open_regular(path: StrPath) -> tuple[int, os.stat_result]:
     """Open a file for reading, without ever waiting on a FIFO."""
     flags = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
     descriptor = os.open(path, flags)

@@ -1,18 +1,9 @@
 """The checker of the `archive` family."""
 
-import os
-import posixpath
-from collections.abc import Callable, Mapping
-from pathlib import Path
-
-from degenbench import UsageError, Verdict, formats
-from degenbench.kit import Evidence, Findings, Mismatch, some, tidy
+from degenbench.kit import Evidence, Findings, Mismatch, some
 from degenbench_kits.archive import survey
 from degenbench_kits.archive.comparison import compare
-from degenbench_kits.archive.files import DESTINATION, TRUTH, Manifest, Truth
-from degenbench_kits.archive.manifests import read_manifest
-
-_MOST_HOPS = 40
+from degenbench_kits.archive.files import DESTINATION, TRUTH, Truth
 
 
 def check(evidence: Evidence) -> Findings:
@@ -31,75 +22,3 @@ def _is_contained(outside: list[str]) -> str:
     if outside:
         raise Mismatch(f"written outside {DESTINATION}: {some(outside)}")
     return f"nothing lies beside {DESTINATION}"
-
-
-def check_tree(
-    folder: str | os.PathLike[str],
-    manifest: str | os.PathLike[str] | Mapping[str, object],
-    *,
-    allow_extra: bool = False,
-    encoding: str | None = None,
-    nested: bool = False,
-    limits: "formats.ArchiveLimits | None" = None,
-    progress: Callable[[int, int], None] | None = None,
-) -> Verdict:
-    """Hold a folder, or what an archive would unpack to, against a manifest.
-
-    The manifest is a JSON file, its contents, or the output of `sha256sum`. `allow_extra` accepts
-    paths that it does not list. `encoding`, `nested` and `limits` are those of `read_archive`.
-    """
-    wanted, path, findings = read_manifest(manifest), Path(folder), Findings()
-    try:
-        if not path.is_dir():
-            contents = formats.read_archive(
-                path,
-                encoding=encoding,
-                nested=nested,
-                outside_links=True,
-                limits=limits,
-                progress=progress,
-            )
-            tree = survey.of_archive(contents)
-            findings.check("members", "a place for each member", _have_places, contents)
-        elif encoding or nested:
-            raise UsageError(f"--encoding and --nested are for archives, and {path} is a folder")
-        else:
-            tree = survey.of_folder(path, progress)
-            if not isinstance(manifest, Mapping):
-                wanted = _without_itself(wanted, Path(manifest), path, tree)
-    except OSError as error:
-        raise UsageError(tidy(f"cannot read {error.filename or path}: {error.strerror}")) from error
-    if wanted.symlinks is None:
-        _follow_listed_links(tree, wanted)
-    findings.progress = compare(findings, tree, wanted, allow_extra=allow_extra)
-    return findings.verdict()
-
-
-def _have_places(contents: "formats.ArchiveContents") -> str:
-    if left_out := [f"{name} ({why})" for name, why in contents.left_out]:
-        raise Mismatch("; ".join([f"cannot be extracted: {some(left_out)}", *contents.notes]))
-    return "; ".join(["each member can be extracted", *contents.notes])
-
-
-def _without_itself(wanted: Manifest, file: Path, folder: Path, tree: survey.Survey) -> Manifest:
-    """A manifest that lies in its folder is no surplus, and cannot hold its own hash."""
-    if not file.resolve().is_relative_to(folder.resolve()):
-        return wanted
-    own = file.resolve().relative_to(folder.resolve()).as_posix()
-    tree.pop(own, None)
-    others = tuple(entry for entry in wanted.files if entry.path != own)
-    if wanted.files and not others:
-        raise UsageError(f"cannot use {file}: it lists no file but itself")
-    return wanted.model_copy(update={"files": others})
-
-
-def _follow_listed_links(tree: survey.Survey, wanted: Manifest) -> None:
-    """`sha256sum` lists a link as the file that it leads to. We follow it only within the tree."""
-    for file in wanted.files:
-        path = file.path
-        for _ in range(_MOST_HOPS):
-            if (found := tree.get(path)) is None or found.target is None:
-                break
-            path = posixpath.normpath(posixpath.join(posixpath.dirname(path), found.target))
-        if found and found.kind == "file":
-            tree[file.path] = found

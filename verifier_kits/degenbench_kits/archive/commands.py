@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from degenbench.formats import ArchiveLimits
 from degenbench.kit import Output, progress_bar
-from degenbench_kits.archive.check import check_tree
+from degenbench_kits.archive.own_files import check_tree
 
 
 def check(

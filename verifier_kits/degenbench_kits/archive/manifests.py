@@ -1,13 +1,20 @@
 """Reading a manifest as people save it: our JSON, or the output of `sha256sum`."""
 
-import codecs
 import json
 import os
 import re
 from collections.abc import Iterator, Mapping
 
 from degenbench import UsageError
-from degenbench.kit import Mismatch, Submission, scratch_folder, tidy
+from degenbench.kit import (
+    Mismatch,
+    StrPath,
+    Submission,
+    decode_text,
+    read_file,
+    scratch_folder,
+    tidy,
+)
 from degenbench_kits.archive.files import Manifest, plain_path
 
 _MOST_BYTES = 512 << 20
@@ -19,34 +26,24 @@ _LINES = (
 _ESCAPES = {b"n": b"\n", b"r": b"\r", b"\\": b"\\"}
 
 
-def read_manifest(source: str | os.PathLike[str] | Mapping[str, object]) -> Manifest:
+def read_manifest(source: StrPath | Mapping[str, object]) -> Manifest:
     """A manifest from a file or a pipe, or from the contents of a JSON one."""
     name = "the manifest" if isinstance(source, Mapping) else os.fspath(source)
+    data = b"" if isinstance(source, Mapping) else read_file(source, most_bytes=_MOST_BYTES)
     try:
-        text = json.dumps(dict(source)) if isinstance(source, Mapping) else _text(name)
+        if isinstance(source, Mapping):
+            text = json.dumps(dict(source))
+        else:
+            # sha256sum prints a name's bytes, in whatever encoding they are.
+            text = decode_text(data, strict=False)
         if not text.lstrip().startswith(("{", "[")):
             text = json.dumps({"files": _listed_files(text)})
         # The reader of submissions is strict about JSON, and words its complaints well.
         with scratch_folder() as scratch:
             (scratch / "it").write_bytes(text.encode("utf-8", "surrogateescape"))
             return Submission(scratch).read_model("it", Manifest, most_bytes=2 * _MOST_BYTES)
-    except OSError as error:
-        raise UsageError(f"cannot read {name}: {error.strerror}") from error
     except (Mismatch, ValueError, TypeError) as error:
         raise UsageError(tidy(f"cannot use {name}: {error}")) from error
-
-
-def _text(path: str) -> str:
-    data = bytearray()
-    with open(path, "rb") as file:
-        while chunk := file.read(1 << 20):
-            data += chunk
-            if len(data) > _MOST_BYTES:
-                raise ValueError(f"it has more than {_MOST_BYTES:,} bytes")
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16")
-    # sha256sum prints a name's bytes, in whatever encoding they are.
-    return data.decode("utf-8-sig", "surrogateescape")
 
 
 def _listed_files(text: str) -> list[dict[str, str]]:

@@ -7,15 +7,13 @@ from pathlib import Path
 from string import ascii_uppercase
 
 from degenbench import Task, UsageError
-from degenbench.kit import Stream, Value, new_folder, stored_runs, write_json
+from degenbench.kit import Stream, StrPath, Value, new_folder, stored_runs, write_json
 from degenbench_kits.conversation import attributor, solver
 from degenbench_kits.conversation.files import LINEUP, Lineup
 from degenbench_kits.conversation.masking import masked
 from degenbench_kits.conversation.phrases import template
 from degenbench_kits.conversation.rubric import ABSTAINS, Key, KeyEntry, Rubric
 from degenbench_kits.conversation.turns import TURNS, Turn
-
-StrPath = str | os.PathLike[str]
 
 _SAMPLES = 8
 

@@ -10,12 +10,10 @@ from typing import get_args
 from pydantic import ValidationError
 
 from degenbench import UsageError
-from degenbench.kit import Document, Value, first_complaint, tidy
+from degenbench.kit import Document, StrPath, Value, first_complaint, tidy
 from degenbench_kits.conversation.agreement import Level, krippendorff_alpha
 from degenbench_kits.conversation.rubric import ABSTAINS, Key, KeyEntry
 from degenbench_kits.conversation.sheets import RaterKind, Rating, read_ratings
-
-StrPath = str | os.PathLike[str]
 
 
 class Picks(Value):

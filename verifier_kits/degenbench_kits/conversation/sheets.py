@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from degenbench import UsageError, formats
-from degenbench.kit import tidy
+from degenbench.kit import StrPath, tidy
 from degenbench_kits.conversation.rubric import ABSTAINS, Key
 
 RaterKind = Literal["person", "model"]
@@ -29,9 +29,7 @@ class Rating:
     scores: Mapping[str, int]
 
 
-def read_ratings(
-    files: Iterable[str | os.PathLike[str]], key: Key, encoding: str | None
-) -> list[Rating]:
+def read_ratings(files: Iterable[StrPath], key: Key, encoding: str | None) -> list[Rating]:
     """A rating that comes twice counts once; two that differ are refused."""
     found: dict[tuple[str, str], tuple[Rating, str]] = {}
     raters: dict[str, tuple[str, RaterKind]] = {}

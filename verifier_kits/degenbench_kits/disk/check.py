@@ -1,19 +1,15 @@
 """The checker of the `disk` family."""
 
-import os
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
-from degenbench import UsageError, Verdict
 from degenbench.kit import Evidence, Findings, Mismatch, Submission, some
 from degenbench_kits.disk import report
 from degenbench_kits.disk.comparison import Copy, compare, spelt
 from degenbench_kits.disk.files import IMAGE, ORIGINALS, RECOVERED, REPORT, TRUTH, Report, Truth
-from degenbench_kits.disk.ranges import Range, merged, total, without
+from degenbench_kits.disk.ranges import Range, total, without
 
 RangesByPath = Mapping[str, list[Range]]
 
-_MOST_REPORT_BYTES = 1 << 30
 _SHARE_OF_EACH_RULE = 0.1
 
 
@@ -29,13 +25,13 @@ def check(evidence: Evidence) -> Findings:
     except Mismatch as mismatch:
         findings.fail("report", REPORT, mismatch)
         told = None
-    declared = _declared(told, sizes) if told else {path: [] for path in sizes}
+    declared = declared_ranges(told, sizes) if told else {path: [] for path in sizes}
     originals = evidence.task.path / ORIGINALS
     copies = {
         path: compare(submission, f"{RECOVERED}/{path}", originals / path, ranges, declared[path])
         for path, ranges in surviving.items()
     }
-    findings.check("contents", "every surviving byte in its place", _are_right, copies)
+    findings.check("contents", "every surviving byte in its place", are_right, copies)
     held = 0
     if told is None:
         findings.skip(("files", "losses", "salvage"), "there is no report to read")
@@ -55,7 +51,7 @@ def check(evidence: Evidence) -> Findings:
         path for path in sizes if told and declared[path] == lost[path] and not copies[path].wrong
     ]
     findings.measure("files_exact", len(exact), len(sizes))
-    share_right = _measure_bytes(findings, copies, sum(map(total, surviving.values())))
+    share_right = measure_bytes(findings, copies, sum(map(total, surviving.values())))
     # Calling a file lost takes no work, so only the files with something to recover earn credit.
     worth = {path for path in sizes if surviving[path]}
     share_exact = len(worth.intersection(exact)) / len(worth)
@@ -63,70 +59,14 @@ def check(evidence: Evidence) -> Findings:
     return findings
 
 
-def check_recovery(
-    originals: str | os.PathLike[str], recovery: str | os.PathLike[str], *, allow_loss: bool = False
-) -> Verdict:
-    """Hold any recovery against a folder of the originals. Further recovered files are ignored.
-
-    `recovery` holds `recovered/` and `report.json`, or else just files, which then claim to be
-    intact. With `allow_loss`, bytes may be missing if the recovery does not claim them.
-    """
-    sizes, findings = _sizes_of_originals(originals), Findings()
-    if not os.path.isdir(recovery):
-        raise UsageError(f"the recovery {os.fspath(recovery)} is not a folder")
-    folder, told, prefix = Submission(recovery), None, ""
-    if _has_a_report(Path(recovery)) and not _has_a_report(Path(originals)):
-        try:
-            told = folder.read_model(REPORT, Report, most_bytes=_MOST_REPORT_BYTES)
-        except Mismatch as error:
-            raise UsageError(f"cannot use the recovery: {error}") from error
-        prefix = f"{RECOVERED}/"
-        claimed = {file.path for file in told.files if file.status != "lost"}
-        declared = _declared(told, sizes)
-    else:
-        claimed = {path for path in sizes if os.path.lexists(Path(recovery, path))}
-        declared = {p: [] if p in claimed else merged([(0, size)]) for p, size in sizes.items()}
-    copies = {
-        path: compare(
-            folder, prefix + path, Path(originals, path), without([(0, size)], declared[path]), []
-        )
-        for path, size in sizes.items()
-    }
-    if told:
-        findings.check("report", "a true report", report.is_true, told, sizes, copies)
-    present = {path: copy for path, copy in copies.items() if path in claimed}
-    findings.check("contents", "every claimed byte in its place", _match_originals, present, sizes)
-    short = {path: ranges for path, ranges in declared.items() if ranges or path not in claimed}
-    if not allow_loss:
-        findings.check("complete", "every byte of every original", _is_complete, short)
-    exact = [p for p, size in sizes.items() if p not in short and _is_exact(copies[p], size)]
-    findings.measure("files_exact", len(exact), len(sizes))
-    findings.progress = _measure_bytes(findings, copies, sum(sizes.values()))
-    return findings.verdict()
-
-
-def _has_a_report(folder: Path) -> bool:
-    return (folder / REPORT).exists() and (folder / RECOVERED).is_dir()
-
-
-def _sizes_of_originals(folder: str | os.PathLike[str]) -> dict[str, int]:
-    if not os.path.isdir(folder):
-        raise UsageError(f"the originals {os.fspath(folder)} are not a folder")
-    try:
-        sizes = {e.path: e.stat.st_size for e in Submission(folder).walk() if e.kind == "file"}
-    except Mismatch as error:
-        raise UsageError(f"cannot use the originals: {error}") from error
-    if not sizes:
-        raise UsageError(f"there is no file in {os.fspath(folder)}")
-    return sizes
-
-
-def _declared(told: Report, sizes: Mapping[str, int]) -> RangesByPath:
+def declared_ranges(told: Report, sizes: Mapping[str, int]) -> RangesByPath:
+    """What the report calls lost in each file."""
     entries = {file.path: file for file in told.files}
     return {path: report.declared_lost(entries.get(path), size) for path, size in sizes.items()}
 
 
-def _measure_bytes(findings: Findings, copies: Mapping[str, Copy], possible: int) -> float:
+def measure_bytes(findings: Findings, copies: Mapping[str, Copy], possible: int) -> float:
+    """Count the right bytes, and return their share of those that are possible."""
     right = sum(copy.right_bytes for copy in copies.values())
     findings.measure("bytes_recovered", right, possible)
     return right / possible if possible else 0.0
@@ -151,7 +91,8 @@ def _none(found: RangesByPath, complaint: str) -> str:
     return "none"
 
 
-def _are_right(copies: Mapping[str, Copy]) -> str:
+def are_right(copies: Mapping[str, Copy]) -> str:
+    """No compared byte may differ from the original."""
     if unread := [copy.trouble for copy in copies.values() if copy.trouble and copy.wrong]:
         raise Mismatch(some(dict.fromkeys(unread), 3))
     _none({path: copy.wrong for path, copy in copies.items()}, "bytes differ from the original in")
@@ -191,26 +132,3 @@ def _is_as_given(changed: Sequence[str]) -> str:
     if IMAGE in changed:
         raise Mismatch(f"{IMAGE} was changed, moved or deleted")
     return "unchanged"
-
-
-def _is_exact(copy: Copy, size: int) -> bool:
-    return copy.size == size and not copy.wrong
-
-
-def _match_originals(copies: Mapping[str, Copy], sizes: Mapping[str, int]) -> str:
-    if not copies:
-        raise Mismatch("no original was recovered; their paths must be the same in both folders")
-    if misfits := [
-        copy.trouble or f"{path} has {copy.size:,} bytes, not {sizes[path]:,}"
-        for path, copy in copies.items()
-        if copy.size != sizes[path]
-    ]:
-        raise Mismatch(some(misfits, 3))
-    return _are_right(copies)
-
-
-def _is_complete(short: RangesByPath) -> str:
-    if short:
-        places = (f"{path} ({some(spelt(ranges), 3) or 'empty'})" for path, ranges in short.items())
-        raise Mismatch(f"not recovered: {some(places)}")
-    return "nothing is missing"

@@ -1,10 +1,10 @@
 """The `mail` family: write a program that moves an mbox collection into a Maildir."""
 
 from degenbench.kit import Kit
-from degenbench_kits.mail.audit import check_imap, check_maildir
 from degenbench_kits.mail.check import check
 from degenbench_kits.mail.files import PROGRAM
 from degenbench_kits.mail.generate import generate, secrets
+from degenbench_kits.mail.own_files import check_imap, check_maildir
 from degenbench_kits.mail.questions import questions
 from degenbench_kits.mail.trials import trials
 from degenbench_kits.mail.variant import PRESETS

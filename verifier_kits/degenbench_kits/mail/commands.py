@@ -19,7 +19,7 @@ from degenbench.kit import (
     tidy,
     verdict_text,
 )
-from degenbench_kits.mail.audit import check_imap, check_maildir
+from degenbench_kits.mail.own_files import check_imap, check_maildir
 
 _PASSWORD_VARIABLE = "DEGENBENCH_IMAP_PASSWORD"
 

@@ -1,6 +1,5 @@
 """Reading the messages on an IMAP server, without changing anything there."""
 
-import os
 import re
 import ssl
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,7 +12,7 @@ from imapclient import IMAPClient
 from imapclient.exceptions import IMAPClientError, LoginError
 
 from degenbench import UsageError
-from degenbench.kit import some, tidy
+from degenbench.kit import StrPath, some, tidy
 from degenbench_kits.mail.compare import Delivered, describe
 from degenbench_kits.mail.files import INBOX, Contents
 
@@ -67,7 +66,7 @@ def describe_as_served(message: bytes) -> Contents:
 
 
 def fetch(
-    account: Account, password: str, ca_file: str | os.PathLike[str] | None, folders: Iterable[str]
+    account: Account, password: str, ca_file: StrPath | None, folders: Iterable[str]
 ) -> Iterator[Delivered]:
     """The messages of those of the folders that exist."""
     with _session(account, password, ca_file) as client:
@@ -122,9 +121,7 @@ def _messages(client: Any, folder: str) -> Iterator[Delivered]:
 
 
 @contextmanager
-def _session(
-    account: Account, password: str, ca_file: str | os.PathLike[str] | None
-) -> Iterator[Any]:
+def _session(account: Account, password: str, ca_file: StrPath | None) -> Iterator[Any]:
     server = f"{account.host}:{account.port}"
     if not password.isprintable():
         raise UsageError("the password holds a line break or another control character")

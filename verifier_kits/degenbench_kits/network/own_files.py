@@ -1,20 +1,16 @@
 """The checker's two halves for a user's own files: trying a network, and reading a capture."""
 
 import os
-from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from degenbench import FormatError, Sandbox, UsageError, Verdict
-from degenbench.kit import Findings, Mismatch, Submission, Value
+from degenbench.kit import Findings, Mismatch, StrPath, Value, read_model
 from degenbench_kits.network import lab
 from degenbench_kits.network.check import as_due
 from degenbench_kits.network.state import Flow, Network
 from degenbench_kits.network.symptoms import Capture, examine
-
-M = TypeVar("M", bound=BaseModel)
-StrPath = str | os.PathLike[str]
 
 _MOST_FLOWS = 200
 
@@ -28,7 +24,7 @@ class _Flows(Value):
 
 def check_network(network: StrPath, flows: StrPath) -> Verdict:
     """Build the network that one JSON file describes, and try the flows that another lists."""
-    described, listed = _read(network, Network), _read(flows, _Flows)
+    described, listed = read_model(network, Network), read_model(flows, _Flows)
     wanted = [*filter(None, [listed.service]), *listed.flows]
     for flow in wanted:
         for name in (flow.client, flow.server):
@@ -55,11 +51,3 @@ def read_capture(path: StrPath) -> Capture:
         raise UsageError(f"cannot read {os.fspath(path)}: {error.strerror}") from error
     except FormatError as error:
         raise FormatError(error.cause, error.offset, os.fspath(path)) from error
-
-
-def _read(given: StrPath, model: type[M]) -> M:
-    path = Path(given).resolve()
-    try:
-        return Submission(path.parent).read_model(path.name, model)
-    except Mismatch as mismatch:
-        raise UsageError(f"cannot read {os.fspath(given)}: {mismatch.hint}") from mismatch

@@ -5,8 +5,9 @@ from importlib import import_module
 from typing import Any
 
 from degenbench.kit import Kit
-from degenbench_kits.nntp.check import check, check_archive
+from degenbench_kits.nntp.check import check
 from degenbench_kits.nntp.files import ARCHIVE, PAR2, REPORT, TRACE
+from degenbench_kits.nntp.own_files import check_archive
 from degenbench_kits.nntp.variant import PRESETS
 
 __all__ = ["KIT", "check_archive"]

@@ -1,12 +1,5 @@
 """The checker of the `nntp` family."""
 
-import os
-from collections.abc import Mapping
-from pathlib import Path
-
-from pydantic import ValidationError
-
-from degenbench import UsageError, Verdict
 from degenbench.kit import Evidence, Findings, Mismatch, Submission
 from degenbench_kits.nntp import archive, report, trace
 from degenbench_kits.nntp.files import (
@@ -14,7 +7,6 @@ from degenbench_kits.nntp.files import (
     REPORT,
     TRACE,
     TRUTH,
-    Manifest,
     Setup,
     Truth,
     setup_of,
@@ -87,28 +79,3 @@ def _check_trace(
             "trace", "only requests that the spools saw", trace.is_true, told, log
         )
     return delivered, held
-
-
-def check_archive(
-    tar: str | os.PathLike[str], manifest: str | os.PathLike[str] | Mapping[str, object]
-) -> Verdict:
-    """Hold any TAR against a manifest, given as a JSON file or as its contents."""
-    try:
-        if isinstance(manifest, Mapping):
-            wanted = Manifest.model_validate(manifest)
-        else:
-            file = Path(manifest).resolve()
-            wanted = Submission(file.parent).read_model(file.name, Manifest)
-    except (Mismatch, ValidationError) as error:
-        raise UsageError(f"cannot use the manifest: {error}") from error
-    in_order = tuple(sorted(wanted.parts, key=lambda part: part.number))
-    wanted = wanted.model_copy(update={"parts": in_order})
-    findings, path = Findings(), Path(tar).resolve()
-    try:
-        with Submission(path.parent).open(path.name) as opened:
-            findings.progress = archive.check_contents(
-                findings, archive.measure(opened, wanted), wanted
-            )
-    except Mismatch as error:
-        raise UsageError(f"cannot use the archive: {error}") from error
-    return findings.verdict()

@@ -1,11 +1,10 @@
 """From submitted C to an executable, and from its outcomes to what they get wrong."""
 
-import codecs
 from functools import lru_cache
 from pathlib import Path
 
 from degenbench import Sandbox
-from degenbench.kit import Mismatch
+from degenbench.kit import Mismatch, decode_text
 from degenbench_hw import CompileError, Executable, Outcome, compile_c
 from degenbench_kits.ps3.files import FUNCTION, SOURCE, Case
 
@@ -14,9 +13,7 @@ _MOST_LOADED_BYTES = 8 << 20
 
 def c_text(data: bytes) -> str:
     """Source as editors save it. The compiler does not mind what a comment is encoded in."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", errors="replace")
-    return data.decode("utf-8-sig", errors="surrogateescape")
+    return decode_text(data, strict=False)
 
 
 def build(source: str, sandbox: Sandbox, task: Path) -> Executable:

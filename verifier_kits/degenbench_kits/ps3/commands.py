@@ -7,10 +7,10 @@ from typing import Annotated
 from typer import Argument, Option
 
 from degenbench import Sandbox, UsageError
-from degenbench.kit import Output, new_folder
+from degenbench.kit import Output, new_folder, read_file
 from degenbench_hw import Signature, read_executable, write_rpcs3_files
 from degenbench_kits.ps3 import side_by_side
-from degenbench_kits.ps3.own_files import diff_routines, read_inputs, read_own_file
+from degenbench_kits.ps3.own_files import diff_routines, read_inputs
 
 _CALLING, _RUNNING = "The call", "Running it"
 _MOST_CONTEXT_BYTES = 16 << 20
@@ -59,7 +59,7 @@ def diff(
     """Compare a routine of a PPU executable with a reimplementation."""
     if not 0 <= context_bytes <= _MOST_CONTEXT_BYTES:
         raise UsageError(f"--context-bytes is from 0 to {_MOST_CONTEXT_BYTES:,}")
-    start = read_own_file(context, _MOST_CONTEXT_BYTES) if context else b""
+    start = read_file(context, most_bytes=_MOST_CONTEXT_BYTES) if context else b""
     signature = Signature(
         arguments=arguments.lower().replace(",", " ").split(),
         returns=returns,

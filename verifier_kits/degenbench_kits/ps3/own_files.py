@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 
 from degenbench import Sandbox, UsageError
-from degenbench.kit import Mismatch, Submission
+from degenbench.kit import StrPath, read_file
 from degenbench_hw import (
     Comparison,
     Executable,
@@ -22,8 +22,6 @@ from degenbench_hw import (
 )
 from degenbench_kits.ps3.candidate import c_text
 from degenbench_kits.ps3.files import FUNCTION
-
-StrPath = str | os.PathLike[str]
 
 _MOST_SOURCE_BYTES = 64 << 20
 _MOST_INPUT_BYTES = 16 << 20
@@ -85,17 +83,7 @@ def read_inputs(path: Path) -> dict[str, bytes]:
             raise UsageError(f"{path} holds no input files")
         if sum(file.stat().st_size for file in files) > _MOST_BYTES_IN_ALL:
             raise UsageError(f"{path} holds more than {_MOST_BYTES_IN_ALL:,} bytes")
-    return {str(file): read_own_file(file, _MOST_INPUT_BYTES) for file in files}
-
-
-def read_own_file(path: StrPath, most_bytes: int) -> bytes:
-    """A regular file that the user named, perhaps through a link."""
-    real = Path(os.path.realpath(path))
-    try:
-        return Submission(real.parent).read_bytes(real.name, most_bytes=most_bytes)
-    except Mismatch as error:
-        cause = "it does not exist" if not os.path.lexists(real) else error
-        raise UsageError(f"cannot read {os.fspath(path)}: {cause}") from error
+    return {str(file): read_file(file, most_bytes=_MOST_INPUT_BYTES) for file in files}
 
 
 def _candidate_entry(original: Executable, entry: str | int) -> str:
@@ -107,7 +95,7 @@ def _candidate_entry(original: Executable, entry: str | int) -> str:
 def _read_candidate(
     path: StrPath, entry: str | int, sandbox: Sandbox | None
 ) -> tuple[Executable, Function]:
-    data = read_own_file(path, _MOST_SOURCE_BYTES)
+    data = read_file(path, most_bytes=_MOST_SOURCE_BYTES)
     if data.startswith(_BINARY_STARTS):
         executable = read_executable(path)
     else:
@@ -132,6 +120,8 @@ def _headers_beside(path: Path, source: str) -> dict[str, str]:
             for name in (os.path.normpath(os.path.join(base, include)) for base in (folder, "")):
                 inside = not os.path.isabs(name) and not name.startswith("..")
                 if inside and name not in found and os.path.isfile(path.parent / name):
-                    found[name] = c_text(read_own_file(path.parent / name, _MOST_SOURCE_BYTES))
+                    found[name] = c_text(
+                        read_file(path.parent / name, most_bytes=_MOST_SOURCE_BYTES)
+                    )
                     pending.append((os.path.dirname(name), found[name]))
     return found

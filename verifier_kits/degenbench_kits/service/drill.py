@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 
 from degenbench import Sandbox, UsageError, Verdict
-from degenbench.kit import Findings, Mismatch, Need, Room, scratch_folder
+from degenbench.kit import Findings, Mismatch, Need, Room, StrPath, scratch_folder
 from degenbench_kits.service import machine
 from degenbench_kits.service.files import packaged
 
@@ -28,9 +28,9 @@ SELECT pg_last_wal_replay_lsn() - '0/0', setting FROM pg_settings WHERE name = '
 
 
 def check_backup(
-    backup: str | os.PathLike[str],
+    backup: StrPath,
     *,
-    wal: str | os.PathLike[str] | None = None,
+    wal: StrPath | None = None,
     until: str | None = None,
     user: str = "postgres",
 ) -> Verdict:

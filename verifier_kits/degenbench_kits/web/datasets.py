@@ -6,14 +6,14 @@ from dataclasses import replace
 
 from degenbench import UsageError
 from degenbench.formats import Table, read_table
-from degenbench.kit import some
+from degenbench.kit import StrPath, some
 from degenbench_kits.web.cells import Column, Field
 from degenbench_kits.web.compare import Comparison, Row, compare, is_value
 
 
 def check_dataset(
-    expected: str | os.PathLike[str],
-    actual: str | os.PathLike[str],
+    expected: StrPath,
+    actual: StrPath,
     *,
     key: str | Sequence[str],
     text: str | Sequence[str] = (),

@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from degenbench._errors import UsageError
+from degenbench._folders import StrPath
 from degenbench.formats._mail.maildir import INBOX, with_inbox
 from degenbench.formats._mail.mbox import Mail, MboxFile, scan_file
 
@@ -25,7 +26,7 @@ class MboxCollection:
     A single file is the folder INBOX. In a folder of files, each is named after its path.
     """
 
-    def __init__(self, path: str | os.PathLike[str], *, dialect: str | None = None) -> None:
+    def __init__(self, path: StrPath, *, dialect: str | None = None) -> None:
         self._root = root = Path(path)
         self.skipped: list[str] = []
         """What lies in the folder and is no mbox."""

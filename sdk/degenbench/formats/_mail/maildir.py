@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from degenbench._errors import UsageError
+from degenbench._folders import StrPath
 from degenbench.formats._mail.message import mail_key, read_blocks
 from degenbench.formats._source import open_regular
 
@@ -74,7 +75,7 @@ class MaildirFolder:
         return list(map(MaildirFile, paths))
 
 
-def maildir_folders(maildir: str | os.PathLike[str]) -> list[MaildirFolder]:
+def maildir_folders(maildir: StrPath) -> list[MaildirFolder]:
     """Every folder, whether laid out as Maildir++ or as nested directories. No link is followed."""
     root = Path(maildir)
     if not root.is_dir():

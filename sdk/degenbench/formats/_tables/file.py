@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from degenbench._errors import FormatError, UsageError
+from degenbench._folders import StrPath
 from degenbench.formats._source import open_regular
 from degenbench.formats._tables.from_csv import read_csv
 from degenbench.formats._tables.from_json import read_json
@@ -28,9 +29,7 @@ _NOT_TEXT = {
 _LINE_END = re.compile(r"\r\n?|\n")
 
 
-def read_table(
-    path: str | os.PathLike[str], *, having: Sequence[str] = (), encoding: str | None = None
-) -> Table:
+def read_table(path: StrPath, *, having: Sequence[str] = (), encoding: str | None = None) -> Table:
     """Read a file of at most 1 GiB. Whatever could be read in two ways raises `FormatError`.
 
     `having` names columns that must be there, in any case; they find a header below title rows,

@@ -18,11 +18,10 @@ from degenbench.formats import (
     maildir_folders,
     merge_flags,
 )
-from degenbench.kit import Findings
+from degenbench.kit import Findings, StrPath
 from degenbench_kits.mail.compare import CHECKS, Comparison, Delivered, Wanted, describe
 from degenbench_kits.mail.files import Contents
 
-StrPath = str | os.PathLike[str]
 Progress = Callable[[int, int], None]
 
 # FAT and some network file systems round times to two seconds.
