@@ -31,7 +31,7 @@ class CompileError(UsageError):
     """The source does not compile, does not link, or is not plain C."""
 
 
-def build_kit(folder: Path) -> None:
+def write_toolchain(folder: Path) -> None:
     """Write `build.sh`, with which `compile_c` compiles, and the files that it needs."""
     folder.mkdir()
     for file in resources.files(__package__).joinpath("toolchain").iterdir():
@@ -60,7 +60,7 @@ def compile_c(
         raise UsageError(f"{entry!r} is not the name of a C function")
     limits = replace(sandbox or Sandbox(), seconds=_SECONDS, memory=_MEMORY, output=_OUTPUT)
     with scratch_folder() as work:
-        build_kit(work / "toolchain")
+        write_toolchain(work / "toolchain")
         _write_sources(work / "home", {**(headers or {}), "source.c": source})
         script = f'ulimit -S -t {_CPU_SECONDS} && exec sh ../toolchain/build.sh "$@"'
         argv = ["sh", "-c", script, "sh", "source.c", "built.elf", entry, *_OPTIONS, *options]

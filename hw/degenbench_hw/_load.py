@@ -8,7 +8,7 @@ from degenbench_hw._layout import PAGE
 from degenbench_hw._machine import Machine
 from degenbench_hw._qemu import QemuMachine
 from degenbench_hw._rpcs3 import AttachedRpcs3, StartedRpcs3, find_rpcs3
-from degenbench_hw._unicorn import INSTRUCTIONS, UnicornMachine
+from degenbench_hw._unicorn import DEFAULT_INSTRUCTIONS, UnicornMachine
 
 BACKENDS = ("unicorn", "qemu", "rpcs3")
 
@@ -18,7 +18,7 @@ def load(
     backend: str = "unicorn",
     *,
     room: int = PAGE,
-    instructions: int = INSTRUCTIONS,
+    instructions: int = DEFAULT_INSTRUCTIONS,
     seconds: float = 5,
     sandbox: Sandbox | None = None,
     rpcs3: StrPath | None = None,

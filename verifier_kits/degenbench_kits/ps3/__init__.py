@@ -1,7 +1,7 @@
 """The `ps3` family: reimplement a decoding routine from a stripped PPU executable."""
 
 from degenbench.kit import Kit
-from degenbench_hw import COMPILER, UNICORN
+from degenbench_hw import BACKENDS, COMPILER, UNICORN
 from degenbench_kits.ps3.check import check
 from degenbench_kits.ps3.files import SOURCE
 from degenbench_kits.ps3.generate import generate, secrets
@@ -34,5 +34,5 @@ KIT = Kit(
         "qemu-user",
     ),
     extras=("ps3",),
-    backends=("unicorn", "qemu", "rpcs3"),
+    backends=BACKENDS,
 )

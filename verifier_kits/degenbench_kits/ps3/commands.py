@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from degenbench import Sandbox, UsageError
 from degenbench.kit import Output, new_folder, read_file
-from degenbench_hw import Signature, read_executable, write_rpcs3_files
+from degenbench_hw import DEFAULT_INSTRUCTIONS, Signature, read_executable, write_rpcs3_files
 from degenbench_kits.ps3 import side_by_side
 from degenbench_kits.ps3.own_files import diff_routines, read_inputs
 
@@ -46,7 +46,9 @@ def diff(
     capacity: Annotated[int, _option("N", "Records that the output holds.", _CALLING)] = 256,
     record_bytes: Annotated[int, _option("N", "The size of a record.", _CALLING)] = 16,
     backend: Annotated[str, _option("NAME", "unicorn, qemu or rpcs3.", _RUNNING)] = "unicorn",
-    instructions: Annotated[int, _option("N", "A call's limit on unicorn.", _RUNNING)] = 50_000_000,
+    instructions: Annotated[
+        int, _option("N", "A call's limit on unicorn.", _RUNNING)
+    ] = DEFAULT_INSTRUCTIONS,
     seconds: Annotated[float, _option("N", "A call's limit on the others.", _RUNNING)] = 5,
     rpcs3: Annotated[Path | None, _option("PATH", "The RPCS3 to start.", _RUNNING)] = None,
     attach: Annotated[

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from degenbench import DegenbenchError, Task
 from degenbench.kit import Draft, Generated, write_json
-from degenbench_hw import COMPILER, UNICORN, Coverage, Outcome, build_kit, read_executable
+from degenbench_hw import COMPILER, UNICORN, Coverage, Outcome, read_executable, write_toolchain
 from degenbench_kits.ps3 import files, programs
 from degenbench_kits.ps3.decoder import Decoder, composed
 from degenbench_kits.ps3.design import draw_design
@@ -61,7 +61,7 @@ def generate(draft: Draft[Ps3Variant]) -> Generated:
     write_json(root / files.CASES, files.Cases(cases=tuple(cases)))
     (root / files.ORIGINAL).write_bytes(decoder.source.encode())
     programs.write_runner(root / files.RUNNER, decoder, address)
-    build_kit(root / files.TOOLCHAIN)
+    write_toolchain(root / files.TOOLCHAIN)
     figures = {
         "context_bytes": truth.context_bytes,
         "record_bytes": truth.record_bytes,

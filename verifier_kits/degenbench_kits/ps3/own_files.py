@@ -10,6 +10,7 @@ from pathlib import Path
 from degenbench import Sandbox, UsageError
 from degenbench.kit import StrPath, read_file
 from degenbench_hw import (
+    DEFAULT_INSTRUCTIONS,
     Comparison,
     Executable,
     Function,
@@ -41,7 +42,7 @@ def diff_routines(
     generate: int = 1000,
     seed: int = 0,
     backend: str = "unicorn",
-    instructions: int = 50_000_000,
+    instructions: int = DEFAULT_INSTRUCTIONS,
     seconds: float = 5,
     sandbox: Sandbox | None = None,
     rpcs3: StrPath | None = None,
