@@ -39,12 +39,12 @@ class RawClient(BaseNNTPClient):
         super().__init__(
             *server.address,
             timeout=server.timeout,  # type: ignore[arg-type]
-            use_ssl=server._tls == "implicit",
+            use_ssl=server.tls == "implicit",
         )
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         # RFC 4642 and RFC 4643 want this order; some servers insist on another.
         is_too_early = self._ask("MODE READER")[0] in (480, 483)
-        if server._tls == "starttls":
+        if server.tls == "starttls":
             self._start_tls()
         if server.user:
             self._log_in(server.user, server.password)
@@ -62,7 +62,7 @@ class RawClient(BaseNNTPClient):
 
     def _enable_tls(self, host: str) -> None:
         """Pynntp's own takes no authority, and a variable in the environment turns it off."""
-        self.socket = self._server._context.wrap_socket(
+        self.socket = self._server.ssl_context.wrap_socket(
             self.socket, server_hostname=host, do_handshake_on_connect=False
         )
         try:
@@ -113,7 +113,7 @@ class RawClient(BaseNNTPClient):
         code, reply = self._reply()
         if code == 480 and not self._server.user:
             raise Refused(f"the server wants a login: {reply}")
-        if code == 483 and not self._server._tls:
+        if code == 483 and not self._server.tls:
             raise Refused(f"the server wants TLS, as with nntp+starttls://: {reply}")
         if code in _SESSION_FAULTS or (code < 400 and code not in (220, 222)):
             raise NNTPProtocolError(f"ARTICLE was answered with {reply}")

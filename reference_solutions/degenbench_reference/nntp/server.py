@@ -4,6 +4,7 @@ import os
 import ssl
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Literal
 from urllib.parse import unquote, urlsplit
 
 from degenbench import UsageError
@@ -62,9 +63,9 @@ class Server:
         for rule, holds in rules.items():
             if not holds:
                 raise UsageError(rule)
-        if self.ca is not None and self._tls:
+        if self.ca is not None and self.tls:
             # A bad file is a wrong call, and should not pass for a fault of the server's.
-            _ = self._context
+            _ = self.ssl_context
 
     @property
     def user(self) -> str | None:
@@ -78,7 +79,8 @@ class Server:
         return parts.hostname or "", parts.port or _PORTS[parts.scheme]
 
     @property
-    def _tls(self) -> str | None:
+    def tls(self) -> Literal["implicit", "starttls"] | None:
+        """How a connection is encrypted, if it is."""
         scheme = urlsplit(self.url).scheme
         if scheme == "nntps":
             return "implicit"
@@ -86,7 +88,8 @@ class Server:
         return "starttls" if scheme == "nntp+starttls" or guards_password else None
 
     @cached_property
-    def _context(self) -> ssl.SSLContext:
+    def ssl_context(self) -> ssl.SSLContext:
+        """One for all connections, since loading the authorities is slow."""
         try:
             return ssl.create_default_context(cafile=self.ca and os.fspath(self.ca))
         except ssl.SSLError as error:

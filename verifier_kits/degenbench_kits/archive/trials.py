@@ -5,15 +5,17 @@ import shutil
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import get_args
 
 from degenbench import Task
 from degenbench.kit import Trial
 from degenbench_kits.archive.files import DESTINATION, TRUTH, Manifest, Truth
 from degenbench_kits.archive.solver import Solver
+from degenbench_kits.archive.variant import Encoding
 
 Change = Callable[[Path], object]
 
-_LEGACY = {"cp437", "cp866", "cp932", "gbk"}
+_LEGACY = set(get_args(Encoding))
 _NAIVE = {
     "inner_archives_kept": ("paths", {"nesting"}, Solver(opens="nothing")),
     "extensions_trusted": ("paths", {"false_extension"}, Solver(opens="by_extension")),

@@ -14,13 +14,7 @@ from degenbench_kits.mail.imports import LIMITS
 from degenbench_kits.mail.material import own_stores
 from degenbench_kits.mail.store import Store
 from degenbench_kits.mail.traps import traps_in
-from degenbench_kits.mail.variant import MailVariant
-
-_FOLDERS = (
-    *("Sent", "Archive", "Receipts", "Old mail", "Suppliers", "Permits"),
-    *("Projects/Weir", "Projects/Pump house", "Lists/Hydrology", "Lists/Gauges"),
-    *("Sites/North/Gate", "Sites/East/Sluice"),
-)
+from degenbench_kits.mail.variant import FOLDERS, MailVariant
 
 
 def generate(draft: Draft[MailVariant]) -> Generated:
@@ -68,7 +62,7 @@ def _empty_stores(variant: MailVariant, stream: Stream) -> list[Store]:
     dialects = cycle(stream.shuffled(variant.dialects))
     styles = cycle(stream.shuffled(variant.flag_headers))
     stores = []
-    for index, folder in enumerate([INBOX, *stream.sample(_FOLDERS, count)]):
+    for index, folder in enumerate([INBOX, *stream.sample(FOLDERS, count)]):
         file = folder.replace(INBOX, "Inbox").replace("/", ".sbd/") + stream.choice(("", ".mbox"))
         mailbox = files.Mailbox(file=file, folder=folder, dialect=next(dialects))
         stores.append(Store(mailbox, next(styles), "\r\n" if index in crlf else "\n"))

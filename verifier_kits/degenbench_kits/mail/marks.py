@@ -20,7 +20,7 @@ _USUAL = {
     MOZILLA: {"0001": "S", "0002": "R", "0004": "F", "0008": "T", "1000": "P"},
     GMAIL: {"Unread": "S", "Starred": "F", "Draft": "D", "Trash": "T"},
 }
-_HOUSE_RULES = (
+HOUSE_RULES = (
     ("Status", "O", "S"),
     ("X-Status", "D", ""),
     (MOZILLA, "1000", "R"),
@@ -36,7 +36,7 @@ def headers_of(style: FlagHeader) -> tuple[str, ...]:
 def draw_rules(styles: Iterable[FlagHeader], departures: int, stream: Stream) -> tuple[Rule, ...]:
     """The usual mapping for these stores, with some house rules."""
     table = {header: dict(_USUAL[header]) for style in styles for header in headers_of(style)}
-    possible = [rule for rule in _HOUSE_RULES if rule[0] in table]
+    possible = [rule for rule in HOUSE_RULES if rule[0] in table]
     for header, mark, flag in stream.sample(possible, min(departures, len(possible))):
         table[header][mark] = flag
     return tuple(

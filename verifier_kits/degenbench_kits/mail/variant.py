@@ -4,9 +4,14 @@ from pydantic import Field
 
 from degenbench.kit import Choices, Span, Variant
 from degenbench_kits.mail.files import Dialect, FlagHeader
+from degenbench_kits.mail.marks import HOUSE_RULES
 
-MOST_MAILBOXES = 12
-_MOST_HOUSE_RULES = 4
+FOLDERS = (
+    *("Sent", "Archive", "Receipts", "Old mail", "Suppliers", "Permits"),
+    *("Projects/Weir", "Projects/Pump house", "Lists/Hydrology", "Lists/Gauges"),
+    *("Sites/North/Gate", "Sites/East/Sluice"),
+)
+
 _MOST_MESSAGES = 1000
 
 
@@ -37,15 +42,15 @@ class MailVariant(Variant):
         """What must hold between the parameters."""
         spans = (value for value in vars(self).values() if isinstance(value[0], int))
         return {
-            f"there must be 2 to {MOST_MAILBOXES} mailboxes": (
-                self.mailboxes[0] >= 2 and self.mailboxes[1] <= MOST_MAILBOXES
+            f"there must be 2 to {len(FOLDERS)} mailboxes": (
+                self.mailboxes[0] >= 2 and self.mailboxes[1] <= len(FOLDERS)
             ),
             "messages and added must be at least 1": min(self.messages[0], self.added[0]) >= 1,
             f"each count is limited to {_MOST_MESSAGES:,}": (
                 max(high for _, high in spans) <= _MOST_MESSAGES
             ),
-            f"there are only {_MOST_HOUSE_RULES} house rules": (
-                self.house_rules[1] <= _MOST_HOUSE_RULES
+            f"there are only {len(HOUSE_RULES)} house rules": (
+                self.house_rules[1] <= len(HOUSE_RULES)
             ),
             f"crlf cannot exceed the {self.mailboxes[0]} mailboxes": (
                 self.crlf[1] <= self.mailboxes[0]

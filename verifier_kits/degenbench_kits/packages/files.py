@@ -63,7 +63,7 @@ class Built(Value):
 
 
 class Story(Value):
-    """Where the faults lie. No check of a submission depends on it."""
+    """Where the faults lie, and which mirror and key are sound."""
 
     faults: tuple[Fault, ...]
     culprits: dict[Fault, str]

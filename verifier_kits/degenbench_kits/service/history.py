@@ -8,7 +8,6 @@ from degenbench.kit import Stream
 from degenbench_kits.service.files import Account, Fault, Row, packaged
 from degenbench_kits.service.variant import ServiceVariant
 
-_DAYS = 3
 _NAMES = ("amara", "bao", "carmen", "dmitri", "eun", "farid", "greta", "hemi", "ines", "joao")
 _THINGS = ("boiler", "roof", "café order", "van", "ledger", "greenhouse", "rota", "Zürich trip")
 _REMARKS = ("isn't done", "needs a second look", "is paid for", "was moved", 'is "urgent"')
@@ -35,7 +34,7 @@ class History:
     def __init__(
         self, variant: ServiceVariant, faults: Collection[Fault], password: str, stream: Stream
     ) -> None:
-        self.days = [Day() for _ in range(_DAYS)]
+        self.days = [Day(), Day(), Day()]
         self.rows: dict[str, dict[int, Row]] = {table: {} for table in _COLUMNS}
         self._stream, self._today = stream, self.days[0]
         self._last_id = dict.fromkeys(_COLUMNS, 0)

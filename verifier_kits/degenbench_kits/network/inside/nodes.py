@@ -3,6 +3,7 @@
 import ctypes
 import os
 import subprocess
+import zlib
 
 CLONE_NEWNET = 0x40000000
 PAYLOAD = bytes(range(251)) * 400
@@ -36,6 +37,11 @@ def run(*argv: str, lines: list[str] | None = None) -> str:
         culprit = f" ({lines[int(number) - 1]})" if lines and number.isdigit() else ""
         raise Refused(f"{argv[0]}: {complaint[0]}{culprit}")
     return ended.stdout
+
+
+def receipt(upload: bytes) -> bytes:
+    """What a server answers to an upload."""
+    return f"{len(upload)} bytes, CRC-32 {zlib.crc32(upload):08x}\n".encode()
 
 
 def files_of(node: str) -> dict[str, str]:

@@ -3,10 +3,9 @@
 import socket
 import threading
 import time
-import zlib
 from contextlib import suppress
 
-from .nodes import PAYLOAD, Refused, enter, run
+from .nodes import PAYLOAD, Refused, enter, receipt, run
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,7 +20,6 @@ _TICKS_UNTIL_BLOCKED = 20
 _TICKS_UNTIL_STALLED = 130  # Past the first repeat of a lost SYN or ARP request.
 _MOST_TICKS = 3000
 _LOOKUP = ("env", "RES_OPTIONS=timeout:2 attempts:3", "getent", "ahostsv4")
-_RECEIPT = f"{len(PAYLOAD)} bytes, CRC-32 {zlib.crc32(PAYLOAD):08x}\n".encode()
 
 
 class _Probe(threading.Thread):
@@ -57,7 +55,7 @@ class _Probe(threading.Thread):
         exchanges = (
             ("the server does not answer", b"GET /", b"", f"{self.flow['server']}\n".encode()),
             ("a large download does not arrive", b"GET /download", b"", PAYLOAD),
-            ("a large upload does not arrive", b"POST /upload", PAYLOAD, _RECEIPT),
+            ("a large upload does not arrive", b"POST /upload", PAYLOAD, receipt(PAYLOAD)),
         )
         self.trouble = "it does not connect"
         calls = [(self._connect(address), *each) for address in addresses for each in exchanges]

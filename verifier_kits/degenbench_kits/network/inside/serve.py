@@ -4,10 +4,9 @@ import os
 import select
 import socket
 import threading
-import zlib
 from contextlib import suppress
 
-from .nodes import PAYLOAD, enter
+from .nodes import PAYLOAD, enter, receipt
 
 _LONGEST_LINE = 8192
 _MOST_UPLOADED = 64 << 20
@@ -51,7 +50,7 @@ def _answer(connection: socket.socket, node: str) -> None:
         bodies = {
             b"/": f"{node}\n".encode(),
             b"/download": PAYLOAD,
-            b"/upload": f"{len(sent)} bytes, CRC-32 {zlib.crc32(sent):08x}\n".encode(),
+            b"/upload": receipt(sent),
         }
         status, body = (b"200 OK", bodies[target]) if target in bodies else (b"404 Not Found", b"")
         head = b"HTTP/1.1 %b\r\nContent-Length: %d\r\nConnection: close\r\n\r\n" % (
