@@ -16,6 +16,7 @@ import degenbench
 from degenbench._harbor import export
 from harnesses.harbor.installing import install_shed
 from support.adapters import SEED
+from support.files import contents_of
 from support.machine import ROOT, cli, cli_json
 from support.manual import run_python
 
@@ -76,8 +77,7 @@ def test_stored_task_gives_the_same_bytes_as_its_seed(stored, exported, tmp_path
 def test_agent_gets_the_public_side_and_nothing_else(stored, exported):
     context = exported / "environment"
     assert (context / ".dockerignore").read_text() == "world\n"
-    public = {path.name: path.read_bytes() for path in stored.public.iterdir()}
-    assert members(context / "public.tar.gz") == public
+    assert members(context / "public.tar.gz") == contents_of(stored.public)
     visible = [path.read_bytes() for path in context.iterdir() if path.is_file()]
     visible += [(exported / "instruction.md").read_bytes(), exported.name.encode()]
     for secret in (str(SEED), stored.instance, "degenbench_kits", "degenbench_reference"):

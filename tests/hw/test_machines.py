@@ -12,6 +12,7 @@ import pytest
 from degenbench import Unavailable, UsageError
 from degenbench_hw import Coverage, Outcome, Stray, load
 from support.machine import running, wait_until
+from support.manual import run_python
 from support.ppu import build, choose, every_backend, every_emulator
 
 SOURCE = r"""
@@ -165,6 +166,20 @@ def test_a_caller_that_never_closes_leaves_no_emulator(
             caller.kill()
     wait_until(lambda: not running(own_temporary_folder))
     assert killed or (caller.returncode, os.listdir(own_temporary_folder)) == (0, [])
+
+
+def test_the_example_of_the_manual(tmp_path, monkeypatch):
+    source = """
+    int unpack(const char *packed, int size, char *out, int room)
+    {
+        for (int n = 0; n < packed[0]; n++) out[n] = packed[1];
+        return packed[0];
+    }
+    """
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "game.elf").write_bytes(build(source, "unpack").data)
+    outcome = run_python("hw.md")["outcome"]
+    assert (outcome.int32, outcome.buffers[1]) == (3, b"aaa".ljust(64, b"\0"))
 
 
 def test_unicorn_refuses_system_calls_and_counts_instructions_exactly(program):

@@ -1,6 +1,5 @@
 """Small archives for the tests, and the shapes in which they are compared."""
 
-import hashlib
 import io
 import tarfile
 import warnings
@@ -9,16 +8,13 @@ import zipfile
 import pytest
 
 from degenbench.formats import has_libarchive
+from support.files import sha256
 from support.machine import require
 
 
 @pytest.fixture(autouse=True)
 def libarchive_is_there():
     require(has_libarchive(), "libarchive: sudo apt-get install libarchive13")
-
-
-def sha256(data):
-    return hashlib.sha256(data).hexdigest()
 
 
 def hashes(files):

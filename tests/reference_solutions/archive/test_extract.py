@@ -10,8 +10,10 @@ from degenbench import FormatError, UsageError
 from degenbench_kits.archive import check_tree
 from degenbench_kits.archive.writers import Member, pack
 from degenbench_reference.archive import extract
-from support.archives import libarchive_is_there, sha256, symlink, tar_of, zip_of  # noqa: F401
+from support.archives import libarchive_is_there, symlink, tar_of, zip_of  # noqa: F401
+from support.files import sha256
 from support.machine import cli, cli_json
+from support.manual import run_python
 
 
 @pytest.fixture
@@ -131,3 +133,11 @@ def test_bad_input_exits_with_2_and_names_the_cause(archive, arguments, cause):
     result = cli("archive", "list", *arguments, cwd=archive.parent)
     assert (result.returncode, result.stdout) == (2, "")
     assert cause in result.stderr
+
+
+def test_the_example_of_the_manual(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "backup.zip").write_bytes(zip_of(("d/a", b"1")))
+    (tmp_path / "SHA256SUMS").write_text(f"{sha256(b'1')}  d/a\n")
+    run_python("families/archive.md")
+    assert (tmp_path / "restored/d/a").read_bytes() == b"1"

@@ -1,5 +1,4 @@
 import errno
-import hashlib
 import json
 import os
 import signal
@@ -13,6 +12,7 @@ from degenbench import FormatError, UsageError
 from degenbench.formats import MaildirFile, mail_attachments, mail_headers
 from degenbench_kits.mail import check_maildir
 from degenbench_reference.mail import delivery, migrate
+from support.files import sha256
 from support.machine import cli, cli_json, corpus
 from support.mail import ARRIVED, held, message, snapshot, write_maildir, write_mbox
 
@@ -30,11 +30,7 @@ def test_cases_from_bug_reports(tmp_path, name, is_told):
             "message_id": mail_headers(data).get("message-id"),
             "flags": flags,
             "attachments": [
-                {
-                    "filename": a.filename,
-                    "size": len(a.data),
-                    "sha256": hashlib.sha256(a.data).hexdigest(),
-                }
+                {"filename": a.filename, "size": len(a.data), "sha256": sha256(a.data)}
                 for a in mail_attachments(data)
             ],
         }
@@ -44,6 +40,36 @@ def test_cases_from_bug_reports(tmp_path, name, is_told):
     assert (done.delivered, *done.dialects.values()) == (len(found), expected["dialect"])
     assert migrate(mbox, tmp_path).delivered == 0
     assert check_maildir(mbox, tmp_path).outcome == "passed"
+
+
+@pytest.mark.parametrize(
+    ("dialect", "stored", "body"),
+    [
+        ("mboxo", b">From a\n", b"From a\n"),
+        ("mboxrd", b">From a\n>>From b\n>c\n", b"From a\n>From b\n>c\n"),
+        ("unescaped", b"a\n\nFrom the weir on\n", b"a\n\nFrom the weir on\n"),
+    ],
+)
+@pytest.mark.parametrize("is_told", [False, True])
+def test_each_dialect_is_undone_and_arrives_once(tmp_path, dialect, stored, body, is_told):
+    labelled = message(2, b"X-Gmail-Labels: Unread later,\n Starred\n")
+    mbox, maildir = write_mbox(tmp_path / "box", message(1, body=stored), labelled), tmp_path / "md"
+    done = migrate(mbox, maildir, dialect=dialect if is_told else None)
+    assert list(done.dialects.values()) == [dialect]
+    assert held(maildir) == [(message(1, body=body), ""), (labelled, "FS")]
+    assert migrate(mbox, maildir).delivered == 0
+    assert check_maildir(mbox, maildir).outcome == "passed"
+
+
+def test_a_shared_or_missing_message_id_makes_no_duplicate(tmp_path):
+    messages = [
+        message(1, identifier, body)
+        for identifier in (b"Message-ID: <same@example.invalid>\n", b"")
+        for body in (b"high\n", b"low\n")
+    ]
+    mbox, maildir = write_mbox(tmp_path / "box", *messages), tmp_path / "md"
+    assert [migrate(mbox, maildir).delivered for _ in range(2)] == [4, 0]
+    assert [data for data, _ in held(maildir)] == sorted(messages)
 
 
 def test_bytes_flags_and_dates_arrive_and_the_source_stays(tmp_path):
@@ -239,10 +265,7 @@ def test_the_general_tool_arrives_at_the_truth_of_a_task(tmp_path, seed):
             file.parent.parent.name.removeprefix("md")[1:].replace(".", "/") or "INBOX",
             MaildirFile(str(file)).flags,
             file.stat().st_mtime,
-            [
-                [a.filename, hashlib.sha256(a.data).hexdigest()]
-                for a in mail_attachments(file.read_bytes())
-            ],
+            [[a.filename, sha256(a.data)] for a in mail_attachments(file.read_bytes())],
         )
         for file in (tmp_path / "md").rglob("cur/*")
     ]

@@ -9,6 +9,7 @@ import pytest
 
 from degenbench import UsageError
 from degenbench_reference.nntp import decode
+from support.files import contents_of
 from support.machine import cli, cli_json, corpus, require_program
 from support.usenet import article, calm_task, held_by, on_the_wire, read, spoilt, yenc_post
 
@@ -30,7 +31,7 @@ def run(tmp_path):
         for path, data in zip(paths, contents, strict=True):
             path.write_bytes(data)
         delivery = decode(paths, tmp_path / "out", force=True)
-        return delivery, {path.name: path.read_bytes() for path in (tmp_path / "out").iterdir()}
+        return delivery, contents_of(tmp_path / "out")
 
     return call
 

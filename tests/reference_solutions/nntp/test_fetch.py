@@ -9,6 +9,7 @@ from contextlib import ExitStack
 import pytest
 
 from degenbench_reference.nntp import Server, fetch
+from support.files import contents_of
 from support.machine import cli, require_program
 from support.usenet import (
     article,
@@ -44,7 +45,7 @@ def get(tmp_path):
             }
             note = [] if exchanges is None else exchanges
             delivery = fetch(nzb, servers, tmp_path / "out", force=True, on_exchange=note.append)
-        return delivery, {path.name: path.read_bytes() for path in (tmp_path / "out").iterdir()}
+        return delivery, contents_of(tmp_path / "out")
 
     return call
 

@@ -1,6 +1,5 @@
 """The oracle against real INN, which is loaded with a task's articles."""
 
-import hashlib
 import json
 from contextlib import ExitStack
 
@@ -9,6 +8,7 @@ import pytest
 import degenbench
 from degenbench.kit import Job
 from degenbench_reference.nntp import ORACLE
+from support.files import sha256
 from support.inn import inn
 from support.machine import cli_json, require_program
 from support.usenet import calm_task, held_by, read
@@ -58,5 +58,5 @@ def test_fetch_logs_in_over_tls_and_repairs(tmp_path):
             "nntp", "fetch", task.public / "catalog.nzb", *servers, *options, env=passwords
         )
     assert (code, result["files"][0]["status"], result["faults"]) == (0, "repaired", [])
-    fetched = hashlib.sha256((tmp_path / "out/station-archive.tar").read_bytes()).hexdigest()
+    fetched = sha256((tmp_path / "out/station-archive.tar").read_bytes())
     assert fetched == read(task, "public/manifest.json")["archive"]["sha256"]

@@ -5,6 +5,7 @@ from pathlib import Path
 from degenbench.formats import DebianPackage, read_stanzas
 from degenbench_reference.packages import resolve
 from support.machine import require
+from support.manual import run_python
 
 
 def package(name, version="1", **fields):
@@ -44,3 +45,7 @@ def test_apt_itself_is_resolved_among_the_installed_packages():
     assert len(chosen) < len(installed)
     for group in (group for each in chosen for group in each.depends):
         assert any(other.meets(relation) for relation in group for other in chosen), group
+
+
+def test_the_example_of_the_manual():
+    assert [each.name for each in run_python("families/packages.md")["available"]] == ["a", "b"]

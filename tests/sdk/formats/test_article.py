@@ -1,6 +1,5 @@
 import base64
 import binascii
-import hashlib
 import random
 import zlib
 from email.message import EmailMessage
@@ -11,6 +10,7 @@ import pytest
 from degenbench import UsageError
 from degenbench.formats import ArticleDecoder, FormatError, decode_article, decode_articles
 from support import samples
+from support.files import sha256
 from support.machine import corpus
 
 STATUS = b"220 0 <a@example.invalid> article follows\r\n"
@@ -50,7 +50,7 @@ def test_what_was_encoded_comes_back_whole_or_in_chunks(level, encoding):
         cuts = sorted(draw.choices(range(len(wire)), k=5))
         for article in (decode_article(wire), in_chunks(wire, cuts)):
             assert article.data == data
-            assert article.sha256 == hashlib.sha256(data).hexdigest()
+            assert article.sha256 == sha256(data)
             assert article.crc32 == zlib.crc32(data)
 
 
@@ -141,7 +141,7 @@ def test_a_batch_keeps_its_order_and_names_the_bad_article(level):
     digests = []
     with pytest.raises(FormatError, match="article 40: not a base64"):
         digests.extend(article.sha256 for article in decode_articles([*wires, BASE64 + b"*"]))
-    assert digests == [hashlib.sha256(data).hexdigest() for data in payloads]
+    assert digests == [sha256(data) for data in payloads]
 
 
 def uuencoded(data, backtick=True):
@@ -167,7 +167,7 @@ def test_uuencode_as_old_and_new_encoders_write_it(size):
         wire = FIELDS + b"\r\n" + text.replace(b"\n", b"\r\n")
         for article in (decode_article(wire), in_chunks(wire, list(range(len(wire))))):
             assert (article.data, article.name, article.encoding) == (data, "a b.bin", "uuencode")
-            assert article.sha256 == hashlib.sha256(data).hexdigest()
+            assert article.sha256 == sha256(data)
 
 
 def test_split_uuencode_only_on_request():

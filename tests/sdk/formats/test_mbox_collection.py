@@ -1,11 +1,11 @@
 import gzip
-import hashlib
 import os
 
 import pytest
 
 from degenbench import FormatError, UsageError
 from degenbench.formats import MaildirFolder, MboxCollection, mail_key, maildir_folders
+from support.files import sha256
 from support.mail import ARRIVED, SEPARATOR, message, write_maildir, write_mbox
 
 PSEUDO = message("DON'T DELETE THIS MESSAGE -- FOLDER INTERNAL DATA", b"X-IMAP: 1 0000000002\n")
@@ -119,7 +119,7 @@ def test_a_large_message_comes_in_blocks(tmp_path, line):
     )
     blocks = list(mail.blocks())
     assert max(map(len, blocks)) <= 2**20
-    assert hashlib.sha256(b"".join(blocks)).hexdigest() == mail.stored.sha256
+    assert sha256(b"".join(blocks)) == mail.stored.sha256
     assert mail.key == mail_key(b"".join(blocks))
 
 

@@ -91,17 +91,27 @@ def test_what_real_tools_write_is_read_with_its_names_as_stored(made_by, command
     assert kept.left_out == kept.notes == ()
 
 
-def test_public_files_and_cases_give_their_expected_listings():
+def files_of(path, encoding):
+    entries = read_archive(path, encoding=encoding).entries
+    return [{"path": e.path, "size": e.size, "sha256": e.sha256} for e in entries if e.sha256]
+
+
+def test_public_files_give_their_expected_listings():
     archives = corpus("archives")
     answers = json.loads((archives / "expected.json").read_bytes())
-    expected = {archives / name: answer for name, answer in answers.items()}
-    for file in archives.parent.parent.glob("cases/*/expected.json"):
-        if (answer := json.loads(file.read_bytes()))["family"] == "archive":
-            expected[file.parent / answer["input"]] = answer
-    for path, answer in expected.items():
-        entries = read_archive(path, encoding=answer["name_encoding"]).entries
-        files = [{"path": e.path, "size": e.size, "sha256": e.sha256} for e in entries if e.sha256]
-        assert files == answer["files"], path
+    assert answers
+    for name, answer in answers.items():
+        assert files_of(archives / name, answer["name_encoding"]) == answer["files"], name
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["tar-concatenated", "tar-sparse-trailing-hole", "zip-cp932-5c-byte", "zip-unicode-path-field"],
+)
+def test_cases_from_bug_reports(name):
+    case = corpus(f"../cases/{name}")
+    answer = json.loads((case / "expected.json").read_bytes())
+    assert files_of(case / answer["input"], answer["name_encoding"]) == answer["files"]
 
 
 @pytest.mark.parametrize(

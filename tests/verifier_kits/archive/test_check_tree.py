@@ -9,7 +9,8 @@ import pytest
 
 from degenbench import UsageError
 from degenbench_kits.archive import check_tree
-from support.archives import libarchive_is_there, sha256, tar_of  # noqa: F401
+from support.archives import libarchive_is_there, tar_of  # noqa: F401
+from support.files import sha256
 from support.machine import cli, cli_json
 
 FILES = {"a.txt": b"one", "sub/two words é.txt": b"two"}
