@@ -34,7 +34,6 @@ sweep: setup
 	$(BIN)/degenbench validate all --seeds 0:200
 
 bench: setup
-	$(PYTHON) tools/environment.py bench
 	$(BIN)/python -m benchmarks $(ONLY)
 
 fuzz: setup

@@ -28,6 +28,35 @@ class Row:
     detail: str = ""
 
 
+def ratio_row(
+    work: str,
+    against: str,
+    ratio: float,
+    detail: str,
+    *,
+    least: float | None = None,
+    most: float | None = None,
+) -> Row:
+    """The goal, if there is one, is the `least` or the `most` that the ratio may be."""
+    figure = f"{ratio:.2f}×"
+    if least:
+        return Row(work, against, figure, f"{least}×", ratio >= least, detail)
+    if most:
+        return Row(work, against, figure, f"{most}× or less", ratio <= most, detail)
+    return Row(work, against, figure, detail=detail)
+
+
+def memory_row(work: str, megabytes: float, detail: str, *, under: int) -> Row:
+    """A peak beside its limit."""
+    figure, goal = f"{megabytes:.0f} MB", f"under {under} MB"
+    return Row(f"{work}: memory", "", figure, goal, megabytes < under, detail)
+
+
+def growth_row(work: str, against: str, large: float, small: float, *, most: float) -> Row:
+    """The peak in megabytes for a large input, beside that for a small one."""
+    return ratio_row(work, against, large / small, f"{large:.0f} against {small:.0f} MB", most=most)
+
+
 def best_seconds(*contenders: Work) -> list[float]:
     """Each one's best time. They take turns, so that a busy spell hits all of them alike."""
     best = [float("inf")] * len(contenders)
@@ -49,10 +78,8 @@ def race(
         if ours() != peer():
             raise AssertionError(f"{work}: {name} gives another result than we do")
         our_seconds, their_seconds = best_seconds(ours, peer)
-        ratio = their_seconds / our_seconds
         speeds = f"{size / our_seconds / 1e6:,.0f} against {size / their_seconds / 1e6:,.0f} MB/s"
-        wanted, met = (f"{goal}×", ratio >= goal) if goal else ("", None)
-        yield Row(work, name, f"{ratio:.2f}×", wanted, met, speeds)
+        yield ratio_row(work, name, their_seconds / our_seconds, speeds, least=goal)
 
 
 def peak_megabytes(code: str, *arguments: object) -> float:

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.inputs import payloads, write_tar
-from benchmarks.measure import Row, peak_megabytes, race
+from benchmarks.measure import Row, growth_row, peak_megabytes, race
 from degenbench.formats import read_archive
 
 _FILES = 5000
@@ -46,9 +46,7 @@ def rows(scratch: Path) -> Iterator[Row]:
         )
         for size in (4 << 20, 128 << 20)
     )
-    ratio = large / small
-    detail = f"{large:.0f} against {small:.0f} MB"
-    yield Row("Memory to extract 128 MB", "4 MB", f"{ratio:.2f}×", "≤ 1.2×", ratio <= 1.2, detail)
+    yield growth_row("Memory to extract 128 MB", "4 MB", large, small, most=1.2)
 
 
 def _ours(path: Path) -> dict[str, str | None]:

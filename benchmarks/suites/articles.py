@@ -13,7 +13,7 @@ import pybase64
 import sabctools
 
 from benchmarks.inputs import payloads
-from benchmarks.measure import Row, Work, best_seconds, race
+from benchmarks.measure import Row, Work, best_seconds, race, ratio_row
 from degenbench.formats import decode_article, decode_articles
 
 _SIZE = 750_000
@@ -119,12 +119,5 @@ def _two_threads(work: Work) -> Row:
             lambda: pool.submit(lambda: [work(), work()]).result(),
             lambda: [job.result() for job in [pool.submit(work), pool.submit(work)]],
         )
-    cpus = f"{os.cpu_count()} CPUs"
-    return Row(
-        "base64 articles on two Python threads",
-        "one thread",
-        f"{one / two:.2f}×",
-        "1.7×",
-        one / two >= 1.7,
-        cpus,
-    )
+    cpus, title = f"{os.cpu_count()} CPUs", "base64 articles on two Python threads"
+    return ratio_row(title, "one thread", one / two, cpus, least=1.7)

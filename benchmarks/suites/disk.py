@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.inputs import payloads
-from benchmarks.measure import Row, peak_megabytes
+from benchmarks.measure import Row, memory_row, peak_megabytes
 from degenbench_kits.disk import check_recovery
 
 _IMAGE_BYTES = 2 << 30
@@ -46,7 +46,7 @@ def _row(work: str, image: Path, originals: Path) -> Row:
     detail = f"{len(files):,} files, {sum(file['size'] for file in files) / 1e9:.2f} GB"
     image.unlink()
     shutil.rmtree(out)
-    return Row(f"{work}: memory", "", f"{peak:.0f} MB", f"under {_GOAL} MB", peak < _GOAL, detail)
+    return memory_row(work, peak, detail, under=_GOAL)
 
 
 def _write_originals(folder: Path) -> Path:

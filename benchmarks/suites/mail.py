@@ -8,7 +8,7 @@ from contextlib import closing
 from pathlib import Path
 
 from benchmarks.inputs import write_mbox
-from benchmarks.measure import Row, peak_megabytes
+from benchmarks.measure import Row, growth_row, peak_megabytes, ratio_row
 from degenbench.formats import hash_folder
 from degenbench_kits.mail import check_maildir
 from degenbench_reference.mail import migrate
@@ -39,24 +39,22 @@ def rows(scratch: Path) -> Iterator[Row]:
     our_seconds, their_seconds = map(min, zip(*timings, strict=True))
     ratio, seconds = their_seconds / our_seconds, f"{our_seconds:.2f} against {their_seconds:.2f} s"
     work = f"Migration of {_MESSAGES:,} messages"
-    yield Row(work, "`mailbox` script", f"{ratio:.2f}×", f"{_GOAL}×", ratio >= _GOAL, seconds)
+    yield ratio_row(work, "`mailbox` script", ratio, seconds, least=_GOAL)
     yield Row(f"{work}: run again", "", f"{_seconds(migrate, mbox, maildir):.2f} s")
-    yield Row(f"{work}: check", "", f"{_seconds(check_maildir, mbox, maildir):.2f} s")
+    yield Row(f"{work}: check", "", f"{_seconds(_check, mbox, maildir):.2f} s")
     small, large = (_peak(scratch, megabytes) for megabytes in (2, 200))
-    yield Row(
-        "Migration of 2 × 200 MB: memory",
-        "2 × 2 MB",
-        f"{large / small:.2f}×",
-        "1.2× or less",
-        large / small <= 1.2,
-        f"{large:.0f} against {small:.0f} MB",
-    )
+    yield growth_row("Migration of 2 × 200 MB: memory", "2 × 2 MB", large, small, most=1.2)
 
 
 def _seconds(tool: Callable[[Path, Path], object], mbox: Path, maildir: Path) -> float:
     started = time.perf_counter()
     tool(mbox, maildir)
     return time.perf_counter() - started
+
+
+def _check(mbox: Path, maildir: Path) -> None:
+    if (verdict := check_maildir(mbox, maildir)).outcome != "passed":
+        raise AssertionError(f"the migration fails its check: {verdict.feedback()}")
 
 
 def _with_mailbox(mbox: Path, maildir: Path) -> None:

@@ -5,7 +5,7 @@ from itertools import count
 from pathlib import Path
 
 import degenbench
-from benchmarks.measure import Row, best_seconds
+from benchmarks.measure import Row, best_seconds, ratio_row
 from degenbench_hw import compile_c, load
 
 _CALLS = 200
@@ -34,7 +34,4 @@ def rows(scratch: Path) -> Iterator[Row]:
             lambda: [machine.call(function, *arguments) for arguments in calls],
         )
     times = f"{looped / _CALLS * 1000:.2f} against {single / _CALLS * 1000:.2f} ms a call"
-    saving, goal = single / looped, f"{_LEAST_SAVING}×"
-    yield Row(
-        "`call_each` on qemu", "`call`", f"{saving:.1f}×", goal, saving >= _LEAST_SAVING, times
-    )
+    yield ratio_row("`call_each` on qemu", "`call`", single / looped, times, least=_LEAST_SAVING)

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import degenbench
-from benchmarks.measure import Row, peak_megabytes
+from benchmarks.measure import Row, growth_row, peak_megabytes, ratio_row
 
 _RUNS = 10_000
 _TASKS = 100
@@ -28,17 +28,10 @@ def rows(scratch: Path) -> Iterator[Row]:
     one, two = map(min, zip(*rounds, strict=True))
     work = f"`regrade` of {_RUNS:,} NNTP runs"
     speeds = f"{_RUNS / two:,.0f} against {_RUNS / one:,.0f} a second"
-    yield Row(f"{work}, two workers", "one", f"{one / two:.2f}×", "1.7×", one / two >= 1.7, speeds)
+    yield ratio_row(f"{work}, two workers", "one", one / two, speeds, least=1.7)
     for jobs, who in ((1, "one job"), (2, "the parent of two workers")):
         few, many = (peak_megabytes(_REGRADE, path, tasks, jobs) for path in (runs / "0", runs))
-        yield Row(
-            f"{work}: memory of {who}",
-            "a tenth of them",
-            f"{many / few:.2f}×",
-            "1.25× or less",
-            many / few <= 1.25,
-            f"{many:.0f} against {few:.0f} MB",
-        )
+        yield growth_row(f"{work}: memory of {who}", "a tenth of them", many, few, most=1.25)
 
 
 def _store_runs(scratch: Path) -> tuple[Path, Path]:

@@ -1,6 +1,7 @@
 """Reporting on 100,000 records. It needs 2 GB of room in the temporary folder."""
 
 import json
+import random
 import subprocess
 import sys
 import time
@@ -49,9 +50,10 @@ def _store_records(scratch: Path) -> list[Path]:
         out=scratch / "failed",
     )
     originals, files = [each.model_dump(mode="json") for each in (passed, failed)], []
+    draw = random.Random(14)
     for number in range(_RECORDS):
         instance, solver = divmod(number // _REPEATS, _SOLVERS)
-        record = originals[hash((number, instance)) % (solver + 2) == 0]
+        record = originals[draw.randrange(solver + 2) == 0]
         record["solver"] = {"name": f"model-{solver}"}
         family = f"family-{instance % _FAMILIES}"
         record["task"] |= {"id": str(instance), "instance": str(instance), "family": family}

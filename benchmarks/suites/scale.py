@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.inputs import payloads, write_mbox, write_tar
-from benchmarks.measure import Row, best_seconds, peak_megabytes
+from benchmarks.measure import Row, best_seconds, memory_row, peak_megabytes, ratio_row
 from degenbench import formats
 
 _LARGE = 2_000_000_000
@@ -39,13 +39,6 @@ def _rows(name: str, function: str, unit: bytes, ending: bytes, scratch: Path) -
         lambda: deque(scan(large, threads=1), 0),
     )
     ratio, entries = 10 * long / ten_short, f"{len(scan(large)):,} entries"
-    yield Row(
-        f"{name} of 2 GB: time",
-        "a tenth of it",
-        f"{ratio:.1f}×",
-        "11× or less",
-        ratio <= 11,
-        f"{long:.2f} s",
-    )
+    yield ratio_row(f"{name} of 2 GB: time", "a tenth of it", ratio, f"{long:.2f} s", most=11)
     peak = peak_megabytes(_READ_ALL, function, large)
-    yield Row(f"{name} of 2 GB: memory", "", f"{peak:.0f} MB", "under 200 MB", peak < 200, entries)
+    yield memory_row(f"{name} of 2 GB", peak, entries, under=200)

@@ -16,7 +16,7 @@ import sabctools
 from nntp import NNTPClient
 
 from benchmarks.inputs import payloads
-from benchmarks.measure import Row, peak_megabytes
+from benchmarks.measure import Row, memory_row, peak_megabytes, ratio_row
 from degenbench.formats import decode_article, sha256_ranges
 from degenbench.kit import listen, serve_tcp, url_of
 from degenbench_reference.nntp import fetch
@@ -66,17 +66,14 @@ def rows(scratch: Path) -> Iterator[Row]:
             ("pynntp's lines, decoded by our core", False, None),
         ):
             their_wall, their_cpu = seconds(name, partial(_pynntp, url, index, result, decodes))
-            ratio = their_wall / wall
             detail = (
                 f"{size / wall / 1e6:,.0f} against {size / their_wall / 1e6:,.0f} MB/s; "
                 f"{their_cpu / cpu:.1f}× by CPU time"
             )
-            wanted, met = (f"{goal}×", ratio >= goal) if goal else ("", None)
-            yield Row(work, name, f"{ratio:.2f}×", wanted, met, detail)
+            yield ratio_row(work, name, their_wall / wall, detail, least=goal)
         peak = peak_megabytes(_FETCH, nzb, "--server", url, "--out", result.parent)
         require_result("the command")
-    goal_text, detail = f"under {_MEMORY_GOAL} MB", "the command, with its four connections"
-    yield Row(f"{work}: memory", "", f"{peak:.0f} MB", goal_text, peak < _MEMORY_GOAL, detail)
+    yield memory_row(work, peak, "the command, with its four connections", under=_MEMORY_GOAL)
 
 
 def _pynntp(url: str, index: Index, result: Path, decodes: bool) -> None:
