@@ -14,10 +14,9 @@ from typing import Literal
 
 from degenbench._errors import UsageError
 from degenbench._findings import tidy
-from degenbench._folders import _UNFINISHED, StrPath
+from degenbench._folders import StrPath, existing_folder, is_unfinished
 from degenbench._stored import Document, Value
 from degenbench._task import SEED_FILE, TASK_FILE, Description, SeedFile, load
-from degenbench._verify import existing_folder
 from degenbench.formats import hash_folder
 
 Part = Literal["instruction", "inputs", "truth", "checker", "environment", "variant"]
@@ -115,7 +114,7 @@ def _take_pairs(old: list[_Revision], new: list[_Revision]) -> list[tuple[_Revis
 def _task_folders(root: Path) -> Iterator[Path]:
     for folder, inner, files in os.walk(root):
         is_task = TASK_FILE in files or "task.toml" in files
-        inner[:] = [] if is_task else sorted(n for n in inner if not n.startswith(_UNFINISHED))
+        inner[:] = [] if is_task else sorted(n for n in inner if not is_unfinished(n))
         if is_task:
             yield Path(folder)
 

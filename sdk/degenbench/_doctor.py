@@ -6,7 +6,7 @@ from pydantic_core import to_jsonable_python
 
 import degenbench_native
 from degenbench._errors import DegenbenchError, Unavailable
-from degenbench._generate import known_kit
+from degenbench._recipe import known_kit
 from degenbench._registry import KITS, kit_of, oracle_of, registered
 from degenbench._sandbox import best_level
 from degenbench._stored import Value

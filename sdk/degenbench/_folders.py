@@ -1,11 +1,11 @@
-"""Outputs that appear whole or not at all, and scratch folders that always go away."""
+"""The folders that callers name, outputs that appear whole or not at all, and scratch folders."""
 
 import os
 import shutil
 import stat
 import subprocess
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping, Set
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -13,11 +13,48 @@ from degenbench._errors import UsageError
 
 StrPath = str | os.PathLike[str]
 
+RECORD_FILE = "record.json"
+
 _UNFINISHED = ".degenbench-unfinished-"
 
 
+def existing_folder(path: StrPath, role: str) -> Path:
+    """Refuse a mistyped or closed path, which must not be booked against a solver."""
+    if not os.path.isdir(path):
+        problem = "is not a folder" if os.path.exists(path) else "does not exist"
+        raise UsageError(f"the {role} folder {os.fspath(path)} {problem}")
+    if not os.access(path, os.R_OK | os.X_OK):
+        raise UsageError(f"the {role} folder {os.fspath(path)} cannot be read: permission denied")
+    return Path(path)
+
+
+def looks_like_a_run(names: Container[str], folders: Set[str]) -> bool:
+    """Judge a folder by the names in it, and by those of them that are folders."""
+    # Git and object stores drop the empty submission of a solver that did nothing.
+    return RECORD_FILE in names and ("submission" in folders or folders <= {"observed", "logs"})
+
+
+def require_outside(out: StrPath, *inputs: Path) -> None:
+    """Refuse an output that would alter one of the folders that it is made from."""
+    for folder in inputs:
+        if Path(out).resolve().is_relative_to(folder.resolve()):
+            raise UsageError(f"{os.fspath(out)} must lie outside {folder}; choose another folder")
+
+
+def unfinished_in(folder: Path) -> Path:
+    """A new name for an output in the making."""
+    return folder / f"{_UNFINISHED}{os.urandom(6).hex()}"
+
+
+def is_unfinished(name: str) -> bool:
+    """Whether a name comes from `unfinished_in`."""
+    return name.startswith(_UNFINISHED)
+
+
 def remove_tree(folder: Path) -> None:
-    """Delete a folder of ours, whatever modes and depth a solver left in it."""
+    """Delete a folder of ours, whatever modes and depth a solver left in it. It may be absent."""
+    if not os.path.lexists(folder):
+        return
     try:
         shutil.rmtree(folder)
     except (OSError, RecursionError):
@@ -46,22 +83,27 @@ def new_folder(out: StrPath, *, force: bool = False, spare: Iterable[Path] = ())
     target = Path(out).resolve()
     _refuse_to_overwrite(target, os.fspath(out), force, spare)
     # An existing folder keeps its identity: it may be a mount point or a shell's directory.
-    beside = target if target.exists() else target.parent
-    staging = beside / f"{_UNFINISHED}{os.urandom(6).hex()}"
+    staging = unfinished_in(target if target.exists() else target.parent)
     try:
         staging.mkdir(parents=True)
     except OSError as error:
         raise UsageError(f"cannot write to {os.fspath(out)}: {error.strerror}") from error
-    try:
+    with ExitStack() as cleanup:
+        cleanup.callback(remove_tree, staging)
         yield staging
-        _refuse_to_overwrite(target, os.fspath(out), force, spare)
+        try:
+            _refuse_to_overwrite(target, os.fspath(out), force, spare)
+        except UsageError as error:
+            # It may be a solver's work, which cannot be made again.
+            cleanup.pop_all()
+            raise UsageError(
+                f"something else has written to {os.fspath(out)} meanwhile; "
+                f"our output is kept in {staging}"
+            ) from error
         if target.exists():
             _replace_contents(target, staging)
         else:
             staging.rename(target)
-    finally:
-        if staging.exists():
-            remove_tree(staging)
 
 
 def require_free(paths: list[Path], force: bool) -> None:
@@ -82,7 +124,7 @@ def write_files(texts: Mapping[Path, str]) -> None:
         staged = {}
         for path, content in texts.items():
             target = path.resolve()
-            staged[target] = unfinished = target.with_name(f"{_UNFINISHED}{os.urandom(6).hex()}")
+            staged[target] = unfinished = unfinished_in(target.parent)
             stack.callback(unfinished.unlink, missing_ok=True)
             try:
                 unfinished.write_bytes(content.encode())
@@ -93,7 +135,7 @@ def write_files(texts: Mapping[Path, str]) -> None:
 
 
 def _contents(folder: Path) -> list[Path]:
-    return [entry for entry in folder.iterdir() if not entry.name.startswith(_UNFINISHED)]
+    return [entry for entry in folder.iterdir() if not is_unfinished(entry.name)]
 
 
 def _refuse_to_overwrite(target: Path, shown: str, force: bool, spare: Iterable[Path]) -> None:

@@ -1,15 +1,15 @@
 """The knowledge condition: one task type for all families, to which kits supply questions."""
 
 import json
-from collections.abc import Sequence
-from importlib import resources
+from functools import cache, partial
 from pathlib import Path
 from string import ascii_uppercase
 from typing import Any
 
 from degenbench._errors import DegenbenchError
 from degenbench._findings import Findings, Mismatch, some
-from degenbench._protocol import Draft, Evidence, Job, Question
+from degenbench._protocol import Draft, Evidence, Generated, Job, Kit, Trial
+from degenbench._registry import kit_of
 from degenbench._stored import Document, Value, write_json
 from degenbench._task import Task
 
@@ -49,8 +49,38 @@ def questions_of(task: Task) -> tuple[Asked, ...]:
     return task.read_model("public/questions.json", Sheet).questions
 
 
-def write(draft: Draft[Any], questions: Sequence[Question]) -> str:
-    """Write the questions and their key, and return the instruction."""
+def copy_key(task: Task, output: Path) -> None:
+    """Stand in for the oracle. Knowledge cannot be derived from the public side."""
+    write_json(output / ANSWERS, task.read_model("private/truth.json", AnswerKey).answers)
+
+
+def kit_for(family: str, condition: str) -> Kit[Any]:
+    """The kit that writes, serves, checks and proves a task. Its parameters are the family's."""
+    return _quiz_on(family) if condition == "knowledge" else kit_of(family)
+
+
+@cache
+def _quiz_on(family: str) -> Kit[Any]:
+    """Only writing the questions loads the family, so they can be answered without it."""
+    return Kit(
+        summary="Answer multiple-choice questions.",
+        package="degenbench",
+        presets={},
+        default_preset="",
+        generator_version=0,
+        checker_version=CHECKER_VERSION,
+        generate=partial(_generate, family),
+        check=_check,
+        outputs=[ANSWERS],
+        trials=lambda task: [Trial("one_letter", caught_by="answers", solve=_guess_one_letter)],
+        secrets=lambda task: {},
+        answers_transfer=True,
+    )
+
+
+def _generate(family: str, draft: Draft[Any]) -> Generated:
+    ask = kit_of(family).questions
+    questions = ask(draft.variant, draft.stream.fork("questions")) if ask else ()
     widths = {len({question.right, *question.wrong}) for question in questions}
     if len(widths) != 1 or widths != {len(question.wrong) + 1 for question in questions}:
         raise DegenbenchError("a kit's questions must all have the same number of distinct options")
@@ -69,21 +99,16 @@ def write(draft: Draft[Any], questions: Sequence[Question]) -> str:
     sheet = Sheet(chance=1 / len(letters), questions=tuple(asked))
     write_json(draft.public / "questions.json", sheet)
     write_json(draft.private / "truth.json", AnswerKey(options=len(letters), answers=answers))
-    return resources.files("degenbench").joinpath("knowledge.md").read_text(encoding="utf-8")
+    return Generated()
 
 
-def copy_key(task: Task, output: Path) -> None:
-    """Stand in for the oracle. Knowledge cannot be derived from the public side."""
-    write_json(output / ANSWERS, task.read_model("private/truth.json", AnswerKey).answers)
-
-
-def guess_one_letter(job: Job) -> None:
+def _guess_one_letter(job: Job) -> None:
     """The wrong answer that takes the first option everywhere."""
     questions = json.loads((job.input / "questions.json").read_bytes())["questions"]
     write_json(job.output / ANSWERS, {question["id"]: "A" for question in questions})
 
 
-def check(evidence: Evidence) -> Findings:
+def _check(evidence: Evidence) -> Findings:
     """Pass only if every answer is right; the figure to report is the measure `accuracy`."""
     key = evidence.task.read_model("private/truth.json", AnswerKey)
     findings = Findings(attempted=not evidence.submission.is_empty())

@@ -1,13 +1,14 @@
 """A designer's own files, for a generator to build a task around."""
 
-import hashlib
 import os
 import stat
 from collections.abc import Iterator, Mapping
+from hashlib import sha256
 from pathlib import Path
 
 from degenbench._errors import UsageError
 from degenbench._findings import tidy
+from degenbench._task import digest_of_files
 
 Material = Mapping[str, bytes]
 
@@ -40,8 +41,7 @@ def read_material(path: Path) -> Material:
 
 def digest_of(material: Material) -> str:
     """Names and bytes count. Times and modes do not, since a checkout changes them."""
-    lines = (f"{name}\0{hashlib.sha256(data).hexdigest()}\n" for name, data in material.items())
-    return hashlib.sha256("".join(lines).encode()).hexdigest()
+    return digest_of_files({name: sha256(data).hexdigest() for name, data in material.items()})
 
 
 def _below(folder: Path, prefix: str, above: tuple[Path, ...]) -> Iterator[tuple[str, Path]]:

@@ -1,7 +1,9 @@
 """`observed/observation.json`: which task was watched, and what became of its inputs."""
 
 import hashlib
+from io import BufferedReader
 from pathlib import Path
+from typing import cast
 
 from pydantic import ValidationError
 
@@ -39,9 +41,7 @@ def _changed_inputs(task: Task, inputs: Submission) -> tuple[str, ...]:
     def is_unchanged(name: str) -> bool:
         try:
             with inputs.open(name, most_bytes=(task.public / name).stat().st_size) as file:
-                digest = hashlib.sha256()
-                while chunk := file.read(1 << 20):
-                    digest.update(chunk)
+                digest = hashlib.file_digest(cast(BufferedReader, file), "sha256")
         except Mismatch:
             return False
         return digest.hexdigest() == task.files[f"public/{name}"]

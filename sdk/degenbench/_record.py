@@ -14,7 +14,7 @@ from pydantic import Field, JsonValue, ValidationError
 from degenbench._copying import copy_submission
 from degenbench._errors import UsageError
 from degenbench._findings import Mismatch, tidy
-from degenbench._folders import StrPath, new_folder
+from degenbench._folders import RECORD_FILE, StrPath, existing_folder, new_folder, require_outside
 from degenbench._sandbox.settings import Sandbox
 from degenbench._solver import (
     UNKNOWN,
@@ -30,7 +30,7 @@ from degenbench._task import Condition, Task, as_task
 from degenbench._trajectory import MOST_BYTES, TRAJECTORY_FILE, Trajectory
 from degenbench._variant import unknown
 from degenbench._verdict import Verdict
-from degenbench._verify import RECORD_FILE, existing_folder, judge
+from degenbench._verify import judge
 from degenbench._version import __version__
 from degenbench.formats._hashing import hash_files
 
@@ -125,9 +125,7 @@ def record(
     source = existing_folder(submission, "submission")
     watched = None if observed is None else existing_folder(observed, "observed")
     kept = None if logs is None else existing_folder(logs, "logs")
-    for given in filter(None, (source, watched, kept)):
-        if Path(out).resolve().is_relative_to(given.resolve()):
-            raise UsageError(f"the run folder {os.fspath(out)} must lie outside {given}")
+    require_outside(out, task.path, *filter(None, (source, watched, kept)))
     attempt = Attempt(describe_solver(solver, "unknown"), cast(Stop, stop), seconds)
     attempt.cost = describe_cost(cost) if cost else None
     attempt.trajectory = None if trajectory is None else _given_trajectory(trajectory)
@@ -185,7 +183,7 @@ def write_record(
         configuration=attempt.configuration,
         cost=attempt.cost or (trajectory.cost() if trajectory else Cost()),
         trajectory=TRAJECTORY_FILE if trajectory else UNKNOWN,
-        digests=_digests(folder),
+        digests=digests_of_run(folder),
         timings=Timings(
             recorded_at=datetime.now(UTC).isoformat(timespec="seconds"),
             solve_seconds=None if attempt.seconds is None else round(attempt.seconds, 4),
@@ -210,7 +208,8 @@ def _completed(attempt: Attempt, task: Task) -> dict[str, JsonValue]:
     }
 
 
-def _digests(folder: Path) -> dict[str, str]:
+def digests_of_run(folder: Path) -> dict[str, str]:
+    """The SHA-256 of each regular file that can be read, by its path."""
     paths: list[str] = []
     try:
         for entry in Submission(folder).walk():

@@ -10,7 +10,7 @@ from pathlib import Path
 from degenbench import _knowledge
 from degenbench._errors import TaskError, Unavailable, UsageError
 from degenbench._findings import tidy
-from degenbench._folders import StrPath, new_folder
+from degenbench._folders import StrPath, new_folder, require_outside
 from degenbench._protocol import Job, Oracle
 from degenbench._record import (
     Attempt,
@@ -47,7 +47,7 @@ def run(
         describe_solver, solver, harness=f"degenbench {__version__}", environment=this_environment()
     )
     if command is None:
-        described, work = describe("oracle"), partial(_oracle_work, as_task(task))
+        described, work = describe("oracle"), partial(oracle_work, as_task(task))
     elif isinstance(command, str) or not command:
         raise UsageError('a command is a list of arguments, such as ["sh", "-c", "..."]')
     else:
@@ -71,8 +71,7 @@ def conduct(
     force: bool = False,
 ) -> Record:
     """Hold a world up around `work`, then verify and record what came of it."""
-    if Path(out).resolve().is_relative_to(task.path):
-        raise UsageError(f"the run folder {os.fspath(out)} must lie outside the task folder")
+    require_outside(out, task.path)
     with new_folder(out, force=force, spare=[task.path]) as folder:
         submission, observed = folder / "submission", folder / "observed"
         try:
@@ -80,9 +79,12 @@ def conduct(
                 started = time.perf_counter()
                 work(world, attempt, folder)
                 attempt.seconds = time.perf_counter() - started
-                attempt.notes += left_out_notes(capture_into(world, submission))
                 keep_logs(Submission(world.logs.parent, below=world.logs.name), folder, attempt)
-        except (Unavailable, TaskError) as error:
+                attempt.notes += left_out_notes(capture_into(world, submission))
+        except Exception as error:
+            # Once the solver has worked, no fault of ours may cost what there is of that work.
+            if attempt.seconds is None and not isinstance(error, Unavailable | TaskError):
+                raise
             return write_record(task, folder, attempt, verdict_of_failure(task, error), None)
         started = time.perf_counter()
         verdict = judge(task, submission, observed, sandbox=sandbox)
@@ -103,7 +105,8 @@ def oracle_for(task: Task) -> Oracle:
     return oracle
 
 
-def _oracle_work(task: Task, world: World, attempt: Attempt, logs: Path) -> None:
+def oracle_work(task: Task, world: World, attempt: Attempt, logs: Path) -> None:
+    """Let the oracle solve the task. If it raises, it has crashed as any solver may."""
     oracle = oracle_for(task)
     attempt.configuration = {"oracle_version": oracle.version, "sandbox": "none"}
     try:

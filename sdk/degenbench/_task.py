@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import time
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeVar, cast
@@ -90,8 +91,7 @@ class Task:
     @cached_property
     def digest(self) -> str:
         """One SHA-256 over all of the task's files."""
-        listing = "".join(f"{path}\0{digest}\n" for path, digest in sorted(self.files.items()))
-        return hashlib.sha256(os.fsencode(listing)).hexdigest()
+        return digest_of_files(self.files)
 
     @property
     def instruction(self) -> str:
@@ -144,6 +144,12 @@ class Task:
                 raise TaskError(f"damaged task: {path} differs from its digest in {TASK_FILE}")
             if states[path][0] < settled_before:
                 self._seen_intact[path] = states[path]
+
+
+def digest_of_files(digests: Mapping[str, str]) -> str:
+    """One SHA-256 over the paths of some files, and the SHA-256 of each."""
+    listing = "".join(f"{path}\0{digest}\n" for path, digest in sorted(digests.items()))
+    return hashlib.sha256(listing.encode(errors="surrogateescape")).hexdigest()
 
 
 def _state(path: str) -> tuple[int, ...]:

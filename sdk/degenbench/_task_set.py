@@ -1,20 +1,23 @@
 """Many tasks in one folder, matched across conditions."""
 
+import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import NoReturn
 
 from degenbench._errors import DegenbenchError, UsageError
 from degenbench._folders import StrPath, new_folder, remove_tree
-from degenbench._generate import Recipe, build, make_recipes
+from degenbench._generate import build
 from degenbench._pool import map_in_chunks
+from degenbench._recipe import Recipe, make_recipes
 from degenbench._registry import KITS, registered
-from degenbench._task import Task, load
+from degenbench._seeds import chosen_seeds
+from degenbench._task import Task, as_task, load
+from degenbench._variant import unknown
 
-MOST_SEEDS = 100_000
+Target = str | Task | os.PathLike[str]
 
 
 def generate_set(
@@ -64,12 +67,19 @@ def family_names(families: str | Sequence[str]) -> list[str]:
     return list(registered(KITS) if "all" in names else dict.fromkeys(names))
 
 
-def chosen_seeds(seeds: Iterable[int]) -> list[int]:
-    """Each seed once."""
-    chosen = list(islice(seeds, MOST_SEEDS + 1))
-    if not 0 < len(chosen) <= MOST_SEEDS:
-        raise UsageError(f"a set takes 1 to {MOST_SEEDS:,} seeds; in A:B, B is excluded")
-    return list(dict.fromkeys(chosen))
+def families_and_tasks(targets: Iterable[Target]) -> tuple[list[str], list[Task]]:
+    """Tell names of families from stored tasks. A name that could be either is a family."""
+    known = [*registered(KITS), "all"]
+    names: list[str] = []
+    stored: list[Task] = []
+    for target in targets:
+        if isinstance(target, str) and (target in known or not os.path.exists(target)):
+            names += (name.strip() for name in target.split(","))
+        else:
+            stored.append(as_task(target))
+    if strangers := [name for name in names if name not in known]:
+        raise unknown("family or task folder", strangers[0], known)
+    return family_names(names) if names else [], stored
 
 
 def give_up(case: object, death: Exception) -> NoReturn:

@@ -14,7 +14,6 @@ from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
 from degenbench._errors import UsageError
-from degenbench._folders import StrPath
 from degenbench._material import Material, read_material
 from degenbench._protocol import Kit
 from degenbench._stored import first_complaint
@@ -26,7 +25,9 @@ _WIDTH = 96
 
 
 @dataclass(frozen=True)
-class _Setting:
+class Setting:
+    """A parameter's value, and where it comes from."""
+
     value: object
     line: str = ""
     """The file and the line that it stands on, if it comes from a file."""
@@ -34,28 +35,53 @@ class _Setting:
     """Where a relative path in it starts."""
 
     def error(self, fault: object) -> UsageError:
+        """The error for a fault in it, with its line."""
         return UsageError(f"{self.line}: {fault}" if self.line else str(fault))
+
+
+def read_variant_file(file: Path) -> dict[str, Setting]:
+    """The settings in a TOML file, each with its line."""
+    try:
+        with file.open("rb") as opened:
+            data = opened.read(_LONGEST_FILE + 1)
+    except OSError as error:
+        raise UsageError(f"cannot read the variant file {file}: {error.strerror}") from error
+    if len(data) > _LONGEST_FILE:
+        raise UsageError(f"{file} is no variant file: it has more than {_LONGEST_FILE:,} bytes")
+    try:
+        text = re.sub(r"\r\n?", "\n", decode_text(data))
+        values = tomllib.loads(text)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise UsageError(f"{file} line {line} is not UTF-8; save the file as such") from error
+    except RecursionError as error:
+        raise UsageError(f"{file} is nested too deeply") from error
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{file} is not valid TOML: {error}; {_cure(text, str(error))}") from error
+    return {
+        key: Setting(value, _line_of(key, text, file), file.parent) for key, value in values.items()
+    }
 
 
 def choose_variant(
     family: str,
     kit: Kit[Any],
     preset: str | None,
-    file: StrPath | None,
+    from_file: Mapping[str, Setting],
     settings: Mapping[str, object] | None,
 ) -> tuple[str, Variant, Material, Path | None]:
-    """Start from a preset, apply a TOML file and then single settings.
+    """Start from a preset, apply a file's settings and then single settings.
 
     Returns the preset's name, the parameters, the material and where that lies.
     """
-    changes = {} if file is None else _read_file(Path(file))
-    if (meant := changes.pop("family", _Setting(family))).value != family:
+    changes = dict(from_file)
+    if (meant := changes.pop("family", Setting(family))).value != family:
         raise meant.error(f"this variant is for the family {meant.value}, not for {family}")
-    start = changes.pop("preset", _Setting(kit.default_preset))
-    start = start if preset is None else _Setting(preset)
+    start = changes.pop("preset", Setting(kit.default_preset))
+    start = start if preset is None else Setting(preset)
     if (name := str(start.value)) not in kit.presets:
         raise start.error(unknown("preset", name, kit.presets))
-    changes |= {key: _Setting(value) for key, value in (settings or {}).items()}
+    changes |= {key: Setting(value) for key, value in (settings or {}).items()}
     brought = changes.pop("material", None) if kit.material else None
     known = [*type(kit.presets[name]).model_fields, *(["material"] if kit.material else [])]
     for key, setting in changes.items():
@@ -103,7 +129,7 @@ def as_toml(value: object) -> str:
     return json.dumps(plain, ensure_ascii=False)
 
 
-def _apply(changes: Mapping[str, _Setting], name: str, preset: Variant) -> Variant:
+def _apply(changes: Mapping[str, Setting], name: str, preset: Variant) -> Variant:
     def attempt(without: str | None) -> Variant | ValidationError:
         values = {key: each.value for key, each in changes.items() if key != without}
         try:
@@ -113,19 +139,23 @@ def _apply(changes: Mapping[str, _Setting], name: str, preset: Variant) -> Varia
 
     if isinstance(fault := attempt(None), Variant):
         return fault
-    # A rule binds several parameters. To blame are those without which it would hold.
-    blamed = [key for key in changes if (key,) == fault.errors()[0]["loc"][:1]]
-    blamed = blamed or [key for key in changes if isinstance(attempt(key), Variant)] or [*changes]
-    places = ", ".join(changes[key].line or f"setting {key}" for key in blamed)
+    if blamed := [key for key in changes if (key,) == fault.errors()[0]["loc"][:1]]:
+        # The complaint begins with the parameter's name.
+        places = changes[blamed[0]].line
+    else:
+        # A rule binds several parameters. To blame are those without which it would hold.
+        blamed = [key for key in changes if isinstance(attempt(key), Variant)] or [*changes]
+        places = ", ".join(changes[key].line or f"setting {key}" for key in blamed)
     usual = {key: getattr(preset, key) for key in blamed}
     cure = ", ".join(
         f"no {key}" if value is None else f"{key} = {as_toml(value)}"
         for key, value in usual.items()
     )
-    raise UsageError(f"{places}: {first_complaint(fault)}; the preset {name} has {cure}")
+    complaint = f"{first_complaint(fault)}; the preset {name} has {cure}"
+    raise UsageError(f"{places}: {complaint}" if places else complaint)
 
 
-def _material(setting: _Setting) -> tuple[Material, Path]:
+def _material(setting: Setting) -> tuple[Material, Path]:
     if not isinstance(setting.value, str | os.PathLike) or not os.fspath(setting.value):
         raise setting.error('material is the path of a file or a folder, such as "my files"')
     try:
@@ -133,30 +163,6 @@ def _material(setting: _Setting) -> tuple[Material, Path]:
         return read_material(path), path
     except (UsageError, ValueError) as error:
         raise setting.error(error) from error
-
-
-def _read_file(file: Path) -> dict[str, _Setting]:
-    try:
-        with file.open("rb") as opened:
-            data = opened.read(_LONGEST_FILE + 1)
-    except OSError as error:
-        raise UsageError(f"cannot read the variant file {file}: {error.strerror}") from error
-    if len(data) > _LONGEST_FILE:
-        raise UsageError(f"{file} is no variant file: it has more than {_LONGEST_FILE:,} bytes")
-    try:
-        text = re.sub(r"\r\n?", "\n", decode_text(data))
-        values = tomllib.loads(text)
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise UsageError(f"{file} line {line} is not UTF-8; save the file as such") from error
-    except RecursionError as error:
-        raise UsageError(f"{file} is nested too deeply") from error
-    except tomllib.TOMLDecodeError as error:
-        raise UsageError(f"{file} is not valid TOML: {error}; {_cure(text, str(error))}") from error
-    return {
-        key: _Setting(value, _line_of(key, text, file), file.parent)
-        for key, value in values.items()
-    }
 
 
 def _line_of(key: str, text: str, file: Path) -> str:

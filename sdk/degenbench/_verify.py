@@ -3,12 +3,13 @@
 import logging
 import os
 from collections.abc import Callable
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
-from degenbench import _knowledge
-from degenbench._errors import TaskError, Unavailable, UsageError
+from degenbench._errors import TaskError, Unavailable
 from degenbench._findings import Findings, Mismatch, tidy
-from degenbench._folders import StrPath
+from degenbench._folders import RECORD_FILE, StrPath, existing_folder, scratch_folder
+from degenbench._knowledge import kit_for
 from degenbench._observation import read_observation
 from degenbench._protocol import Evidence
 from degenbench._registry import kit_of
@@ -18,7 +19,8 @@ from degenbench._task import Task, as_task
 from degenbench._variant import unknown
 from degenbench._verdict import Verdict
 
-RECORD_FILE = "record.json"
+NO_WORK = "the world failed, so the run holds no work to grade"
+"""Such a run's empty submission must not be booked against a solver that had no chance."""
 
 
 def verify(
@@ -46,9 +48,33 @@ def verify(
         return Verdict(outcome="error", reason=tidy(str(error)))
     except Unavailable as error:
         return Verdict(outcome="unavailable", reason=tidy(str(error)))
-    if _is_run_of(task, folder):
-        folder, watched = folder / "submission", watched or folder / "observed"
-    return judge(task, folder, watched, outputs_only=outputs_only, sandbox=sandbox, backend=backend)
+    check: Callable[..., Verdict] = judge
+    match _record_in(folder, task):
+        case {"timings": {"verify_seconds": None}, "verdict": {"reason": reason}}:
+            return verdict_of_failure(task, Unavailable(f"{NO_WORK}: {reason}"))
+        case {"digests": dict(digests)}:
+            delivered = any(name.startswith("submission/") for name in digests)
+            if delivered or os.path.lexists(folder / "submission"):
+                existing_folder(folder / "submission", "submission")
+            check = judge_run
+    return check(task, folder, watched, outputs_only=outputs_only, sandbox=sandbox, backend=backend)
+
+
+def judge_run(
+    task: Task,
+    run: Path,
+    observed: Path | None = None,
+    *,
+    outputs_only: bool = False,
+    sandbox: Sandbox | None = None,
+    backend: str | None = None,
+) -> Verdict:
+    """Check the submission of a run. Git and object stores drop one that is empty."""
+    submission, observed = run / "submission", observed or run / "observed"
+    with nullcontext(submission) if os.path.isdir(submission) else scratch_folder() as folder:
+        return judge(
+            task, folder, observed, outputs_only=outputs_only, sandbox=sandbox, backend=backend
+        )
 
 
 def judge(
@@ -61,16 +87,11 @@ def judge(
     backend: str | None = None,
 ) -> Verdict:
     """Check a folder that is known to be a submission."""
-    check: Callable[[Evidence], Findings]
     version = None
     try:
         task.require_intact()
-        if task.condition == "knowledge":
-            check, version, observed = _knowledge.check, _knowledge.CHECKER_VERSION, None
-        else:
-            kit = kit_of(task.family)
-            check, version = kit.check, kit.checker_version
-            backend = backend or next(iter(kit.backends), None)
+        kit = kit_for(task.family, task.condition)
+        version, backend = kit.checker_version, backend or next(iter(kit.backends), None)
         observation = read_observation(observed, task) if observed else None
         evidence = Evidence(
             task=task,
@@ -81,7 +102,7 @@ def judge(
             backend=backend,
         )
         try:
-            findings = check(evidence)
+            findings = kit.check(evidence)
         except Mismatch as mismatch:
             findings = Findings(attempted=not evidence.submission.is_empty())
             findings.fail("submission", "a readable submission", mismatch)
@@ -104,22 +125,11 @@ def verdict_of_failure(task: Task, error: Exception) -> Verdict:
     )
 
 
-def existing_folder(path: StrPath, role: str) -> Path:
-    """Refuse a mistyped path, which must not be booked as a solver that did nothing."""
-    if not os.path.isdir(path):
-        problem = "is not a folder" if os.path.exists(path) else "does not exist"
-        raise UsageError(f"the {role} folder {os.fspath(path)} {problem}")
-    return Path(path)
-
-
-def _is_run_of(task: Task, folder: Path) -> bool:
+def _record_in(folder: Path, task: Task) -> object:
     """A solver cannot dress its submission as a run, because it never learns the instance."""
-    if not os.path.isdir(folder / "submission"):
-        return False
-    try:
-        match Submission(folder).read_json(RECORD_FILE, most_bytes=1 << 30):
-            case {"task": {"instance": task.instance}}:
-                return True
-    except Mismatch:
-        pass
-    return False
+    if os.path.isfile(folder / RECORD_FILE):
+        with suppress(Mismatch):
+            match Submission(folder).read_json(RECORD_FILE, most_bytes=1 << 30):
+                case {"task": {"instance": task.instance}} as record:
+                    return record
+    return None

@@ -5,7 +5,7 @@ import json
 import shutil
 import tempfile
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import cache
@@ -14,10 +14,10 @@ from typing import Self
 
 from degenbench._copying import copy_submission
 from degenbench._errors import UsageError
-from degenbench._folders import StrPath, new_folder, remove_tree, scratch_folder
+from degenbench._folders import StrPath, new_folder, remove_tree, require_outside, scratch_folder
+from degenbench._knowledge import kit_for
 from degenbench._observation import public_names, write_observation
 from degenbench._protocol import Job, LiveWorld, Site
-from degenbench._registry import kit_of
 from degenbench._sandbox import sandboxed
 from degenbench._sandbox.settings import Ended, Launch, Sandbox
 from degenbench._submission import Submission
@@ -52,8 +52,8 @@ class World:
     def __enter__(self) -> Self:
         task = self._task
         task.require_intact()
-        start = None if task.condition == "knowledge" else kit_of(task.family).world
-        self.observed = _observed_folder(self._wanted_observed)
+        start = kit_for(task.family, task.condition).world
+        self.observed = _observed_folder(self._wanted_observed, task)
         write_observation(self.observed, task)
         with ExitStack() as stack:
             work = stack.enter_context(scratch_folder())
@@ -105,6 +105,7 @@ class World:
     def capture(self, folder: StrPath, *, force: bool = False) -> Path:
         """Turn the solver's output, and the state of a world it worked in, into a submission."""
         self._require_live()
+        require_outside(folder, self._task.path, self.output)
         with new_folder(folder, force=force, spare=[self._task.path]) as staging:
             capture_into(self, staging)
         return Path(folder)
@@ -120,22 +121,32 @@ def way_into(world: World) -> Callable[[Launch], Ended] | None:
     return world._require_live().exec
 
 
+def time_is_up_in(world: World) -> threading.Event:
+    """While it is set, the world's commands stop as at their time limit."""
+    return world._time_is_up
+
+
+def solver_variables(work: Path, endpoints: Mapping[str, str]) -> dict[str, str]:
+    """What tells a solver of its folders in `work`, and of the world's servers."""
+    variables = {
+        "DEGENBENCH_INPUT": str(work / "input"),
+        "DEGENBENCH_OUTPUT": str(work / "output"),
+        "DEGENBENCH_LOGS": str(work / "logs"),
+    }
+    if endpoints:
+        variables["DEGENBENCH_ENDPOINTS"] = json.dumps(dict(endpoints))
+    return variables
+
+
 def launch_in(
     world: World, argv: Sequence[StrPath], *, stdin: bytes = b"", seconds: float | None = None
 ) -> Launch:
     """A solver's command, with the world's folders, variables and limits."""
-    environment = {
-        "DEGENBENCH_INPUT": str(world.input),
-        "DEGENBENCH_OUTPUT": str(world.output),
-        "DEGENBENCH_LOGS": str(world.logs),
-    }
-    if world.endpoints:
-        environment["DEGENBENCH_ENDPOINTS"] = json.dumps(world.endpoints)
     return Launch(
         argv=argv,
         work=world.input.parent,
         sandbox=world._sandbox if seconds is None else replace(world._sandbox, seconds=seconds),
-        environment=environment,
+        environment=solver_variables(world.input.parent, world.endpoints),
         endpoints=tuple(world.endpoints.values()),
         hide=(world._task.path, world.observed),
         stdin=stdin,
@@ -163,9 +174,10 @@ def _copy_writable(source: Path, target: Path) -> None:
     target.chmod(0o755 if source.stat().st_mode & 0o100 else 0o644)
 
 
-def _observed_folder(wanted: StrPath | None) -> Path:
+def _observed_folder(wanted: StrPath | None, task: Task) -> Path:
     if wanted is None:
         return Path(tempfile.mkdtemp(prefix="observed-", dir=_folder_until_exit()))
+    require_outside(wanted, task.path)
     # Lines left by an earlier run could earn a pass, so the folder must be new or empty.
     with new_folder(wanted):
         return Path(wanted).resolve()

@@ -17,13 +17,14 @@ from inspect_ai.util import store
 
 from degenbench._adapters import prompts
 from degenbench._adapters.accounts import chosen, inspect_trajectory, sampling_in
-from degenbench._adapters.episode import COMMAND_SECONDS, Episode, Over
+from degenbench._adapters.episode import Episode, Over
 from degenbench._adapters.scores import summary_of
 from degenbench._adapters.store import DEFAULT_FOLDER, Store
 from degenbench._errors import UsageError
 from degenbench._folders import StrPath
 from degenbench._record import Record, Stop
-from degenbench._sandbox.settings import Sandbox
+from degenbench._sandbox.settings import COMMAND_SECONDS, Sandbox
+from degenbench._seeds import DEFAULT_SEEDS
 from degenbench._verdict import Verdict
 
 __all__ = ["bash", "oracle", "tasks", "verdict"]
@@ -37,7 +38,7 @@ _episodes: dict[str, Episode] = {}
 @task
 def tasks(
     families: str | Sequence[str] = "all",
-    seeds: str | Sequence[int] = "0:10",
+    seeds: str | Sequence[int] = DEFAULT_SEEDS,
     preset: str | None = None,
     set: Mapping[str, object] | None = None,
     variant: StrPath | None = None,

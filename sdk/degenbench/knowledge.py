@@ -1,18 +1,22 @@
 """Putting a `knowledge` task to a model, by chat or by the likelihood of each option."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from math import isnan
+from pathlib import Path
 
 from degenbench._errors import UsageError
-from degenbench._folders import StrPath, scratch_folder
+from degenbench._folders import StrPath
 from degenbench._knowledge import ANSWERS, Asked, questions_of
-from degenbench._record import Record, record
+from degenbench._record import Attempt, Record
+from degenbench._run import conduct
+from degenbench._sandbox.settings import Sandbox
 from degenbench._solver import SolverDescription, describe_solver
 from degenbench._stored import write_json
 from degenbench._task import Task, as_task
 from degenbench._trajectory import from_chat
 from degenbench._version import __version__
+from degenbench._world import World
 
 __all__ = ["by_chat", "by_likelihood"]
 
@@ -52,7 +56,7 @@ def by_likelihood(
     solver: SolverDescription = "unknown",
     force: bool = False,
 ) -> Record:
-    """Take the option that is likeliest for each of its bytes, and store the run.
+    """Take the option with the highest log-likelihood per byte, and store the run.
 
     `log_likelihoods` gets a context and its continuations, and gives the total for each. The model
     sees no letters, so it need not know how to take a test.
@@ -101,22 +105,15 @@ def _put(
         "harness": f"degenbench {__version__}",
     }
     described = describe_solver(solver, "unknown", **known)
-    exchanges = {question.id: ask(question) for question in questions_of(task)}
 
-    def messages() -> Iterator[dict[str, str]]:
-        for prompt, reply, _ in exchanges.values():
-            yield {"role": "user", "content": prompt}
-            yield {"role": "assistant", "content": reply}
+    def answer(world: World, attempt: Attempt, logs: Path) -> None:
+        answers, messages = {}, []
+        for question in questions_of(task):
+            prompt, reply, answers[question.id] = ask(question)
+            messages.append({"role": "user", "content": prompt})
+            messages.append({"role": "assistant", "content": reply})
+        write_json(world.output / ANSWERS, answers)
+        attempt.trajectory = from_chat("degenbench", __version__, messages)
+        attempt.stop = "finished"
 
-    steps = from_chat("degenbench", __version__, messages()).model_dump(exclude_unset=True)
-    with scratch_folder() as submission:
-        write_json(submission / ANSWERS, {name: each[2] for name, each in exchanges.items()})
-        return record(
-            task,
-            submission,
-            out=out,
-            solver=described,
-            stop="finished",
-            trajectory=steps,
-            force=force,
-        )
+    return conduct(task, out, Attempt(described), answer, sandbox=Sandbox(), force=force)

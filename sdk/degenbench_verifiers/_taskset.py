@@ -11,12 +11,14 @@ from verifiers.v1.utils.loaders import harness_class
 
 import degenbench
 from degenbench._adapters.accounts import verifiers_setup, verifiers_trajectory
-from degenbench._adapters.episode import COMMAND_SECONDS, Episode
+from degenbench._adapters.episode import Episode
 from degenbench._adapters.prompts import prompt_of
 from degenbench._adapters.scores import summary_of
 from degenbench._adapters.store import DEFAULT_FOLDER, Store
 from degenbench._folders import remove_tree, scratch_folder
 from degenbench._record import Stop
+from degenbench._sandbox.settings import COMMAND_SECONDS
+from degenbench._seeds import DEFAULT_SEEDS
 from degenbench_verifiers._harness import DegenbenchHarness
 from degenbench_verifiers._state import Rollout, Trace
 
@@ -52,7 +54,7 @@ class DegenbenchConfig(vf.TasksetConfig):
 
     families: list[str] = Field(default_factory=lambda: ["all"])
     """Names of families, or `all`."""
-    seeds: str = "0:10"
+    seeds: str = DEFAULT_SEEDS
     """A:B, with B excluded, or one seed."""
     preset: str | None = None
     set: dict[str, Any] = Field(default_factory=dict)

@@ -5,6 +5,7 @@ import json
 import os
 import socket
 import stat
+import tarfile
 import threading
 import time
 from contextlib import contextmanager
@@ -14,7 +15,7 @@ from types import SimpleNamespace
 import pytest
 
 import degenbench
-from degenbench import _generate, _verify
+from degenbench import _knowledge, _recipe
 from degenbench._harbor import bridge, evidence, sidecar, verifier
 from degenbench.kit import LiveWorld, listen, scratch_folder, serve_tcp, url_of
 from harnesses.harbor import shed
@@ -33,8 +34,7 @@ def shed_task(tmp_path_factory):
 @pytest.fixture
 def use_kit(monkeypatch):
     def use(kit):
-        for module in (sidecar, _verify):
-            monkeypatch.setattr(module, "kit_of", lambda family: kit)
+        monkeypatch.setattr(_knowledge, "kit_of", lambda family: kit)
 
     return use
 
@@ -44,7 +44,7 @@ def trial():
     """The containers' folders. They lie high up, because a socket's path must be short."""
     with scratch_folder() as root:
         names = ("workspace", "channel", "evidence", "logs", "run")
-        for name in (*names, "workspace/input", "workspace/output"):
+        for name in (*names, "workspace/input", "workspace/output", "workspace/logs"):
             (root / name).mkdir()
         yield SimpleNamespace(finish=root / "finish", **{name: root / name for name in names})
 
@@ -169,7 +169,7 @@ def test_half_closed_connection_waits_for_a_slow_reply(example_task, trial, use_
         with serve_tcp(listener := listen(site.host), answer):
             yield LiveWorld(endpoints={"echo": url_of("tcp", listener)})
 
-    use_kit(replace(_generate.known_kit("nntp"), world=world))
+    use_kit(replace(_recipe.known_kit("nntp"), world=world))
     with attending(example_task, trial):
         assert exchange(trial.channel / "0", b"hello") == b"hello"
 
@@ -191,7 +191,7 @@ def test_fault_of_ours_writes_no_reward(part, fault, outcome, example_task, tria
     def broken(argument):
         raise fault("the cause")
 
-    use_kit(replace(_generate.known_kit("nntp"), **{part: broken}))
+    use_kit(replace(_recipe.known_kit("nntp"), **{part: broken}))
     with attending(example_task, trial):
         assert (trial.channel / bridge.OFFER).exists() == (part == "check")
     assert graded(example_task, trial) == (outcome, None)
@@ -227,6 +227,12 @@ class TestInsideTheWorld:
         with attending(shed_task, trial):
             ended = bridge.run_in_world(command, b"\xff\n\0", trial.channel)
         assert ended == (7, b"\xff\n\0", b"Leave this note as it is.\n")
+
+    def test_what_it_logs_is_packed_with_the_run(self, shed_task, trial):
+        with attending(shed_task, trial):
+            bridge.run_in_world(["sh", "-c", 'touch "$DEGENBENCH_LOGS/draft"'], b"", trial.channel)
+        with tarfile.open(trial.evidence / evidence.RUN) as packed:
+            assert "logs/draft" in packed.getnames()
 
     def test_commands_cannot_read_the_truth(self, shed_task, trial):
         password = shed_task.private / "password"

@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import sys
+from contextlib import ExitStack
 
 import pytest
 
@@ -15,7 +16,8 @@ def test_the_whole_path(tmp_path):
     def call(*arguments):
         return cli_json(*arguments, cwd=tmp_path)
 
-    assert call("generate", "nntp", "--seed", 3, "--set", "parts=10", "--out", "task")[0] == 0
+    code, made = call("generate", "nntp", "--seed", 3, "--set", "parts=10", "--out", "task")
+    assert (code, made["format"]) == (0, 1)
     code, record = call("run", "task", "--out", "run", "--oracle", "--describe", "stage=base")
     assert (code, record["solver"]["name"], record["solver"]["stage"]) == (0, "oracle", "base")
     assert call("verify", "task", "run") == (0, record["verdict"])
@@ -90,6 +92,22 @@ def test_serve_records_an_outside_agent(example_task, tmp_path, ending):
         record = json.load(server.stdout)
     assert (server.returncode, record["verdict"]["outcome"]) == (0, "passed")
     assert not folders["output"].exists()
+
+
+def test_two_serves_at_once_choose_two_run_folders(example_task, tmp_path):
+    with ExitStack() as stack:
+        servers = []
+        for name in "ab":
+            command = command_line("serve", example_task.path, "--env-file", name)
+            server = subprocess.Popen(command, stdin=subprocess.PIPE, cwd=tmp_path)
+            servers.append(stack.enter_context(server))
+            wait_until((tmp_path / name).exists)
+    assert [server.returncode for server in servers] == [1, 1]
+    assert {path.parent.name for path in tmp_path.glob("*/record.json")} == {"run-1", "run-2"}
+
+
+def test_a_serve_that_cannot_start_leaves_no_run_folder(tmp_path):
+    assert (cli("serve", "absent", cwd=tmp_path).returncode, os.listdir(tmp_path)) == (2, [])
 
 
 def test_importing_the_package_loads_no_family_and_nothing_heavy():

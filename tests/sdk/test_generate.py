@@ -1,13 +1,10 @@
 import os
 import shutil
-from collections import Counter
-from pathlib import Path
 
 import pytest
 
 import degenbench
 from degenbench import UsageError
-from degenbench.kit import Stream, new_folder
 
 
 def generate(folder, **options):
@@ -16,20 +13,6 @@ def generate(folder, **options):
 
 def test_the_example_has_the_same_bytes_everywhere(example_task):
     assert example_task.digest == "bd0d3eb5dac39272a073592b56e232b7b2985b04a84fa499f63330632a6b5353"
-
-
-def test_forks_do_not_depend_on_earlier_draws():
-    used = Stream(b"secret")
-    used.bytes(9)
-    assert used.fork("a").bytes(9) == Stream(b"secret").fork("a").bytes(9)
-    assert used.fork("a").bytes(9) != used.fork("b").bytes(9)
-
-
-def test_shuffles_are_even():
-    stream = Stream(b"secret")
-    counts = Counter("".join(stream.shuffled("abc")) for _ in range(3000))
-    assert len(counts) == 6
-    assert all(420 < count < 580 for count in counts.values())
 
 
 def test_a_setting_beats_the_file_which_beats_the_preset(tmp_path):
@@ -45,7 +28,7 @@ def test_a_setting_beats_the_file_which_beats_the_preset(tmp_path):
     [
         ({"preset": "hrad"}, "did you mean 'hard'"),
         ({"set": {"part": 3}}, "did you mean 'parts'"),
-        ({"set": {"parts": [9, 3]}}, "parts: expected 0 <= low <= high"),
+        ({"set": {"parts": [9, 3]}}, "^parts: expected 0 <= low <= high"),
         ({"set": {"parts": 3}}, "each fault needs a part of its own"),
         ({"condition": "guide"}, "did you mean 'guided'"),
         ({"seed": -1}, "whole number"),
@@ -81,35 +64,6 @@ def test_force_spares_the_working_directory(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path / "task/here")
     with pytest.raises(UsageError, match="would delete"):
         generate(tmp_path, force=True)
-
-
-def test_an_interrupted_output_leaves_the_old_one(tmp_path):
-    def write():
-        with new_folder(tmp_path, force=True) as folder:
-            (folder / "new").touch()
-            raise KeyboardInterrupt
-
-    (tmp_path / "old").touch()
-    with pytest.raises(KeyboardInterrupt):
-        write()
-    assert os.listdir(tmp_path) == ["old"]
-
-
-def test_what_cannot_be_replaced_is_put_back(tmp_path, monkeypatch):
-    def rename(source, target, real=Path.rename):
-        if len(os.listdir(tmp_path)) == 2 and source.parent == tmp_path:
-            raise PermissionError(1, "Operation not permitted", str(source))
-        return real(source, target)
-
-    (tmp_path / "a").mkdir(0o555)
-    (tmp_path / "b").mkdir(0o555)
-    monkeypatch.setattr(Path, "rename", rename)
-    with pytest.raises(UsageError, match="cannot replace"), new_folder(tmp_path, force=True):
-        pass
-    assert {path.name: path.stat().st_mode & 0o777 for path in tmp_path.iterdir()} == {
-        "a": 0o555,
-        "b": 0o555,
-    }
 
 
 def test_a_later_format_asks_for_an_upgrade(example_task, tmp_path):

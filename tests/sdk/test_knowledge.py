@@ -61,3 +61,9 @@ def test_wrong_calls_are_refused(task, example_task, tmp_path):
         knowledge.by_likelihood(task, lambda context, endings: [0.0], out=tmp_path)
     with pytest.raises(degenbench.UsageError, match="condition='knowledge'"):
         knowledge.by_chat(example_task, str, out=tmp_path)
+
+
+def test_no_model_is_asked_for_a_run_that_cannot_be_stored(task, tmp_path):
+    (tmp_path / "mine").touch()
+    with pytest.raises(degenbench.UsageError, match="not empty"):
+        knowledge.by_chat(task, pytest.fail, out=tmp_path)

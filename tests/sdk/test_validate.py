@@ -87,6 +87,17 @@ def test_no_seeds_prove_nothing():
         degenbench.validate("nntp", seeds=range(5, 5))
 
 
+def test_too_many_seeds_are_refused():
+    with pytest.raises(degenbench.UsageError, match="100,000 seeds"):
+        degenbench.validate("nntp", seeds=range(100_001), preset="never reached")
+
+
+def test_families_may_be_listed_with_commas(third_party):
+    _, result = cli_json("validate", "sound,lax", "--seeds", "0", env=third_party)
+    assert {row["family"] for row in result["matrix"]} == {"sound", "lax"}
+    assert "did you mean 'lax'" in cli("validate", "sound,lux", env=third_party).stderr
+
+
 def test_a_clashing_name_is_an_error(tmp_path):
     register(tmp_path, "rival", {"degenbench.kits": {"nntp": "rival:KIT"}})
     result = cli("families", env={"PYTHONPATH": str(tmp_path)})

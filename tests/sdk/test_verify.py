@@ -85,3 +85,36 @@ def test_from_threads_and_an_event_loop_without_changing_the_process(example_tas
         verdicts = set(pool.map(lambda _: verify(example_task, example_run), range(64)))
     assert verdicts == {asyncio.run(inside_a_loop())}
     assert state() == before
+
+
+def test_a_run_whose_world_failed_is_not_booked_against_the_solver(
+    example_task, tmp_path, monkeypatch
+):
+    def refuse(world):
+        raise degenbench.Unavailable("no port is free")
+
+    monkeypatch.setattr(degenbench.World, "__enter__", refuse)
+    degenbench.run(example_task, out=tmp_path)
+    verdict = verify(example_task, tmp_path)
+    assert (verdict.outcome, verdict.reward) == ("unavailable", None)
+    assert "no port is free" in verdict.reason
+
+
+def test_a_run_may_lose_its_submission_only_if_that_was_empty(example_task, run_copy, tmp_path):
+    (tmp_path / "nothing").mkdir()
+    degenbench.record(example_task, tmp_path / "nothing", out=tmp_path / "idle")
+    for run in (tmp_path / "idle", run_copy):
+        shutil.rmtree(run / "submission")
+    assert verify(example_task, tmp_path / "idle").outcome == "not_attempted"
+    with pytest.raises(UsageError, match="submission does not exist"):
+        verify(example_task, run_copy)
+
+
+@pytest.mark.parametrize("given", [".", "submission"])
+def test_a_submission_that_we_may_not_read_is_a_wrong_call(
+    example_task, run_copy, monkeypatch, given
+):
+    # Root could read a folder of any mode.
+    monkeypatch.setattr(os, "access", lambda path, mode: path != run_copy / "submission")
+    with pytest.raises(UsageError, match="permission denied"):
+        verify(example_task, run_copy / given)

@@ -2,8 +2,10 @@ import asyncio
 import hashlib
 import json
 import os
+import shutil
 import socket
 import stat
+from functools import partial
 from urllib.parse import urlsplit
 
 import pytest
@@ -111,3 +113,32 @@ def test_a_stored_submission_keeps_what_a_checker_may_look_at(example_task, tmp_
     assert (stat.S_IMODE(tool.st_mode), tool.st_mtime, tool.st_nlink) == (0o750, 7, 2)
     assert os.readlink(stored / "link") == "/etc/passwd"
     assert sorted(record.digests) == ["submission/\\xff", "submission/tool", "submission/twin"]
+
+
+@pytest.mark.parametrize("place", ["private", "public/new"])
+def test_no_output_goes_into_the_task(example_task, example_run, tmp_path, place):
+    task = degenbench.load(shutil.copytree(example_task.path, tmp_path / "task"))
+    out = task.path / place
+    with task.serve() as world:
+        for write in (
+            partial(world.capture, out, force=True),
+            partial(degenbench.record, task, example_run / "submission", out=out, force=True),
+            partial(degenbench.run, task, out=out, force=True),
+            partial(degenbench.export_harbor, task, out=out, force=True),
+            task.serve(observed=out).__enter__,
+        ):
+            with pytest.raises(UsageError, match="must lie outside"):
+                write()
+    assert degenbench.diff(example_task.path, task.path).unchanged == 1
+
+
+def test_a_fault_in_taking_the_world_down_spares_the_work(example_task, tmp_path, monkeypatch):
+    def stumble(world, *exception, real=degenbench.World.__exit__):
+        real(world)
+        raise RuntimeError("a server hangs")
+
+    monkeypatch.setattr(degenbench.World, "__exit__", stumble)
+    record = degenbench.run(example_task, out=tmp_path)
+    assert (record.verdict.outcome, record.stop) == ("error", "finished")
+    assert "a server hangs" in record.verdict.reason
+    assert (tmp_path / "submission/station-archive.tar").exists()

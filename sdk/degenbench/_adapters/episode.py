@@ -15,18 +15,17 @@ from degenbench import _knowledge
 from degenbench._adapters.prompts import answers_in, command_report
 from degenbench._errors import DegenbenchError
 from degenbench._record import Attempt, Record, Stop
-from degenbench._run import _oracle_work, conduct
+from degenbench._run import conduct, oracle_work
 from degenbench._sandbox import best_level
 from degenbench._sandbox.settings import Sandbox
 from degenbench._solver import SolverDescription, describe_solver, this_environment
 from degenbench._task import Task
 from degenbench._trajectory import Trajectory
-from degenbench._world import World
+from degenbench._world import World, time_is_up_in
 
 R = TypeVar("R")
 Step = Callable[[World, Attempt, Path], R]
 
-COMMAND_SECONDS = 300.0
 _STOPPING_RULE = "the model stops calling its tool, or meets a limit"
 # By standard input, because an argument can hold neither NUL nor more than 128 KiB.
 _SHELL = ("bash", "-c", 'eval "$(cat)"')
@@ -91,7 +90,7 @@ class Episode:
 
         def run(world: World, attempt: Attempt, logs: Path) -> None:
             attempt.solver["name"] = "oracle"
-            _oracle_work(self.task, world, attempt, logs)
+            oracle_work(self.task, world, attempt, logs)
 
         with suppress(Over):
             await self._take(run)
@@ -149,7 +148,7 @@ class _Run:
                 self._is_open = False
                 self._steps.put((step, None))
                 if self._world:
-                    self._world._time_is_up.set()
+                    time_is_up_in(self._world).set()
 
     def abandon(self) -> None:
         """Return when the world is down."""
@@ -177,7 +176,7 @@ class _Run:
             if future is None:
                 # A world may run commands of its own while it captures.
                 with self._lock:
-                    world._time_is_up.clear()
+                    time_is_up_in(world).clear()
                 step(world, attempt, logs)
                 return
             if future.set_running_or_notify_cancel():

@@ -1,11 +1,12 @@
 """What a model is told, and how its answer to questions is read."""
 
 import re
-from importlib import resources
 
 from degenbench._knowledge import questions_of
+from degenbench._registry import kit_of
 from degenbench._sandbox.settings import Ended
 from degenbench._task import Task
+from degenbench._templates import fill_template, read_template
 
 TOOL_NAME = "bash"
 TOOL_ARGUMENT = "The command, or a script of several lines."
@@ -22,7 +23,9 @@ def tool_description() -> str:
 def prompt_of(task: Task) -> str:
     """A knowledge task has no tools, so its questions are in the prompt."""
     if task.condition != "knowledge":
-        return f"{task.instruction}\n{_text('closing.md')}"
+        calls = "calls-inside.md" if kit_of(task.family).solver_inside else "calls-apart.md"
+        closing = fill_template(__package__, "closing.md", {"calls": _text(calls).strip()})
+        return f"{task.instruction}\n{closing}"
     blocks = (f"## {each.id}\n\n{each.with_options()}" for each in questions_of(task))
     return "\n".join([_text("questions.md"), *blocks])
 
@@ -50,4 +53,4 @@ def _shorten(data: bytes) -> str:
 
 
 def _text(name: str) -> str:
-    return resources.files("degenbench._adapters").joinpath(name).read_text(encoding="utf-8")
+    return read_template(__package__, name)

@@ -5,15 +5,16 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from degenbench._cli.options import parse_seeds
 from degenbench._errors import DegenbenchError, UsageError
 from degenbench._findings import tidy
-from degenbench._folders import _UNFINISHED, StrPath, remove_tree
-from degenbench._generate import Recipe, build, make_recipes
+from degenbench._folders import StrPath, remove_tree, unfinished_in
+from degenbench._generate import build
+from degenbench._recipe import Recipe, make_recipes
 from degenbench._regrading.finding import load_once
 from degenbench._regrading.stored_run import Skip, StoredRun
 from degenbench._sandbox.settings import Sandbox
 from degenbench._sandbox.view import build_view
+from degenbench._seeds import chosen_seeds, parse_seeds
 from degenbench._task import TASK_FILE, Task
 from degenbench._task_set import family_names
 from degenbench._verdict import Verdict
@@ -81,7 +82,7 @@ class Store:
             (self.path / name).mkdir(0o700, parents=True, exist_ok=True)
 
     def _make(self, recipe: Recipe, seed: int) -> Task:
-        staging = self.path / "tasks" / f"{_UNFINISHED}{os.urandom(6).hex()}"
+        staging = unfinished_in(self.path / "tasks")
         try:
             task = build(recipe, seed, staging)
             if twin := self._twin_of(task):
@@ -94,8 +95,7 @@ class Store:
                 if not (target / TASK_FILE).exists():
                     raise
         finally:
-            if staging.exists():
-                remove_tree(staging)
+            remove_tree(staging)
         return self.task(task.id, task.digest)
 
     def _twin_of(self, task: Task) -> Task | None:
@@ -118,7 +118,6 @@ def _seeds(seeds: str | Iterable[int]) -> Sequence[int]:
             f"seeds is A:B or a list, not the number {seeds}; YAML reads a bare 10:20 as the "
             """number 620, so quote it: -T 'seeds="10:20"'"""
         )
-    chosen = parse_seeds(seeds) if isinstance(seeds, str) else list(dict.fromkeys(seeds))
-    if not chosen:
-        raise UsageError("there are no seeds; in A:B, B is excluded")
-    return chosen
+    given = parse_seeds(seeds) if isinstance(seeds, str) else seeds
+    # Tasks are made on demand, so a range may be of any length.
+    return given if isinstance(given, range) and given else chosen_seeds(given)

@@ -17,13 +17,18 @@ from degenbench._audit.trials import Change, changes, sample
 from degenbench._copying import copy_submission
 from degenbench._errors import UsageError
 from degenbench._findings import Mismatch, tidy
-from degenbench._folders import StrPath, new_folder, scratch_folder
+from degenbench._folders import (
+    StrPath,
+    existing_folder,
+    new_folder,
+    require_outside,
+    scratch_folder,
+)
 from degenbench._sandbox import best_level
 from degenbench._sandbox.program import arguments_of
 from degenbench._sandbox.settings import Sandbox
 from degenbench._stored import write_json
 from degenbench._submission import Submission
-from degenbench._verify import existing_folder
 
 SECONDS = 60
 
@@ -99,8 +104,7 @@ def _kept_in(out: StrPath | None, answer: Path, force: bool) -> Iterator[tuple[P
     """The folder to fill, and its later name. One that we chose goes away if it stays empty."""
     final = Path(tempfile.mkdtemp(prefix="degenbench-audit-") if out is None else out).resolve()
     try:
-        if final.is_relative_to(answer):
-            raise UsageError(f"{final} lies within the answer; choose another folder with --out")
+        require_outside(final, answer)
         with new_folder(final, force=force, spare=[answer]) as staging:
             yield staging, final
     finally:

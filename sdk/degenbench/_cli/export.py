@@ -14,14 +14,15 @@ from degenbench._cli.options import (
     KeyFile,
     Preset,
     Scheduler,
+    Seeds,
     Settings,
     VariantFile,
     choose_jobs,
     parse_pairs,
-    parse_seeds,
 )
 from degenbench._cli.output import Output
 from degenbench._cli.progress import progress_bar
+from degenbench._seeds import parse_seeds
 
 
 def harbor(
@@ -30,9 +31,7 @@ def harbor(
     ],
     *,
     out: Annotated[Path, Option(metavar="DIR", help="The folder to write.")],
-    seeds: Annotated[
-        str | None, Option(metavar="A:B", help="B is excluded.", show_default="0:10")
-    ] = None,
+    seeds: Seeds = None,
     base_image: Annotated[
         str | None,
         Option(metavar="IMAGE", help="What the containers build on.", show_default="Debian 12"),

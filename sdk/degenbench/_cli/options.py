@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from degenbench._errors import UsageError
+from degenbench._seeds import DEFAULT_SEEDS
 
 _MAKING = "Making tasks"
 _WORKERS = "Workers"
@@ -28,6 +29,9 @@ VariantFile = Annotated[
 ConditionName = Annotated[
     str,
     Option(metavar="NAME", help="independent, guided, knowledge, or all.", rich_help_panel=_MAKING),
+]
+Seeds = Annotated[
+    str | None, Option(metavar="A:B", help="B is excluded.", show_default=DEFAULT_SEEDS)
 ]
 KeyFile = Annotated[
     Path | None, Option(metavar="FILE", help="Key for a held-out set.", rich_help_panel=_MAKING)
@@ -82,13 +86,6 @@ def parse_pairs(pairs: list[str] | None) -> dict[str, Any]:
             value = text
         parsed[key.strip()] = value if isinstance(value, int | float | str | list | dict) else text
     return parsed
-
-
-def parse_seeds(text: str) -> range:
-    """Read `A:B`, with B excluded, or one seed."""
-    if not (match := re.fullmatch(r"([0-9]{1,100})(?::([0-9]{1,100}))?", text.strip())):
-        raise UsageError(f"--seeds takes A:B, such as 0:200, or one seed; not {text!r}")
-    return range(int(match[1]), int(match[2] or int(match[1]) + 1))
 
 
 def parse_size(text: str) -> int:

@@ -1,6 +1,5 @@
 """The `serve` command: a world for a solver that we do not start."""
 
-import json
 import os
 import select
 import shlex
@@ -8,8 +7,9 @@ import signal
 import stat
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 from typing import Annotated
 
@@ -20,15 +20,15 @@ from degenbench._cli.options import Details, Force, SolverName, TaskFolder
 from degenbench._cli.output import Output
 from degenbench._cli.solving import described_by, output_of
 from degenbench._errors import UsageError
-from degenbench._folders import scratch_folder
+from degenbench._folders import scratch_folder, write_files
 from degenbench._harbor import bridge
 from degenbench._in_world import lent_terminal, take_commands
 from degenbench._record import Attempt
 from degenbench._run import conduct
 from degenbench._sandbox.settings import Sandbox
 from degenbench._solver import describe_solver
-from degenbench._stored import write_json
-from degenbench._world import World, launch_in, way_into
+from degenbench._stored import to_json
+from degenbench._world import World, launch_in, solver_variables, time_is_up_in, way_into
 
 _A_YEAR = 365 * 86_400
 
@@ -52,21 +52,13 @@ def serve(
     """Keep the world up for a person or an outside agent; then capture, verify and record."""
     if env_file and (not env_file.parent.is_dir() or (env_file.exists() and not force)):
         raise UsageError(f"cannot write {env_file}: its folder is missing, or it needs --force")
-    out = out or next(
-        path for n in range(1, sys.maxsize) if not (path := Path(f"run-{n}")).exists()
-    )
 
     def wait_for_solver(world: World, attempt: Attempt, logs: Path) -> None:
         attempt.configuration = {"sandbox": "none"}
         with ExitStack() as stack, suppress(KeyboardInterrupt):
             # A shell starts background jobs with SIGINT ignored, and here it means "I am done".
             signal.signal(signal.SIGINT, signal.default_int_handler)
-            variables = {
-                "DEGENBENCH_INPUT": str(world.input),
-                "DEGENBENCH_OUTPUT": str(world.output),
-                "DEGENBENCH_LOGS": str(world.logs),
-                "DEGENBENCH_ENDPOINTS": json.dumps(world.endpoints),
-            }
+            variables = solver_variables(world.input.parent, world.endpoints)
             if way_in := way_into(world):
                 variables["DEGENBENCH_IN_WORLD"] = str(stack.enter_context(_in_world(world)))
             has_shell = bool(way_in) and _has_the_terminal()
@@ -82,16 +74,31 @@ def serve(
                 _wait_for_enter()
 
     attempt = Attempt(describe_solver(described_by(solver, details), "outside"))
-    stored = conduct(
-        degenbench.load(task),
-        out,
-        attempt,
-        wait_for_solver,
-        sandbox=Sandbox(),
-        host=host,
-        force=force,
-    )
-    return output_of(stored, out)
+    with nullcontext(out) if out else _next_run_folder() as folder:
+        stored = conduct(
+            degenbench.load(task),
+            folder,
+            attempt,
+            wait_for_solver,
+            sandbox=Sandbox(),
+            host=host,
+            force=force,
+        )
+    return output_of(stored, folder)
+
+
+@contextmanager
+def _next_run_folder() -> Iterator[Path]:
+    """Made at once, so that no other `serve` takes the name. It goes away if it stays empty."""
+    for number in count(1):
+        with suppress(FileExistsError):
+            (folder := Path(f"run-{number}")).mkdir()
+            break
+    try:
+        yield folder
+    finally:
+        with suppress(OSError):
+            folder.rmdir()
 
 
 @contextmanager
@@ -106,7 +113,7 @@ def _in_world(world: World) -> Iterator[Path]:
         with take_commands(
             folder / bridge.COMMANDS,
             lambda argv, stdin: world.exec(argv, stdin=stdin),
-            world._time_is_up,
+            time_is_up_in(world),
         ):
             yield program
 
@@ -118,8 +125,7 @@ def _announce(variables: dict[str, str], env_file: Path | None, has_shell: bool)
     ending = "This is a shell there; leave it" if has_shell else "Press Enter or Ctrl-C"
     print(*lines, f"# The world is up. {ending} to finish.", sep="\n", file=sys.stderr)
     if env_file:
-        write_json(unfinished := env_file.with_name(f".{env_file.name}.{os.getpid()}"), variables)
-        unfinished.replace(env_file)
+        write_files({env_file: to_json(variables)})
 
 
 def _has_the_terminal() -> bool:

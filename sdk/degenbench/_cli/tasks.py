@@ -14,15 +14,16 @@ from degenbench._cli.options import (
     Preset,
     SandboxLevel,
     Scheduler,
+    Seeds,
     Settings,
     VariantFile,
     choose_jobs,
     parse_pairs,
-    parse_seeds,
 )
 from degenbench._cli.output import Output
 from degenbench._cli.progress import progress_bar
 from degenbench._cli.validation_text import validation_text
+from degenbench._seeds import parse_seeds
 
 
 def generate(
@@ -52,7 +53,7 @@ def generate(
     if seed is not None and not any(each == "all" or "," in each for each in (family, condition)):
         task = degenbench.generate(family, seed=seed, **options)
         return Output(
-            _described(task, out),
+            {"format": 1, **_described(task, out)},
             f"{task.family} task {task.id} ({task.preset}, {task.condition}) is in {out}\n"
             f"A solver gets only {out / 'public'}",
         )
@@ -65,8 +66,9 @@ def generate(
             progress=advance,
             **options,
         )
+    described = [_described(task, out / task.path.name) for task in tasks]
     return Output(
-        {"path": str(out), "tasks": [_described(task, out / task.path.name) for task in tasks]},
+        {"format": 1, "path": str(out), "tasks": described},
         f"{len(tasks):,} tasks are in {out}\nA solver gets only the folder public of its task",
     )
 
@@ -78,12 +80,11 @@ def _described(task: "degenbench.Task", path: Path) -> dict[str, object]:
 
 def validate(
     target: Annotated[
-        str, Argument(metavar="FAMILY_OR_TASK", help="A family, `all`, or a task folder.")
+        str,
+        Argument(metavar="FAMILY_OR_TASK", help="Families with commas, `all`, or a task folder."),
     ],
     *,
-    seeds: Annotated[
-        str | None, Option(metavar="A:B", help="B is excluded.", show_default="0:10")
-    ] = None,
+    seeds: Seeds = None,
     preset: Preset = None,
     settings: Settings = None,
     variant: VariantFile = None,

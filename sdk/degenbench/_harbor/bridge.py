@@ -94,7 +94,8 @@ def _in_world(arguments: list[str], channel: Path) -> int:
 async def _stand_by() -> None:
     """Lay out the solver's folders, and listen here at the very addresses that the world has."""
     shutil.copytree(PUBLIC, WORKSPACE / "input", copy_function=shutil.copy, dirs_exist_ok=True)
-    (WORKSPACE / "output").mkdir(exist_ok=True)
+    for name in ("output", "logs"):
+        (WORKSPACE / name).mkdir(exist_ok=True)
     while not (CHANNEL / OFFER).exists():
         await asyncio.sleep(0.05)
     offer = json.loads((CHANNEL / OFFER).read_bytes())

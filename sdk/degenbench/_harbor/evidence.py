@@ -13,23 +13,25 @@ TASK = Path("/task")
 FOLDER = Path("/evidence")
 
 RUN = "run.tar"
-"""Holds `submission/` and `observed/`."""
+"""Holds `submission/`, `observed/` and `logs/`."""
 FAILURE = "failure.json"
 """In place of the run: the verdict that says why the sidecar has none."""
+
+_GRADED = ("observed", "submission")
 
 
 def pack(run: Path, folder: Path) -> None:
     """Store a run in `folder`, with its modes, times, links and holes."""
     unfinished = folder / f".{RUN}"
     options = ["--format=posix", "--sparse", "--numeric-owner"]
-    _tar("--create", *options, "--file", unfinished, "--directory", run, "observed", "submission")
+    _tar("--create", *options, "--file", unfinished, "--directory", run, *_GRADED, "logs")
     unfinished.replace(folder / RUN)
 
 
 def unpack(folder: Path, run: Path) -> None:
-    """Bring back what `pack` stored."""
+    """Bring back what `pack` stored, but for the solver's logs."""
     options = ["--same-permissions", "--no-same-owner", "--delay-directory-restore"]
-    _tar("--extract", *options, "--file", folder / RUN, "--directory", run)
+    _tar("--extract", *options, "--file", folder / RUN, "--directory", run, *_GRADED)
 
 
 def _tar(*arguments: str | Path) -> None:

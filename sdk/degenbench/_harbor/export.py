@@ -1,23 +1,23 @@
 """`export_harbor`: from families and seeds, or from stored tasks, to a task set."""
 
-import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
+from itertools import product
 from pathlib import Path
 
 from degenbench._errors import Unavailable, UsageError
-from degenbench._folders import StrPath, new_folder, remove_tree
-from degenbench._generate import Recipe, make_recipes
+from degenbench._folders import StrPath, new_folder, remove_tree, require_outside
 from degenbench._harbor.runtime import PYTHON, write_runtime
 from degenbench._harbor.task_folder import ORGANISATION, Order, export_task, fill
+from degenbench._knowledge import kit_for
 from degenbench._pool import map_in_chunks
-from degenbench._registry import KITS, ORACLES, kit_of, registered
-from degenbench._task import Task, as_task
-from degenbench._task_set import chosen_seeds, give_up
-from degenbench._validation.sweep import DEFAULT_SEEDS
-from degenbench._variant import unknown
+from degenbench._recipe import Recipe, make_recipes
+from degenbench._registry import KITS, ORACLES, registered
+from degenbench._seeds import chosen_seeds
+from degenbench._task import Task
+from degenbench._task_set import Target, families_and_tasks, give_up
 from degenbench._version import __version__
 from degenbench.formats._hashing import hash_files
 
@@ -29,7 +29,6 @@ _DEFAULT_IMAGE = (
 )
 _IMAGE = re.compile(r"[A-Za-z0-9][A-Za-z0-9._:/@-]*")
 
-Target = str | Task | os.PathLike[str]
 Source = tuple[Recipe, int] | Task
 
 
@@ -61,16 +60,18 @@ def export_harbor(
     image = _DEFAULT_IMAGE if base_image is None else base_image
     if not _IMAGE.fullmatch(image):
         raise UsageError(f"{image!r} is not the name of an image, such as debian:bookworm-slim")
-    families, stored = _sort_out(targets)
+    if not targets:
+        raise UsageError("name a family, `all`, or task folders to export")
+    families, stored = families_and_tasks(targets)
     has_options = seeds is not None or preset or set or variant or key or condition != "independent"
     if stored and (families or has_options):
         raise UsageError(
             "stored tasks are exported as they are, without families, seeds or variants"
         )
     recipes = make_recipes(families, preset, set, variant, condition, key)
-    chosen = chosen_seeds(DEFAULT_SEEDS if seeds is None else seeds)
-    sources: list[Source] = [*stored, *((recipe, seed) for recipe in recipes for seed in chosen)]
+    sources: list[Source] = [*_each_once(stored), *product(recipes, chosen_seeds(seeds))]
     files = [file for recipe in recipes for file in recipe.sources]
+    require_outside(out, *(task.path for task in stored))
 
     digests: dict[str, str] = {}
     with new_folder(out, force=force, spare=[*files, *(task.path for task in stored)]) as folder:
@@ -87,23 +88,12 @@ def export_harbor(
     return digests
 
 
-def _sort_out(targets: Sequence[Target]) -> tuple[list[str], list[Task]]:
-    """The families and the stored tasks. A name that could be either is a family."""
-    if not targets:
-        raise UsageError("name a family, `all`, or task folders to export")
-    names = list(registered(KITS))
-    families: list[str] = []
-    stored: dict[str, Task] = {}
-    for target in targets:
-        if isinstance(target, str) and target in (*names, "all"):
-            families += names if target == "all" else [target]
-        elif isinstance(target, str) and not os.path.exists(target):
-            raise unknown("family or task folder", target, [*names, "all"])
-        else:
-            task = as_task(target)
-            if (first := stored.setdefault(task.id, task)).digest != task.digest:
-                raise UsageError(f"{first.path} and {task.path} differ but have one id; choose one")
-    return list(dict.fromkeys(families)), list(stored.values())
+def _each_once(tasks: Iterable[Task]) -> list[Task]:
+    by_id: dict[str, Task] = {}
+    for task in tasks:
+        if (first := by_id.setdefault(task.id, task)).digest != task.digest:
+            raise UsageError(f"{first.path} and {task.path} differ but have one id; choose one")
+    return list(by_id.values())
 
 
 def _orders(
@@ -116,7 +106,7 @@ def _orders(
     for source in sources:
         origin = source if isinstance(source, Task) else source[0]
         family = origin.family
-        extras = () if origin.condition == "knowledge" else tuple(kit_of(family).extras)
+        extras = tuple(kit_for(family, origin.condition).extras)
         if family not in owners:
             found = (group[family].dist for group in points if family in group)
             owners[family] = frozenset({"degenbench", *(each.name for each in found if each)})

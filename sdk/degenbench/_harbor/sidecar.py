@@ -1,7 +1,6 @@
 """The container beside the agent's: it holds the world up, watches, and packs the run."""
 
 import asyncio
-import json
 import signal
 import threading
 from collections.abc import Sequence
@@ -11,21 +10,19 @@ from pathlib import Path
 
 from degenbench._copying import copy_submission
 from degenbench._errors import DegenbenchError, Unavailable
-from degenbench._folders import scratch_folder
+from degenbench._folders import scratch_folder, write_files
 from degenbench._harbor import bridge, evidence
 from degenbench._in_world import Exec, take_commands
+from degenbench._knowledge import kit_for
 from degenbench._observation import write_observation
 from degenbench._protocol import LiveWorld, Site
-from degenbench._registry import kit_of
 from degenbench._sandbox.relay import addresses
-from degenbench._sandbox.settings import Ended, Launch, Sandbox
-from degenbench._stored import write_json
+from degenbench._sandbox.settings import COMMAND_SECONDS, Ended, Launch, Sandbox
+from degenbench._stored import to_json, write_json
 from degenbench._submission import Submission
 from degenbench._task import Task, load
 from degenbench._verify import verdict_of_failure
-
-COMMAND_SECONDS = 300
-"""Commands run one at a time, so one that hangs must not use up all of the agent's time."""
+from degenbench._world import solver_variables
 
 # The collect hook in task.toml makes the first file, and waits for the second.
 _FINISH = Path("/run/finish")
@@ -44,15 +41,15 @@ def attend(task: Task, *, workspace: Path, channel: Path, out: Path, finish: Pat
 
 def _watch(task: Task, workspace: Path, channel: Path, run: Path, finish: Path) -> None:
     task.require_intact()
-    kit = None if task.condition == "knowledge" else kit_of(task.family)
+    kit = kit_for(task.family, task.condition)
     observed, submission = run / "observed", run / "submission"
     observed.mkdir()
     with ExitStack() as stack:
         site = Site(
             task=task, host="127.0.0.1", observed=observed, work=workspace, sandbox=Sandbox()
         )
-        live = stack.enter_context(kit.world(site)) if kit and kit.world else LiveWorld()
-        if kit and kit.solver_inside != bool(live.exec):
+        live = stack.enter_context(kit.world(site)) if kit.world else LiveWorld()
+        if kit.solver_inside != bool(live.exec):
             raise DegenbenchError("a kit sets solver_inside if, and only if, its world has exec")
         with ExitStack() as attending:
             time_is_up = threading.Event()
@@ -62,6 +59,7 @@ def _watch(task: Task, workspace: Path, channel: Path, run: Path, finish: Path) 
                 )
             asyncio.run(_relay(live, channel, finish))
         write_observation(observed, task, workspace)
+        copy_submission(Submission(workspace, below="logs"), run / "logs")
         copy_submission(Submission(workspace, below="output"), submission)
         if live.capture:
             live.capture(submission)
@@ -72,19 +70,13 @@ def _way_in(
 ) -> Exec | None:
     if (run := live.exec) is None:
         return None
-    environment = {
-        "DEGENBENCH_INPUT": str(workspace / "input"),
-        "DEGENBENCH_OUTPUT": str(workspace / "output"),
-    }
-    if live.endpoints:
-        environment["DEGENBENCH_ENDPOINTS"] = json.dumps(dict(live.endpoints))
 
     def execute(argv: Sequence[str], stdin: bytes) -> Ended:
         launch = Launch(
             argv=argv,
             work=workspace,
             sandbox=Sandbox(seconds=COMMAND_SECONDS),
-            environment=environment,
+            environment=solver_variables(workspace, live.endpoints),
             endpoints=tuple(live.endpoints.values()),
             hide=hide,
             stdin=stdin,
@@ -108,9 +100,8 @@ async def _relay(live: LiveWorld, channel: Path, finish: Path) -> None:
             server = await asyncio.start_unix_server(handle, channel / str(index))
             stack.callback(server.close)
             (channel / str(index)).chmod(0o666)
-        unfinished = channel / f".{bridge.OFFER}"
-        write_json(unfinished, {"endpoints": dict(live.endpoints), "addresses": places})
-        unfinished.replace(channel / bridge.OFFER)
+        offer = {"endpoints": dict(live.endpoints), "addresses": places}
+        write_files({channel / bridge.OFFER: to_json(offer)})
         while not finish.exists():
             await asyncio.sleep(0.1)
 

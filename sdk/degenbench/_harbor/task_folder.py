@@ -1,28 +1,27 @@
 """Writing one task in Harbor's layout."""
 
-import hashlib
 import json
 import os
 import re
 import shutil
 from collections.abc import Iterable
 from dataclasses import dataclass
-from importlib import resources
 from pathlib import Path
 
-from degenbench import _knowledge
 from degenbench._errors import UsageError
 from degenbench._folders import remove_tree, scratch_folder
-from degenbench._generate import Recipe, build
+from degenbench._generate import build
 from degenbench._harbor import bridge
 from degenbench._harbor.packing import write_tar
 from degenbench._harbor.runtime import PYTHON
-from degenbench._harbor.sidecar import COMMAND_SECONDS
+from degenbench._knowledge import ANSWERS, copy_key, kit_for
 from degenbench._observation import public_names
+from degenbench._recipe import Recipe
 from degenbench._registry import ORACLES, kit_of, oracle_of, registered
-from degenbench._sandbox.settings import Sandbox
-from degenbench._task import TASK_FILE, Task, load
+from degenbench._sandbox.settings import COMMAND_SECONDS, Sandbox
+from degenbench._task import TASK_FILE, Task, digest_of_files, load
 from degenbench._task_set import folder_name
+from degenbench._templates import fill_template
 from degenbench._version import __version__
 from degenbench.formats._hashing import hash_files
 
@@ -68,16 +67,14 @@ def export_task(order: Order) -> tuple[str, str]:
         if not _NAME.fullmatch(name):
             raise UsageError(f"{name!r} cannot name a Harbor task: use letters, digits, - and _")
         folder = order.out / name
-        if folder.exists():
-            remove_tree(folder)
+        remove_tree(folder)
         _write(task, folder, order)
     return name, _digest(folder, order.runtime_sha256)
 
 
 def fill(template: str, /, **blanks: str) -> str:
     """The text of a file in `templates/`, with each `{{name}}` replaced."""
-    text = resources.files(__package__).joinpath("templates", template).read_text(encoding="utf-8")
-    return re.sub(r"\{\{(\w+)\}\}", lambda blank: blanks[blank[1]], text)
+    return fill_template(__package__, f"templates/{template}", blanks)
 
 
 def _write(task: Task, folder: Path, order: Order) -> None:
@@ -114,8 +111,8 @@ def _write(task: Task, folder: Path, order: Order) -> None:
 
     solution = folder / "solution"
     if task.condition == "knowledge":
-        _write_text(solution / "solve.sh", fill("copy-key.sh", answers=_knowledge.ANSWERS))
-        _knowledge.copy_key(task, solution)
+        _write_text(solution / "solve.sh", fill("copy-key.sh", answers=ANSWERS))
+        copy_key(task, solution)
     elif task.family in registered(ORACLES):
         _write_text(solution / "solve.sh", fill("solve.sh", python=PYTHON, family=task.family))
         _share(order.runtime, solution / _RUNTIME)
@@ -141,11 +138,10 @@ def _installation(packages: Iterable[str]) -> str:
 
 def _configuration(task: Task, name: str, traits: Traits, network: bool) -> str:
     """No value here tells the seed. JSON spells these strings and lists as TOML does."""
-    kit = kit_of(task.family)
     values = {
         "name": f"{ORGANISATION}/{name}",
         "version": __version__,
-        "description": kit.summary,
+        "description": kit_of(task.family).summary,
         "family": task.family,
         "preset": task.preset,
         "condition": task.condition,
@@ -153,7 +149,7 @@ def _configuration(task: Task, name: str, traits: Traits, network: bool) -> str:
         "instance": task.instance,
         "task_digest": task.digest,
         "keyed": task.key_id is not None,
-        "outputs": [_knowledge.ANSWERS] if task.condition == "knowledge" else list(kit.outputs),
+        "outputs": list(kit_for(task.family, task.condition).outputs),
         "privileged": traits.needs_namespaces,
         "seconds": Sandbox.seconds,
         "network_mode": "public" if network else "no-network",
@@ -185,5 +181,4 @@ def _digest(folder: Path, runtime_sha256: str) -> str:
     names = [path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()]
     own = [name for name in names if not name.endswith(_RUNTIME)]
     digests = dict(zip(own, hash_files([folder / name for name in own]), strict=True))
-    listing = "".join(f"{name}\0{digests.get(name, runtime_sha256)}\n" for name in sorted(names))
-    return f"sha256:{hashlib.sha256(listing.encode()).hexdigest()}"
+    return f"sha256:{digest_of_files(dict.fromkeys(names, runtime_sha256) | digests)}"

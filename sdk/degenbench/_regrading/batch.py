@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from degenbench._errors import DegenbenchError, TaskError, UsageError
 from degenbench._findings import Mismatch, tidy
-from degenbench._folders import StrPath
+from degenbench._folders import StrPath, existing_folder
 from degenbench._pool import map_in_chunks
 from degenbench._regrading.finding import (
     Paths,
@@ -24,7 +24,7 @@ from degenbench._regrading.stored_run import Skip, StoredRun, checker_version
 from degenbench._sandbox.settings import Sandbox
 from degenbench._submission import Submission
 from degenbench._verdict import Verdict
-from degenbench._verify import existing_folder, verify
+from degenbench._verify import verify
 
 Item = StrPath | tuple[StrPath, StrPath] | tuple[StrPath, StrPath, StrPath | None]
 

@@ -9,9 +9,14 @@ from functools import lru_cache
 
 from degenbench._errors import DegenbenchError, TaskError, UsageError
 from degenbench._findings import some
-from degenbench._folders import _UNFINISHED, StrPath
+from degenbench._folders import (
+    RECORD_FILE,
+    StrPath,
+    existing_folder,
+    is_unfinished,
+    looks_like_a_run,
+)
 from degenbench._task import TASK_FILE, Task, load
-from degenbench._verify import RECORD_FILE, existing_folder
 
 Paths = StrPath | Iterable[StrPath]
 
@@ -45,8 +50,7 @@ def search(folders: list[str]) -> Found:
         except OSError as error:
             raise UsageError(f"cannot search {shown}: {error.strerror}") from error
         inner = {name for name, entry in entries.items() if _is_folder(entry)}
-        # Git and object stores drop the empty submission of a solver that did nothing.
-        if RECORD_FILE in entries and ("submission" in inner or inner <= {"observed", "logs"}):
+        if looks_like_a_run(entries, inner):
             found.runs.setdefault(real, shown)
         elif TASK_FILE in entries and "private" in inner:
             found.tasks.append(real)
@@ -60,7 +64,7 @@ def search(folders: list[str]) -> Found:
 
 
 def _is_folder(entry: os.DirEntry[str]) -> bool:
-    if entry.name.startswith(_UNFINISHED) or entry.name in (".git", "lost+found"):
+    if is_unfinished(entry.name) or entry.name in (".git", "lost+found"):
         return False
     return os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
 

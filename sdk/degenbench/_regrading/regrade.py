@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from degenbench._findings import tidy
+from degenbench._folders import RECORD_FILE
 from degenbench._pool import map_in_chunks
 from degenbench._regrading.finding import Paths, find_runs
 from degenbench._regrading.journal import Line, key_of, open_journal
@@ -14,7 +15,6 @@ from degenbench._regrading.replacement import Replacement, put_in_place, replace
 from degenbench._regrading.result import Change, Grade, Regrading, SkipKind, Skipped
 from degenbench._regrading.stored_run import Skip, StoredRun, checker_version
 from degenbench._sandbox.settings import Sandbox
-from degenbench._verify import RECORD_FILE
 
 _JOURNAL_FILE = ".degenbench-regrade.jsonl"
 

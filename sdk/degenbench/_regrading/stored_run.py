@@ -1,19 +1,16 @@
 """Checking one stored run again. It only reads, so a worker may do it twice."""
 
 import json
-import os
-from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import ValidationError
 
-from degenbench import _knowledge
 from degenbench._errors import DegenbenchError
 from degenbench._findings import some, tidy
-from degenbench._folders import scratch_folder
-from degenbench._record import Record, _digests
-from degenbench._registry import kit_of
+from degenbench._folders import RECORD_FILE
+from degenbench._knowledge import kit_for
+from degenbench._record import Record, digests_of_run
 from degenbench._regrading.finding import intact_task
 from degenbench._regrading.result import SkipKind
 from degenbench._sandbox.settings import Sandbox
@@ -21,7 +18,7 @@ from degenbench._stored import first_complaint
 from degenbench._submission import decode_text
 from degenbench._task import Task
 from degenbench._verdict import Verdict
-from degenbench._verify import RECORD_FILE, judge
+from degenbench._verify import NO_WORK, judge_run
 
 
 class Skip(Exception):
@@ -80,18 +77,10 @@ class StoredRun:
     def check(self, task: Task, sandbox: Sandbox, *, outputs_only: bool = False) -> Verdict:
         """Waive what the first verification waived."""
         if self.record.timings.verify_seconds is None:
-            # Its empty submission would be booked against a solver that never had a chance.
-            raise Skip("never_ran", f"the solver never ran: {self.record.verdict.reason}")
+            raise Skip("never_ran", f"{NO_WORK}: {self.record.verdict.reason}")
         self.require_intact()
-        submission = self.folder / "submission"
-        with nullcontext(submission) if os.path.isdir(submission) else scratch_folder() as folder:
-            return judge(
-                task,
-                folder,
-                self.folder / "observed",
-                outputs_only=outputs_only or bool(self.record.verdict.waived),
-                sandbox=sandbox,
-            )
+        outputs_only = outputs_only or bool(self.record.verdict.waived)
+        return judge_run(task, self.folder, outputs_only=outputs_only, sandbox=sandbox)
 
     def require_intact(self) -> None:
         """A file that was lost or altered in storage is not the solver's mistake."""
@@ -102,7 +91,7 @@ class StoredRun:
                     for pair in digests.items()
                     if pair[0].startswith(("submission/", "observed/"))
                 }
-                for digests in (_digests(self.folder), self.record.digests)
+                for digests in (digests_of_run(self.folder), self.record.digests)
             )
         except (OSError, DegenbenchError) as error:
             raise Skip("damaged", f"cannot read the run: {error}") from error
@@ -113,7 +102,6 @@ class StoredRun:
 def checker_version(family: str, condition: str) -> int | None:
     """The version that would check such a task now, or None if none could."""
     try:
-        is_quiz = condition == "knowledge"
-        return _knowledge.CHECKER_VERSION if is_quiz else kit_of(family).checker_version
+        return kit_for(family, condition).checker_version
     except DegenbenchError:
         return None

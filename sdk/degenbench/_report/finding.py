@@ -7,19 +7,17 @@ from functools import partial
 
 from degenbench._errors import UsageError
 from degenbench._findings import some, tidy
-from degenbench._folders import _UNFINISHED
+from degenbench._folders import RECORD_FILE, is_unfinished, looks_like_a_run
 from degenbench._report.readers.harbor import read_job, read_trial
 from degenbench._report.readers.runs import read_run
 from degenbench._report.readers.verifiers import read_traces
 from degenbench._report.trial import Trial, unreadable
 from degenbench._task import TASK_FILE
-from degenbench._verify import RECORD_FILE
 
 Source = Callable[[], Iterable[Trial]]
 
 _KINDS = "run, Harbor job, verifiers traces.jsonl or Inspect log"
 _INSPECT_LOG = re.compile(r".*\.eval|\d{4}-\d\d-\d\dT.*\.json")
-_RUN_FOLDERS = {"submission", "observed", "logs"}
 
 
 def read_trials(
@@ -98,9 +96,9 @@ def _list(folder: str) -> tuple[set[str], set[str], set[str]]:
 def _as_one_source(
     folder: str, real: str, inner: set[str], files: set[str], seen: set[str]
 ) -> Source | None:
-    if RECORD_FILE in files and ("submission" in inner or inner <= _RUN_FOLDERS):
+    if looks_like_a_run(files, inner):
         return lambda: [read_run(folder)]
-    is_staged = os.path.basename(folder).startswith(_UNFINISHED)
+    is_staged = is_unfinished(os.path.basename(folder))
     if "observed" in inner and (is_staged or "submission" in inner):
         cause = f"it has no {RECORD_FILE}"
         return lambda: [Trial(name=tidy(folder), ending="unfinished", cause=cause)]

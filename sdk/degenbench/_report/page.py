@@ -3,15 +3,14 @@
 import base64
 import hashlib
 import json
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
-from importlib import resources
 
 from degenbench._report.plot import as_svg
 from degenbench._report.result import Report
 from degenbench._report.tables import cell_names, preamble, tables
 from degenbench._report.trial import Trial, explain
+from degenbench._templates import fill_template, read_template
 from degenbench._trajectory import Trajectory, text_of
 
 _LONGEST_TEXT = 20_000
@@ -36,7 +35,7 @@ def as_page(report: Report, trials: Sequence[Trial]) -> str:
         ],
     }
     data = f'{{"summary": {json.dumps(summary)}, "runs": [{",".join(runs)}]}}'
-    script = _template("page.js")
+    script = read_template(__package__, "page.js")
     blanks = {
         "visibility": report.visibility,
         "profile": as_svg(report) if report.profile else "",
@@ -44,11 +43,7 @@ def as_page(report: Report, trials: Sequence[Trial]) -> str:
         "script": script,
         "script_digest": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     }
-    return re.sub(r"\{\{(\w+)\}\}", lambda blank: blanks[blank[1]], _template("page.html"))
-
-
-def _template(name: str) -> str:
-    return resources.files(__package__).joinpath(name).read_text(encoding="utf-8")
+    return fill_template(__package__, "page.html", blanks)
 
 
 def _parts(report: Report, number: int) -> list[int]:

@@ -9,8 +9,8 @@ from contextlib import ExitStack, suppress
 
 from degenbench._sandbox import steward
 from degenbench._sandbox.session import memory_file
-from degenbench._sandbox.settings import Ended, Launch, Level
-from degenbench._sandbox.watchdog import KEPT_PER_STREAM, POLL_SECONDS, Limit
+from degenbench._sandbox.settings import Ended, Launch, Level, Limit
+from degenbench._sandbox.watchdog import KEPT_PER_STREAM, POLL_SECONDS
 
 _SECONDS_TO_DIE = 30
 # More than a pipe holds, so that one read takes all that a command left in it.

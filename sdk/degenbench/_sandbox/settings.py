@@ -11,6 +11,10 @@ from degenbench._errors import UsageError
 
 Level = Literal["namespaces", "landlock", "none"]
 Role = Literal["user", "root", "network_admin"]
+Limit = Literal["seconds", "memory", "output"]
+
+COMMAND_SECONDS = 300
+"""An agent's commands run one at a time, so one that hangs must not use up all of its time."""
 
 _LEVELS = ("auto", "namespaces", "landlock", "none")
 
@@ -91,6 +95,6 @@ class Ended:
     returncode: int
     stdout: bytes
     stderr: bytes
-    exceeded: Literal["seconds", "memory", "output"] | None
+    exceeded: Limit | None
     """The limit at which it was stopped, if any."""
     level: Level

@@ -8,12 +8,9 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
 
 from degenbench._sandbox.launcher import descendants
-from degenbench._sandbox.settings import Sandbox
-
-Limit = Literal["seconds", "memory", "output"]
+from degenbench._sandbox.settings import Limit, Sandbox
 
 KEPT_PER_STREAM = 16 << 20
 POLL_SECONDS = 0.1

@@ -8,13 +8,12 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from degenbench import _knowledge
 from degenbench._copying import copy_submission
 from degenbench._errors import Unavailable
 from degenbench._folders import remove_tree
+from degenbench._knowledge import kit_for
 from degenbench._mutations import Mutation, harmless, junk, wrong
 from degenbench._protocol import Job, Trial
-from degenbench._registry import kit_of
 from degenbench._run import oracle_for
 from degenbench._sandbox.settings import Sandbox
 from degenbench._submission import Submission
@@ -75,8 +74,7 @@ def prove(task: Task, scratch: Path, other_answer: Path | None, sandbox: Sandbox
     proof = Proof(
         task.family, task.condition, seed, hashlib.sha256(ascii(files).encode()).hexdigest()
     )
-    is_quiz = task.condition == "knowledge"
-    finder = LeakFinder(seed, {} if is_quiz else kit_of(task.family).secrets(task))
+    finder = LeakFinder(seed, kit_for(task.family, task.condition).secrets(task))
     for leak in finder.in_folder(task.public):
         proof.complain("leak", None, leak)
 
@@ -118,15 +116,10 @@ def _trials(task: Task, right: Path, other: Path | None) -> Iterator[tuple[Trial
     yield "wrong", Trial("input_copied", solve=copy_input)
     if other:
         yield "wrong", Trial("another_seed", change=partial(_swap_in, other))
-    if task.condition == "knowledge":
-        outputs = [_knowledge.ANSWERS]
-        yield "wrong", Trial("one_letter", caught_by="answers", solve=_knowledge.guess_one_letter)
-    else:
-        kit = kit_of(task.family)
-        outputs = list(kit.outputs)
-        for trial in kit.trials(task):
-            yield ("wrong" if trial.caught_by else "equivalent"), trial
-    for output in outputs:
+    kit = kit_for(task.family, task.condition)
+    for trial in kit.trials(task):
+        yield ("wrong" if trial.caught_by else "equivalent"), trial
+    for output in kit.outputs:
         for name, mutate in harmless.same_json(right / output):
             yield "equivalent", Trial(f"{output}:{name}", change=partial(_at, output, mutate))
         spoilers = (junk.junk, junk.odd_files, wrong.wrong_values)

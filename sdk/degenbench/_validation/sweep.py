@@ -9,24 +9,24 @@ from pathlib import Path
 
 from degenbench._errors import UsageError
 from degenbench._folders import StrPath, require_free, scratch_folder, write_files
-from degenbench._generate import Recipe, build, make_recipe, make_recipes
+from degenbench._generate import build
+from degenbench._knowledge import kit_for
 from degenbench._pool import map_in_chunks
-from degenbench._registry import KITS, kit_of, registered
+from degenbench._recipe import Recipe, make_recipe, make_recipes
 from degenbench._run import oracle_for
 from degenbench._sandbox.settings import Sandbox
-from degenbench._task import SEED_FILE, SeedFile, Task, as_task
+from degenbench._seeds import chosen_seeds
+from degenbench._task import SEED_FILE, SeedFile, Task
+from degenbench._task_set import Target, families_and_tasks
 from degenbench._validation.junit import as_junit, is_ours
 from degenbench._validation.proof import Proof, prove, solve_into
 from degenbench._validation.result import Validation
 from degenbench._validation.tally import CommandFor, Tally, add_up
-from degenbench._variant import unknown
 from degenbench._variant_file import as_toml
-
-DEFAULT_SEEDS = range(10)
 
 
 def validate(
-    target: str | Task | os.PathLike[str],
+    target: Target,
     *,
     seeds: Iterable[int] | None = None,
     preset: str | None = None,
@@ -41,35 +41,30 @@ def validate(
     scheduler: str | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Validation:
-    """Prove a family over `seeds`, every family (`"all"`), or one stored task.
+    """Prove families (names with commas, or `"all"`) over `seeds`, or one stored task.
 
     The options that make tasks are those of `generate`. The seeds are spread over `jobs`
     processes, or the workers of a Dask `scheduler`. `progress` gets (done, total).
     `junit` is an XML file to write; without `force` it replaces only an earlier one.
     """
     sandbox = sandbox or Sandbox()
-    names, options = list(registered(KITS)), _options(preset, set, variant, key, sandbox)
+    options = _options(preset, set, variant, key, sandbox)
     spread = partial(map_in_chunks, jobs=jobs, scheduler=scheduler)
     if junit is not None:
         require_free([Path(junit)], force or is_ours(Path(junit)))
-    if isinstance(target, str) and target in (*names, "all"):
-        chosen = list(dict.fromkeys(DEFAULT_SEEDS if seeds is None else seeds))
-        if not chosen:
-            raise UsageError("there are no seeds to validate; in A:B, B is excluded")
-        families = names if target == "all" else [target]
+    families, tasks = families_and_tasks([target])
+    if families:
+        chosen = chosen_seeds(seeds)
         recipes = make_recipes(families, preset, set, variant, condition, key)
         cases = ((recipe, seed) for recipe in recipes for seed in chosen)
         with closing(spread(partial(_prove_seed, sandbox), cases, lost=_lost_seed)) as proofs:
             total = len(recipes) * len(chosen)
             validation = _add_up(proofs, total, partial(_command, options), progress)
-    elif isinstance(target, str) and not os.path.exists(target):
-        raise unknown("family or task folder", target, [*names, "all"])
     elif seeds is not None or preset or set or variant or key or condition != "independent":
         raise UsageError("a stored task is validated as it is; seeds and variants need a family")
     else:
-        stored = as_task(target)
-        command = shlex.join(["degenbench", "validate", os.fspath(stored), *options])
-        with closing(spread(partial(_prove_stored, sandbox), [stored], lost=_lost_task)) as proofs:
+        command = shlex.join(["degenbench", "validate", os.fspath(tasks[0]), *options])
+        with closing(spread(partial(_prove_stored, sandbox), tasks, lost=_lost_task)) as proofs:
             validation = _add_up(proofs, 1, lambda *_: command, progress)
     if junit is not None:
         write_files({Path(junit): as_junit(validation)})
@@ -118,7 +113,7 @@ def _lost_task(task: Task, error: Exception) -> Proof:
 
 def _other_answer(recipe: Recipe, seed: int, folder: Path, sandbox: Sandbox) -> Path | None:
     """The oracle's answer to the next seed, unless that may rightly pass."""
-    if recipe.condition == "knowledge" or recipe.material or kit_of(recipe.family).answers_transfer:
+    if recipe.material or kit_for(recipe.family, recipe.condition).answers_transfer:
         return None
     task = build(recipe, seed + 1, folder / "task")
     solve_into(task, oracle_for(task).solve, folder / "oracle", sandbox)

@@ -13,8 +13,8 @@ import pytest
 
 import degenbench
 from degenbench._errors import UsageError
-from degenbench._generate import known_kit, make_recipe
 from degenbench._protocol import Question
+from degenbench._recipe import known_kit, make_recipe
 from degenbench._stream import Stream
 from degenbench._task import SEED_FILE, Task
 from degenbench._variant_file import starter
