@@ -12,18 +12,15 @@ bool db_system_error(db_error *error, int errnum) {
     return false;
 }
 
-bool db_append(db_array *array, const void *data, size_t size, db_error *error) {
-    if (size == 0) return true;
-    if (size > array->capacity - array->size) {
-        if (size > SIZE_MAX / 2 - array->size) return db_system_error(error, ENOMEM);
-        size_t capacity = (array->size + size) * 3 / 2 + 256;
-        void *grown = realloc(array->data, capacity);
-        if (!grown) return db_system_error(error, ENOMEM);
-        array->data = grown;
-        array->capacity = capacity;
-    }
-    memcpy((uint8_t *)array->data + array->size, data, size);
-    array->size += size;
+bool db_grow(db_array *array, size_t size, db_error *error) {
+    if (size > SIZE_MAX / 2 - array->size) return db_system_error(error, ENOMEM);
+    /* Small arrays move whenever they grow; large ones are remapped. */
+    size_t needed = array->size + size;
+    size_t capacity = (needed < 1 << 20 ? needed * 4 : needed * 3 / 2) + 256;
+    void *grown = realloc(array->data, capacity);
+    if (!grown) return db_system_error(error, ENOMEM);
+    array->data = grown;
+    array->capacity = capacity;
     return true;
 }
 

@@ -28,8 +28,23 @@ typedef struct {
     size_t size, capacity;
 } db_array;
 
-bool db_append(db_array *array, const void *data, size_t size, db_error *error);
+/* Makes room for `size` more bytes. */
+bool db_grow(db_array *array, size_t size, db_error *error);
 void db_array_free(db_array *array);
+
+/* Adds `size` bytes, at least one, for the caller to fill. NULL on failure. */
+static inline void *db_push(db_array *array, size_t size, db_error *error) {
+    if (size > array->capacity - array->size && !db_grow(array, size, error)) return NULL;
+    array->size += size;
+    return (uint8_t *)array->data + array->size - size;
+}
+
+static inline bool db_append(db_array *array, const void *data, size_t size, db_error *error) {
+    if (size == 0) return true;
+    void *end = db_push(array, size, error);
+    if (end) memcpy(end, data, size);
+    return end;
+}
 
 /* Decimal digits and nothing else. */
 bool db_decimal(const uint8_t *text, size_t size, int64_t *value);

@@ -12,6 +12,8 @@ enum {
     LANE_BUFFER = 32 << 10,
     /* Room for the padding; the odd number of cache lines keeps lanes out of each other's sets. */
     LANE_STRIDE = LANE_BUFFER + 192,
+    /* Copying this much with its padding costs less than a second turn in the lanes. */
+    SHORT_MESSAGE = 1024,
     MOST_THREADS = 64,
     BYTES_WORTH_A_THREAD = 1 << 20,
 };
@@ -21,8 +23,6 @@ typedef struct {
     uint64_t loaded, into_extent;
     size_t extent;
     bool padded;
-    const uint8_t *data;
-    size_t blocks;
     uint8_t *buffer;
 } lane;
 
@@ -36,6 +36,9 @@ typedef struct {
     db_error error;
     int active;
     lane lanes[DB_LANES];
+    /* What each lane has yet to hash of its last refill, in the form that the kernels take. */
+    const uint8_t *data[DB_LANES];
+    int32_t blocks[DB_LANES];
     uint32_t states[8][DB_LANES];
 } worker;
 
@@ -63,13 +66,19 @@ static bool gather(worker *w, lane *l, size_t size, bool is_large) {
 }
 
 /* Gives a lane the next blocks of its message; the last ones include the padding. */
-static bool refill(worker *w, lane *l) {
+static bool refill(worker *w, int index) {
+    lane *l = &w->lanes[index];
     const db_message *message = &w->messages[l->message];
+    if (message->is_padded) {
+        l->padded = true;
+        w->data[index] = message->memory, w->blocks[index] = db_sha256_blocks(message->size);
+        return true;
+    }
     uint64_t left = message->size - l->loaded;
-    /* Copying a short message with its padding costs less than a second turn in the lanes. */
-    if (message->memory && left > 1024) {
-        l->data = message->memory + l->loaded, l->blocks = left / 64;
-        l->loaded += l->blocks * 64;
+    if (message->memory && left > SHORT_MESSAGE) {
+        w->data[index] = message->memory + l->loaded;
+        w->blocks[index] = DB_MIN(left / 64, INT32_MAX);
+        l->loaded += (uint64_t)w->blocks[index] * 64;
         return true;
     }
     size_t size = DB_MIN(left, LANE_BUFFER);
@@ -84,65 +93,70 @@ static bool refill(worker *w, lane *l) {
     l->loaded += size;
     l->padded = size == left;
     if (l->padded) size += db_sha256_pad(l->buffer + size, message->size);
-    l->data = l->buffer, l->blocks = size / 64;
+    w->data[index] = l->buffer, w->blocks[index] = size / 64;
     return true;
 }
 
-static bool start_next(worker *w) {
-    lane *l = &w->lanes[w->active];
+static bool start_next(worker *w, int index) {
+    lane *l = &w->lanes[index];
     *l = (lane){
         .message = w->next, .extent = w->messages[w->next].first_extent, .buffer = l->buffer};
     w->next++;
-    set_state(w, w->active++, db_sha256_start);
-    return refill(w, l);
+    set_state(w, index, db_sha256_start);
+    return refill(w, index);
 }
 
-/* The last active lane takes the place of the finished one. */
-static void retire(worker *w, int index) {
+/* A lane that has finished takes the next message, or else the work of the last active lane. */
+static bool finish(worker *w, int index) {
     uint32_t state[8];
-    lane finished = w->lanes[index];
     get_state(w, index, state);
-    db_sha256_digest(state, w->digests[w->messages[finished.message].row]);
-    get_state(w, --w->active, state);
+    db_sha256_digest(state, w->digests[w->messages[w->lanes[index].message].row]);
+    if (w->next < w->end) return start_next(w, index);
+    int last = --w->active;
+    get_state(w, last, state);
     set_state(w, index, state);
-    w->lanes[index] = w->lanes[w->active];
-    w->lanes[w->active] = finished;
+    w->lanes[index] = w->lanes[last];
+    w->data[index] = w->data[last], w->blocks[index] = w->blocks[last];
+    return true;
 }
 
-/* Hashes the first lanes until one of them runs dry, and returns how many took part. */
-static int compress(worker *w) {
+/* Hashes the first lanes until one runs dry, and returns a bit for each that did. */
+static uint32_t compress(worker *w) {
     const db_kernels *k = w->hasher->kernels;
     bool wide = k->sha256_wide && w->active >= k->fewest_wide_lanes;
     int used = wide ? w->active : k->sha256_pair && w->active >= 2 ? 2 : 1;
-    size_t blocks = SIZE_MAX;
-    const uint8_t *data[DB_LANES];
-    for (int i = 0; i < used; i++) blocks = DB_MIN(blocks, w->lanes[i].blocks);
-    /* Idle lanes hash the first one's data, to no effect. */
-    for (int i = 0; i < DB_LANES; i++) data[i] = w->lanes[i < used ? i : 0].data;
+    int32_t blocks = INT32_MAX;
+    for (int i = 0; i < used; i++) blocks = DB_MIN(blocks, w->blocks[i]);
     if (wide) {
-        k->sha256_wide(w->states, data, blocks);
+        /* Idle lanes hash the first one's data, to no effect. */
+        for (int i = used; i < DB_LANES; i++) w->data[i] = w->data[0];
+        k->sha256_wide(w->states, w->data, blocks);
     } else {
         uint32_t states[2][8];
         for (int i = 0; i < used; i++) get_state(w, i, states[i]);
-        if (used == 2) k->sha256_pair(states, data, blocks);
-        else k->sha256(states[0], data[0], blocks);
+        if (used == 2) k->sha256_pair(states, w->data, blocks);
+        else k->sha256(states[0], w->data[0], blocks);
         for (int i = 0; i < used; i++) set_state(w, i, states[i]);
     }
-    for (int i = 0; i < used; i++) w->lanes[i].data += blocks * 64, w->lanes[i].blocks -= blocks;
-    return used;
+    uint32_t dry = 0;
+    for (int i = 0; i < used; i++) {
+        w->data[i] += (size_t)blocks * 64;
+        dry |= (uint32_t)((w->blocks[i] -= blocks) == 0) << i;
+    }
+    return dry;
 }
 
-static bool hash_all(worker *w, int width) {
-    while (w->active || w->next < w->end) {
-        while (w->active < width && w->next < w->end)
-            if (!start_next(w)) return false;
-        for (int i = compress(w) - 1; i >= 0; i--) {
-            if (w->lanes[i].blocks) continue;
-            if (w->lanes[i].padded) retire(w, i);
-            else if (!refill(w, &w->lanes[i])) return false;
+static void hash_all(worker *w, int width) {
+    for (; w->active < width; w->active++)
+        if (!start_next(w, w->active)) return;
+    while (w->active) {
+        /* From the last lane down, as finishing may move the last one. */
+        for (uint32_t dry = compress(w); dry;) {
+            int index = 31 - __builtin_clz(dry);
+            dry ^= 1u << index;
+            if (!(w->lanes[index].padded ? finish(w, index) : refill(w, index))) return;
         }
     }
-    return true;
 }
 
 static void *work(void *argument) {

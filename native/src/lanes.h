@@ -17,7 +17,8 @@ typedef struct {
     const db_source *file;
     uint64_t size;
     size_t first_extent;
-    size_t row; /* which of the digests is its own */
+    size_t row;     /* which of the digests is its own */
+    bool is_padded; /* `memory` goes on with SHA-256's padding */
 } db_message;
 
 typedef struct {

@@ -17,8 +17,11 @@ typedef struct {
     const db_hasher *hasher;
     db_listing *listing;
     db_reader reader; /* for the parser */
-    db_array in_window, messages, extents;
-    db_message open;
+    db_array in_window, sorted, messages, extents;
+    struct {
+        uint64_t size;
+        size_t first_extent;
+    } open; /* the message being described */
 } db_batch;
 
 void db_batch_init(db_batch *batch, const db_hasher *hasher, db_listing *listing, db_error *error);

@@ -18,3 +18,6 @@ void db_sha256_final(db_sha256 *hash, const db_kernels *kernels, uint8_t digest[
 /* Writes the padding of a message of `size` bytes at its `end`; returns its length, 72 at most. */
 size_t db_sha256_pad(uint8_t *end, uint64_t size);
 void db_sha256_digest(const uint32_t state[8], uint8_t digest[32]);
+
+/* How many blocks a message of `size` bytes takes with its padding. */
+static inline uint64_t db_sha256_blocks(uint64_t size) { return (size + 72) / 64; }

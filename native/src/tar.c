@@ -26,7 +26,7 @@ typedef struct {
     db_listing *listing;
     db_error *error;
     uint64_t at, size, holes_left;
-    uint8_t header[BLOCK];
+    const uint8_t *header;         /* in the window, so good only until the next read */
     uint64_t header_at, member_at; /* member_at is that of the member's first extended header */
     db_tar_extras extras, global;
 } walk;
@@ -35,27 +35,33 @@ static bool fail(walk *w, const char *cause) { return db_malformed(w->error, cau
 
 static bool truncated(walk *w, const char *cause) { return db_malformed(w->error, cause, w->size); }
 
-static bool read_block(walk *w, uint8_t block[BLOCK]) {
+static bool next_block(walk *w, const uint8_t **block) {
+    size_t available;
     if (w->size - w->at < BLOCK) return truncated(w, "truncated inside a header");
+    *block = db_view(&w->batch.reader, w->at, BLOCK, &available);
     w->at += BLOCK;
-    return db_read(&w->batch.reader, w->at - BLOCK, block, BLOCK);
+    return available;
 }
 
+static uint64_t whole_blocks(uint64_t size) { return (size + BLOCK - 1) / BLOCK * BLOCK; }
+
 static bool skip_data(walk *w, uint64_t size) {
-    uint64_t padded = (size + BLOCK - 1) / BLOCK * BLOCK;
+    uint64_t padded = whole_blocks(size);
     if (padded > w->size - w->at) return truncated(w, "truncated inside a member");
     w->at += padded;
     return true;
 }
 
 static bool checksum_holds(const uint8_t *header) {
-    /* Old systems summed signed bytes. */
-    uint32_t sum = 8 * ' ', high = 0;
-    for (int i = 0; i < BLOCK; i++) sum += header[i];
+    /* The sum of half a block fits 16 bits, of which a vector holds twice as many. */
+    uint16_t front = 0, back = 0;
+    for (int i = 0; i < BLOCK / 2; i++) front += header[i], back += header[BLOCK / 2 + i];
+    uint32_t sum = front + back + 8 * ' ', high = 0;
     for (int i = CHECKSUM; i < CHECKSUM + 8; i++) sum -= header[i];
     int64_t stated;
     if (header[CHECKSUM] & 0x80 || !db_tar_number(header + CHECKSUM, 8, &stated)) return false;
     if (stated == sum) return true;
+    /* Old systems summed signed bytes. */
     for (int i = 0; i < BLOCK; i++) high += (i < CHECKSUM || i >= CHECKSUM + 8) && header[i] > 127;
     return stated == (int64_t)sum - 256 * high;
 }
@@ -83,11 +89,10 @@ static bool read_extended_header(walk *w, uint8_t type, uint64_t size) {
 
 /* Old GNU form: four entries in the header, then blocks of 21 for as long as a flag is set. */
 static bool read_gnu_map(walk *w) {
-    uint8_t block[BLOCK];
     const uint8_t *entries = w->header + GNU_MAP;
     w->extras.is_sparse = true;
     w->extras.has_real_size = db_tar_number(w->header + GNU_REAL_SIZE, 12, &w->extras.real_size);
-    for (int count = 4;; count = 21, entries = block) {
+    for (int count = 4;; count = 21) {
         for (int i = 0; i < count && entries[24 * i + 12]; i++) {
             int64_t pair[2];
             if (!db_tar_number(entries + 24 * i, 12, &pair[0]) ||
@@ -96,7 +101,7 @@ static bool read_gnu_map(walk *w) {
             if (!db_append(&w->extras.map, pair, sizeof pair, w->error)) return false;
         }
         if (!entries[24 * count]) return true;
-        if (!read_block(w, block)) return false;
+        if (!next_block(w, &entries)) return false;
     }
 }
 
@@ -114,7 +119,7 @@ static bool read_map_in_data(walk *w, uint64_t *start, uint64_t end) {
         if (got == 0) wanted += 2 * (uint64_t)number;
         else if (!db_append(&w->extras.map, &number, sizeof number, w->error)) return false;
     }
-    *start = (at + BLOCK - 1) / BLOCK * BLOCK;
+    *start = whole_blocks(at);
     return *start <= end || fail(w, "bad sparse map");
 }
 
@@ -144,8 +149,9 @@ static bool add_sparse_contents(walk *w, uint64_t start, uint64_t end) {
 }
 
 static bool add_field(walk *w, int field, size_t size) {
-    const char *text = (const char *)w->header + field;
-    return db_append(&w->listing->names, text, strnlen(text, size), w->error);
+    /* Not strnlen: knowing its bound, gcc copies with an instruction that is slow to start. */
+    const uint8_t *text = w->header + field, *end = memchr(text, 0, size);
+    return db_append(&w->listing->names, text, end ? (size_t)(end - text) : size, w->error);
 }
 
 static bool add_path(walk *w) {
@@ -182,27 +188,35 @@ static bool add_member(walk *w, uint8_t type, uint64_t size) {
     const db_tar_extras *x = &w->extras;
     /* POSIX reads any unknown type as a regular file. 'D' is GNU's folder with a listing. */
     bool has_no_data = type >= '1' && type <= '6';
-    db_tar_row row = {.offset = w->member_at, .kind = has_no_data ? type - '0' : DB_FILE};
-    if (type == 'D') row.kind = DB_FOLDER;
+    db_tar_row *row = db_push(&w->listing->rows, sizeof *row, w->error);
+    if (!row) return false;
+    *row = (db_tar_row){.offset = w->member_at, .kind = has_no_data ? type - '0' : DB_FILE};
+    if (type == 'D') row->kind = DB_FOLDER;
     int64_t mode;
     if (!db_tar_number(w->header + MODE, 8, &mode) ||
-        !db_tar_number(w->header + MTIME, 12, &row.mtime))
+        !db_tar_number(w->header + MTIME, 12, &row->mtime))
         return fail(w, "bad number in a header");
-    row.mode = mode & 07777;
-    if (x->has_mtime || w->global.has_mtime) row.mtime = x->has_mtime ? x->mtime : w->global.mtime;
+    row->mode = mode & 07777;
+    if (x->has_mtime || w->global.has_mtime) row->mtime = x->has_mtime ? x->mtime : w->global.mtime;
     if (x->has_size) size = x->size;
-    if (!add_names(w, &row) || (type == 'S' && !read_gnu_map(w))) return false;
+    if (!add_names(w, row) || (type == 'S' && !read_gnu_map(w))) return false;
 
     uint64_t start = w->at;
     if (!has_no_data && !skip_data(w, size)) return false;
-    row.has_contents = row.kind == DB_FILE;
-    if (row.has_contents && !(x->is_sparse ? add_sparse_contents(w, start, start + size)
-                                           : db_batch_extend(&w->batch, start, size)))
+    row->has_contents = row->kind == DB_FILE;
+    if (row->has_contents && !(x->is_sparse ? add_sparse_contents(w, start, start + size)
+                                            : db_batch_extend(&w->batch, start, size)))
         return false;
-    row.size = w->batch.open.size;
-    db_tar_extras_free(&w->extras);
-    return db_append(&w->listing->rows, &row, sizeof row, w->error) &&
-           db_batch_end_message(&w->batch);
+    row->size = w->batch.open.size;
+    bool has_extras = w->member_at != w->header_at || type == 'S';
+    if (has_extras) db_tar_extras_free(&w->extras);
+    return db_batch_end_message(&w->batch);
+}
+
+static void prefetch_next_header(const walk *w, uint64_t size) {
+    uint64_t at = w->at + whole_blocks(size);
+    const uint8_t *next = at + BLOCK <= w->size ? db_peek(&w->batch.reader, at, BLOCK) : NULL;
+    for (int i = 0; next && i < BLOCK; i += 64) __builtin_prefetch(next + i);
 }
 
 static bool take_header(walk *w) {
@@ -211,6 +225,7 @@ static bool take_header(walk *w) {
     if (!checksum_holds(w->header)) return fail(w, "bad header checksum");
     if (!db_tar_number(w->header + SIZE, 12, &size) || size < 0)
         return fail(w, "bad number in a header");
+    prefetch_next_header(w, size);
     if (type == 'M') return fail(w, "member continued from another volume");
     if (type == 'x' || type == 'X' || type == 'L' || type == 'K')
         return read_extended_header(w, type, size);
@@ -261,7 +276,7 @@ bool db_scan_tar(const db_hasher *hasher, db_tar_options options, db_listing *li
     for (bool goes_on = true; goes_on;) {
         w.header_at = w.at;
         if (w.at == w.size) goes_on = truncated(&w, "truncated: the end marker is missing");
-        else if (!read_block(&w, w.header)) goes_on = false;
+        else if (!next_block(&w, &w.header)) goes_on = false;
         else if (leading_zeros(w.header, BLOCK) < BLOCK) goes_on = take_header(&w);
         else goes_on = take_end_marker(&w, options.concatenated) && w.at < w.size;
     }

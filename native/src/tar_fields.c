@@ -15,8 +15,10 @@ bool db_tar_number(const uint8_t *field, size_t size, int64_t *value) {
     if (field[0] & 0x80) return base_256(field, size, value);
     size_t at = 0;
     while (at < size && field[at] == ' ') at++;
-    for (*value = 0; at < size && field[at] >= '0' && field[at] <= '7'; at++)
-        *value = *value * 8 + (field[at] - '0');
+    int64_t number = 0;
+    for (; at < size && field[at] >= '0' && field[at] <= '7'; at++)
+        number = number * 8 + (field[at] - '0');
+    *value = number;
     while (at < size && field[at] == ' ') at++;
     return at == size || field[at] == 0;
 }

@@ -49,10 +49,11 @@ def test_on_aarch64(tmp_path, expected):
 
 
 @pytest.mark.skipif(not IS_X86, reason="the kernels are for x86-64")
-def test_with_avx512_emulated(tmp_path, expected):
+@pytest.mark.parametrize("is_amd", [0, 1])
+def test_with_avx512_emulated(tmp_path, expected, is_amd):
     require(Path("/usr/include/simde").is_dir(), "SIMDe: sudo apt-get install libsimde-dev")
     flags = ["-mavx2", "-mpclmul", "-Wno-psabi", "-D__builtin_cpu_supports(feature)=1"]
-    flags.append(f"-I{targets.FOLDER}/emulated")
+    flags += [f"-D__builtin_cpu_is(maker)={is_amd}", f"-I{targets.FOLDER}/emulated"]
     kernels, summaries = replay(tmp_path, require_program("clang", "clang"), flags)
     assert {"avx512-x16", "vpclmul-512", "avx512-vbmi2"} <= set(kernels)
     assert summaries == expected

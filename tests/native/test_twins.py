@@ -1,6 +1,9 @@
 """Every kernel level gives what the Python twins give: results, errors and their offsets."""
 
+import io
+import pickle
 import random
+import tarfile
 from array import array
 from collections import Counter
 from functools import cache
@@ -30,7 +33,8 @@ def decode(core, encoding, is_stuffed, sha256, text, cut):
 
 
 def listed(scan, *arguments):
-    return [tuple(row) for row in scan(*arguments)]
+    """A row's text names its type and shows every field."""
+    return [repr(row) for row in scan(*arguments)]
 
 
 def assert_both_kinds(outcomes):
@@ -96,6 +100,41 @@ def test_messages_of_unequal_length(level, count):
 def test_every_length_around_the_padding(level):
     messages = tuple(bytes(range(256))[:size] for size in range(257))
     assert native.sha256_many(messages, 1) == twins.sha256_many(messages, 1)
+
+
+def test_members_of_every_length_around_the_padding_and_the_block(level, tmp_path):
+    """In a file, a member's padding is written over the gap after it, where that has room."""
+    draw = random.Random(0)
+    sizes = [*range(130), *range(430, 530), *range(8100, 8260)]
+    with tarfile.open(tmp_path / "sample", "w", format=tarfile.USTAR_FORMAT) as tar:
+        for size in draw.choices(sizes, k=500) + sizes:
+            member = tarfile.TarInfo(str(size))
+            member.size = size
+            tar.addfile(member, io.BytesIO(draw.randbytes(size)))
+    with (tmp_path / "sample").open("rb") as file:
+        call = (file.fileno(), False, 0, 1)
+        assert listed(native.scan_tar, *call) == listed(twins.scan_tar, *call)
+
+
+@pytest.mark.parametrize("core", [native, twins])
+def test_rows_are_frozen_values(core):
+    values = ("a\udcff", 1 << 40, None, "symlink", "b", 0o644, -1, 512)
+    member = core.TarMember(*values)
+    assert (member.path, member.mtime) == ("a\udcff", -1)
+    assert len({member, core.TarMember(*values), core.TarMember(*values[:-1], 0)}) == 2
+    assert member != values
+    for row in (member, core.MboxMessage(1, 2, "ab", 3, 0)):
+        assert pickle.loads(pickle.dumps(row)) == row
+        with pytest.raises(AttributeError):
+            row.size = 0
+    with pytest.raises(TypeError):
+        core.TarMember(*values[1:])
+
+
+@pytest.mark.parametrize("offset", ["1", None, [], 1 << 63])
+def test_a_row_refuses_what_it_cannot_hold(offset):
+    with pytest.raises((TypeError, OverflowError)):
+        native.MboxMessage(offset, 2, "ab", 3, 0)
 
 
 def test_more_ranges_than_one_batch(level, tmp_path):

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from degenbench_native._malformed import Malformed
 from degenbench_native.twins.hashing import Source, contents
@@ -23,7 +23,8 @@ _DATED = re.compile(
 )
 
 
-class MboxMessage(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class MboxMessage:
     """One message of an mbox."""
 
     offset: int

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 from degenbench_native._malformed import Malformed
 from degenbench_native.twins.hashing import Source, contents
@@ -15,7 +15,8 @@ _WITHOUT_DATA = dict(
 )
 
 
-class TarMember(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class TarMember:
     """One member of a TAR."""
 
     path: str
@@ -38,7 +39,7 @@ def scan_tar(
         if member.kind == "hardlink":
             if not (target := latest.get(_without_root(member.link or ""))):
                 raise Malformed("hard link to a member that does not precede it", member.offset)
-            members[index] = member._replace(size=target.size, sha256=target.sha256)
+            members[index] = replace(member, size=target.size, sha256=target.sha256)
         latest[_without_root(member.path)] = members[index]
     return members
 

@@ -36,15 +36,18 @@ static void add_cpu_levels(void) {
     bool has_sha = __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) && ebx & bit_SHA;
     if (has_sha) k->sha256 = db_sha256_shani, k->names.sha256 = k->names.sha256_many = "sha-ni";
     if (has_sha && __builtin_cpu_is("amd")) {
-        /* A second stream gains 1% or less on Ice Lake, and much on Zen. */
+        /* As it is, a second stream gains 1% or less on Ice Lake, and much on Zen. */
         k->sha256_pair = db_sha256_pair_shani, k->names.sha256_many = "sha-ni-x2";
+        k->best_batch = 2;
         k->base64_lines_hashing = db_base64_lines_hashing_shani;
     }
 
     if (!HAS("avx512f") || !HAS("avx512bw")) return;
     k = add_level("avx512");
     k->sha256_wide = db_sha256_wide_avx512, k->names.sha256_many = "avx512-x16";
-    k->fewest_wide_lanes = k->sha256_pair ? 14 : has_sha ? 7 : 3;
+    k->fewest_wide_lanes = k->sha256_pair ? 14 : has_sha ? 8 : 3;
+    if (!k->sha256_pair) k->best_batch = DB_LANES;
+    if (has_sha && !k->sha256_pair) k->sha256_pair = db_sha256_pair_scheduled;
     if (HAS("vpclmulqdq")) k->crc32 = db_crc32_vpclmul512, k->names.crc32 = "vpclmul-512";
     if (HAS("avx512vbmi") && HAS("avx512vbmi2")) {
         k->base64_lines = NULL;
@@ -72,6 +75,7 @@ void db_kernels_init(const char *libcrypto) {
     levels[level_count++] = (db_kernels){
         .level = "portable",
         .sha256 = db_sha256_portable,
+        .best_batch = 1,
         .crc32 = db_crc32_portable,
         .base64_sextets = db_base64_sextets_portable,
         .base64_pack = db_base64_pack_portable,

@@ -32,7 +32,7 @@ static inline size_t db_yenc_finish(const uint8_t *in, size_t size, size_t at, u
 #define PREFETCH(address) __builtin_prefetch((const void *)((uintptr_t)(address) + 3072))
 
 db_sha256_fn db_sha256_shani;
-db_sha256_pair_fn db_sha256_pair_shani;
+db_sha256_pair_fn db_sha256_pair_shani, db_sha256_pair_scheduled;
 db_sha256_wide_fn db_sha256_wide_avx512;
 db_crc32_fn db_crc32_pclmul, db_crc32_vpclmul256, db_crc32_vpclmul512;
 

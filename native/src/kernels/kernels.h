@@ -31,6 +31,7 @@ typedef struct {
     db_sha256_pair_fn *sha256_pair; /* NULL where it gains nothing */
     db_sha256_wide_fn *sha256_wide; /* likewise */
     int fewest_wide_lanes;          /* with fewer messages left, the others are faster */
+    int best_batch;                 /* how many large messages are worth holding back */
     db_crc32_fn *crc32;
     /* Turns the alphabet into values 0 to 63, drops CR and LF, and stops at any other byte. */
     db_run_fn *base64_sextets;

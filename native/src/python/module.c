@@ -59,9 +59,7 @@ static PyObject *kernels(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothin
 }
 
 static PyObject *lanes(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
-    return PyLong_FromLong(db_py_kernels->sha256_pair   ? 2
-                           : db_py_kernels->sha256_wide ? DB_LANES
-                                                        : 1);
+    return PyLong_FromLong(db_py_kernels->best_batch);
 }
 
 /* Tells the dispatcher where hashlib's OpenSSL lies: in a module's file, or in Python itself. */

@@ -1,5 +1,5 @@
 /* TarMember, MboxMessage, and the sequence that makes them from a compact listing. */
-#include "python/binding.h"
+#include "python/records.h"
 
 #include "mbox.h"
 #include "tar.h"
@@ -10,20 +10,20 @@ typedef struct {
     db_py_format format;
 } rows;
 
+typedef struct {
+    PyObject_HEAD
+    PyObject *path, *size, *sha256, *kind, *link;
+    long long mode, mtime, offset;
+} member;
+
+typedef struct {
+    PyObject_HEAD
+    PyObject *sha256;
+    long long offset, size, stored_size, separator_offset;
+} message;
+
 static PyTypeObject *rows_type, *member_type, *message_type;
 static PyObject *kind_names[DB_FIFO + 1];
-
-/* Takes over the references in `values`, any of which may be NULL after a failure. */
-static PyObject *record(PyTypeObject *type, PyObject **values, int count) {
-    PyObject *result = PyErr_Occurred() ? NULL : PyStructSequence_New(type);
-    for (int i = 0; i < count; i++) {
-        if (result) PyStructSequence_SetItem(result, i, values[i]);
-        else Py_XDECREF(values[i]);
-    }
-    /* It holds only numbers and strings, so the collector need never look at it. */
-    if (result && PyObject_GC_IsTracked(result)) PyObject_GC_UnTrack(result);
-    return result;
-}
 
 static PyObject *name_at(const db_listing *listing, size_t offset) {
     const char *name = (const char *)listing->names.data + offset;
@@ -33,29 +33,26 @@ static PyObject *name_at(const db_listing *listing, size_t offset) {
 static PyObject *tar_member(const db_listing *listing, size_t index, const uint8_t *digest) {
     const db_tar_row *row = (const db_tar_row *)listing->rows.data + index;
     bool is_link = row->kind == DB_HARD_LINK || row->kind == DB_SYMLINK;
-    PyObject *values[] = {
-        name_at(listing, row->path),
-        PyLong_FromUnsignedLongLong(row->size),
-        row->has_contents ? db_py_hex(digest) : Py_NewRef(Py_None),
-        Py_NewRef(kind_names[row->kind]),
-        is_link ? name_at(listing, row->link) : Py_NewRef(Py_None),
-        PyLong_FromLong(row->mode),
-        PyLong_FromLongLong(row->mtime),
-        PyLong_FromUnsignedLongLong(row->offset),
-    };
-    return record(member_type, values, sizeof values / sizeof *values);
+    member *self = PyObject_New(member, member_type);
+    if (!self) return NULL;
+    *self = (member){self->ob_base, .kind = Py_NewRef(kind_names[row->kind]), .mode = row->mode,
+                     .mtime = row->mtime, .offset = row->offset};
+    if (!(self->path = name_at(listing, row->path)) ||
+        !(self->size = PyLong_FromUnsignedLongLong(row->size)) ||
+        !(self->sha256 = row->has_contents ? db_py_hex(digest) : Py_NewRef(Py_None)) ||
+        !(self->link = is_link ? name_at(listing, row->link) : Py_NewRef(Py_None)))
+        Py_CLEAR(self);
+    return (PyObject *)self;
 }
 
 static PyObject *mbox_message(const db_listing *listing, size_t index, const uint8_t *digest) {
     const db_mbox_row *row = (const db_mbox_row *)listing->rows.data + index;
-    PyObject *values[] = {
-        PyLong_FromUnsignedLongLong(row->offset),
-        PyLong_FromUnsignedLongLong(row->size),
-        db_py_hex(digest),
-        PyLong_FromUnsignedLongLong(row->stored_size),
-        PyLong_FromUnsignedLongLong(row->separator),
-    };
-    return record(message_type, values, sizeof values / sizeof *values);
+    message *self = PyObject_New(message, message_type);
+    if (!self) return NULL;
+    *self = (message){self->ob_base, db_py_hex(digest), row->offset,
+                      row->size,     row->stored_size,  row->separator};
+    if (!self->sha256) Py_CLEAR(self);
+    return (PyObject *)self;
 }
 
 static Py_ssize_t length(PyObject *self) { return ((rows *)self)->listing.digests.size / 32; }
@@ -83,32 +80,32 @@ PyObject *db_py_rows(db_listing *listing, db_py_format format) {
     return (PyObject *)self;
 }
 
+#define FIELD(record, name, type, doc) {#name, type, offsetof(record, name), READONLY, doc}
+
+static PyMemberDef member_fields[] = {
+    FIELD(member, path, T_OBJECT_EX, "The name, read as UTF-8 with surrogateescape."),
+    FIELD(member, size, T_OBJECT_EX, "The bytes that extraction would leave, holes included."),
+    FIELD(member, sha256, T_OBJECT_EX, "In hexadecimal; None unless a file or a hard link to one."),
+    FIELD(member, kind, T_OBJECT_EX, "file, hardlink, symlink, character, block, folder or fifo."),
+    FIELD(member, link, T_OBJECT_EX, "A link's target, or None."),
+    FIELD(member, mode, T_LONGLONG, "The permission bits."),
+    FIELD(member, mtime, T_LONGLONG, "In whole seconds since 1970."),
+    FIELD(member, offset, T_LONGLONG, "Where its first header lies in the archive."),
+    {0},
+};
+
+static PyMemberDef message_fields[] = {
+    FIELD(message, offset, T_LONGLONG, "Where its first header line lies in the mbox."),
+    FIELD(message, size, T_LONGLONG, "Its bytes after unquoting."),
+    FIELD(message, sha256, T_OBJECT_EX, "Of those bytes, in hexadecimal."),
+    FIELD(message, stored_size, T_LONGLONG, "Its bytes in the mbox."),
+    FIELD(message, separator_offset, T_LONGLONG, "Where its \"From \" line lies."),
+    {0},
+};
+
 int db_py_add_listings(PyObject *module) {
     static const char *const kinds[] = {"file",  "hardlink", "symlink", "character",
                                         "block", "folder",   "fifo"};
-    static PyStructSequence_Field member_fields[] = {
-        {"path", "The name, read as UTF-8 with surrogateescape."},
-        {"size", "The bytes that extraction would leave, holes included."},
-        {"sha256", "In hexadecimal; None unless it is a file or a hard link to one."},
-        {"kind", "file, hardlink, symlink, character, block, folder or fifo."},
-        {"link", "A link's target, or None."},
-        {"mode", "The permission bits."},
-        {"mtime", "In whole seconds since 1970."},
-        {"offset", "Where its first header lies in the archive."},
-        {0},
-    };
-    static PyStructSequence_Field message_fields[] = {
-        {"offset", "Where its first header line lies in the mbox."},
-        {"size", "Its bytes after unquoting."},
-        {"sha256", "Of those bytes, in hexadecimal."},
-        {"stored_size", "Its bytes in the mbox."},
-        {"separator_offset", "Where its \"From \" line lies."},
-        {0},
-    };
-    static PyStructSequence_Desc member = {"degenbench_native.TarMember", "One member of a TAR.",
-                                           member_fields, 8};
-    static PyStructSequence_Desc message = {"degenbench_native.MboxMessage",
-                                            "One message of an mbox.", message_fields, 5};
     static PyType_Slot slots[] = {
         {Py_sq_length, length}, {Py_sq_item, item}, {Py_tp_dealloc, destroy}, {0}};
     static PyType_Spec spec = {"degenbench_native._core.Rows", sizeof(rows), 0,
@@ -116,8 +113,11 @@ int db_py_add_listings(PyObject *module) {
     for (int kind = DB_FILE; kind <= DB_FIFO; kind++)
         if (!(kind_names[kind] = PyUnicode_InternFromString(kinds[kind]))) return -1;
     if (!(rows_type = (PyTypeObject *)PyType_FromSpec(&spec)) ||
-        !(member_type = PyStructSequence_NewType(&member)) ||
-        !(message_type = PyStructSequence_NewType(&message)))
+        !(member_type = db_py_record_type("degenbench_native.TarMember", "One member of a TAR.",
+                                          sizeof(member), member_fields)) ||
+        !(message_type =
+              db_py_record_type("degenbench_native.MboxMessage", "One message of an mbox.",
+                                sizeof(message), message_fields)))
         return -1;
     return PyModule_AddType(module, member_type) < 0 ? -1 : PyModule_AddType(module, message_type);
 }
