@@ -75,7 +75,7 @@ def serve_http(site: Site, respond: Respond) -> Iterator[str]:
                     return _refusal(503, "too many requests: the log is full")
                 response = respond(request)
                 served = Served(request.method, request.target, response.status)
-                written += write(served._asdict())
+                written = write(served._asdict())
                 return response
 
         listener = listen(site.host)

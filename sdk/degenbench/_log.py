@@ -22,11 +22,14 @@ class Log(Generic[T]):
 
     @contextmanager
     def writing(self, observed: Path) -> Iterator[Callable[[Mapping[str, object]], int]]:
-        """Yield a function that adds a line and returns its size. Threads must take turns."""
+        """Yield a function that adds a line and returns the log's size. Threads take turns."""
         with (observed / self.name).open("x", encoding="ascii", buffering=1) as file:
+            size = 0
 
             def write(line: Mapping[str, object]) -> int:
-                return file.write(json.dumps(line) + "\n")
+                nonlocal size
+                size += file.write(json.dumps(line) + "\n")
+                return size
 
             write(_FORMAT)
             yield write
