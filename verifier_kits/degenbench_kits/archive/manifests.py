@@ -29,19 +29,20 @@ _ESCAPES = {b"n": b"\n", b"r": b"\r", b"\\": b"\\"}
 def read_manifest(source: StrPath | Mapping[str, object]) -> Manifest:
     """A manifest from a file or a pipe, or from the contents of a JSON one."""
     name = "the manifest" if isinstance(source, Mapping) else os.fspath(source)
-    data = b"" if isinstance(source, Mapping) else read_file(source, most_bytes=_MOST_BYTES)
     try:
         if isinstance(source, Mapping):
             text = json.dumps(dict(source))
         else:
             # sha256sum prints a name's bytes, in whatever encoding they are.
-            text = decode_text(data, strict=False)
+            text = decode_text(read_file(source, most_bytes=_MOST_BYTES), strict=False)
         if not text.lstrip().startswith(("{", "[")):
             text = json.dumps({"files": _listed_files(text)})
         # The reader of submissions is strict about JSON, and words its complaints well.
         with scratch_folder() as scratch:
             (scratch / "it").write_bytes(text.encode("utf-8", "surrogateescape"))
             return Submission(scratch).read_model("it", Manifest, most_bytes=2 * _MOST_BYTES)
+    except UsageError:
+        raise
     except (Mismatch, ValueError, TypeError) as error:
         raise UsageError(tidy(f"cannot use {name}: {error}")) from error
 
