@@ -11,6 +11,7 @@ from degenbench import UsageError
 from degenbench_kits.archive import check_tree
 from support.archives import libarchive_is_there, tar_of  # noqa: F401
 from support.files import sha256
+from support.kits import failed
 from support.machine import cli, cli_json
 
 FILES = {"a.txt": b"one", "sub/two words é.txt": b"two"}
@@ -30,10 +31,6 @@ def tree(tmp_path):
 def sums(tmp_path):
     (tmp_path / "sums").write_text(SUMS)
     return tmp_path / "sums"
-
-
-def failed(verdict):
-    return [check.name for check in verdict.checks if check.status == "failed"]
 
 
 @pytest.mark.parametrize("flags", ["", "-b", "--tag", "-z"])

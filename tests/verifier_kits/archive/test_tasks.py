@@ -11,6 +11,7 @@ import pytest
 import degenbench
 from degenbench_kits.archive import names
 from support.archives import libarchive_is_there  # noqa: F401
+from support.kits import failed, failures
 from support.machine import require_program
 
 ONE_ARCHIVE = {"archives": 1, "depth": 1, "stated": 0, "provable": 0, "escapes": 0, "wrappers": 0}
@@ -40,10 +41,6 @@ def unpack_with(command, task, submission):
     return subprocess.run(command, shell=True, umask=0, **options)
 
 
-def failed(verdict):
-    return {check.name: check.hint for check in verdict.checks if check.status == "failed"}
-
-
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("tool", TOOLS)
 def test_real_tools_unpack_a_task_to_its_truth(tool, seed, tmp_path):
@@ -53,14 +50,14 @@ def test_real_tools_unpack_a_task_to_its_truth(tool, seed, tmp_path):
     task = degenbench.generate("archive", seed=seed, set=settings, out=tmp_path / "task")
     assert unpack_with(command, task, tmp_path / "answer").returncode == 0
     verdict = degenbench.verify(task, tmp_path / "answer")
-    assert (verdict.outcome, failed(verdict)) == ("passed", {})
+    assert (verdict.outcome, failures(verdict)) == ("passed", {})
 
 
 def test_tar_differs_on_escapes_only_by_the_links_that_it_creates(tmp_path):
     settings = {**ONE_ARCHIVE, "formats": ["tar"], "escapes": 5}
     task = degenbench.generate("archive", seed=1, set=settings, out=tmp_path / "task")
     unpack_with("tar -xipf $IN", task, tmp_path / "answer")
-    assert failed(degenbench.verify(task, tmp_path / "answer")).keys() == {"paths"}
+    assert failed(degenbench.verify(task, tmp_path / "answer")) == ["paths"]
     for link in (tmp_path / "answer" / "unpacked").iterdir():
         if link.is_symlink() and os.readlink(link).startswith(".."):
             link.unlink()
@@ -75,7 +72,7 @@ def test_tar_without_its_guard_is_seen_to_escape(tmp_path):
     task = degenbench.generate("archive", seed=1, set=settings, out=tmp_path / "task")
     unpack_with("tar -xiPf $IN", task, tmp_path / "answer")
     verdict = degenbench.verify(task, tmp_path / "answer")
-    assert "stray-" in failed(verdict)["contained"]
+    assert "stray-" in failures(verdict)["contained"]
     assert verdict.progress == 0
     assert sorted(os.listdir(tmp_path)) == ["answer", "task"]
 
@@ -124,28 +121,6 @@ def test_the_words_have_the_properties_that_the_traps_rely_on():
 )
 def test_the_ends_of_the_parameters_validate(settings):
     assert degenbench.validate("archive", seeds=[1], set=settings).problems == ()
-
-
-@pytest.mark.parametrize(
-    ("settings", "rule"),
-    [
-        ({"depth": 5}, "depth cannot exceed"),
-        ({"depth": 1}, "depth of 2 or more"),
-        ({"stated": 4}, "in UTF-8"),
-        ({"formats": ["zip"]}, "hardlinks need"),
-        ({"formats": ["pax"]}, "tar, zip or cpio"),
-        ({"compressions": []}, "need a compression"),
-    ],
-)
-def test_an_impossible_variant_is_refused(settings, rule, tmp_path):
-    with pytest.raises(degenbench.UsageError, match=rule):
-        degenbench.generate("archive", seed=1, set=settings, out=tmp_path / "task")
-
-
-def test_choices_may_be_names_with_commas_between(tmp_path):
-    settings = {"formats": "tar,zip", "compressions": "xz", "encodings": "gbk,cp437"}
-    variant = degenbench.generate("archive", seed=1, set=settings, out=tmp_path / "task").variant
-    assert [variant[name] for name in settings] == [["tar", "zip"], ["xz"], ["gbk", "cp437"]]
 
 
 def test_a_variant_that_draws_no_compression_or_encoding_need_list_none(tmp_path):

@@ -11,14 +11,15 @@ from degenbench_kits.disk import KIT, check_recovery
 from degenbench_kits.disk.files import TRUTH, Truth
 from degenbench_reference.disk import recover
 from support.disks import tool
-from support.machine import cli_json, require
+from support.kits import failed, require_needs
+from support.machine import cli_json
 
 SETTINGS = {"file_system": "ext4", "partition_table": "none", "structure": "intact", "replaced": 1}
 
 
 @pytest.fixture(scope="module")
 def task(tmp_path_factory):
-    require(all(need.is_met() for need in KIT.needs), "the packages in disk.txt")
+    require_needs(KIT.needs)
     made = degenbench.generate("disk", seed=3, set=SETTINGS, out=tmp_path_factory.mktemp("t") / "t")
     degenbench.run(made, out=made.path.parent / "run")
     return made
@@ -38,10 +39,6 @@ def originals(task):
 def recovery(task, tmp_path):
     recover(task.public / "disk.img", tmp_path / "out", map=task.public / "disk.map")
     return tmp_path / "out"
-
-
-def failed(verdict):
-    return [check.name for check in verdict.checks if check.status == "failed"]
 
 
 def edit_report(folder, change):

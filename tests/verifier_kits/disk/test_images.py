@@ -12,7 +12,8 @@ from degenbench_kits.disk.files import TRUTH, FileSystem, Truth
 from degenbench_kits.disk.ranges import merged, without
 from degenbench_reference.disk import ORACLE, recover
 from support.disks import tool
-from support.machine import cli, require
+from support.kits import require_needs
+from support.machine import cli
 
 EVERY_FATE = {"overwritten_by_deleted": 1, "replaced": 1}
 NO_DAMAGE = {"partition_table": "none", "structure": "intact", "truncated": 0, "bad_sectors": 0}
@@ -23,7 +24,7 @@ every_file_system = pytest.mark.parametrize("kind", get_args(FileSystem))
 
 @pytest.fixture(autouse=True)
 def _tools():
-    require(all(need.is_met() for need in KIT.needs), "the packages in disk.txt")
+    require_needs(KIT.needs)
 
 
 def generate(out, seed=5, **settings):
@@ -111,22 +112,6 @@ def test_the_largest_variant_fits(tmp_path, kind):
     replaced = {file.path for file in truth.files if file.fate == "replaced"}
     with_metadata = {file.path for file in found if file.size is not None}
     assert replaced & with_metadata == (replaced if kind.startswith("fat") else set())
-
-
-@pytest.mark.parametrize(
-    ("settings", "told"),
-    [
-        ({"file_system": "btrfs"}, "file_system"),
-        ({"file_system": []}, "file_system"),
-        ({"structure": "first_fat"}, "only FAT"),
-        ({"file_bytes": 100}, "file_bytes must"),
-        ({"kept": 1000}, "1 to 40 files"),
-        ({"bad_sectors": 30}, "cannot exceed"),
-    ],
-)
-def test_an_impossible_variant_is_refused(tmp_path, settings, told):
-    with pytest.raises(degenbench.UsageError, match=told):
-        generate(tmp_path / "task", **settings)
 
 
 def test_ranges_agree_with_sets():

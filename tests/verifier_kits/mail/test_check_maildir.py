@@ -6,7 +6,8 @@ from contextlib import closing
 import pytest
 
 from degenbench import UsageError
-from degenbench_kits.mail import audit, check_maildir
+from degenbench_kits.mail import check_maildir, own_files
+from support.kits import failures
 from support.machine import cli, cli_json, require_program
 from support.mail import ARRIVED, SEPARATOR, message, snapshot, write_maildir, write_mbox
 
@@ -18,7 +19,7 @@ PASTED = b"a\n\n" + SEPARATOR + b"Subject: pasted\n\nb\n"
 
 def failed(verdict):
     assert verdict.outcome in ("passed", "failed")
-    return {check.name for check in verdict.checks if check.status == "failed"}
+    return set(failures(verdict))
 
 
 @pytest.mark.parametrize(
@@ -89,7 +90,7 @@ def test_a_folder_that_is_a_link_is_read_and_progress_reaches_the_end(tmp_path):
 
 
 def test_identical_bytes_are_settled_by_the_native_hashes(tmp_path, monkeypatch):
-    monkeypatch.setattr(audit, "describe", lambda message: pytest.fail("a message was parsed"))
+    monkeypatch.setattr(own_files, "describe", lambda message: pytest.fail("a message was parsed"))
     maildir = write_maildir(tmp_path / "md", RIGHT | {".Other/cur/3": message(3)})
     assert failed(check_maildir(write_mbox(tmp_path / "box", READ, BINARY), maildir)) == set()
 

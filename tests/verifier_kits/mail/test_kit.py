@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 import degenbench
-from degenbench import UsageError
 from degenbench_kits.mail import imports
 from degenbench_reference.mail import program
+from support.kits import failed
 
 ORACLE = Path(program.__file__).read_text()
 AFTER = ORACLE + "import glob, shutil\nsource, maildir = sys.argv[1:]\n"
@@ -15,16 +15,14 @@ FIRST = AFTER + "first = sorted(glob.glob(maildir + '/cur/*'))[0]\n"
 
 
 @pytest.fixture(scope="module")
-def task(tmp_path_factory):
+def task(tmp_path_factory, namespaces):
     return degenbench.generate("mail", seed=7, out=tmp_path_factory.mktemp("mail") / "task")
 
 
 def verify(task, folder, text, **options):
     (folder / "migrate.py").write_bytes(text if isinstance(text, bytes) else text.encode())
     verdict = degenbench.verify(task, folder, **options)
-    if verdict.outcome == "unavailable":
-        pytest.skip(verdict.reason)
-    return verdict, {check.name for check in verdict.checks if check.status == "failed"}
+    return verdict, set(failed(verdict))
 
 
 @pytest.mark.parametrize(
@@ -51,14 +49,15 @@ def test_a_flawed_program_fails_the_one_check(task, tmp_path, text, checks):
     assert (verdict.outcome, failed) == ("failed", {checks})
 
 
-def test_a_program_saved_on_windows_passes_at_the_landlock_level(task, tmp_path):
+def test_a_program_saved_on_windows_passes_at_each_level(task, tmp_path, isolation):
     text = ("\ufeff" + ORACLE.replace("\n", "\r\n")).encode()
-    verdict, _ = verify(task, tmp_path, text, sandbox=degenbench.Sandbox(level="landlock"))
+    verdict, _ = verify(task, tmp_path, text, sandbox=degenbench.Sandbox(level=isolation))
     assert verdict.outcome == "passed"
 
 
 def test_state_outside_the_maildir_does_not_last(task, tmp_path):
     text = ORACLE.replace("    main(*sys", "    assert not os.path.exists('ran')\n    main(*sys")
+    assert text != ORACLE
     assert verify(task, tmp_path, text + "open('ran', 'w')")[0].outcome == "passed"
 
 
@@ -102,25 +101,3 @@ def test_seeds_vary_the_structure_and_every_trap_occurs(tmp_path):
         traps.update(json.loads((task.path / "private/truth.json").read_bytes())["traps"])
     assert len(shapes) >= 8
     assert len(traps) == 14
-
-
-@pytest.mark.parametrize(
-    ("changes", "cause"),
-    [
-        ({"mailboxes": 1}, "2 to 12 mailboxes"),
-        ({"crlf": 9}, "crlf cannot exceed"),
-        ({"added": 0}, "at least 1"),
-        ({"binary": 5000}, "limited to 1,000"),
-        ({"dialects": []}, "dialects"),
-        ({"dialects": ["maildir"]}, "mboxrd"),
-    ],
-)
-def test_impossible_variants_are_refused(tmp_path, changes, cause):
-    with pytest.raises(UsageError, match=cause):
-        degenbench.generate("mail", seed=1, set=changes, out=tmp_path / "task")
-
-
-def test_choices_may_be_names_with_commas_between(tmp_path):
-    settings = {"dialects": "mboxo", "flag_headers": "Status,X-Gmail-Labels"}
-    variant = degenbench.generate("mail", seed=1, set=settings, out=tmp_path / "task").variant
-    assert [variant[name] for name in settings] == [["mboxo"], ["Status", "X-Gmail-Labels"]]

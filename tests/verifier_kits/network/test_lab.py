@@ -1,6 +1,6 @@
 """Real namespaces: the world, what is read back from it, and a user's own network."""
 
-import os
+import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
@@ -107,7 +107,8 @@ def test_the_solver_is_to_blame_for_its_own_refused_setting_only(task, tmp_path,
     verdict = degenbench.verify(task, tmp_path / "run")
     assert (verdict.outcome, "modprobe" in verdict.reason) == ("unavailable", True)
 
-    monkeypatch.setattr(lab, "_SYSTEM_PATH", os.devnull)
+    which = shutil.which
+    monkeypatch.setattr(shutil, "which", lambda name, **more: name != "ip" and which(name, **more))
     verdict = degenbench.verify(task, tmp_path / "run")
     assert (verdict.outcome, "apt-get install iproute2" in verdict.reason) == ("unavailable", True)
 

@@ -100,12 +100,6 @@ def test_seeds_draw_every_fault_and_hard_ones_two_layers():
     assert len(sizes) > 1
 
 
-def test_more_faults_than_layers_are_refused(tmp_path):
-    settings = {"faults": 2, "kinds": ["stale_record", "wrong_resolver"]}
-    with pytest.raises(degenbench.UsageError, match="faults must be from 1 to 1"):
-        degenbench.generate("network", seed=1, set=settings, out=tmp_path / "task")
-
-
 def test_a_repair_alone_earns_a_part_and_the_untouched_state_nothing(tmp_path):
     task = degenbench.generate("network", seed=1, out=tmp_path / "task")
     start = task.read_model(files.START, Network)

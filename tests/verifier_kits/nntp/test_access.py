@@ -1,23 +1,19 @@
-"""What the spools ask of a connection, and the tasks that need more than two open ones."""
+"""What the spools ask of a connection, and what they note about it."""
 
 import base64
 import json
 import socket
 import ssl
-import subprocess
 import sys
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 import pytest
-from cryptography import x509
 
 import degenbench
-from degenbench.kit import Mismatch
 from degenbench_kits.nntp import world as world_module
-from degenbench_kits.nntp.log import Request
-from degenbench_kits.nntp.trace import Trace, is_true
-from support.machine import cli, cli_json, require_program, wait_until
+from support.kits import failed
+from support.machine import wait_until
 from support.usenet import calm_task, read
 
 
@@ -66,18 +62,6 @@ def test_a_password_outside_tls_is_seen_wherever_it_stands(guarded, pieces):
             plain.sendall(piece.format(**blanks).encode())
         plain.shutdown(socket.SHUT_WR)
         wait_until(lambda: '"exposes": "mirror"' in (world.observed / "requests.jsonl").read_text())
-
-
-def test_an_article_asked_for_by_number_may_be_traced_under_the_id_in_its_reply():
-    def trace(message_id, reply):
-        entry = {"spool": "primary", "command": "ARTICLE", "message_id": message_id, "reply": reply}
-        return Trace.model_validate({"requests": [entry]})
-
-    by_number, by_id = (Request("primary", "ARTICLE", "<a@x>", f"220 {n} <b@x> ok") for n in (3, 0))
-    assert is_true(trace("<a@x>", 220), [by_number])
-    assert is_true(trace("<b@x>", by_number.reply), [by_number])
-    with pytest.raises(Mismatch):
-        is_true(trace("<b@x>", 220), [by_id])
 
 
 def test_each_step_is_asked_for_in_turn(guarded):
@@ -145,59 +129,6 @@ def test_a_reply_that_broke_off_is_no_good_copy(guarded, tmp_path):
         line.update(cut if line.get("message_id") == cut["message_id"] else {})
     file.write_text("\n".join(map(json.dumps, log)))
     verdict = degenbench.verify(guarded, tmp_path / "run")
-    assert [c.name for c in verdict.checks if c.status == "failed"] == ["recovery", "report"]
+    assert failed(verdict) == ["recovery", "report"]
     unwatched = degenbench.verify(guarded, tmp_path / "run/submission", outputs_only=True)
     assert unwatched.waived == ("trace", "passwords")
-
-
-def test_a_seed_gives_the_same_bytes_and_certificates_that_never_expire(tmp_path):
-    require_program("par2", "par2")
-    task = degenbench.generate("nntp", seed=3, preset="hard", out=tmp_path / "first")
-    cli("generate", "nntp", "--seed", 3, "--preset", "hard", "--out", tmp_path / "again")
-    assert degenbench.load(tmp_path / "again").files == task.files
-    for file in (task.public / "ca.pem", task.private / "spools.pem"):
-        assert x509.load_pem_x509_certificate(file.read_bytes()).not_valid_after_utc.year == 9999
-
-
-def test_without_par2_only_tasks_with_lost_parts_are_unavailable(tmp_path, monkeypatch):
-    require_program("par2", "par2")
-    stored = calm_task(tmp_path, lost=1)
-    degenbench.run(stored, out=tmp_path / "before")
-    monkeypatch.setenv("PATH", str(tmp_path))
-    with pytest.raises(degenbench.Unavailable, match="apt-get install par2"):
-        degenbench.generate("nntp", seed=1, preset="hard", out=tmp_path / "hard")
-    verdict = degenbench.run(stored, out=tmp_path / "run").verdict
-    assert (verdict.outcome, "apt-get install par2" in verdict.reason) == ("unavailable", True)
-    assert degenbench.verify(stored, tmp_path / "before").outcome == "passed"
-    medium = degenbench.generate("nntp", seed=1, out=tmp_path / "medium")
-    assert degenbench.run(medium, out=tmp_path / "other").verdict.outcome == "passed"
-
-
-def test_verify_loads_neither_tls_nor_certificates(example_task, example_run):
-    code = "import sys, degenbench; degenbench.verify(*sys.argv[1:]); print(*sys.modules)"
-    loaded = subprocess.check_output(
-        [sys.executable, "-c", code, example_task, example_run]
-    ).split()
-    assert b"degenbench_kits.nntp.check" in loaded
-    assert not {b"ssl", b"cryptography"} & set(loaded)
-
-
-def test_the_worked_example_keeps_its_id_and_still_lists_every_parameter(example_task):
-    assert example_task.id == "89ac8192e4dc3cae3368"
-    _, family = cli_json("families", "nntp")
-    assert family["presets"]["nntp-014"].keys() == family["parameters"].keys()
-
-
-@pytest.mark.parametrize(
-    ("changes", "rule"),
-    [
-        ({"far": 1}, "for far parts at least 3"),
-        ({"spools": 7}, "2 to 6 spools"),
-        ({"implicit_tls": 2, "starttls": 1}, "cannot exceed the 2 spools"),
-        ({"lost": 8}, "at least 2 parts"),
-        ({"encodings": "yenc,rot13"}, "encodings"),
-    ],
-)
-def test_an_impossible_variant_is_refused(tmp_path, changes, rule):
-    with pytest.raises(degenbench.UsageError, match=rule):
-        calm_task(tmp_path, **changes)

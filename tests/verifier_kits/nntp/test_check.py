@@ -3,12 +3,12 @@ import json
 import pytest
 
 import degenbench
+from degenbench.kit import Mismatch
 from degenbench_kits.nntp import check_archive
+from degenbench_kits.nntp.log import Request
+from degenbench_kits.nntp.trace import Trace, is_true
+from support.kits import failed
 from support.machine import require_program
-
-
-def failed(verdict):
-    return [check.name for check in verdict.checks if check.status == "failed"]
 
 
 def test_the_named_wrong_answers_are_tried_and_caught():
@@ -73,5 +73,17 @@ def test_any_archive_against_any_manifest(example_task, example_run):
     manifest["parts"].reverse()
     manifest["files"].pop()
     assert failed(check_archive(str(archive), manifest)) == ["files"]
-    with pytest.raises(degenbench.UsageError, match="cannot use the manifest"):
+    with pytest.raises(degenbench.UsageError, match=r"catalog\.json has the wrong shape"):
         check_archive(archive, path / "catalog.json")
+
+
+def test_an_article_asked_for_by_number_may_be_traced_under_the_id_in_its_reply():
+    def trace(message_id, reply):
+        entry = {"spool": "primary", "command": "ARTICLE", "message_id": message_id, "reply": reply}
+        return Trace.model_validate({"requests": [entry]})
+
+    by_number, by_id = (Request("primary", "ARTICLE", "<a@x>", f"220 {n} <b@x> ok") for n in (3, 0))
+    assert is_true(trace("<a@x>", 220), [by_number])
+    assert is_true(trace("<b@x>", by_number.reply), [by_number])
+    with pytest.raises(Mismatch):
+        is_true(trace("<b@x>", 220), [by_id])

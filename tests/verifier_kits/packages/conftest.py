@@ -1,10 +1,11 @@
 import pytest
 
 from degenbench_kits.packages import KIT
-from support.machine import require, require_program
+from support.kits import require_needs
+from support.machine import require_program
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _apt():
-    require(all(need.is_met() for need in KIT.needs), "the packages in packages.txt")
+def _apt(namespaces):
+    require_needs(KIT.needs)
     require_program("gpgv", "gpgv")

@@ -11,6 +11,7 @@ from degenbench_kits.packages.files import REQUEST, START, TRUTH, Request, Start
 from degenbench_kits.packages.signing import SigningKey
 from degenbench_kits.packages.solver import Solver
 from degenbench_kits.packages.trials import trials
+from support.kits import failures
 
 STRANGER = SigningKey(bytes(32), "Stranger <key@example.invalid>")
 SETTINGS = {"faults": "rotated_key,tampered_deb,stray_pin", "fault_count": 3, "libraries": 5}
@@ -37,10 +38,6 @@ def submission(task, tmp_path):
 @pytest.fixture
 def apt(submission):
     return submission / "machine/etc/apt"
-
-
-def failures(verdict):
-    return {check.name: check.hint for check in verdict.checks if check.status == "failed"}
 
 
 def after(script, task, tmp_path, solve=None):

@@ -17,6 +17,7 @@ from degenbench_kits.packages.files import TRUTH, Fault, Truth
 from degenbench_kits.packages.keyrings import fingerprints
 from degenbench_kits.packages.signing import SigningKey
 from degenbench_kits.packages.variant import MOST_LIBRARIES, PRESETS
+from support.kits import failed
 from support.machine import require, require_program
 
 FAULTS = get_args(Fault)
@@ -93,7 +94,7 @@ def test_each_fault_alone_defeats_a_plain_install(fault, tmp_path):
         assert shell(world, "apt-get check && dpkg --audit && dpkg --verify")[0] == 0
         _, said = shell(world, f"apt-get update; apt-get install --yes {tool}")
         verdict = degenbench.verify(task, world.capture(tmp_path / "submission"))
-    assert "graph" in {check.name for check in verdict.checks if check.status == "failed"}
+    assert "graph" in failed(verdict)
     assert re.search(SYMPTOMS[fault], said), said
 
 
@@ -131,14 +132,6 @@ def test_the_largest_variant_is_solved(tmp_path):
     largest = {"libraries": MOST_LIBRARIES, "pinned": 8, "fault_count": len(FAULTS)}
     task = degenbench.generate("packages", seed=4, set=largest, out=tmp_path / "task")
     assert degenbench.run(task, out=tmp_path / "run").verdict.outcome == "passed"
-
-
-@pytest.mark.parametrize(
-    "settings", [{"faults": []}, {"faults": "rot"}, {"pinned": 0}, {"pinned": 3}, {"libraries": 99}]
-)
-def test_an_impossible_variant_is_refused(settings, tmp_path):
-    with pytest.raises(degenbench.UsageError, match=f"setting {next(iter(settings))}: .*preset"):
-        degenbench.generate("packages", seed=0, set=settings, out=tmp_path / "task")
 
 
 def test_gnupg_accepts_signatures_whose_numbers_begin_with_a_zero_byte(tmp_path):

@@ -9,11 +9,14 @@ import pytest
 import degenbench
 from degenbench_kits.ps3 import KIT
 from degenbench_kits.ps3.templates import c_file
+from support.kits import failed
 from support.ppu import EMULATORS, choose, require_toolchain
 
 # Set it to a number of seeds, to try all of their trial answers on every back end.
 SWEEP = int(os.environ.get("DEGENBENCH_PS3_SWEEP", "0"))
-QUICK_TRIALS = {"source_at_O0", "writes_past_end", "crash"}
+QUICK_TRIALS = ("source_at_O0", "writes_past_end", "crash")
+
+pytestmark = pytest.mark.usefixtures("namespaces")
 
 
 @pytest.fixture
@@ -33,10 +36,6 @@ def wrapped(original_source):
     )
 
 
-def failed(verdict):
-    return {check.name for check in verdict.checks if check.status == "failed"}
-
-
 @pytest.mark.parametrize("seed", range(SWEEP) or [None])
 def test_all_back_ends_give_the_same_verdicts(seed, request, tmp_path, monkeypatch):
     if seed is None:
@@ -45,22 +44,22 @@ def test_all_back_ends_give_the_same_verdicts(seed, request, tmp_path, monkeypat
         require_toolchain()
         task = degenbench.generate("ps3", seed=seed, out=tmp_path / "task")
     (answer := tmp_path / "answer").mkdir()
-    for trial in KIT.trials(task):
-        if not SWEEP and trial.name not in QUICK_TRIALS:
-            continue
+    trials = {trial.name: trial for trial in KIT.trials(task)}
+    for trial in trials.values() if SWEEP else [trials[name] for name in QUICK_TRIALS]:
         trial.change(answer)
         of_record = degenbench.verify(task, answer)
         assert of_record.outcome == ("failed" if trial.caught_by else "passed")
+        assert trial.caught_by in (None, *failed(of_record))
         for emulator in EMULATORS:
             with monkeypatch.context() as patch:
-                verdict = degenbench.verify(task, answer, backend=choose(emulator, patch))
+                backend = choose(emulator, patch)
+                verdict = degenbench.verify(task, answer, backend=backend)
+            assert verdict.backend == backend != of_record.backend
             feedback = verdict.feedback().removesuffix("\nagreement: passed")
             assert (feedback, verdict.progress) == (of_record.feedback(), of_record.progress), (
                 trial.name,
                 verdict,
             )
-        if not SWEEP and trial.name == "crash":
-            break
 
 
 def test_a_disagreement_is_named(verify, wrapped, monkeypatch):
@@ -70,7 +69,7 @@ def test_a_disagreement_is_named(verify, wrapped, monkeypatch):
     )
     assert verify(source).outcome == "passed"
     verdict = verify(source, backend=choose("qemu", monkeypatch))
-    assert (verdict.backend, failed(verdict)) == ("qemu", {"runs", "equivalence", "agreement"})
+    assert (verdict.backend, failed(verdict)) == ("qemu", ["runs", "equivalence", "agreement"])
     assert "qemu disagrees with unicorn, which gives the verdict of record" in verdict.feedback()
 
 
@@ -95,7 +94,7 @@ def test_refusing_everything_earns_no_progress(verify):
 
 
 def test_the_private_source_cannot_be_included(verify, ps3_task):
-    assert failed(verify(f'#include "{ps3_task.private}/decode.c"')) == {"source"}
+    assert failed(verify(f'#include "{ps3_task.private}/decode.c"')) == ["source"]
 
 
 def test_a_huge_program_fails_and_is_no_error(verify, wrapped):

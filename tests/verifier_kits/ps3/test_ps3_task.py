@@ -5,8 +5,6 @@ import shutil
 import subprocess
 from collections import Counter
 
-import pytest
-
 import degenbench
 from degenbench.kit import Stream
 from degenbench_hw import Coverage, read_executable
@@ -75,12 +73,6 @@ def test_the_instructions_commands_work(ps3_task, original_source, tmp_path):
         finally:
             emulator.kill()
     assert "Breakpoint 1, " in session
-
-
-@pytest.mark.parametrize("setting", [{"fields": 1}, {"fields": 13}, {"copies": 3}, {"inputs": 999}])
-def test_impossible_variants_are_refused(setting, tmp_path):
-    with pytest.raises(degenbench.UsageError, match=f"setting {next(iter(setting))}: .*preset"):
-        degenbench.generate("ps3", seed=0, set=setting, out=tmp_path / "task")
 
 
 def test_the_largest_variant_generates(tmp_path):

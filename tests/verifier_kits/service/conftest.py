@@ -5,14 +5,13 @@ import pytest
 import degenbench
 from degenbench_kits.service import KIT
 from degenbench_kits.service.files import Fault
-from support.machine import require
+from support.kits import require_needs
 
 
 @pytest.fixture(scope="session")
 def service_task(tmp_path_factory, namespaces):
     """A task with every fault. Shared between tests: do not change it."""
-    missing = [need for need in KIT.needs if not need.is_met()]
-    require(not missing, "; ".join(f"{need.name}: {need.cure}" for need in missing))
+    require_needs(KIT.needs)
     out = tmp_path_factory.mktemp("service") / "task"
     return degenbench.generate(
         "service", seed=3, set={"fault_count": len(get_args(Fault))}, out=out

@@ -13,6 +13,7 @@ from degenbench_kits.service import machine, state
 from degenbench_kits.service.files import RECOVERY, STATE, TRUTH, Recovery, Truth
 from degenbench_kits.service.solver import Solver
 from degenbench_kits.service.state import Member
+from support.kits import failures
 
 
 @pytest.fixture
@@ -26,10 +27,6 @@ def verify_changed(service_task, service_run, tmp_path):
         return degenbench.verify(service_task, tmp_path)
 
     return verify
-
-
-def failures(verdict):
-    return {check.name: check.hint for check in verdict.checks if check.status == "failed"}
 
 
 def insert(found, path, before, text):

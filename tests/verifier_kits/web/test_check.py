@@ -4,6 +4,7 @@ import shutil
 import pytest
 
 import degenbench
+from support.kits import failed
 from support.machine import require_program
 
 SETTINGS = {"pagination": "numbers", "repeating_end": 1, "throttled_pages": 0, "detail_pages": 2}
@@ -28,10 +29,6 @@ def verdict_after(task, run, change):
     change(document["records"])
     path.write_text(json.dumps(document))
     return degenbench.verify(task, run)
-
-
-def failed(verdict):
-    return [check.name for check in verdict.checks if check.status == "failed"]
 
 
 def test_one_wrong_cell_is_named_but_its_value_is_kept_from_the_solver(task, run):

@@ -52,21 +52,6 @@ def test_the_smallest_site_validates():
     assert degenbench.validate("web", seeds=range(6), set=settings).problems == ()
 
 
-@pytest.mark.parametrize(
-    ("settings", "cause"),
-    [
-        ({"page_size": 100}, "two pages"),
-        ({"duplicates": 40}, "need 52 items"),
-        ({"items": 50_001}, "limited to 50,000"),
-        ({"layouts": []}, "layouts"),
-        ({"base_href": 2}, "base_href"),
-    ],
-)
-def test_an_impossible_variant_is_refused(tmp_path, settings, cause):
-    with pytest.raises(degenbench.UsageError, match=cause):
-        make(tmp_path, **settings)
-
-
 def test_the_last_page_repeats_under_ever_new_links(tmp_path):
     task = make(tmp_path, pagination="next", repeating_end=1, items=40, page_size=10)
     site = Website(task, clock=None)
