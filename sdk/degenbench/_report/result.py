@@ -7,13 +7,12 @@ from degenbench._stored import Document, Value
 
 
 class Rate(Value):
-    """`count` of `total`, with 95% intervals. `exact` is Clopper and Pearson's."""
+    """`count` of `total`, with a 95% interval."""
 
     count: int
     total: int
     value: float | None = None
     interval: tuple[float, float] | None = None
-    exact: tuple[float, float] | None = None
     standard_error: float | None = None
     clustered: bool = False
     """Whether repeats of a task were taken together, in place of Wilson's interval."""

@@ -22,14 +22,12 @@ def proportion(count: int, total: int) -> Rate:
     """Of independent items."""
     if not total:
         return Rate(count=0, total=0)
-    test, value = stats.binomtest(count, total), count / total
-    wilson, exact = (tuple(map(float, test.proportion_ci(method=m))) for m in ("wilson", "exact"))
+    value, wilson = count / total, stats.binomtest(count, total).proportion_ci(method="wilson")
     return Rate(
         count=count,
         total=total,
         value=value,
-        interval=(wilson[0], wilson[1]),
-        exact=(exact[0], exact[1]),
+        interval=(float(wilson.low), float(wilson.high)),
         standard_error=sqrt(value * (1 - value) / (total - 1)) if total > 1 else None,
     )
 

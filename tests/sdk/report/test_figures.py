@@ -1,6 +1,7 @@
 """Expected values are from scipy, statsmodels and Newcombe's paper of 1998."""
 
 import pytest
+from scipy import stats
 
 from degenbench import UsageError
 from degenbench._report.statistics import proportion, unpaired
@@ -31,22 +32,21 @@ def test_both_denominators_are_given_with_the_causes(store, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("count", "total", "wilson", "exact"),
+    ("count", "total", "wilson"),
     [
-        (45, 104, (0.3415500105, 0.5286297872), (0.3358518721, 0.5334663383)),
-        (45, 65, (0.5720235709, 0.7911296863), (0.5655271110, 0.8008931081)),
-        (39, 104, (0.2879727196, 0.4709326190), (0.2819748443, 0.4753403108)),
-        (1, 2, (0.0945312057, 0.9054687943), (0.0125791171, 0.9874208829)),
-        (10, 10, (0.7224672001, 1), (0.6915028922, 1)),
-        (81, 263, (0.2552885199, 0.3662095770), (0.2527367456, 0.3676219226)),
-        (15, 148, (0.0623863995, 0.1604872417), (0.0578440101, 0.1616504903)),
-        (0, 20, (0, 0.1611251581), (0, 0.1684334710)),
-        (1, 29, (0.0061132143, 0.1717552188), (0.0008726469, 0.1776442955)),
+        (45, 104, (0.3415500105, 0.5286297872)),
+        (45, 65, (0.5720235709, 0.7911296863)),
+        (39, 104, (0.2879727196, 0.4709326190)),
+        (1, 2, (0.0945312057, 0.9054687943)),
+        (10, 10, (0.7224672001, 1)),
+        (81, 263, (0.2552885199, 0.3662095770)),
+        (15, 148, (0.0623863995, 0.1604872417)),
+        (0, 20, (0, 0.1611251581)),
+        (1, 29, (0.0061132143, 0.1717552188)),
     ],
 )
-def test_intervals(count, total, wilson, exact):
-    rate = proportion(count, total)
-    assert (*rate.interval, *rate.exact) == pytest.approx((*wilson, *exact), abs=1e-9)
+def test_intervals(count, total, wilson):
+    assert proportion(count, total).interval == pytest.approx(wilson, abs=1e-9)
 
 
 def test_cells_without_a_shared_task_are_compared_unpaired(store, summed):
@@ -93,7 +93,7 @@ def test_repeats_are_clustered_by_task(store, summed):
     )
     naive = proportion(8, 16)
     assert naive.standard_error == pytest.approx(0.1290994449)
-    assert cell.of_tried.interval[0] < naive.exact[0]
+    assert cell.of_tried.interval[0] < stats.binomtest(8, 16).proportion_ci(method="exact").low
     assert cell.disagreeing == {"1": (3, 4), "2": (1, 4)}
     assert (cell.single_attempt.count, cell.single_attempt.total) == (2, 4)
 
