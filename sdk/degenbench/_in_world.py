@@ -1,12 +1,10 @@
-"""Ways into a world for a solver that we do not start: a socket for commands, and a terminal."""
+"""The socket on which a solver that we do not start sends commands into a world."""
 
 import json
-import os
-import select
 import socket
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
@@ -55,36 +53,3 @@ def _read_request(requests: BinaryIO) -> tuple[list[str], bytes]:
             if len(stdin := requests.read(size)) == size:
                 return argv, stdin
     raise ValueError(f"expected a command with at most {_LONGEST_REQUEST:,} bytes of input")
-
-
-@contextmanager
-def lent_terminal() -> Iterator[int]:
-    """A pseudo-terminal that mirrors ours, so that a sandbox never holds the real one."""
-    import termios
-    import tty
-
-    near, far = os.openpty()
-    stop, stopping = os.pipe()
-    modes = termios.tcgetattr(0)
-    termios.tcsetwinsize(far, termios.tcgetwinsize(0))
-    screen = os.open(os.ttyname(0), os.O_WRONLY | os.O_NOCTTY)
-
-    def mirror() -> None:
-        sinks = {0: near, near: screen}
-        with suppress(OSError):
-            while stop not in (ready := select.select([*sinks, stop], [], [])[0]):
-                for source in ready:
-                    if not os.write(sinks[source], os.read(source, 4096)):
-                        return
-
-    (thread := threading.Thread(target=mirror, daemon=True)).start()
-    try:
-        tty.setraw(0, termios.TCSANOW)
-        yield far
-    finally:
-        os.close(stopping)
-        os.close(far)
-        thread.join(1)
-        termios.tcsetattr(0, termios.TCSADRAIN, modes)
-        for descriptor in (near, stop, screen):
-            os.close(descriptor)

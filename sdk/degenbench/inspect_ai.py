@@ -16,13 +16,13 @@ from inspect_ai.tool import Tool, ToolDef, ToolError, tool
 from inspect_ai.util import store
 
 from degenbench._adapters import prompts
-from degenbench._adapters.accounts import chosen, inspect_trajectory, sampling_in
 from degenbench._adapters.episode import Episode, Over
+from degenbench._adapters.harness_logs import chosen, inspect_stop, inspect_trajectory, sampling_in
 from degenbench._adapters.scores import summary_of
 from degenbench._adapters.store import DEFAULT_FOLDER, Store
 from degenbench._errors import UsageError
 from degenbench._folders import StrPath
-from degenbench._record import Record, Stop
+from degenbench._record import Record
 from degenbench._sandbox.settings import COMMAND_SECONDS, Sandbox
 from degenbench._seeds import DEFAULT_SEEDS
 from degenbench._verdict import Verdict
@@ -176,16 +176,13 @@ async def _end_world(state: TaskState) -> None:
 async def _finish(episode: Episode, state: TaskState) -> Record:
     reason = state.output.stop_reason if state.output.choices else None
     at_a_limit = any(isinstance(event, SampleLimitEvent) for event in transcript().events)
-    stop: Stop = "refused" if reason == "content_filter" else "finished"
-    if at_a_limit or reason in ("max_tokens", "model_length"):
-        stop = "budget"
     calls = (each for each in transcript().events if isinstance(each, ModelEvent))
     steps = inspect_trajectory(
         _VERSION,
         (message.model_dump(mode="json") for message in state.messages),
         (call.model_dump(mode="json", include={"event", "error", "output"}) for call in calls),
     )
-    return await episode.finish(stop, state.output.completion, steps)
+    return await episode.finish(inspect_stop(at_a_limit, reason), state.output.completion, steps)
 
 
 def _own_episode() -> Episode:

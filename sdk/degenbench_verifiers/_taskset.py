@@ -10,8 +10,8 @@ from pydantic import Field
 from verifiers.v1.utils.loaders import harness_class
 
 import degenbench
-from degenbench._adapters.accounts import verifiers_setup, verifiers_trajectory
 from degenbench._adapters.episode import Episode
+from degenbench._adapters.harness_logs import verifiers_setup, verifiers_trajectory
 from degenbench._adapters.prompts import prompt_of
 from degenbench._adapters.scores import summary_of
 from degenbench._adapters.store import DEFAULT_FOLDER, Store

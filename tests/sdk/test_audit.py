@@ -133,7 +133,7 @@ def test_the_checker_can_change_nothing_outside(tmp_path, monkeypatch):
         (["--answer", "absent", "--", "true"], "absent"),
         (["--answer", "empty", "--", "true"], "holds no file"),
         (["--answer", "answer", "--", "no-such-checker"], "no such executable"),
-        (["--answer", "answer", "--out", "answer/found", "--", "true"], "within the answer"),
+        (["--answer", "answer", "--out", "answer/found", "--", "true"], "must lie outside"),
         (["--answer", "answer", "--out", ".", "--force", "--", "true"], "would delete"),
     ],
 )

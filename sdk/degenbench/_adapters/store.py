@@ -10,12 +10,12 @@ from degenbench._findings import tidy
 from degenbench._folders import StrPath, remove_tree, unfinished_in
 from degenbench._generate import build
 from degenbench._recipe import Recipe, make_recipes
-from degenbench._regrading.finding import load_once
 from degenbench._regrading.stored_run import Skip, StoredRun
 from degenbench._sandbox.settings import Sandbox
 from degenbench._sandbox.view import build_view
 from degenbench._seeds import chosen_seeds, parse_seeds
 from degenbench._task import TASK_FILE, Task
+from degenbench._task_cache import load_once
 from degenbench._task_set import family_names
 from degenbench._verdict import Verdict
 

@@ -8,8 +8,6 @@ from typer import Argument, Option
 import degenbench
 from degenbench._cli.options import SandboxLevel, TaskFolder
 from degenbench._cli.output import Output
-from degenbench._cli.text import verdict_text
-from degenbench._verdict import EXIT_CODES
 
 
 def verify(
@@ -38,4 +36,4 @@ def verify(
         sandbox=degenbench.Sandbox(level=sandbox),
         backend=backend,
     )
-    return Output(verdict, verdict_text(verdict), EXIT_CODES[verdict.outcome])
+    return Output.of_verdict(verdict)

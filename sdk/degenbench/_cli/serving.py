@@ -19,10 +19,11 @@ import degenbench
 from degenbench._cli.options import Details, Force, SolverName, TaskFolder
 from degenbench._cli.output import Output
 from degenbench._cli.solving import described_by, output_of
+from degenbench._cli.terminal import has_the_terminal, lent_terminal
 from degenbench._errors import UsageError
 from degenbench._folders import scratch_folder, write_files
 from degenbench._harbor import bridge
-from degenbench._in_world import lent_terminal, take_commands
+from degenbench._in_world import take_commands
 from degenbench._record import Attempt
 from degenbench._run import conduct
 from degenbench._sandbox.settings import Sandbox
@@ -61,7 +62,7 @@ def serve(
             variables = solver_variables(world.input.parent, world.endpoints)
             if way_in := way_into(world):
                 variables["DEGENBENCH_IN_WORLD"] = str(stack.enter_context(_in_world(world)))
-            has_shell = bool(way_in) and _has_the_terminal()
+            has_shell = bool(way_in) and has_the_terminal()
             _announce(variables, env_file, has_shell)
             if way_in and has_shell:
                 launch = launch_in(world, ["bash", "--norc", "-i"], seconds=_A_YEAR)
@@ -128,16 +129,10 @@ def _announce(variables: dict[str, str], env_file: Path | None, has_shell: bool)
         write_files({env_file: to_json(variables)})
 
 
-def _has_the_terminal() -> bool:
-    with suppress(OSError):
-        return os.isatty(0) and os.tcgetpgrp(0) == os.getpgrp()
-    return False
-
-
 def _wait_for_enter() -> None:
     """A line or the end of a pipe ends the wait. With no input at all, only a signal does."""
     with suppress(OSError):
-        if stat.S_ISFIFO(os.fstat(0).st_mode) or _has_the_terminal():
+        if stat.S_ISFIFO(os.fstat(0).st_mode) or has_the_terminal():
             os.read(0, 4096)
             return
     select.select([], [], [])

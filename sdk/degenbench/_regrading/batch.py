@@ -11,7 +11,8 @@ from degenbench._errors import DegenbenchError, TaskError, UsageError
 from degenbench._findings import Mismatch, tidy
 from degenbench._folders import StrPath, existing_folder
 from degenbench._pool import map_in_chunks
-from degenbench._regrading.finding import (
+from degenbench._regrading.journal import Line, key_of, open_journal
+from degenbench._regrading.search import (
     Paths,
     TaskIndex,
     folders_of,
@@ -19,7 +20,6 @@ from degenbench._regrading.finding import (
     search,
     tasks_in,
 )
-from degenbench._regrading.journal import Line, key_of, open_journal
 from degenbench._regrading.stored_run import Skip, StoredRun, checker_version
 from degenbench._sandbox.settings import Sandbox
 from degenbench._submission import Submission

@@ -19,7 +19,7 @@ def stored_runs(
 
     A run that is damaged, or whose task is not found, raises `UsageError`.
     """
-    from degenbench._regrading.finding import find_runs
+    from degenbench._regrading.search import find_runs
     from degenbench._regrading.stored_run import Skip, StoredRun
 
     _, runs, index = find_runs(paths, tasks)

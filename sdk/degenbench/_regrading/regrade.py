@@ -9,10 +9,10 @@ from typing import NamedTuple
 from degenbench._findings import tidy
 from degenbench._folders import RECORD_FILE
 from degenbench._pool import map_in_chunks
-from degenbench._regrading.finding import Paths, find_runs
 from degenbench._regrading.journal import Line, key_of, open_journal
 from degenbench._regrading.replacement import Replacement, put_in_place, replacement_for, sha256_of
 from degenbench._regrading.result import Change, Grade, Regrading, SkipKind, Skipped
+from degenbench._regrading.search import Paths, find_runs
 from degenbench._regrading.stored_run import Skip, StoredRun, checker_version
 from degenbench._sandbox.settings import Sandbox
 

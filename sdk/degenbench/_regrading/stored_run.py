@@ -11,8 +11,8 @@ from degenbench._findings import some, tidy
 from degenbench._folders import RECORD_FILE
 from degenbench._knowledge import kit_for
 from degenbench._record import Record, digests_of_run
-from degenbench._regrading.finding import intact_task
 from degenbench._regrading.result import SkipKind
+from degenbench._regrading.search import intact_task
 from degenbench._sandbox.settings import Sandbox
 from degenbench._stored import first_complaint
 from degenbench._submission import decode_text

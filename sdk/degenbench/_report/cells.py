@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from statistics import fmean
 from typing import get_args
 
-from degenbench._adapters.accounts import total
+from degenbench._adapters.harness_logs import total
 from degenbench._report import result
 from degenbench._report.grouping import Group
 from degenbench._report.statistics import among_k, clustered, proportion

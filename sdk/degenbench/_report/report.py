@@ -34,14 +34,14 @@ def report(
     are files to write. With `public`, nothing in any of them tells of a task's contents.
     """
     # These load scipy, which only a report needs.
-    from degenbench._report import finding, page, plot, profile, text
+    from degenbench._report import page, plot, profile, search, text
 
     several = [paths] if isinstance(paths, str | os.PathLike) else paths
     wanted = {"csv": csv, "markdown": markdown, "html": html, "svg": svg}
     files = {kind: Path(path) for kind, path in wanted.items() if path is not None}
     require_free(list(files.values()), force)
     known = {} if models is None else profile.read_models(models)
-    trials, duplicates = finding.read_trials([os.fspath(path) for path in several], progress)
+    trials, duplicates = search.read_trials([os.fspath(path) for path in several], progress)
     notes = profile.place_models(trials, known)
     if public:
         # By id, since the order of the folders may be that of the seeds.

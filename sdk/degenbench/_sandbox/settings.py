@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from degenbench._errors import UsageError
+from degenbench._variant import unknown
 
 Level = Literal["namespaces", "landlock", "none"]
 Role = Literal["user", "root", "network_admin"]
@@ -40,7 +41,7 @@ class Sandbox:
 
     def __post_init__(self) -> None:
         if self.level not in _LEVELS:
-            raise UsageError(f"unknown sandbox level {self.level!r} (known: {', '.join(_LEVELS)})")
+            raise unknown("sandbox level", self.level, _LEVELS)
         for name in ("seconds", "memory", "output", "processes"):
             if not 0 < getattr(self, name) < 1 << 62:
                 raise UsageError(f"the limit on {name} must be above 0 and finite")

@@ -5,13 +5,12 @@ import json
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
-from degenbench._adapters.accounts import chosen, sampling_in
+from degenbench._adapters.harness_logs import Json, chosen, sampling_in
 from degenbench._findings import tidy
 from degenbench._report.readers import common
 from degenbench._report.readers.common import read_json
@@ -19,8 +18,6 @@ from degenbench._report.readers.runs import read_trajectory, take_verdict
 from degenbench._report.trial import MALFORMED, Trial, explain, spell
 from degenbench._solver import SETUP, UNKNOWN
 from degenbench._verdict import Verdict
-
-Json = Mapping[str, Any]
 
 _OUR_TASK = re.compile(r"(.+?)(?:-(guided|knowledge))?-([0-9a-f]{20})")
 _STOPS = {

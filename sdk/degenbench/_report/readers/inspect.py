@@ -1,11 +1,16 @@
 """The logs of Inspect AI, whoever wrote the task. Only Inspect itself can open them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
-from degenbench._adapters.accounts import chosen, inspect_trajectory, sampling_in
+from degenbench._adapters.harness_logs import (
+    Json,
+    chosen,
+    inspect_stop,
+    inspect_trajectory,
+    sampling_in,
+)
 from degenbench._errors import Unavailable
 from degenbench._findings import tidy
 from degenbench._report.readers import common
@@ -19,7 +24,6 @@ except ImportError as error:
         "an Inspect log needs Inspect; run: pip install 'degenbench[inspect]'"
     ) from error
 
-Json = Mapping[str, Any]
 
 _LETTERS = {"C": 1, "I": 0, "P": 0.5, "N": 0}
 _LIMITS = "message_limit token_limit turn_limit time_limit working_limit cost_limit"
@@ -83,9 +87,7 @@ def _named(blank: Trial, sample: str, epoch: int) -> Trial:
 def _take_sample(trial: Trial, sample: Json) -> None:
     trial.identity, trial.started = sample["uuid"], sample.get("started_at") or ""
     ended_by = next((each["stop_reason"] for each in sample["output"]["choices"]), None)
-    trial.stop = "refused" if ended_by == "content_filter" else "finished"
-    if sample["limit"] or ended_by in ("max_tokens", "model_length"):
-        trial.stop = "budget"
+    trial.stop = inspect_stop(bool(sample["limit"]), ended_by)
     if {"family", "instance", "key_id"} <= sample["metadata"].keys():
         common.take_task(trial, sample["metadata"])
     scores = sample["scores"] or {}

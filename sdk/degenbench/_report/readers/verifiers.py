@@ -1,17 +1,14 @@
 """The `traces.jsonl` of verifiers, whoever wrote the taskset."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
-from degenbench._adapters.accounts import verifiers_setup, verifiers_trajectory
+from degenbench._adapters.harness_logs import Json, verifiers_setup, verifiers_trajectory
 from degenbench._findings import tidy
 from degenbench._report.readers import common
 from degenbench._report.trial import MALFORMED, Trial, spell, unreadable
 from degenbench._trajectory import Trajectory
-
-Json = Mapping[str, Any]
 
 
 def read_traces(path: str) -> Iterator[Trial]:

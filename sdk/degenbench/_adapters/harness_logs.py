@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from degenbench._record import Stop
 from degenbench._solver import UNKNOWN
 from degenbench._trajectory import Trajectory, from_chat
 
@@ -67,6 +68,13 @@ def verifiers_trajectory(trace: Json) -> Trajectory:
         total_completion_tokens=total(usage.get("completion_tokens") for usage in usages),
         total_cost_usd=total(usage.get("cost") for usage in usages),
     )
+
+
+def inspect_stop(at_a_limit: bool, stop_reason: str | None) -> Stop:
+    """Why a sample ended, given why the model's last reply did."""
+    if at_a_limit or stop_reason in ("max_tokens", "model_length"):
+        return "budget"
+    return "refused" if stop_reason == "content_filter" else "finished"
 
 
 def inspect_trajectory(

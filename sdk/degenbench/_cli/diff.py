@@ -1,67 +1,18 @@
-"""The commands that tell what is in stored results and tasks."""
+"""The `diff` command."""
 
 import re
 from collections import defaultdict
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument
 
 import degenbench
 from degenbench._cli.output import Output
-from degenbench._cli.progress import progress_bar
 from degenbench._diff import Change, ChangedTask
 from degenbench._findings import some
 
-_FILES = "Files to write"
 _MOST_TASKS_SHOWN = 20
-
-
-def report(
-    paths: Annotated[
-        list[Path],
-        Argument(metavar="PATH...", help="Runs, Harbor jobs, verifiers traces or Inspect logs."),
-    ],
-    *,
-    models: Annotated[
-        Path | None, Option(metavar="FILE", help="Each model's series and stage, in TOML.")
-    ] = None,
-    public: Annotated[
-        bool, Option("--public", help="Give only ids, configurations, outcomes and counts.")
-    ] = False,
-    html: Annotated[
-        Path | None,
-        Option(metavar="FILE", help="One page, down to each step.", rich_help_panel=_FILES),
-    ] = None,
-    csv: Annotated[
-        Path | None, Option(metavar="FILE", help="A row for each cell.", rich_help_panel=_FILES)
-    ] = None,
-    markdown: Annotated[
-        Path | None, Option(metavar="FILE", help="All tables.", rich_help_panel=_FILES)
-    ] = None,
-    svg: Annotated[
-        Path | None, Option(metavar="FILE", help="The training stages.", rich_help_panel=_FILES)
-    ] = None,
-    force: Annotated[
-        bool, Option("--force", help="Replace these files.", rich_help_panel=_FILES)
-    ] = False,
-) -> Output:
-    """Add up results, with both denominators and whatever did not run."""
-    from degenbench._report.text import as_terminal_text
-
-    with progress_bar("reading") as advance:
-        summary = degenbench.report(
-            paths,
-            models=models,
-            public=public,
-            csv=csv,
-            markdown=markdown,
-            html=html,
-            svg=svg,
-            force=force,
-            progress=advance,
-        )
-    return Output(summary, as_terminal_text(summary))
 
 
 def diff(

@@ -1,6 +1,5 @@
-"""The commands for those who write families and checkers of their own."""
+"""The `audit` command."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -20,7 +19,6 @@ from degenbench._cli.options import (
 from degenbench._cli.output import Output
 from degenbench._cli.progress import progress_bar
 from degenbench._cli.text import table
-from degenbench._scaffold import write_package
 
 _HEADINGS = {
     "false_accepts": "Wrong answers that got through",
@@ -28,27 +26,6 @@ _HEADINGS = {
     "crashes": "Answers that crashed the checker",
 }
 _LONGEST_DETAIL = 100
-
-
-def new(
-    name: Annotated[str, Argument(metavar="NAME", help="The family's name, such as ledger.")],
-    *,
-    out: Annotated[
-        Path | None, Option(metavar="DIR", help="The folder to write.", show_default="NAME")
-    ] = None,
-    force: Force = False,
-) -> Output:
-    """Write a small working package with a new family."""
-    folder = out or Path(name)
-    files = write_package(name, folder, force=force)
-    where = shlex.quote(str(folder) if folder.is_absolute() else f"./{folder}")
-    return Output(
-        {"format": 1, "family": name, "path": str(folder), "files": files},
-        f"The family {name} is in {folder}. Try it:\n"
-        f"  pip install --editable {where} pytest\n"
-        f"  degenbench validate {name}\n"
-        f"  pytest {where}",
-    )
 
 
 def audit(

@@ -5,7 +5,6 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
 
 from degenbench._errors import DegenbenchError, TaskError, UsageError
 from degenbench._findings import some
@@ -17,6 +16,7 @@ from degenbench._folders import (
     looks_like_a_run,
 )
 from degenbench._task import TASK_FILE, Task, load
+from degenbench._task_cache import load_once
 
 Paths = StrPath | Iterable[StrPath]
 
@@ -121,17 +121,3 @@ def intact_task(copies: list[str]) -> Task:
             (task := load_once(path)).require_intact()
             return task
     return load_once(copies[-1])
-
-
-def load_once(path: str) -> Task:
-    """A loaded task remembers its parsed files and their digests, so keep the latest ones."""
-    try:
-        found = os.stat(os.path.join(path, TASK_FILE))
-    except OSError:
-        return load(path)
-    return _load_in_state(path, found.st_ino, found.st_ctime_ns, found.st_size)
-
-
-@lru_cache(maxsize=64)
-def _load_in_state(path: str, *state: int) -> Task:
-    return load(path)
