@@ -34,10 +34,19 @@ def test_python_examples_run(page, tmp_path):
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True, capture_output=True)
 
 
-@pytest.mark.parametrize("page", ["docs/conditions.md", "docs/designing.md", "docs/reports.md"])
+@pytest.mark.parametrize("page", ["docs/conditions.md", "docs/reports.md"])
 def test_commands_run(page, tmp_path):
     run_commands(page, tmp_path).check_returncode()
     assert os.listdir(tmp_path)
+
+
+def test_the_designing_page_makes_a_family_that_passes_the_test_shown(tmp_path):
+    run_commands("docs/designing.md", tmp_path).check_returncode()
+    (tmp_path / "test_page.py").write_text("".join(blocks("docs/designing.md", "python")))
+    install = ["pip", "install", "--quiet", "--no-deps", "--target", "site", "./ledger"]
+    env = {**os.environ, "PYTHONPATH": str(tmp_path / "site")}
+    for tool in (install, ["pytest", "-q", "test_page.py"]):
+        subprocess.run([sys.executable, "-m", *tool], cwd=tmp_path, env=env, check=True)
 
 
 @pytest.mark.usefixtures("namespaces")

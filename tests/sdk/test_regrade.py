@@ -160,6 +160,7 @@ def test_trouble_on_our_side_never_replaces_a_verdict(store, mood, exit_code):
     assert (code, len(found["skipped"]), files_in("runs")) == (exit_code, 1, before)
 
 
+@pytest.mark.usefixtures("namespaces")
 def test_a_checker_error_is_made_good_but_a_world_that_never_started_is_not(store, monkeypatch):
     for name, mood in (("checker", "crash"), ("world", "no world")):
         with monkeypatch.context() as patch:
@@ -170,6 +171,7 @@ def test_a_checker_error_is_made_good_but_a_world_that_never_started_is_not(stor
     assert [(each.run, each.kind) for each in found.skipped] == [("runs/world", "never_ran")]
 
 
+@pytest.mark.usefixtures("namespaces")
 def test_observations_waivers_and_dropped_empty_folders(example_task, run_copy, tmp_path):
     degenbench.record(
         example_task, run_copy / "submission", out=tmp_path / "waived", outputs_only=True

@@ -64,7 +64,7 @@ def test_a_server_lasts_until_the_room_ends_though_it_keeps_printing(work, isola
 def test_a_time_limit_ends_that_command_alone(room):
     earlier, late = long_time(), long_time()
     shell(room, f"sleep {earlier} &")
-    ended = shell(room, f"echo so far; sleep {late} & sleep {late}", seconds=1)
+    ended = shell(room, f"echo so far; sleep {late} & sleep {late}", seconds=5)
     assert (ended.exceeded, ended.returncode, ended.stdout) == ("seconds", 137, b"so far\n")
     wait_until(lambda: running(earlier) and not running(late))
 

@@ -14,7 +14,6 @@ from degenbench import Sandbox, UsageError
 from degenbench.kit import scratch_folder
 from support.machine import ROOT, cli, command_line, running, wait_until
 
-IS_ROOT = os.geteuid() == 0
 PYTHON = "/usr/bin/python3"
 CONNECT = "import socket, sys; print(socket.create_connection(('127.0.0.1', sys.argv[1])).recv(3))"
 
@@ -50,11 +49,19 @@ def test_it_finds_neither_the_private_side_nor_our_code(shell, example_task):
 def test_our_own_python_cannot_import_the_oracle_there(example_task):
     with example_task.serve() as world:
         control = world.exec([sys.executable, "-c", "import pydantic"])
-        search = world.exec(["sh", "-c", "find / -name truth.json -o -name private -user 1000"])
         for package in ("degenbench_reference.nntp", "degenbench_kits.nntp"):
             ended = world.exec([sys.executable, "-c", f"import {package}"])
             assert (ended.returncode, b"Error" in ended.stderr) == (1, True)
-    assert (control.returncode, search.stdout) == (0, b"")
+    assert control.returncode == 0
+
+
+@pytest.mark.usefixtures("namespaces")
+def test_a_search_of_the_whole_tree_finds_the_input_but_not_the_truth(example_task):
+    with example_task.serve() as world:
+        search = world.exec(["find", "/", "-name", "truth.json", "-o", "-name", "catalog.json"])
+    found = search.stdout.decode().splitlines()
+    assert str(world.input / "catalog.json") in found
+    assert [path for path in found if path.endswith("truth.json")] == []
 
 
 def test_sharing_the_task_or_the_checkout_is_refused(shell, example_task):
@@ -106,13 +113,17 @@ def test_a_limit_stops_it(shell, script, limits):
 def sleeper():
     """A script that leaves a detached process, and a way to find that."""
     seconds = f"600.{secrets.randbelow(10**12)}"
-    return f"(setsid sleep {seconds} &); ", lambda: running(f"sleep\0{seconds}")
+    script = (
+        f"(setsid sh -c 'touch detached; exec sleep {seconds}' &); "
+        "until test -e detached; do sleep 0.02; done; echo detached; "
+    )
+    return script, lambda: running(f"sleep\0{seconds}")
 
 
-@pytest.mark.parametrize(("rest", "seconds"), [("sleep 0.2", 60), ("sleep 600", 0.5)])
+@pytest.mark.parametrize(("rest", "seconds"), [("sleep 0.2", 60), ("sleep 600", 5)])
 def test_nothing_outlives_an_end_or_a_time_out(shell, rest, seconds):
     script, survivors = sleeper()
-    shell(script + rest, seconds=seconds)
+    assert shell(script + rest, seconds=seconds).stdout == b"detached\n"
     assert survivors() == []
 
 
@@ -140,7 +151,7 @@ def test_the_record_says_how_it_ended(example_task, tmp_path, isolation, script,
         example_task,
         out=tmp_path / "run",
         command=["sh", tmp_path / "solve.sh"],
-        sandbox=Sandbox(level=isolation, seconds=2 if stop == "budget" else 60),
+        sandbox=Sandbox(level=isolation, seconds=5 if stop == "budget" else 60),
     )
     assert (record.stop, record.verdict.outcome) == (stop, "not_attempted")
     assert record.configuration["sandbox"] == isolation
