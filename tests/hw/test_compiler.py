@@ -85,6 +85,6 @@ def test_the_compiler_sees_no_file_outside_the_sandbox(isolation, tmp_path):
 
 
 def test_a_missing_compiler_is_unavailable(monkeypatch):
-    monkeypatch.setattr(shutil, "which", lambda name: None)
+    monkeypatch.setattr(shutil, "which", lambda name, path=None: None)
     with pytest.raises(Unavailable, match="apt-get install gcc-powerpc64-linux-gnu"):
         compile_c(FUNCTION, "f")
