@@ -3,13 +3,13 @@
 import pytest
 
 from degenbench_kits.network import KIT
-from support.machine import require, require_program
+from support.kits import require_needs
+from support.machine import require_program
 
 
 @pytest.fixture(scope="session")
 def lab_tools(namespaces):
-    for need in KIT.needs:
-        require(need.is_met(), f"{need.name}: {need.cure}")
+    require_needs(KIT.needs)
     for name in ("curl", "tcpdump"):
         require_program(name, name)
 

@@ -14,6 +14,7 @@ import pytest
 
 from degenbench import Sandbox
 from degenbench_hw import COMPILER, UNICORN, compile_c
+from support.kits import require_needs
 from support.machine import require, require_program
 
 REAL_RPCS3 = os.environ.get("DEGENBENCH_RPCS3")
@@ -27,8 +28,7 @@ every_backend = pytest.mark.parametrize("emulator", ["unicorn", *EMULATORS])
 
 
 def require_toolchain():
-    for need in (COMPILER, UNICORN):
-        require(need.is_met(), f"{need.name}: {need.cure}")
+    require_needs([COMPILER, UNICORN])
 
 
 @cache
