@@ -80,7 +80,8 @@ static void decode_base64_letters(cursor *c) {
         body->kernels->base64_pack(sextets, quads, c->out);
         c->out += 3 * quads;
         body->sextet_count = (filled - sextets) % 4;
-        memcpy(body->sextets, sextets + 4 * quads, body->sextet_count);
+        /* All four: reading them after a shorter write would wait for every store before it. */
+        memcpy(body->sextets, sextets + 4 * quads, 4);
     }
 }
 

@@ -40,6 +40,7 @@ VBMI2 void db_base64_pack_avx512(const uint8_t *sextets, size_t quads, uint8_t *
     };
     const __m512i gather = _mm512_loadu_si512(order);
     for (; quads >= 16; quads -= 16, sextets += 64, out += 48) {
+        PREFETCH(out);
         __m512i pairs =
             _mm512_maddubs_epi16(_mm512_loadu_si512(sextets), _mm512_set1_epi16(0x0140));
         __m512i words = _mm512_madd_epi16(pairs, _mm512_set1_epi32(0x00011000));

@@ -28,7 +28,7 @@ static inline size_t db_yenc_finish(const uint8_t *in, size_t size, size_t at, u
 }
 
 #if defined(__x86_64__)
-/* Asks for input well ahead of `address`. This never faults. */
+/* Asks for memory well ahead of `address`. This never faults. */
 #define PREFETCH(address) __builtin_prefetch((const void *)((uintptr_t)(address) + 3072))
 
 db_sha256_fn db_sha256_shani;
