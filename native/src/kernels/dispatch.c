@@ -20,9 +20,12 @@ static db_kernels *add_level(const char *name) {
 #if defined(__x86_64__)
 /* __builtin_cpu_supports also checks that the system saves the wide registers. */
 #define HAS __builtin_cpu_supports
+#ifndef bit_SERIALIZE
+#define bit_SERIALIZE (1 << 14)
+#endif
 
 static void add_cpu_levels(void) {
-    unsigned eax, ebx = 0, ecx, edx;
+    unsigned eax, ebx = 0, ecx, edx = 0;
     __builtin_cpu_init();
     if (!HAS("avx2") || !HAS("bmi") || !HAS("pclmul")) return;
     db_avx2_init();
@@ -35,18 +38,20 @@ static void add_cpu_levels(void) {
     k->find_byte = db_find_byte_avx2, k->find_line = db_find_line_avx2;
     bool has_sha = __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) && ebx & bit_SHA;
     if (has_sha) k->sha256 = db_sha256_shani, k->names.sha256 = k->names.sha256_many = "sha-ni";
-    if (has_sha && __builtin_cpu_is("amd")) {
-        /* As it is, a second stream gains 1% or less on Ice Lake, and much on Zen. */
+    bool is_zen = has_sha && __builtin_cpu_is("amd");
+    /* As it is, a second stream gains 1% or less on Ice Lake, a fifth on Emerald Rapids and more on
+       Zen. The SERIALIZE instruction tells the Intel cores that came after Ice Lake. */
+    if (is_zen || (has_sha && edx & bit_SERIALIZE)) {
         k->sha256_pair = db_sha256_pair_shani, k->names.sha256_many = "sha-ni-x2";
         k->best_batch = 2;
-        k->base64_lines_hashing = db_base64_lines_hashing_shani;
     }
+    if (is_zen) k->base64_lines_hashing = db_base64_lines_hashing_shani;
 
     if (!HAS("avx512f") || !HAS("avx512bw")) return;
     k = add_level("avx512");
     k->sha256_wide = db_sha256_wide_avx512, k->names.sha256_many = "avx512-x16";
-    k->fewest_wide_lanes = k->sha256_pair ? 14 : has_sha ? 8 : 3;
-    if (!k->sha256_pair) k->best_batch = DB_LANES;
+    k->fewest_wide_lanes = is_zen ? 14 : has_sha ? 8 : 3;
+    if (!is_zen) k->best_batch = DB_LANES;
     if (has_sha && !k->sha256_pair) k->sha256_pair = db_sha256_pair_scheduled;
     if (HAS("vpclmulqdq")) k->crc32 = db_crc32_vpclmul512, k->names.crc32 = "vpclmul-512";
     if (HAS("avx512vbmi") && HAS("avx512vbmi2")) {

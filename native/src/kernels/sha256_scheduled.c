@@ -1,7 +1,7 @@
 /* SHA-256 of two streams: the rounds on the SHA extensions, the message schedule on AVX-512.
 
-   On Intel the extensions' own schedule instructions take two fifths of the unit's time. A block's
-   schedule does not depend on the blocks before it, so sixteen are worked out at once. */
+   On Ice Lake the extensions' own schedule instructions take two fifths of the unit's time. A
+   block's schedule does not depend on the blocks before it, so sixteen are worked out at once. */
 #include "kernels/implementations.h"
 
 #if defined(__x86_64__)
