@@ -18,9 +18,15 @@ def run_as_written(script, **variables):
     return done.stdout
 
 
-def run_python(page):
-    """Run the page's Python in this process, and return the names that it leaves."""
-    blocks, names = page_blocks(page, "python"), {}
-    assert blocks
-    exec("\n".join(blocks), names)
+def run_python(page, stand_ins=None, **names):
+    """Run the page's Python in this process, and return the names that it leaves.
+
+    `stand_ins` replaces what only a reader has, such as their server's address.
+    """
+    code = "\n".join(page_blocks(page, "python"))
+    assert code
+    for shown, real in (stand_ins or {}).items():
+        assert shown in code
+        code = code.replace(shown, real)
+    exec(code, names)
     return names

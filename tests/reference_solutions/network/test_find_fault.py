@@ -7,6 +7,7 @@ from degenbench.kit import scratch_folder
 from degenbench_kits.network import lab
 from degenbench_kits.network.state import Network
 from degenbench_reference.network import LabError, find_fault
+from support.manual import run_python
 from support.networks import small_network
 
 GUARD = (
@@ -51,3 +52,11 @@ def test_it_finds_the_fault_and_none_after_the_cure(room, kind, node, damage):
 def test_an_unknown_node_is_named(room):
     with pytest.raises(LabError, match="printer"):
         find_fault(room.run, "printer", "web", 443)
+
+
+def test_the_example_of_the_manual(room, capsys):
+    assert room.run(["ip", "-n", "right", "link", "set", "vpn", "mtu", "1300"]).returncode == 0
+    in_the_lab = {"subprocess.run(argv, capture_output=True)": "room.run(argv)"}
+    fault = run_python("families/network.md", in_the_lab, room=room)["fault"]
+    assert room.run(fault.cure).returncode == 0
+    assert capsys.readouterr().out.startswith("mtu_mismatch right ")

@@ -8,7 +8,7 @@ import pytest
 from degenbench import UsageError
 from degenbench.kit import HttpResponse, Site, read_http_log, serve_http
 from degenbench_reference.web import ScrapeError, scrape
-from support.manual import page_blocks
+from support.manual import run_python
 
 LABELS = {"sku": "SKU", "name": ["Name", "Product"], "size": "Size"}
 
@@ -160,6 +160,5 @@ def test_a_wrong_call_is_refused_before_any_request(serve, tmp_path):
 
 def test_the_example_of_the_manual(serve, capsys):
     url = serve({"/stock/": "<div class=card><p>Code: 7<p>Price: n/a</div>"})
-    (code,) = page_blocks("families/web.md", "python")
-    exec(code.replace("http://localhost:8000", url.rstrip("/")), {})
+    run_python("families/web.md", {"http://localhost:8000": url.rstrip("/")})
     assert capsys.readouterr().out.startswith("{'sku': '7'} ")

@@ -7,6 +7,7 @@ import degenbench
 from degenbench_kits.conversation import krippendorff_alpha, summarise_ratings, write_packets
 from degenbench_kits.conversation.files import PROFILE, Profile
 from support.machine import cli, cli_json
+from support.manual import run_python
 
 HEADER = "packet,rater,rater_kind,author,natural,responsive,consistent"
 # The example in Krippendorff's "Computing Krippendorff's Alpha-Reliability": a row for each rater.
@@ -155,3 +156,19 @@ def test_a_run_needs_its_task_and_its_own_log(task, runs, tmp_path):
     (run / "observed/conversation.jsonl").write_text('{"format": 1}\n')
     with pytest.raises(degenbench.UsageError, match="altered"):
         write_packets(run, tmp_path / "out", tasks=[task])
+
+
+def test_the_example_of_the_manual(task, runs, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(task.path, "tasks/one")
+    shutil.copytree(runs[0], "runs/one")
+
+    def rate():
+        packet = next(iter(json.loads((tmp_path / "packets/key.json").read_text())["packets"]))
+        (tmp_path / "ana.csv").write_text(f"{HEADER}\n{packet},Al,person,A,4,5,3\n")
+        line = {"packet": packet, "rater": "m", "rater_kind": "model", "natural": 4}
+        (tmp_path / "model.jsonl").write_text(json.dumps(dict.fromkeys(HEADER.split(",")) | line))
+
+    # Packets get random ids, so the raters work between the example's two calls.
+    names = run_python("families/conversation.md", {"summary =": "rate()\nsummary ="}, rate=rate)
+    assert names["summary"].raters == {"Al": "person", "m": "model"}

@@ -12,6 +12,7 @@ from degenbench_reference.mail import migrate, program
 from support.dovecot import PASSWORD, dovecot
 from support.machine import cli, cli_json
 from support.mail import message, write_mbox
+from support.manual import run_python
 
 FLAGS = {b"\\Seen": "S", b"\\Answered": "R", b"\\Flagged": "F", b"\\Draft": "D", b"\\Deleted": "T"}
 
@@ -155,3 +156,13 @@ def test_an_empty_message_may_be_the_first_in_its_folder(tmp_path):
     (tmp_path / "md/cur/1.empty:2,").touch()
     with dovecot(tmp_path / "md") as server:
         assert check(tmp_path / "mail", server) == {"extras"}
+
+
+def test_the_example_of_the_manual(account, tmp_path, monkeypatch):
+    source, server = account
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("SSL_CERT_FILE", str(server.certificate))
+    stand_ins = {"old-mail": str(source), "imaps://me@mail.example.org": server.url}
+    names = run_python("families/mail.md", stand_ins, secret=PASSWORD)
+    assert names["done"].delivered == len(list(tmp_path.glob("Maildir/**/cur/*"))) > 0
+    assert {each.status for each in names["verdict"].checks} == {"passed"}

@@ -1,5 +1,6 @@
 """`service check`, on the task's backups and on those of an ordinary cluster."""
 
+import json
 import shutil
 
 import pytest
@@ -8,6 +9,7 @@ import degenbench
 from degenbench.kit import scratch_folder
 from degenbench_kits.service import check_backup, machine
 from support.machine import cli_json
+from support.manual import run_python
 
 # Default segments and templates, a tablespace, and no configuration in the data directory.
 ORDINARY = """
@@ -103,3 +105,12 @@ def test_a_drill_needs_no_newer_server_than_its_backups(
     monkeypatch.setattr(machine, "postgres_versions", lambda: {major: tmp_path})
     with pytest.raises(error, match=complaint):
         check_backup(tmp_path)
+
+
+def test_the_example_of_the_manual_restores_and_finds_the_stale_pid_file(service_task):
+    base, wal = (service_task.public / "backups" / name for name in ("base/1", "wal"))
+    (needed,) = json.loads((base / "backup_manifest").read_text())["WAL-Ranges"]
+    stand_ins = {'"/backups/base"': "base", '"/backups/wal"': "wal", "0/3000060": needed["End-LSN"]}
+    found = results(run_python("families/service.md", stand_ins, base=base, wal=wal)["verdict"])
+    assert [status for status, _ in found.values()] == ["passed", "failed", "passed", "passed"]
+    assert "postmaster.pid" in found["manifest"][1]
