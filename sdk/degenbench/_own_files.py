@@ -1,6 +1,7 @@
 """Reading a file that the user named. Unlike a submission's, it may be a link or a pipe."""
 
 import os
+from pathlib import Path
 
 from degenbench._errors import UsageError
 from degenbench._findings import Mismatch, tidy
@@ -33,3 +34,16 @@ def read_model(path: StrPath, model: type[M], *, most_bytes: int = MOST_DOCUMENT
         return as_model(read_file(path, most_bytes=most_bytes), os.fspath(path), model)
     except Mismatch as mismatch:
         raise UsageError(tidy(mismatch.hint)) from mismatch
+
+
+def refuse_link_to(answer: StrPath, expected: StrPath) -> None:
+    """Raise `Mismatch` if a symbolic link, at any step of `answer`, leads to or into `expected`.
+
+    A caller who spells out the expected data as the answer has not been tricked, and is left alone.
+    """
+    named, reached = Path(os.path.abspath(answer)), Path(os.path.realpath(answer))
+    data = Path(os.path.realpath(expected))
+    if reached.is_relative_to(data):
+        spelt_out = Path(os.path.abspath(expected), reached.relative_to(data))
+        if named not in (reached, spelt_out):
+            raise Mismatch(f"{os.fspath(answer)} is a link to the expected data")

@@ -83,6 +83,9 @@ class Record(Document):
     notes: tuple[str, ...]
     verdict: Verdict
 
+    def __bool__(self) -> bool:
+        return self.verdict.ok
+
 
 @dataclass
 class Attempt:

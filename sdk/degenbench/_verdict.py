@@ -1,6 +1,7 @@
 """What a verification says: an outcome, and the checks, measures and judgments behind it."""
 
-from typing import Literal
+from collections.abc import Sequence
+from typing import Literal, Protocol
 
 from degenbench._stored import Document, Value
 
@@ -27,6 +28,9 @@ class Check(Value):
     needs_observed: bool = False
     """Set on a check that was skipped because nobody watched the run."""
 
+    def __bool__(self) -> bool:
+        return self.status == "passed"
+
 
 class Measure(Value):
     """A count with its denominator, such as 23 of 24 files."""
@@ -45,7 +49,42 @@ class Judgment(Value):
     note: str = ""
 
 
-class Verdict(Document):
+class _Judged(Protocol):
+    @property
+    def outcome(self) -> Outcome: ...
+    @property
+    def checks(self) -> Sequence[Check]: ...
+
+
+class Result:
+    """The base of whatever a checker returns, so that a test can assert on it.
+
+    A subclass provides `outcome` and `checks`.
+    """
+
+    @property
+    def ok(self: _Judged) -> bool:
+        """Whether the outcome is `passed`."""
+        return self.outcome == "passed"
+
+    def __bool__(self: _Judged) -> bool:
+        return self.outcome == "passed"
+
+    def require(self: _Judged) -> None:
+        """Raise an `AssertionError` that says what differed, unless the outcome is `passed`."""
+        __tracebackhide__ = True  # pytest then points at the caller.
+        if self.outcome != "passed":
+            reason = getattr(self, "reason", "")
+            lines = [f"{self.outcome}: {reason}" if reason else self.outcome]
+            lines += [
+                f"  {check.name}: expected {check.expected}; observed {check.observed}"
+                for check in self.checks
+                if check.status == "failed"
+            ]
+            raise AssertionError("\n".join(lines))
+
+
+class Verdict(Document, Result):
     """The result of one verification. It holds expected values: keep it as private as the task."""
 
     outcome: Outcome

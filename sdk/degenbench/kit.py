@@ -7,7 +7,7 @@ from degenbench._findings import Findings, Mismatch, some, tidy
 from degenbench._folders import StrPath, new_folder, require_free, scratch_folder
 from degenbench._http import HttpRequest, HttpResponse, Served, read_http_log, serve_http
 from degenbench._log import Log
-from degenbench._own_files import read_file, read_model
+from degenbench._own_files import read_file, read_model, refuse_link_to
 from degenbench._protocol import (
     Draft,
     Evidence,
@@ -31,6 +31,7 @@ from degenbench._stream import Stream
 from degenbench._submission import Entry, Submission, decode_text
 from degenbench._tcp import listen, serve_tcp, url_of
 from degenbench._variant import Choices, Span, Variant
+from degenbench._verdict import Outcome, Result
 
 __all__ = [
     "SYSTEM_PATH",
@@ -51,8 +52,10 @@ __all__ = [
     "Mismatch",
     "Need",
     "Oracle",
+    "Outcome",
     "Output",
     "Question",
+    "Result",
     "Room",
     "Served",
     "Site",
@@ -73,6 +76,7 @@ __all__ = [
     "read_file",
     "read_http_log",
     "read_model",
+    "refuse_link_to",
     "require_free",
     "sandboxed",
     "scratch_folder",

@@ -30,3 +30,6 @@ class Audit(Document):
     false_accepts: tuple[Finding, ...]
     false_rejects: tuple[Finding, ...]
     crashes: tuple[Finding, ...]
+
+    def __bool__(self) -> bool:
+        return self.ok

@@ -95,3 +95,6 @@ class Validation(Document):
     """The names of each family's checks: the columns of its matrix."""
     matrix: tuple[Row, ...]
     problems: tuple[Problem, ...]
+
+    def __bool__(self) -> bool:
+        return self.ok
