@@ -1,11 +1,10 @@
-"""The folders that callers name, outputs that appear whole or not at all, and scratch folders."""
+"""The folders that callers name, files that appear whole, and scratch folders."""
 
 import os
 import shutil
-import stat
 import subprocess
 import tempfile
-from collections.abc import Container, Iterable, Iterator, Mapping, Set
+from collections.abc import Container, Iterator, Mapping, Set
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -14,8 +13,7 @@ from degenbench._errors import UsageError
 StrPath = str | os.PathLike[str]
 
 RECORD_FILE = "record.json"
-
-_UNFINISHED = ".degenbench-unfinished-"
+UNFINISHED = ".degenbench-unfinished-"
 
 
 def existing_folder(path: StrPath, role: str) -> Path:
@@ -43,12 +41,12 @@ def require_outside(out: StrPath, *inputs: Path) -> None:
 
 def unfinished_in(folder: Path) -> Path:
     """A new name for an output in the making."""
-    return folder / f"{_UNFINISHED}{os.urandom(6).hex()}"
+    return folder / f"{UNFINISHED}{os.urandom(6).hex()}"
 
 
 def is_unfinished(name: str) -> bool:
-    """Whether a name comes from `unfinished_in`."""
-    return name.startswith(_UNFINISHED)
+    """Whether a name is that of an output in the making."""
+    return name.startswith(UNFINISHED)
 
 
 def remove_tree(folder: Path) -> None:
@@ -71,39 +69,6 @@ def scratch_folder() -> Iterator[Path]:
         yield folder
     finally:
         remove_tree(folder)
-
-
-@contextmanager
-def new_folder(out: StrPath, *, force: bool = False, spare: Iterable[Path] = ()) -> Iterator[Path]:
-    """Yield a folder to fill; its contents become `out` only if the block ends without error.
-
-    `out` must be absent or empty. `force` replaces what it holds, unless that would delete the
-    working directory, the home folder or a path in `spare`.
-    """
-    target = Path(out).resolve()
-    _refuse_to_overwrite(target, os.fspath(out), force, spare)
-    # An existing folder keeps its identity: it may be a mount point or a shell's directory.
-    staging = unfinished_in(target if target.exists() else target.parent)
-    try:
-        staging.mkdir(parents=True)
-    except OSError as error:
-        raise UsageError(f"cannot write to {os.fspath(out)}: {error.strerror}") from error
-    with ExitStack() as cleanup:
-        cleanup.callback(remove_tree, staging)
-        yield staging
-        try:
-            _refuse_to_overwrite(target, os.fspath(out), force, spare)
-        except UsageError as error:
-            # It may be a solver's work, which cannot be made again.
-            cleanup.pop_all()
-            raise UsageError(
-                f"something else has written to {os.fspath(out)} meanwhile; "
-                f"our output is kept in {staging}"
-            ) from error
-        if target.exists():
-            _replace_contents(target, staging)
-        else:
-            staging.rename(target)
 
 
 def require_free(paths: list[Path], force: bool) -> None:
@@ -132,49 +97,3 @@ def write_files(texts: Mapping[Path, str]) -> None:
                 raise UsageError(f"cannot write {path}: {error.strerror}") from error
         for target, unfinished in staged.items():
             unfinished.replace(target)
-
-
-def _contents(folder: Path) -> list[Path]:
-    return [entry for entry in folder.iterdir() if not is_unfinished(entry.name)]
-
-
-def _refuse_to_overwrite(target: Path, shown: str, force: bool, spare: Iterable[Path]) -> None:
-    if not target.exists():
-        return
-    if not target.is_dir():
-        raise UsageError(f"{shown} exists and is not a folder; choose another name")
-    if not _contents(target):
-        return
-    if not force:
-        raise UsageError(f"{shown} is not empty; choose another folder, or pass --force")
-    for precious in (Path.cwd(), Path(os.path.expanduser("~")), *spare):
-        if precious.resolve().is_relative_to(target):
-            raise UsageError(f"replacing {shown} would delete {precious}; choose another folder")
-
-
-def _replace_contents(target: Path, staging: Path) -> None:
-    fresh = list(staging.iterdir())
-    old = Path(tempfile.mkdtemp(dir=staging))
-    try:
-        for entry in _contents(target):
-            _move(entry, old)
-    except OSError as error:
-        for entry in list(old.iterdir()):
-            _move(entry, target)
-        raise UsageError(f"cannot replace {error.filename}: {error.strerror}") from error
-    # Folders first: task.json or record.json, which mark the whole as done, arrive last.
-    for entry in sorted(fresh, key=Path.is_file):
-        _move(entry, target)
-
-
-def _move(entry: Path, folder: Path) -> None:
-    """A folder must be writable to get a new parent."""
-    mode = entry.lstat().st_mode
-    is_closed = stat.S_ISDIR(mode) and not mode & stat.S_IWUSR
-    if is_closed:
-        entry.chmod(mode | stat.S_IWUSR)
-    try:
-        entry = entry.rename(folder / entry.name)
-    finally:
-        if is_closed:
-            entry.chmod(mode)

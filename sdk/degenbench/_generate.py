@@ -5,9 +5,10 @@ import json
 from collections.abc import Mapping
 
 from degenbench._errors import UsageError
-from degenbench._folders import StrPath, new_folder
+from degenbench._folders import StrPath
 from degenbench._knowledge import kit_for
 from degenbench._material import digest_of
+from degenbench._new_folder import new_folder
 from degenbench._protocol import Draft
 from degenbench._recipe import Recipe, make_recipe
 from degenbench._registry import kit_of

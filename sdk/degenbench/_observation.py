@@ -22,9 +22,8 @@ class Observation(Document):
     changed_inputs: tuple[str, ...] | None = None
 
 
-def write_observation(folder: Path, task: Task, work: Path | None = None) -> None:
-    """Mark `folder`; with `work`, also note which of the solver's input files have changed."""
-    changed = None if work is None else _changed_inputs(task, Submission(work, below="input"))
+def write_observation(folder: Path, task: Task, changed: tuple[str, ...] | None = None) -> None:
+    """Mark `folder`, and once the solver has ended, note which of its input files have changed."""
     write_json(folder / _FILE, Observation(instance=task.instance, changed_inputs=changed))
 
 
@@ -37,7 +36,10 @@ def read_observation(folder: Path, task: Task) -> Observation | None:
     return observation if observation.instance == task.instance else None
 
 
-def _changed_inputs(task: Task, inputs: Submission) -> tuple[str, ...]:
+def changed_inputs(task: Task, work: Path) -> tuple[str, ...]:
+    """The public files that are no longer as they were in the solver's folder `work`."""
+    inputs = Submission(work, below="input")
+
     def is_unchanged(name: str) -> bool:
         try:
             with inputs.open(name, most_bytes=(task.public / name).stat().st_size) as file:

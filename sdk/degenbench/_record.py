@@ -4,6 +4,7 @@ import os
 import shutil
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -14,7 +15,8 @@ from pydantic import Field, JsonValue, ValidationError
 from degenbench._copying import copy_submission
 from degenbench._errors import UsageError
 from degenbench._findings import Mismatch, tidy
-from degenbench._folders import RECORD_FILE, StrPath, existing_folder, new_folder, require_outside
+from degenbench._folders import RECORD_FILE, StrPath, existing_folder, require_outside
+from degenbench._new_folder import new_folder
 from degenbench._sandbox.settings import Sandbox
 from degenbench._solver import (
     UNKNOWN,
@@ -36,7 +38,8 @@ from degenbench.formats._hashing import hash_files
 
 Stop = Literal["finished", "budget", "refused", "crashed", "unknown"]
 
-_LOGS = "logs"
+LOGS = "logs"
+
 _GUIDANCE = {"guided": "plan", "independent": "none", "knowledge": "none"}
 
 
@@ -99,6 +102,8 @@ class Attempt:
     trajectory: Trajectory | None = None
     cost: Cost | None = None
     last_words: str = ""
+    printed: dict[str, bytes] = field(default_factory=dict)
+    """The contents of `stdout.log` and `stderr.log`."""
 
 
 def record(
@@ -136,7 +141,7 @@ def record(
         left_out = copy_submission(Submission(source), folder / "submission")
         attempt.notes += left_out_notes(left_out)
         if kept:
-            keep_logs(Submission(kept), folder, attempt)
+            attempt.notes += left_out_notes(copy_submission(Submission(kept), folder / LOGS))
         if watched:
             shutil.copytree(watched, folder / "observed", symlinks=True)
         started = time.perf_counter()
@@ -144,16 +149,18 @@ def record(
         return write_record(task, folder, attempt, verdict, time.perf_counter() - started)
 
 
-def keep_logs(logs: Submission, folder: Path, attempt: Attempt) -> None:
-    """Store a solver's intermediate outputs. A trajectory among them becomes the run's."""
-    if logs.is_empty():
-        return
-    attempt.notes += left_out_notes(copy_submission(logs, folder / _LOGS))
-    if attempt.trajectory is None and os.path.lexists(folder / _LOGS / TRAJECTORY_FILE):
-        try:
+def _take_trajectory(folder: Path, attempt: Attempt) -> None:
+    """Store the given steps, or else those in the solver's logs. No fault in them costs the run."""
+    try:
+        if attempt.trajectory is None and os.path.lexists(folder / LOGS / TRAJECTORY_FILE):
+            logs = Submission(folder / LOGS)
             attempt.trajectory = logs.read_model(TRAJECTORY_FILE, Trajectory, most_bytes=MOST_BYTES)
-        except Mismatch as mismatch:
-            attempt.notes.append(tidy(f"not taken for ATIF: {mismatch.hint}"))
+        if attempt.trajectory:
+            write_json(folder / TRAJECTORY_FILE, attempt.trajectory.model_dump(exclude_unset=True))
+    except (Mismatch, ValueError, RecursionError) as error:
+        attempt.trajectory = None
+        if (note := tidy(f"not taken for ATIF: {error}")) not in attempt.notes:
+            attempt.notes.append(note)
 
 
 def _given_trajectory(given: StrPath | Mapping[str, object]) -> Trajectory:
@@ -175,10 +182,15 @@ def left_out_notes(left_out: Sequence[str]) -> list[str]:
 def write_record(
     task: Task, folder: Path, attempt: Attempt, verdict: Verdict, verify_seconds: float | None
 ) -> Record:
-    """Complete a run folder with its `record.json`."""
+    """Complete a run folder with its `record.json`. Safe to repeat."""
+    (folder / RECORD_FILE).unlink(missing_ok=True)
     (folder / "submission").mkdir(exist_ok=True)
-    if trajectory := attempt.trajectory:
-        write_json(folder / TRAJECTORY_FILE, trajectory.model_dump(exclude_unset=True))
+    for name, data in attempt.printed.items():
+        (folder / name).write_bytes(data)
+    with suppress(OSError):
+        (folder / LOGS).rmdir()
+    _take_trajectory(folder, attempt)
+    trajectory = attempt.trajectory
     stored = Record(
         degenbench_version=__version__,
         task=RecordedTask.of(task),

@@ -1,5 +1,6 @@
 """One whole run: start the world, let a solver work, capture, verify and record."""
 
+import errno
 import os
 import time
 import traceback
@@ -8,28 +9,31 @@ from functools import partial
 from pathlib import Path
 
 from degenbench import _knowledge
+from degenbench._copying import copy_submission, mark_oversize
 from degenbench._errors import TaskError, Unavailable, UsageError
 from degenbench._findings import tidy
-from degenbench._folders import StrPath, new_folder, require_outside
+from degenbench._folders import StrPath, remove_tree, require_outside
 from degenbench._protocol import Job, Oracle
 from degenbench._record import (
+    LOGS,
     Attempt,
     Record,
-    keep_logs,
     left_out_notes,
     write_record,
 )
 from degenbench._registry import oracle_of
+from degenbench._run_folder import RunFolder, new_run_folder
 from degenbench._sandbox.settings import Sandbox
 from degenbench._solver import SolverDescription, describe_solver, this_environment
+from degenbench._space import is_full
 from degenbench._submission import Submission
 from degenbench._task import Task, as_task
 from degenbench._verify import judge, verdict_of_failure
 from degenbench._version import __version__
-from degenbench._world import World, capture_into, job_in
+from degenbench._world import World, capture_into, copy_out_of, is_used_up_in, job_in, keep_work_as
 
-Work = Callable[[World, Attempt, Path], None]
-"""A solver at work: it gets the world, the account to fill in, and the folder for its logs."""
+Work = Callable[[World, Attempt], None]
+"""A solver at work: it gets the world, and the account to fill in."""
 
 
 def run(
@@ -72,23 +76,60 @@ def conduct(
 ) -> Record:
     """Hold a world up around `work`, then verify and record what came of it."""
     require_outside(out, task.path)
-    with new_folder(out, force=force, spare=[task.path]) as folder:
-        submission, observed = folder / "submission", folder / "observed"
+    with new_run_folder(out, force=force, task=task.path) as folder:
+        observed, verdict, seconds = folder.spare / "observed", None, None
         try:
             with task.serve(host=host, observed=observed, sandbox=sandbox) as world:
                 started = time.perf_counter()
-                work(world, attempt, folder)
+                work(world, attempt)
                 attempt.seconds = time.perf_counter() - started
-                keep_logs(Submission(world.logs.parent, below=world.logs.name), folder, attempt)
-                attempt.notes += left_out_notes(capture_into(world, submission))
+                _store_work(world, attempt, folder)
         except Exception as error:
+            if folder.work.exists():
+                raise OSError(errno.ENOSPC, "the work could not be stored") from error
             # Once the solver has worked, no fault of ours may cost what there is of that work.
             if attempt.seconds is None and not isinstance(error, Unavailable | TaskError):
                 raise
-            return write_record(task, folder, attempt, verdict_of_failure(task, error), None)
-        started = time.perf_counter()
-        verdict = judge(task, submission, observed, sandbox=sandbox)
-        return write_record(task, folder, attempt, verdict, time.perf_counter() - started)
+            verdict = verdict_of_failure(task, error)
+        if verdict is None:
+            started = time.perf_counter()
+            verdict = judge(task, folder.path / "submission", observed, sandbox=sandbox)
+            seconds = time.perf_counter() - started
+
+        def complete(path: Path) -> Record:
+            if path != folder.spare and observed.exists():
+                remove_tree(path / "observed")
+                copy_submission(Submission(observed), path / "observed")
+            return write_record(task, path, attempt, verdict, seconds)
+
+        return folder.write(complete)
+
+
+def _store_work(world: World, attempt: Attempt, folder: RunFolder) -> None:
+    def store(path: Path) -> list[str]:
+        try:
+            left_out = copy_out_of(world, world.logs, path / LOGS)
+            return left_out + capture_into(world, path / "submission")
+        except OSError as error:
+            if is_full(error):
+                remove_tree(path / "submission")
+                remove_tree(path / LOGS)
+            raise
+
+    if is_used_up := is_used_up_in(world):
+        attempt.stop = "budget"
+        attempt.notes.append("the solver filled the disk")
+    try:
+        left_out = folder.write(store)
+    except OSError as error:
+        if not is_full(error):
+            raise
+        if not is_used_up:
+            keep_work_as(world, folder.work)
+            raise
+        (submission := folder.path / "submission").mkdir()
+        left_out = mark_oversize(submission, "all that the solver delivered")
+    attempt.notes += left_out_notes(left_out)
 
 
 def oracle_for(task: Task) -> Oracle:
@@ -105,7 +146,7 @@ def oracle_for(task: Task) -> Oracle:
     return oracle
 
 
-def oracle_work(task: Task, world: World, attempt: Attempt, logs: Path) -> None:
+def oracle_work(task: Task, world: World, attempt: Attempt) -> None:
     """Let the oracle solve the task. If it raises, it has crashed as any solver may."""
     oracle = oracle_for(task)
     attempt.configuration = {"oracle_version": oracle.version, "sandbox": "none"}
@@ -116,13 +157,13 @@ def oracle_work(task: Task, world: World, attempt: Attempt, logs: Path) -> None:
     except Exception as error:
         attempt.stop = "crashed"
         attempt.notes.append(tidy(f"the oracle raised {type(error).__name__}: {error}"))
-        (logs / "stderr.log").write_text(traceback.format_exc(), "utf-8", "backslashreplace")
+        attempt.printed["stderr.log"] = traceback.format_exc().encode(errors="backslashreplace")
     else:
         attempt.stop = "finished"
 
 
 def _command_work(
-    command: Sequence[StrPath], sandbox: Sandbox, world: World, attempt: Attempt, logs: Path
+    command: Sequence[StrPath], sandbox: Sandbox, world: World, attempt: Attempt
 ) -> None:
     attempt.configuration = {
         "command": [_without_folders(argument) for argument in command],
@@ -136,8 +177,7 @@ def _command_work(
     }
     ended = world.exec(command)
     attempt.configuration |= {"sandbox": ended.level, "exit_code": ended.returncode}
-    (logs / "stdout.log").write_bytes(ended.stdout)
-    (logs / "stderr.log").write_bytes(ended.stderr)
+    attempt.printed = {"stdout.log": ended.stdout, "stderr.log": ended.stderr}
     attempt.last_words = ended.stdout[-200:].decode(errors="replace")
     if ended.exceeded:
         attempt.stop = "budget"

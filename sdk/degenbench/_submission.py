@@ -3,9 +3,10 @@
 import codecs
 import errno
 import json
+import math
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,6 +25,8 @@ MOST_ENTRIES = 1_000_000
 MOST_DEPTH = 100
 MOST_BYTES = 64 << 30
 MOST_DOCUMENT_BYTES = 64 << 20
+OVERSIZE = ".degenbench-oversize"
+"""The one file in the stored copy of a submission that was beyond a limit."""
 
 _KINDS: dict[int, Kind] = {stat.S_IFREG: "file", stat.S_IFDIR: "folder", stat.S_IFLNK: "link"}
 # These say that the machine is in trouble, not that the answer is wrong.
@@ -38,6 +41,10 @@ class Entry:
     kind: Kind
     stat: os.stat_result
     target: str | None = None
+
+
+class _Oversize(Mismatch):
+    """The submission as a whole is beyond a limit."""
 
 
 class Submission:
@@ -81,29 +88,46 @@ class Submission:
         return _as_text(self.read_bytes(path, most_bytes=most_bytes), path)
 
     def read_json(self, path: str, *, most_bytes: int = MOST_DOCUMENT_BYTES) -> object:
-        """One JSON document. NaN is refused, and so is a repeated key, which gives two answers."""
+        """One JSON document, without NaN, infinity, or a repeated key, which gives two answers."""
         return _as_json(self.read_text(path, most_bytes=most_bytes), path)
 
     def read_model(self, path: str, model: type[M], *, most_bytes: int = MOST_DOCUMENT_BYTES) -> M:
         """A JSON document that must fit a pydantic model."""
         return as_model(self.read_bytes(path, most_bytes=most_bytes), path, model)
 
-    def walk(self, folder: str = "") -> Iterator[Entry]:
-        """Every entry below `folder`, each folder before its contents."""
+    def walk(
+        self, folder: str = "", *, unreadable: Callable[[str], object] | None = None
+    ) -> Iterator[Entry]:
+        """Every entry below `folder`, each folder before its contents.
+
+        With `unreadable`, a folder that cannot be listed is told to it and passed over.
+        """
         pending = [_steps(folder) if folder else []]
         count = size = 0
         while pending:
             steps = pending.pop()
-            for entry in self._list(steps, MOST_ENTRIES - count):
+            try:
+                entries = self._list(steps, MOST_ENTRIES - count)
+            except Mismatch as mismatch:
+                if unreadable is None or isinstance(mismatch, _Oversize):
+                    raise
+                unreadable(mismatch.hint)
+                continue
+            for entry in entries:
                 count += 1
                 size += entry.stat.st_size if entry.kind == "file" else 0
                 if size > MOST_BYTES:
-                    raise Mismatch(f"the submission is larger than {MOST_BYTES:,} bytes")
+                    raise _Oversize(f"the submission is larger than {MOST_BYTES:,} bytes")
                 if len(steps) >= MOST_DEPTH:
-                    raise Mismatch(f"the submission is more than {MOST_DEPTH} levels deep")
+                    raise _Oversize(f"the submission is more than {MOST_DEPTH} levels deep")
                 yield entry
                 if entry.kind == "folder":
                     pending.append(entry.path.split("/"))
+
+    def require_limits(self) -> None:
+        """The limits hold for the whole, also for files that no check would open."""
+        if any(entry.path == OVERSIZE for entry in self.walk(unreadable=lambda why: None)):
+            raise _Oversize("the submission was too large to be stored")
 
     def _list(self, steps: list[str], room: int) -> list[Entry]:
         entries: list[Entry] = []
@@ -114,7 +138,7 @@ class Submission:
         ):
             for item in listing:
                 if len(entries) >= room:
-                    raise Mismatch(f"the submission has more than {MOST_ENTRIES:,} entries")
+                    raise _Oversize(f"the submission has more than {MOST_ENTRIES:,} entries")
                 found = item.stat(follow_symlinks=False)
                 kind = _KINDS.get(stat.S_IFMT(found.st_mode), "special")
                 target = os.readlink(item.name, dir_fd=folder) if kind == "link" else None
@@ -217,6 +241,12 @@ def _refuse_constant(name: str) -> object:
     raise ValueError(f"{name} is not a JSON value")
 
 
+def _finite(text: str) -> float:
+    if math.isinf(number := float(text)):
+        raise ValueError(f"the number {text[:40]} is out of range")
+    return number
+
+
 _STRICT_JSON = json.JSONDecoder(
-    object_pairs_hook=_without_repeated_keys, parse_constant=_refuse_constant
+    object_pairs_hook=_without_repeated_keys, parse_constant=_refuse_constant, parse_float=_finite
 )

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import NoReturn
 
 from degenbench._errors import DegenbenchError, UsageError
-from degenbench._folders import StrPath, new_folder, remove_tree
+from degenbench._folders import StrPath, remove_tree
 from degenbench._generate import build
+from degenbench._new_folder import new_folder
 from degenbench._pool import map_in_chunks
 from degenbench._recipe import Recipe, make_recipes
 from degenbench._registry import KITS, registered

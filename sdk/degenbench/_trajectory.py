@@ -1,6 +1,7 @@
 """A solver's steps in ATIF, the Agent Trajectory Interchange Format."""
 
 import json
+import math
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
@@ -124,8 +125,8 @@ def _tool_call(call: Mapping[str, Any]) -> dict[str, object]:
     arguments = call.get("arguments")
     if isinstance(text := arguments, str):
         try:
-            # NaN is no JSON, so it stays a word.
-            arguments = json.loads(text, parse_constant=str)
+            # NaN and 1e999 cannot be stored as numbers, so they stay words.
+            arguments = json.loads(text, parse_constant=str, parse_float=_number_or_word)
         except (ValueError, RecursionError):
             arguments = None
     return {
@@ -133,3 +134,7 @@ def _tool_call(call: Mapping[str, Any]) -> dict[str, object]:
         "function_name": call.get("name") or call.get("function") or "",
         "arguments": arguments if isinstance(arguments, dict) else {"unparsed": text},
     }
+
+
+def _number_or_word(text: str) -> float | str:
+    return text if math.isinf(number := float(text)) else number

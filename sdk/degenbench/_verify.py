@@ -11,9 +11,11 @@ from degenbench._findings import Findings, Mismatch, tidy
 from degenbench._folders import RECORD_FILE, StrPath, existing_folder, scratch_folder
 from degenbench._knowledge import kit_for
 from degenbench._observation import read_observation
+from degenbench._own_files import refuse_link_to
 from degenbench._protocol import Evidence
 from degenbench._registry import kit_of
 from degenbench._sandbox.settings import Sandbox
+from degenbench._space import is_full, no_space
 from degenbench._submission import Submission
 from degenbench._task import Task, as_task
 from degenbench._variant import unknown
@@ -49,7 +51,7 @@ def verify(
     except Unavailable as error:
         return Verdict(outcome="unavailable", reason=tidy(str(error)))
     check: Callable[..., Verdict] = judge
-    match _record_in(folder, task):
+    match _record_in(folder, watched, task):
         case {"timings": {"verify_seconds": None}, "verdict": {"reason": reason}}:
             return verdict_of_failure(task, Unavailable(f"{NO_WORK}: {reason}"))
         case {"digests": dict(digests)}:
@@ -102,6 +104,8 @@ def judge(
             backend=backend,
         )
         try:
+            evidence.submission.require_limits()
+            refuse_link_to(submission, task.private)
             findings = kit.check(evidence)
         except Mismatch as mismatch:
             findings = Findings(attempted=not evidence.submission.is_empty())
@@ -116,6 +120,7 @@ def judge(
 def verdict_of_failure(task: Task, error: Exception) -> Verdict:
     """Book a failure on our side, never against the solver."""
     logging.getLogger("degenbench").debug("no verdict for task %s", task.id, exc_info=error)
+    error = no_space(error) if is_full(error) else error
     expected = isinstance(error, Unavailable | TaskError)
     return Verdict(
         outcome="unavailable" if isinstance(error, Unavailable) else "error",
@@ -125,11 +130,21 @@ def verdict_of_failure(task: Task, error: Exception) -> Verdict:
     )
 
 
-def _record_in(folder: Path, task: Task) -> object:
-    """A solver cannot dress its submission as a run, because it never learns the instance."""
-    if os.path.isfile(folder / RECORD_FILE):
-        with suppress(Mismatch):
-            match Submission(folder).read_json(RECORD_FILE, most_bytes=1 << 30):
-                case {"task": {"instance": task.instance}} as record:
-                    return record
+def _record_in(folder: Path, observed: Path | None, task: Task) -> object:
+    """The record that makes a folder a run of this task. A solver can deliver such a file too."""
+    if not os.path.isfile(folder / RECORD_FILE):
+        return None
+    place = folder.resolve()
+    is_in_a_run = place.name == "submission" and os.path.isdir(place.with_name("observed"))
+    # Whoever names the logs of a folder that has none is handing over a submission.
+    if is_in_a_run or (observed and not os.path.isdir(folder / "submission")):
+        return None
+    with suppress(Mismatch):
+        match Submission(folder).read_json(RECORD_FILE, most_bytes=1 << 30):
+            # The digest covers the private side, so a solver cannot know it.
+            case {"task": {"instance": task.instance, "digest": task.digest}} as record:
+                return record
+            # The same task in another condition. Only a graded run can stand for it.
+            case {"task": {"instance": task.instance}, "timings": {"verify_seconds": float()}}:
+                return {"digests": {}} if os.path.isdir(folder / "submission") else None
     return None

@@ -2,25 +2,28 @@
 
 import atexit
 import json
+import os
 import shutil
 import tempfile
 import threading
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Self
 
 from degenbench._copying import copy_submission
-from degenbench._errors import UsageError
-from degenbench._folders import StrPath, new_folder, remove_tree, require_outside, scratch_folder
+from degenbench._errors import Unavailable, UsageError
+from degenbench._folders import StrPath, remove_tree, require_outside, scratch_folder
 from degenbench._knowledge import kit_for
-from degenbench._observation import public_names, write_observation
+from degenbench._new_folder import new_folder
+from degenbench._observation import changed_inputs, public_names, write_observation
 from degenbench._protocol import Job, LiveWorld, Site
-from degenbench._sandbox import sandboxed
+from degenbench._sandbox import best_level, sandboxed
 from degenbench._sandbox.settings import Ended, Launch, Sandbox
-from degenbench._submission import Submission
+from degenbench._space import guarded_space, is_full, no_space
+from degenbench._submission import MOST_BYTES, Submission
 from degenbench._task import Task
 
 
@@ -48,20 +51,27 @@ class World:
         self._live: LiveWorld | None = None
         self._stack = ExitStack()
         self._time_is_up = threading.Event()
+        self._most_bytes = MOST_BYTES
+        self._keep_as: Path | None = None
+        self._changed: tuple[str, ...] | None = None
 
     def __enter__(self) -> Self:
         task = self._task
         task.require_intact()
         start = kit_for(task.family, task.condition).world
-        self.observed = _observed_folder(self._wanted_observed, task)
-        write_observation(self.observed, task)
-        with ExitStack() as stack:
+        with _needing_space(), ExitStack() as stack:
+            self.observed = _observed_folder(self._wanted_observed, task)
+            write_observation(self.observed, task)
+            # Last, because only the end of the solver's folder is sure to free some space.
+            stack.callback(lambda: write_observation(self.observed, task, self._changed))
             work = stack.enter_context(scratch_folder())
+            stack.callback(lambda: self._keep_as and work.rename(self._keep_as))
             self.input, self.output, self.logs = work / "input", work / "output", work / "logs"
             self.output.mkdir()
             self.logs.mkdir()
             for name in public_names(task):
                 _copy_writable(task.public / name, self.input / name)
+            self._space = stack.enter_context(guarded_space(work))
             site = Site(
                 task=task, host=self._host, observed=self.observed, work=work, sandbox=self._sandbox
             )
@@ -72,8 +82,8 @@ class World:
 
     def __exit__(self, *exception: object) -> None:
         self._live = None
-        with self._stack:
-            write_observation(self.observed, self._task, self.input.parent)
+        with _needing_space(), self._stack:
+            self._changed = changed_inputs(self._task, self.input.parent)
 
     async def __aenter__(self) -> Self:
         import asyncio
@@ -100,14 +110,32 @@ class World:
 
         Files in its working directory, its input and its output last from call to call.
         """
-        return (way_into(self) or sandboxed)(launch_in(self, argv, stdin=stdin, seconds=seconds))
+        run, self._most_bytes = way_into(self) or sandboxed, min(MOST_BYTES, self._sandbox.output)
+        with _needing_space():
+            try:
+                return run(launch_in(self, argv, stdin=stdin, seconds=seconds))
+            except OSError as error:
+                if not (is_full(error) and is_used_up_in(self)):
+                    raise
+        level = best_level(self._sandbox.level)
+        return Ended(returncode=137, stdout=b"", stderr=b"", exceeded="output", level=level)
 
     def capture(self, folder: StrPath, *, force: bool = False) -> Path:
         """Turn the solver's output, and the state of a world it worked in, into a submission."""
         self._require_live()
         require_outside(folder, self._task.path, self.output)
-        with new_folder(folder, force=force, spare=[self._task.path]) as staging:
-            capture_into(self, staging)
+        try:
+            with new_folder(folder, force=force, spare=[self._task.path]) as staging:
+                capture_into(self, staging)
+        except OSError as error:
+            if not is_full(error):
+                raise
+            keep_work_as(self, kept := self.output.parent.with_suffix(".kept"))
+            raise Unavailable(
+                f"no space is left for {os.fspath(folder)}; capture to another disk, or find the "
+                f"solver's folders in {kept} once the world has ended"
+            ) from error
+        self._keep_as = None
         return Path(folder)
 
     def _require_live(self) -> LiveWorld:
@@ -124,6 +152,17 @@ def way_into(world: World) -> Callable[[Launch], Ended] | None:
 def time_is_up_in(world: World) -> threading.Event:
     """While it is set, the world's commands stop as at their time limit."""
     return world._time_is_up
+
+
+def is_used_up_in(world: World) -> bool:
+    """Whether the solver itself has filled the disk."""
+    world._space.look()
+    return world._space.is_used_up
+
+
+def keep_work_as(world: World, folder: Path) -> None:
+    """When the world ends, give the solver's folder this name in `$TMPDIR`, and leave it there."""
+    world._keep_as = folder
 
 
 def solver_variables(work: Path, endpoints: Mapping[str, str]) -> dict[str, str]:
@@ -151,21 +190,38 @@ def launch_in(
         hide=(world._task.path, world.observed),
         stdin=stdin,
         time_is_up=world._time_is_up,
+        by_solver=True,
     )
 
 
 def capture_into(world: World, folder: Path) -> list[str]:
     """Fill `folder` with the submission, and return a line for each thing that was left out."""
     live = world._require_live()
-    left_out = copy_submission(Submission(world.output.parent, below="output"), folder)
+    left_out = copy_out_of(world, world.output, folder)
     if live.capture:
         live.capture(folder)
     return left_out
 
 
+def copy_out_of(world: World, source: Path, target: Path) -> list[str]:
+    """A command can overshoot its limit on output, but no more than the limit is stored."""
+    untrusted = Submission(source.parent, below=source.name)
+    return copy_submission(untrusted, target, most_bytes=world._most_bytes)
+
+
 def job_in(world: World) -> Job:
     """The solver's view of a world."""
     return Job(input=world.input, output=world.output, endpoints=world.endpoints, exec=world.exec)
+
+
+@contextmanager
+def _needing_space() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if is_full(error):
+            raise no_space(error) from error
+        raise
 
 
 def _copy_writable(source: Path, target: Path) -> None:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Sequence
 from math import isnan
-from pathlib import Path
 
 from degenbench._errors import UsageError
 from degenbench._folders import StrPath
@@ -106,7 +105,7 @@ def _put(
     }
     described = describe_solver(solver, "unknown", **known)
 
-    def answer(world: World, attempt: Attempt, logs: Path) -> None:
+    def answer(world: World, attempt: Attempt) -> None:
         answers, messages = {}, []
         for question in questions_of(task):
             prompt, reply, answers[question.id] = ask(question)

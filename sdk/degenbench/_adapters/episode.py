@@ -24,7 +24,7 @@ from degenbench._trajectory import Trajectory
 from degenbench._world import World, time_is_up_in
 
 R = TypeVar("R")
-Step = Callable[[World, Attempt, Path], R]
+Step = Callable[[World, Attempt], R]
 
 _STOPPING_RULE = "the model stops calling its tool, or meets a limit"
 # By standard input, because an argument can hold neither NUL nor more than 128 KiB.
@@ -66,7 +66,7 @@ class Episode:
     async def is_ready(self) -> bool:
         """Wait for the world. If it, or the sandbox, cannot be had, `finish` tells why."""
 
-        def require_sandbox(world: World, attempt: Attempt, logs: Path) -> None:
+        def require_sandbox(world: World, attempt: Attempt) -> None:
             if self.task.condition != "knowledge":
                 level = best_level(self._sandbox.level)
                 attempt.configuration = {"sandbox": level, "seconds": self._command_seconds}
@@ -79,7 +79,7 @@ class Episode:
     async def run_command(self, command: str) -> str:
         """Run a model's shell command in the sandbox, and say what came of it."""
 
-        def run(world: World, attempt: Attempt, logs: Path) -> str:
+        def run(world: World, attempt: Attempt) -> str:
             script = command.encode(errors="replace")
             return command_report(world.exec(_SHELL, stdin=script, seconds=self._command_seconds))
 
@@ -88,9 +88,9 @@ class Episode:
     async def run_oracle(self) -> None:
         """Let the family's oracle be the solver."""
 
-        def run(world: World, attempt: Attempt, logs: Path) -> None:
+        def run(world: World, attempt: Attempt) -> None:
             attempt.solver["name"] = "oracle"
-            oracle_work(self.task, world, attempt, logs)
+            oracle_work(self.task, world, attempt)
 
         with suppress(Over):
             await self._take(run)
@@ -98,7 +98,7 @@ class Episode:
     async def finish(self, stop: Stop, reply: str = "", steps: Trajectory | None = None) -> Record:
         """Capture, verify and record. `reply`, the model's last words, answers a knowledge task."""
 
-        def conclude(world: World, attempt: Attempt, logs: Path) -> None:
+        def conclude(world: World, attempt: Attempt) -> None:
             attempt.trajectory = steps if steps and steps.steps else None
             if attempt.stop == "unknown":
                 attempt.stop = stop
@@ -169,7 +169,7 @@ class _Run:
             if (future := self._steps.get()[1]) and future.set_running_or_notify_cancel():
                 future.set_exception(Over("the task is over"))
 
-    def _take_steps(self, world: World, attempt: Attempt, logs: Path) -> None:
+    def _take_steps(self, world: World, attempt: Attempt) -> None:
         self._world = world
         while True:
             step, future = self._steps.get()
@@ -177,15 +177,15 @@ class _Run:
                 # A world may run commands of its own while it captures.
                 with self._lock:
                     time_is_up_in(world).clear()
-                step(world, attempt, logs)
+                step(world, attempt)
                 return
             if future.set_running_or_notify_cancel():
                 try:
-                    future.set_result(step(world, attempt, logs))
+                    future.set_result(step(world, attempt))
                 except Exception as error:
                     future.set_exception(Over(f"the task is over: {error}"))
                     raise
 
 
-def _unwind(world: World, attempt: Attempt, logs: Path) -> None:
+def _unwind(world: World, attempt: Attempt) -> None:
     raise _Abandoned

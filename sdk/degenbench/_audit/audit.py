@@ -17,13 +17,8 @@ from degenbench._audit.trials import Change, changes, sample
 from degenbench._copying import copy_submission
 from degenbench._errors import UsageError
 from degenbench._findings import Mismatch, tidy
-from degenbench._folders import (
-    StrPath,
-    existing_folder,
-    new_folder,
-    require_outside,
-    scratch_folder,
-)
+from degenbench._folders import StrPath, existing_folder, require_outside, scratch_folder
+from degenbench._new_folder import new_folder
 from degenbench._sandbox import best_level
 from degenbench._sandbox.program import arguments_of
 from degenbench._sandbox.settings import Sandbox

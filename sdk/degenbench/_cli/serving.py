@@ -54,7 +54,7 @@ def serve(
     if env_file and (not env_file.parent.is_dir() or (env_file.exists() and not force)):
         raise UsageError(f"cannot write {env_file}: its folder is missing, or it needs --force")
 
-    def wait_for_solver(world: World, attempt: Attempt, logs: Path) -> None:
+    def wait_for_solver(world: World, attempt: Attempt) -> None:
         attempt.configuration = {"sandbox": "none"}
         with ExitStack() as stack, suppress(KeyboardInterrupt):
             # A shell starts background jobs with SIGINT ignored, and here it means "I am done".

@@ -8,10 +8,11 @@ from itertools import product
 from pathlib import Path
 
 from degenbench._errors import Unavailable, UsageError
-from degenbench._folders import StrPath, new_folder, remove_tree, require_outside
+from degenbench._folders import StrPath, remove_tree, require_outside
 from degenbench._harbor.runtime import PYTHON, write_runtime
 from degenbench._harbor.task_folder import ORGANISATION, Order, export_task, fill
 from degenbench._knowledge import kit_for
+from degenbench._new_folder import new_folder
 from degenbench._pool import map_in_chunks
 from degenbench._recipe import Recipe, make_recipes
 from degenbench._registry import KITS, ORACLES, registered

@@ -14,7 +14,7 @@ from degenbench._folders import scratch_folder, write_files
 from degenbench._harbor import bridge, evidence
 from degenbench._in_world import Exec, take_commands
 from degenbench._knowledge import kit_for
-from degenbench._observation import write_observation
+from degenbench._observation import changed_inputs, write_observation
 from degenbench._protocol import LiveWorld, Site
 from degenbench._sandbox.relay import addresses
 from degenbench._sandbox.settings import COMMAND_SECONDS, Ended, Launch, Sandbox
@@ -58,7 +58,7 @@ def _watch(task: Task, workspace: Path, channel: Path, run: Path, finish: Path) 
                     take_commands(channel / bridge.COMMANDS, execute, time_is_up)
                 )
             asyncio.run(_relay(live, channel, finish))
-        write_observation(observed, task, workspace)
+        write_observation(observed, task, changed_inputs(task, workspace))
         copy_submission(Submission(workspace, below="logs"), run / "logs")
         copy_submission(Submission(workspace, below="output"), submission)
         if live.capture:
@@ -73,7 +73,8 @@ def _way_in(
 
     def execute(argv: Sequence[str], stdin: bytes) -> Ended:
         launch = Launch(
-            argv=argv,
+            # Through a shell, so that naming a script brings in no file of this container.
+            argv=["sh", "-c", 'exec "$@"', "in-world", *argv],
             work=workspace,
             sandbox=Sandbox(seconds=COMMAND_SECONDS),
             environment=solver_variables(workspace, live.endpoints),
@@ -81,6 +82,7 @@ def _way_in(
             hide=hide,
             stdin=stdin,
             time_is_up=time_is_up,
+            by_solver=True,
         )
         return run(launch)
 

@@ -98,7 +98,7 @@ def _as_one_source(
 ) -> Source | None:
     if looks_like_a_run(files, inner):
         return lambda: [read_run(folder)]
-    is_staged = is_unfinished(os.path.basename(folder))
+    is_staged = any(map(is_unfinished, real.split(os.sep)[-2:]))
     if "observed" in inner and (is_staged or "submission" in inner):
         cause = f"it has no {RECORD_FILE}"
         return lambda: [Trial(name=tidy(folder), ending="unfinished", cause=cause)]

@@ -1,16 +1,20 @@
 """Running untrusted commands, at the strongest level of isolation that the machine allows."""
 
 import sys
+from contextlib import nullcontext
 from functools import cache
 
 from degenbench._errors import Unavailable
 from degenbench._folders import scratch_folder
 from degenbench._sandbox.settings import Ended, Launch, Level, Sandbox
+from degenbench._space import guarded_space
 
 
 def sandboxed(launch: Launch) -> Ended:
     """Run a command and wait for it. Whatever it started has ended when this returns."""
-    return _run_at(best_level(launch.sandbox.level), launch)
+    level = best_level(launch.sandbox.level)
+    with nullcontext() if launch.by_solver else guarded_space(launch.work):
+        return _run_at(level, launch)
 
 
 def best_level(wanted: str = "auto") -> Level:

@@ -3,14 +3,14 @@
 import os
 import selectors
 import socket
-import time
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 
 from degenbench._sandbox import steward
+from degenbench._sandbox.clock import POLL_SECONDS, Clock
 from degenbench._sandbox.session import memory_file
 from degenbench._sandbox.settings import Ended, Launch, Level, Limit
-from degenbench._sandbox.watchdog import KEPT_PER_STREAM, POLL_SECONDS
+from degenbench._sandbox.watchdog import KEPT_PER_STREAM
 
 _SECONDS_TO_DIE = 30
 # More than a pipe holds, so that one read takes all that a command left in it.
@@ -18,9 +18,9 @@ _CHUNK = 1 << 20
 
 
 def run_errand(
-    channel: socket.socket, launch: Launch, environment: Mapping[str, str], level: Level
+    channel: socket.socket, launch: Launch, environment: Mapping[str, str], level: Level, room: int
 ) -> Ended | None:
-    """None if the steward is gone, or no longer answers."""
+    """None if the steward, which runs below the process `room`, is gone or no longer answers."""
     pairs = (f"{name}={value}" for name, value in environment.items())
     words = [str(len(launch.argv)), launch.work / "home", *launch.argv, *pairs]
     with ExitStack() as stack, suppress(OSError):
@@ -37,7 +37,7 @@ def run_errand(
             command = memory_file(theirs, b"\0".join(map(os.fsencode, words)))
             socket.send_fds(channel, [steward.RUN], [command, their_status.fileno(), *streams])
         printed = {reading: bytearray() for reading, _ in pipes}
-        code, exceeded = _watch(status, printed, launch)
+        code, exceeded = _watch(status, printed, launch, room)
         if code:
             socket.send_fds(channel, [steward.DISCARD], list(printed))
             stdout, stderr = map(bytes, printed.values() or (b"", b""))
@@ -48,10 +48,10 @@ def run_errand(
 
 
 def _watch(
-    status: socket.socket, printed: Mapping[int, bytearray], launch: Launch
+    status: socket.socket, printed: Mapping[int, bytearray], launch: Launch, room: int
 ) -> tuple[bytes, Limit | None]:
     """Return the exit code as a byte. What the command started may keep its pipes open."""
-    deadline, total = time.monotonic() + launch.sandbox.seconds, 0
+    clock, seconds, total = Clock(room, is_wall=launch.by_solver), launch.sandbox.seconds, 0
     code: bytes | None = None
     exceeded: Limit | None = None
     with selectors.DefaultSelector() as sources:
@@ -69,7 +69,7 @@ def _watch(
                     key.data.extend(chunk[: KEPT_PER_STREAM - len(key.data)])
                 if key.data is None or not chunk:
                     sources.unregister(key.fileobj)
-            is_late = time.monotonic() >= deadline
+            is_late = clock.seconds() >= seconds
             if is_last_round or (code is None and exceeded and is_late):
                 return code or b"", exceeded
             if code is None and not exceeded:
@@ -77,4 +77,4 @@ def _watch(
                 if is_late or total > launch.sandbox.output:
                     exceeded = "seconds" if is_late else "output"
                     status.shutdown(socket.SHUT_WR)
-                    deadline = time.monotonic() + _SECONDS_TO_DIE
+                    clock, seconds = Clock(room, is_wall=False), _SECONDS_TO_DIE

@@ -17,12 +17,14 @@ from degenbench._sandbox.program import (
     SYSTEM_PATH,
     arguments_of,
     bring_in,
+    find_script,
     locate,
     python_installation,
     refuse_hidden,
 )
 from degenbench._sandbox.settings import Ended, Launch, Level, Role, Sandbox, Stay
 from degenbench._sandbox.view import build_view
+from degenbench._space import guarded_space
 
 _STEWARD = Path(__file__).with_name("steward.py")
 # From standard input, so that the source does not fill the list of processes.
@@ -37,10 +39,10 @@ class Room:
     level: Level
 
     def __init__(
-        self, launch: Launch, level: Level, channel: socket.socket, life: Future[Ended]
+        self, launch: Launch, level: Level, channel: socket.socket, stay: Stay, life: Future[Ended]
     ) -> None:
         self.level = level
-        self._launch, self._channel, self._life = launch, channel, life
+        self._launch, self._channel, self._stay, self._life = launch, channel, stay, life
 
     def run(
         self,
@@ -50,7 +52,10 @@ class Room:
         seconds: float | None = None,
         environment: Mapping[str, str] | None = None,
     ) -> Ended:
-        """Run a program from the room's own PATH, and wait for it but not for what it started."""
+        """Run a program from the room's own PATH, and wait for it but not for what it started.
+
+        Time that it loses to a busy or paused machine does not count towards `seconds`.
+        """
         limits = self._launch.sandbox
         command = Launch(
             argv=arguments_of(argv),
@@ -65,9 +70,10 @@ class Room:
         """Run a solver's command, whose program or script may lie outside: for `LiveWorld.exec`."""
         argv, work = arguments_of(launch.argv), self._launch.work
         own_path = self._launch.environment.get("PATH", "")
-        if "/" not in argv[0] and shutil.which(argv[0], path=own_path):
+        own = None if "/" in argv[0] else shutil.which(argv[0], path=own_path)
+        if own and not find_script(argv, work):
             return self._run(launch)
-        program = locate(argv[0], work)
+        program = Path(own) if own else locate(argv[0], work)
         *_, copies = shared = [Path(path).resolve() for path in self._launch.sandbox.share]
         python = python_installation(Path(self._launch.argv[0]))
         view = build_view([*python, *shared], self._launch.hide)
@@ -90,7 +96,8 @@ class Room:
         environment = environment_of(self.level, replace(launch, environment=environment), None)
         if not self._life.done():
             share_with_owner(launch.work)
-            if ended := run_errand(self._channel, launch, environment, self.level):
+            launcher = self._stay.launcher
+            if ended := run_errand(self._channel, launch, environment, self.level, launcher):
                 return ended
         self._launch.time_is_up.set()
         exceeded = None if self._life.exception() else self._life.result().exceeded
@@ -123,6 +130,7 @@ def open_room(
 
     life: Future[Ended] = Future()
     with ExitStack() as stack:
+        stack.enter_context(guarded_space(work))
         ours, theirs = map(stack.enter_context, socket.socketpair(type=socket.SOCK_SEQPACKET))
         (copies := stack.enter_context(scratch_folder())).chmod(0o755)
         launch = Launch(
@@ -132,12 +140,15 @@ def open_room(
             environment=environment or {},
             hide=hide,
             stdin=_STEWARD.read_bytes(),
+            # The room itself has no time limit to be fair about.
+            by_solver=True,
         )
+        stay = Stay(role, theirs.fileno())
 
         def live() -> None:
             with theirs:
                 try:
-                    life.set_result(run_at(level, launch, Stay(role, theirs.fileno())))
+                    life.set_result(run_at(level, launch, stay))
                 except BaseException as error:
                     life.set_exception(error)
 
@@ -152,7 +163,7 @@ def open_room(
         if ours.recv(16) != steward.READY:
             cause = life.result().stderr.decode(errors="replace").strip().rpartition("\n")[2]
             raise Unavailable(f"cannot set up a lasting sandbox: {cause}")
-        yield Room(launch, level, ours, life)
+        yield Room(launch, level, ours, stay, life)
 
 
 def _level_for(role: Role, sandbox: Sandbox) -> Level:

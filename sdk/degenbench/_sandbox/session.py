@@ -38,8 +38,8 @@ def run_at(level: Level, launch: Launch, stay: Stay | None = None) -> Ended:
             options = memory_file(stack, os.fsencode("\0".join([*plan.bubblewrap_options, ""])))
             descriptors += [options, status := memory_file(stack, b"")]
             plan.argv[1:1] = ["--args", str(options), "--json-status-fd", str(status), "--"]
-        watchdog = Watchdog(launch.sandbox, launch.work, launch.time_is_up)
-        returncode, failure = _supervise(plan, launch.stdin, descriptors, watchdog)
+        watchdog = Watchdog(launch)
+        returncode, failure = _supervise(plan, launch.stdin, descriptors, watchdog, stay)
         if level == "namespaces":
             # bubblewrap writes an exit code only if it got as far as the command.
             reached = watchdog.exceeded or b'"exit-code"' in os.pread(status, 1 << 16, 0)
@@ -70,7 +70,7 @@ def _renew_home(launch: Launch) -> None:
 
 
 def _supervise(
-    plan: Plan, stdin: bytes, inherited: list[int], watchdog: Watchdog
+    plan: Plan, stdin: bytes, inherited: list[int], watchdog: Watchdog, stay: Stay | None
 ) -> tuple[int, str]:
     """Return the exit code, and the reason if the command never started."""
     with ExitStack() as stack:
@@ -86,6 +86,8 @@ def _supervise(
             start_new_session=True,
         )
         stack.enter_context(process)
+        if stay:
+            stay.launcher = process.pid
         theirs.close()
 
         def stop() -> None:

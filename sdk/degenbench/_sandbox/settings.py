@@ -68,6 +68,9 @@ class Launch:
     """Set from another thread, it stops the command as its time limit would."""
     terminal: int | None = None
     """A pseudo-terminal to take the place of its three streams. Only a room heeds it."""
+    by_solver: bool = False
+    """A solver's time is wall time, and its world watches the disk. Any other command is a
+    checker's: it is not charged for a busy machine, and a full disk raises `Unavailable`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,13 +83,15 @@ class CheckerLaunch(Launch):
     """Fixed paths such as `/logs`, and where each leads. Only namespaces can provide them."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Stay:
     """What makes a command the steward of a room."""
 
     role: Role
     channel: int
     """The descriptor on which it takes requests."""
+    launcher: int = 0
+    """Once it has started, the id of the process below which all of the room runs."""
 
 
 @dataclass(frozen=True, kw_only=True)

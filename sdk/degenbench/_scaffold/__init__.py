@@ -9,7 +9,7 @@ from pathlib import Path
 from string import Template
 
 from degenbench._errors import UsageError
-from degenbench._folders import new_folder
+from degenbench._new_folder import new_folder
 from degenbench._registry import KITS, registered
 from degenbench._version import __version__
 
