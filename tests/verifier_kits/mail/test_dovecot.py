@@ -46,15 +46,22 @@ def test_dovecot_reads_the_oracles_maildir_as_the_truth(tmp_path, seed):
 
 
 def test_dovecot_reads_generated_mboxes_as_the_truth(tmp_path):
-    # Dovecot knows only the Status headers, and merges no duplicates.
+    # Dovecot knows only the Status headers.
     changes = {"flag_headers": ["Status"], "house_rules": 0, "duplicates": 0, "crlf": 0}
     source, truth = make_task(tmp_path, 3, **changes)
     boxes = json.loads((source / "collection.json").read_bytes())["mailboxes"]
     (tmp_path / "boxes").mkdir()
+    repeated = set()
     for number, box in enumerate(boxes):
-        (tmp_path / f"boxes/box{number}").write_bytes((source / box["file"]).read_bytes())
+        (tmp_path / f"boxes/box{number}").write_bytes(data := (source / box["file"]).read_bytes())
+        keys = [(date, program.key_of(each)) for date, each in program.split(data, box["dialect"])]
+        counts = Counter(key for _, key in keys)
+        repeated |= {(box["folder"], date) for date, key in keys if counts[key] > 1}
     with dovecot(tmp_path / "boxes", "mbox") as server:
-        assert served(server, {box["folder"]: f"box{n}" for n, box in enumerate(boxes)}) == truth
+        found = served(server, {box["folder"]: f"box{n}" for n, box in enumerate(boxes)})
+    # It merges no duplicates, of which every task has a few.
+    assert {(folder, date) for folder, _, date in (found - truth) + (truth - found)} <= repeated
+    assert len(repeated) < truth.total() / 5
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,9 @@
+import errno
 import json
+import os
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -92,12 +95,18 @@ def test_progress_rises_with_what_is_right(task, tmp_path):
     assert 0 == empty < one_lost < once < 1
 
 
-def test_seeds_vary_the_structure_and_every_trap_occurs(tmp_path):
-    shapes, traps = set(), set()
+def test_seeds_vary_the_structure(tmp_path):
+    shapes = set()
     for seed in range(10):
         task = degenbench.generate("mail", seed=seed, out=tmp_path / str(seed))
         boxes = json.loads((task.public / "mail/collection.json").read_bytes())["mailboxes"]
         shapes.add(tuple(box["dialect"] for box in boxes))
-        traps.update(json.loads((task.path / "private/truth.json").read_bytes())["traps"])
     assert len(shapes) >= 8
-    assert len(traps) == 14
+
+
+def test_a_full_disk_under_the_mail_client_is_not_the_programs_fault(task, tmp_path, monkeypatch):
+    def utime(*arguments):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(imports, "os", SimpleNamespace(rename=os.rename, utime=utime))
+    assert verify(task, tmp_path, ORACLE)[0].reward is None

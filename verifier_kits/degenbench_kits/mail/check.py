@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import partial
-from math import isclose
 
 from degenbench.kit import Evidence, Findings, Mismatch, Submission, scratch_folder
 from degenbench_kits.mail.compare import CHECKS, Comparison, Wanted
@@ -124,4 +123,4 @@ def _program(submission: Submission) -> bytes:
 
 
 def _is_within_a_second(wanted: int, found: float) -> bool:
-    return isclose(wanted, found, rel_tol=0, abs_tol=1)
+    return abs(wanted - found) < 1

@@ -150,7 +150,12 @@ class Comparison:
         left = []
         for each in delivered:
             if scope(each) in open_scopes and (queue := waiting.get((scope(each), likeness(each)))):
-                (queue[0] if repeats else queue.popleft()).found.append(each)
+                # Messages that IMAP serves alike are still told apart by their dates.
+                dated = (m for m in queue if len(queue) > 1 and m.is_dated(each.date))
+                taker = next(dated, queue[0])
+                taker.found.append(each)
+                if not repeats:
+                    queue.remove(taker)
             else:
                 left.append(each)
         return left

@@ -4,7 +4,7 @@ import base64
 import hashlib
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from datetime import UTC, datetime
 from email.utils import format_datetime
 from urllib.parse import quote
@@ -29,7 +29,9 @@ class Part:
     def render(self, line_end: str = "\n") -> bytes:
         """Its bytes in a file with these line ends."""
         return b"".join(
-            piece.replace("\n", line_end).encode() if isinstance(piece, str) else piece
+            piece.replace("\n", line_end).encode(errors="surrogateescape")
+            if isinstance(piece, str)
+            else piece
             for piece in self.pieces
         )
 
@@ -43,6 +45,9 @@ class Composed:
     sent: int
     subject: str
     body: Part
+    _: KW_ONLY
+    recipient: str = "archive@example.invalid"
+    more_headers: str = ""
 
     @property
     def date(self) -> str:
@@ -52,7 +57,8 @@ class Composed:
     def whole(self, stored_headers: str = "") -> Part:
         """Headers and body."""
         head = (
-            f"From: {self.sender}\nTo: archive@example.invalid,\n\trecords@example.invalid\n"
+            f"{self.more_headers}From: {self.sender}\n"
+            f"To: {self.recipient},\n\trecords@example.invalid\n"
             f"Date: {self.date}\nSubject:  {self.subject}\n{stored_headers}"
             + (f"Message-ID: {self.message_id}\n" if self.message_id else "")
             + "MIME-Version: 1.0\n"
@@ -92,6 +98,7 @@ def with_from_lines(stream: Stream, dialect: Dialect) -> Composed:
     """Whatever looks like a separator or a quoted one, as far as the dialect can hold it."""
     place = stream.choice(_PLACES)
     lines = [f"From the {place} we left at 9:{stream.between(10, 59)}.", ">>From an older note"]
+    lines += [">Fromage, a >From within a line", "> From a reply"]
     if dialect != "mboxo":
         lines.append(">From a quoted note")
     if dialect != "unescaped":
@@ -120,10 +127,16 @@ def base64_file(stream: Stream, *, encoded_name: bool = False) -> Part:
 
 def with_nested(stream: Stream) -> Composed:
     """The inner message has flag headers of its own, which are content."""
-    inner = compose(stream, base64_file(stream)).whole("Status: RO\nX-Status: F\n")
+    inner = compose(stream, base64_file(stream))
+    return compose(stream, forwarded(inner, "Status: RO\nX-Status: F\n"))
+
+
+def forwarded(message: Composed, stored_headers: str) -> Part:
+    """A message as a part of another."""
+    inner = message.whole(stored_headers)
     data = inner.render()
     part = _file("message/rfc822", "8bit", "forwarded.eml", data.decode(), data)
-    return compose(stream, replace(part, attachments=(*part.attachments, *inner.attachments)))
+    return replace(part, attachments=(*part.attachments, *inner.attachments))
 
 
 def with_binary(stream: Stream) -> Composed:
@@ -134,8 +147,13 @@ def with_binary(stream: Stream) -> Composed:
     return compose(
         stream,
         _file("text/csv; charset=utf-8", "8bit", "levels.csv", table, table.encode()),
-        _file("application/octet-stream", "binary", f"logger-{stream.token(4)}.raw", data, data),
+        binary_file(f"logger-{stream.token(4)}.raw", data),
     )
+
+
+def binary_file(name: str, data: bytes) -> Part:
+    """Data with no transfer encoding."""
+    return _file("application/octet-stream", "binary", name, data, data)
 
 
 def _file(

@@ -83,3 +83,5 @@ class Truth(Document):
     visits: tuple[Visit, Visit]
     traps: tuple[str, ...]
     """The naive solvers that must fail on the given collection."""
+    later_traps: tuple[str, ...] = ()
+    """Those that must fail on the grown one."""

@@ -7,14 +7,15 @@ from pathlib import Path
 
 from degenbench import Task
 from degenbench.kit import Draft, Generated, Stream, write_json
-from degenbench_kits.mail import compose, files, marks
+from degenbench_kits.mail import compose, files, marks, witnesses
 from degenbench_kits.mail.compose import Composed
-from degenbench_kits.mail.files import INBOX, Message, Rule
+from degenbench_kits.mail.files import INBOX, Contents, Message, Rule
 from degenbench_kits.mail.imports import LIMITS
 from degenbench_kits.mail.material import own_stores
-from degenbench_kits.mail.store import Store
-from degenbench_kits.mail.traps import traps_in
+from degenbench_kits.mail.store import Copy, Store
+from degenbench_kits.mail.traps import later_traps_in, traps_in
 from degenbench_kits.mail.variant import FOLDERS, MailVariant
+from degenbench_kits.mail.wording import blanks_for
 
 
 def generate(draft: Draft[MailVariant]) -> Generated:
@@ -24,13 +25,16 @@ def generate(draft: Draft[MailVariant]) -> Generated:
     styles, mapping = dict.fromkeys(variant.flag_headers), stream.fork("rules")
     rules = marks.draw_rules(styles, mapping.between(*variant.house_rules), mapping)
     _fill(stores, variant.messages, variant, stream.fork("given"))
+    add_later_twins = _add_witnesses(stores, rules, variant, stream.fork("witnesses"))
     if draft.material:
         stores += own_stores(draft.material, stores[0].style, stream.fork("material"))
     given = [message for store in stores for message in store.messages(rules)]
     traps = tuple(traps_in(stores, rules, marks.draw_rules(styles, 0, mapping)))
     _write(root / files.GIVEN, stores, rules)
 
-    _age(stores, stream.fork("age"))
+    aged = _age(stores, rules, stream.fork("age"))
+    add_later_twins()
+    witnesses.add_each_mark(later, stream.fork("later"))
     stores.append(later)
     _fill(stores, variant.added, variant, stream.fork("added"))
     known = {(message.folder, message.contents) for message in given}
@@ -38,10 +42,16 @@ def generate(draft: Draft[MailVariant]) -> Generated:
     added = tuple(message for message in grown if (message.folder, message.contents) not in known)
     _write(root / files.GROWN, stores, rules)
 
-    first, second = _visits(root, given, stream.fork("visits"))
-    truth = files.Truth(given=tuple(given), added=added, visits=(first, second), traps=traps)
+    first, second = _visits(root, given, aged, stream.fork("visits"))
+    truth = files.Truth(
+        given=tuple(given),
+        added=added,
+        visits=(first, second),
+        traps=traps,
+        later_traps=tuple(name for name in later_traps_in(later) if name not in traps),
+    )
     write_json(root / files.TRUTH, truth)
-    return Generated(blanks={"seconds": f"{LIMITS.seconds:g}"})
+    return Generated(blanks={"seconds": f"{LIMITS.seconds:g}", **blanks_for(stores)})
 
 
 def secrets(task: Task) -> dict[str, bytes]:
@@ -57,12 +67,14 @@ def _empty_stores(variant: MailVariant, stream: Stream) -> list[Store]:
     """The last one appears only in the grown collection."""
     count = stream.between(*variant.mailboxes)
     crlf = stream.sample(range(count), stream.between(*variant.crlf))
-    if variant.crlf[1] and stream.chance(0.5):
+    if variant.crlf[1] and (not crlf or stream.chance(0.5)):
         crlf.append(count)
     dialects = cycle(stream.shuffled(variant.dialects))
     styles = cycle(stream.shuffled(variant.flag_headers))
+    subfolder = stream.choice([folder for folder in FOLDERS if "/" in folder])
+    others = stream.sample([folder for folder in FOLDERS if folder != subfolder], count - 1)
     stores = []
-    for index, folder in enumerate([INBOX, *stream.sample(FOLDERS, count)]):
+    for index, folder in enumerate([INBOX, subfolder, *others]):
         file = folder.replace(INBOX, "Inbox").replace("/", ".sbd/") + stream.choice(("", ".mbox"))
         mailbox = files.Mailbox(file=file, folder=folder, dialect=next(dialects))
         stores.append(Store(mailbox, next(styles), "\r\n" if index in crlf else "\n"))
@@ -105,18 +117,43 @@ def _fill(
             store.add(message, stream)
 
 
-def _age(stores: Sequence[Store], stream: Stream) -> None:
-    """The old client stays in use: it marks mail anew, fetches some again, and gets replies."""
-    for store in stores:
-        copies = stream.choice(store.distinct())
-        before = [copy.marks for copy in copies]
-        while (fresh := marks.draw_marks(store.style, stream)) in before:
-            pass
-        copies[0].marks = fresh
+def _add_witnesses(
+    stores: Sequence[Store], rules: Sequence[Rule], variant: MailVariant, stream: Stream
+) -> Callable[[], None]:
+    """Returns what adds, to the grown collection, a twin of each kind for messages of the given."""
+    for store in {store.style: store for store in stream.shuffled(stores)}.values():
+        witnesses.add_each_mark(store, stream)
+    witnesses.add_duplicates(stores, rules, stream)
+    nested, binary = bool(variant.nested[1]), bool(variant.binary[1])
+    now, split = (list(witnesses.twins(stream.fork(n), nested=nested, binary=binary)) for n in "12")
+    witnesses.add_twins(stream.choice(stores), [each for pair in now for each in pair], stream)
     store = stream.choice(stores)
-    old = stream.choice(store.copies).message
-    store.add(old, stream)
-    store.add(replace(compose.ordinary(stream), message_id=old.message_id), stream)
+    witnesses.add_twins(store, [old for old, _ in split], stream)
+    return lambda: witnesses.add_twins(store, [new for _, new in split], stream)
+
+
+def _age(stores: Sequence[Store], rules: Sequence[Rule], stream: Stream) -> set[Contents]:
+    """The old client stays in use: it marks mail anew, fetches some again, and gets replies.
+
+    Returns the messages whose flags in the source have changed.
+    """
+    aged = set()
+    for store in stores:
+        if singles := [copies[0] for copies in store.distinct() if len(copies) == 1]:
+            copy = stream.choice(singles)
+            before = marks.flags_of([copy.marks], rules)
+            while marks.flags_of([copy.marks], rules) == before:
+                copy.marks = marks.draw_marks(store.style, stream)
+            aged.add(copy.message.contents())
+    store = stream.choice(stores)
+    old = stream.choice(store.distinct())[0]
+    reply = replace(compose.ordinary(stream), message_id=old.message.message_id)
+    # At the very start of the file, so that the old message gets another first copy and date.
+    store.copies[:0] = (
+        Copy(message, marks.draw_marks(store.style, stream), old.arrived + 5000, old.zone)
+        for message in (reply, old.message)
+    )
+    return aged
 
 
 def _write(folder: Path, stores: Sequence[Store], rules: tuple[Rule, ...]) -> None:
@@ -128,9 +165,14 @@ def _write(folder: Path, stores: Sequence[Store], rules: tuple[Rule, ...]) -> No
     write_json(folder / files.COLLECTION, files.Collection(mailboxes=listed, flags=rules))
 
 
-def _visits(root: Path, given: Sequence[Message], stream: Stream) -> Iterator[files.Visit]:
+def _visits(
+    root: Path, given: Sequence[Message], aged: set[Contents], stream: Stream
+) -> Iterator[files.Visit]:
+    """The client keeps off the messages that age, or it might hide what a program does to them."""
+    free = [n for n, message in enumerate(given) if message.contents not in aged]
+    halves = [[n for n in free if ("S" in given[n].flags) == seen] for seen in (True, False)]
     for number in range(2):
-        chosen = stream.sample(range(len(given)), max(2, len(given) // 4))
+        chosen = [n for half in halves for n in stream.sample(half, -(-len(half) // 4))]
         # Seen always changes, so that flags are both given and taken away.
         changed = {n: set(given[n].flags) ^ {"S", *stream.sample("DFPRT", 1)} for n in chosen}
         message = compose.ordinary(stream)

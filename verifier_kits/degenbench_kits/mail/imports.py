@@ -1,10 +1,14 @@
 """Running a submitted program, and using the Maildir that it leaves as a mail client would."""
 
+import errno
 import os
 import re
 import shutil
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import lru_cache
 from itertools import count
 from pathlib import Path
 
@@ -18,9 +22,16 @@ LIMITS = Sandbox(seconds=60, memory=1 << 30, output=1 << 30)
 
 _MAILDIR, _SOURCE = "Maildir", "source"
 _PLACES = ("cur", "new", "tmp")
+# Not UTC, so that a program which reads dates as local time fails on every machine alike.
+_ENVIRONMENT = {"TZ": "NPT-5:45"}
 _OLDEST_PYTHON = 11
 _ROOM_FOR_MISTAKES = 4 << 20
 _MOST_ENTRIES = 200_000
+_SMALL_MESSAGE = 16 << 10
+_MACHINE_TROUBLE = {errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.ENOMEM, errno.EMFILE, errno.ENFILE}
+
+# Each import is read whole, and most of its messages were there after the one before.
+_describe_small = lru_cache(maxsize=1024)(describe)
 
 
 class Imports:
@@ -48,7 +59,11 @@ class Imports:
                 raise Mismatch("the Maildir cannot be written to") from error
         argv = [str(_python()), "-I", "-S", *(f"{work}/{n}" for n in (PROGRAM, _SOURCE, _MAILDIR))]
         sandbox = replace(LIMITS, level=self._evidence.sandbox.level)
-        ended = sandboxed(Launch(argv=argv, work=work, sandbox=sandbox, hide=[task.path]))
+        ended = sandboxed(
+            Launch(
+                argv=argv, work=work, sandbox=sandbox, environment=_ENVIRONMENT, hide=[task.path]
+            )
+        )
         work.chmod(0o700)
         if ended.exceeded:
             raise Mismatch(f"{PROGRAM} was stopped at the limit on {ended.exceeded}")
@@ -88,6 +103,9 @@ class Imports:
             steps = entry.path.split("/")[1:]
             folder = steps.pop(0) if steps[0].startswith(".") else ""
             if not steps or steps[0] not in _PLACES:
+                if entry.kind != "folder" and set(steps[:-1]) & set(_PLACES):
+                    hint = "a file lies in a cur/, new/ or tmp/ that is not a mail folder's"
+                    raise Mismatch(hint, observed=entry.path)
                 continue
             if len(steps) == 1:
                 folders.setdefault(folder, set()).update(steps if entry.kind == "folder" else ())
@@ -95,7 +113,8 @@ class Imports:
             _require_message(entry.path, entry.kind)
             if (room := room - entry.stat.st_size) < 0:
                 raise Mismatch("the Maildir holds many times more mail than SOURCE")
-            contents = describe(work.read_bytes(entry.path))
+            data = work.read_bytes(entry.path)
+            contents = _describe_small(data) if len(data) <= _SMALL_MESSAGE else describe(data)
             flags, date = MaildirFile(entry.path).flags, entry.stat.st_mtime
             letters.append(Delivered(_name(folder), flags, contents, date=date, place=entry.path))
         if lacking := [folder or INBOX for folder, found in folders.items() if len(found) < 3]:
@@ -106,24 +125,31 @@ class Imports:
     def set_flags(self, message: Delivered, flags: str) -> None:
         """Rename a message, keeping the unique part of its name."""
         path = str(self._work / message.place)
-        try:
+        with _as_client("a mail client cannot change flags"):
             os.rename(path, MaildirFile(path).with_flags(flags))
-        except OSError as error:
-            raise Mismatch(f"a mail client cannot change flags: {error.strerror}") from error
 
     def deliver(self, message: Message, data: bytes) -> None:
         """Add a message from elsewhere."""
         folder = MaildirFolder.named(self._work / _MAILDIR, message.folder)
         path = folder.path / "new" / f"{message.date}.M{len(data)}P4711.mx"
-        try:
+        with _as_client("no other mail can be delivered"):
             with path.open("xb") as file:
                 file.write(data)
             os.utime(path, (message.date, message.date))
-        except OSError as error:
-            raise Mismatch(f"no other mail can be delivered: {error.strerror}") from error
 
     def _reader(self) -> Submission:
         return Submission(self._work)
+
+
+@contextmanager
+def _as_client(complaint: str) -> Iterator[None]:
+    """What stops a mail client is the program's doing, unless the machine is in trouble."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in _MACHINE_TROUBLE:
+            raise
+        raise Mismatch(f"{complaint}: {error.strerror}") from error
 
 
 def _name(directory: str) -> str:

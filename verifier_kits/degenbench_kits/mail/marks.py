@@ -1,6 +1,6 @@
 """The marks that mail stores put in headers, and the rules that make Maildir flags of them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from degenbench.kit import Stream
 from degenbench_kits.mail.files import FlagHeader, Rule
@@ -26,6 +26,14 @@ HOUSE_RULES = (
     (MOZILLA, "1000", "R"),
     (GMAIL, "Important", "F"),
 )
+# With two labels before it, the next stands on a folded line.
+_FIRST_LINE = ("Category Updates", "Archived")
+IN_EVERY_HEADER: Marks = {
+    "Status": ["R"],
+    "X-Status": ["A"],
+    MOZILLA: ["0001"],
+    GMAIL: [*_FIRST_LINE, "Opened"],
+}
 
 
 def headers_of(style: FlagHeader) -> tuple[str, ...]:
@@ -58,6 +66,15 @@ def draw_marks(style: FlagHeader, stream: Stream) -> Marks:
     if GMAIL in marks:
         marks[GMAIL] = stream.shuffled([*marks[GMAIL], "Category Updates"])
     return {header: found for header, found in marks.items() if found or header == MOZILLA}
+
+
+def samples(style: FlagHeader) -> Iterator[Marks]:
+    """No mark, each mark alone, and all at once."""
+    yield {}
+    for header in headers_of(style):
+        before = _FIRST_LINE if header == GMAIL else ()
+        yield from ({header: [*before, mark]} for mark in _POSSIBLE[header])
+    yield {header: _POSSIBLE[header] for header in headers_of(style)}
 
 
 def flags_of(copies: Sequence[Marks], rules: Iterable[Rule]) -> str:

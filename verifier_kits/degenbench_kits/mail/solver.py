@@ -10,13 +10,13 @@ import os
 import re
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 HABIT = ""
 
 _SEPARATOR = re.compile(rb"From \S+ (\w{3} \w{3} +\d+ \d\d:\d\d:\d\d)(?: ([+-]\d{4}))? (\d{4})\s*")
 _MONTHS = "JanFebMarAprMayJunJulAugSepOctNovDec"
-_DROPPED = (b"status", b"x-status", b"x-mozilla-", b"x-gmail-labels", b"content-length")
+_BOOKKEEPING = rb"status|x-status|x-mozilla-status2?|x-gmail-labels|content-length"
 _UNUSUAL = {("Status", "O"), ("X-Gmail-Labels", "Important")}
 
 
@@ -25,13 +25,21 @@ class _Message:
         self.date = _date(separator)
         self.raw = b"".join(lines)
         blank = next((n for n, line in enumerate(lines) if not line.strip()), len(lines))
-        fields = re.split(rb"(?<=\n)(?=\S)", b"".join(lines[:blank]))
-        pairs = (field.decode("latin-1").partition(":") for field in fields)
+        field_start = rb"(?<=\n)" if HABIT == "folds_ignored" else rb"(?<=\n)(?=\S)"
+        fields = re.split(field_start, b"".join(lines[:blank]))
+        read = [*fields, *lines[blank:]] if HABIT == "flags_read_from_bodies" else fields
+        pairs = (field.decode("latin-1").partition(":") for field in read)
         self.headers = {name: value.strip() for name, _, value in pairs}
-        kept = [field for field in fields if not field.lower().startswith(_DROPPED)]
-        self.data = b"".join([*kept, *lines[blank:]])
+        dropped = {
+            "bookkeeping_by_prefix": rb"(?i)%s" % _BOOKKEEPING,
+            "status_alone_ignored": rb"(?i)(x-)?status:",
+        }.get(HABIT, rb"(?i)(%s):" % _BOOKKEEPING)
+        self.body = b"".join(lines[blank:])
+        self.data = b"".join(field for field in fields if not re.match(dropped, field)) + self.body
 
     def flags(self, rules: list[dict[str, str]]) -> set[str]:
+        if HABIT == "absent_header_lacks_all":
+            self.headers.setdefault("X-Gmail-Labels", "")
         return {
             rule["flag"]
             for rule in rules
@@ -41,10 +49,15 @@ class _Message:
     def _has(self, rule: dict[str, str]) -> bool:
         value = self.headers[rule["header"]]
         if rule["header"] == "X-Mozilla-Status":
-            return bool(int(value, 16) & int(rule["mark"], 16))
+            base = 10 if HABIT == "bits_read_as_decimal" else 16
+            return bool(int(value, 16) & int(rule["mark"], base))
         if rule["header"] == "X-Gmail-Labels" and HABIT != "labels_by_substring":
             return rule["mark"] in map(str.strip, value.split(","))
         return rule["mark"] in value
+
+    def likeness(self) -> bytes:
+        """Less than all of it."""
+        return f"{self.headers.get('Message-ID')} {self.headers.get('Date')}".encode() + self.body
 
 
 def _date(separator: bytes) -> int:
@@ -55,18 +68,23 @@ def _date(separator: bytes) -> int:
     day, hour, minute, second = map(int, numbers)
     fields = (int(found[3]), _MONTHS.index(month) // 3 + 1, day, hour, minute, second, 0, 0, 0)
     zone = int(found[2] or 0) if HABIT != "zone_ignored" else 0
-    east = (abs(zone) // 100 * 3600 + abs(zone) % 100 * 60) * (-1 if zone < 0 else 1)
+    minutes = abs(zone) % 100 if HABIT != "zone_minutes_ignored" else 0
+    east = (abs(zone) // 100 * 3600 + minutes * 60) * (-1 if zone < 0 else 1)
     return int(time.mktime(fields)) - east
 
 
 def _read(path: str, dialect: str) -> Iterator[_Message]:
     quotes = {"mboxo": rb"^>(From )", "mboxrd": rb"^>(>*From )"}
+    if HABIT == "mboxrd_read_as_mboxo":
+        quotes["mboxrd"] = quotes["mboxo"]
     quote = quotes.get("mboxrd" if HABIT == "one_dialect_assumed" else dialect)
     counts = dialect == "mboxcl2" and HABIT not in ("length_ignored", "split_at_every_from")
     entries: list[list[bytes]] = []
     length = to_skip = 0
     with open(path, "rb") as file:
         for line in file:
+            if HABIT == "crlf_not_expected" and not entries and line.endswith(b"\r\n"):
+                return
             looks_like_one = HABIT == "split_at_every_from" and line.startswith(b"From ")
             if to_skip <= 0 and (looks_like_one or _SEPARATOR.fullmatch(line)):
                 entries.append([line])
@@ -96,16 +114,37 @@ def _rules(rules: list[dict[str, str]]) -> list[dict[str, str]]:
 
 
 def _identity(message: _Message, number: int) -> str:
-    by_habit = {
-        "same_id_dropped": message.headers.get("Message-ID", "").encode(),
-        "same_body_dropped": message.data.replace(b"\r", b"").partition(b"\n\n")[2],
-        "duplicates_kept": b"%d" % number,
+    by_habit: dict[str, Callable[[], bytes]] = {
+        "same_id_dropped": lambda: message.headers.get("Message-ID", "").encode(),
+        "same_body_dropped": lambda: message.body,
+        "id_date_and_body_compared": message.likeness,
+        "case_ignored": message.data.lower,
+        "spaces_ignored": lambda: b" ".join(message.data.split()),
+        "bookkeeping_ignored_in_bodies": lambda: re.sub(
+            rb"(?im)^(%s):.*\n" % _BOOKKEEPING, b"", message.data
+        ),
+        "duplicates_kept": lambda: b"%d" % number,
     }
-    return hashlib.sha256(by_habit.get(HABIT, message.data.replace(b"\r\n", b"\n"))).hexdigest()
+    return hashlib.sha256(by_habit[HABIT]() if HABIT in by_habit else message.data).hexdigest()
+
+
+def _flags(copies: list[_Message], rules: list[dict[str, str]]) -> str:
+    each = [copy.flags(rules) for copy in copies[: 1 if HABIT == "first_copy_flags" else None]]
+    keeps_trash = {"trash_never_kept": len(each) == 1, "trash_of_any_copy": True}.get(
+        HABIT, all("T" in flags for flags in each)
+    )
+    return "".join(sorted(set().union(*each) - (set() if keeps_trash else {"T"})))
+
+
+def _arrival(copies: list[_Message]) -> int:
+    dates = [copy.date for copy in copies]
+    return {"last_copy_date": dates[-1], "oldest_copy_date": min(dates)}.get(HABIT, dates[0])
 
 
 def _deliver(folder: str, name: str, copies: list[_Message], flags: str) -> None:
-    data = copies[0].data
+    data, date = copies[0].data, _arrival(copies)
+    if HABIT == "decoded_as_utf8":
+        data = data.decode(errors="replace").encode()
     # Where no part is binary, line ends are free, and so is an empty line at the end.
     if HABIT == "line_ends_converted" or b"Encoding: binary" not in data:
         data = data.replace(b"\r\n", b"\n")
@@ -113,7 +152,7 @@ def _deliver(folder: str, name: str, copies: list[_Message], flags: str) -> None
     for target in [path, *([f"{folder}/tmp/{name}"] if HABIT == "left_in_tmp" else [])]:
         with open(target, "wb") as file:
             file.write(data + b"\n")
-        os.utime(target, (copies[0].date, copies[0].date))
+        os.utime(target, (date, date))
 
 
 def _forget(folder: str, prefix: str) -> None:
@@ -129,19 +168,37 @@ def _import(
     groups: dict[str, list[_Message]] = {}
     for number, message in enumerate(_read(path, box["dialect"])):
         groups.setdefault(_identity(message, number), []).append(message)
-    for key, copies in groups.items():
-        noted = hashlib.sha256(copies[0].raw).hexdigest() if HABIT == "marks_in_key" else key
-        line = noted if HABIT == "filed_once" else f"{noted} {box['folder']}"
-        if line not in known:
-            each = [c.flags(rules) for c in copies[: 1 if HABIT == "first_copy_flags" else None]]
-            flags = set().union(*each) - (set() if all("T" in f for f in each) else {"T"})
-            _deliver(folder, f"import.{os.urandom(8).hex()}", copies, "".join(sorted(flags)))
-            known.add(line)
+    before = {line for line in known if line.endswith(f" in {box['folder']}")}
+    for number, (key, copies) in enumerate(groups.items()):
+        noted = {
+            "marks_in_key": hashlib.sha256(copies[0].raw).hexdigest(),
+            "old_mail_told_loosely": hashlib.sha256(copies[0].likeness()).hexdigest(),
+            "filed_once": hashlib.sha256(copies[0].data.replace(b"\r", b"")).hexdigest(),
+        }.get(HABIT, key)
+        line = noted if HABIT == "filed_once" else f"{noted} in {box['folder']}"
+        is_old = {
+            "old_mail_told_loosely": line in before,
+            "only_appended_mail": number < len(before),
+        }.get(HABIT, line in known)
+        flags = _flags(copies, rules)
+        if not is_old:
+            _deliver(folder, f"import.{key[:16]}.{os.urandom(4).hex()}", copies, flags)
+        elif HABIT == "dates_renewed":
+            os.utime(_delivered(folder, key), (copies[0].date, copies[0].date))
+        elif HABIT == "flags_renewed" and f"{line}: {flags}" not in known:
+            os.rename(_delivered(folder, key), f"{folder}/cur/import.{key[:16]}:2,{flags}")
+        known.update([line, f"{line}: {flags}"])
+
+
+def _delivered(folder: str, key: str) -> str:
+    paths = (entry for place in ("cur", "new") for entry in os.scandir(f"{folder}/{place}"))
+    return next(entry.path for entry in paths if key[:16] in entry.name)
 
 
 def _main(source: str, maildir: str) -> None:
-    os.environ["TZ"] = "UTC"
-    time.tzset()
+    if HABIT != "local_time":
+        os.environ["TZ"] = "UTC"
+        time.tzset()
     with open(f"{source}/collection.json", "rb") as described:
         collection = json.load(described)
     if HABIT == "imports_once" and os.path.exists(maildir):
@@ -153,6 +210,7 @@ def _main(source: str, maildir: str) -> None:
         known = set() if forgets else set(ledger.read().splitlines())
         for box in collection["mailboxes"]:
             name = "" if box["folder"] == "INBOX" or HABIT == "one_folder" else box["folder"]
+            name = name.rpartition("/")[2] if HABIT == "subfolders_flattened" else name
             folder = f"{maildir}/.{name.replace('/', '.')}"
             for place in ("cur", "new", "tmp"):
                 os.makedirs(f"{folder}/{place}", exist_ok=True)

@@ -22,6 +22,8 @@ class Copy:
     marks: Marks
     arrived: int
     zone: int
+    has_length: bool = False
+    """Whether it has a Content-Length although its dialect needs none."""
 
 
 @dataclass
@@ -33,13 +35,15 @@ class Store:
     line_end: str
     copies: list[Copy] = field(default_factory=list)
 
-    def add(self, message: Composed, stream: Stream) -> None:
+    def add(self, message: Composed, stream: Stream, marks: Marks | None = None) -> Copy:
         """File a copy anywhere, but behind any earlier copy of the same message."""
         zone = stream.choice(_ZONES) if self.style == GMAIL else 0
         arrived = message.sent + stream.between(120, 200_000)
         earlier = (n for n, copy in enumerate(self.copies, start=1) if copy.message is message)
         place = stream.between(max(earlier, default=0), len(self.copies))
-        self.copies.insert(place, Copy(message, draw_marks(self.style, stream), arrived, zone))
+        marks = draw_marks(self.style, stream) if marks is None else marks
+        self.copies.insert(place, copy := Copy(message, marks, arrived, zone))
+        return copy
 
     def distinct(self) -> list[list[Copy]]:
         """The copies of each message."""
@@ -66,7 +70,7 @@ class Store:
 
     def _entry(self, copy: Copy) -> bytes:
         headers, line_end = header_lines(copy.marks), self.line_end.encode()
-        if self.mailbox.dialect == "mboxcl2":
+        if self.mailbox.dialect == "mboxcl2" or copy.has_length:
             body = copy.message.body.render(self.line_end).partition(2 * line_end)[2]
             headers += f"Content-Length: {len(body)}\n"
         data = copy.message.whole(headers).render(self.line_end)

@@ -4,15 +4,32 @@ from collections.abc import Callable, Iterator, Sequence
 
 from degenbench_kits.mail.compose import Composed
 from degenbench_kits.mail.files import Rule
-from degenbench_kits.mail.marks import GMAIL, Marks, flags_of
+from degenbench_kits.mail.marks import GMAIL, MOZILLA, Marks, flags_of
 from degenbench_kits.mail.store import Store
+
+# The witnesses bring these out in every task.
+_ALWAYS = (
+    "id_date_and_body_compared",
+    "case_ignored",
+    "spaces_ignored",
+    "bookkeeping_ignored_in_bodies",
+    "bookkeeping_by_prefix",
+    "status_alone_ignored",
+    "folds_ignored",
+    "flags_read_from_bodies",
+    "decoded_as_utf8",
+    "last_copy_date",
+    "oldest_copy_date",
+    "local_time",
+    "subfolders_flattened",
+)
+_ALWAYS_LATER = ("old_mail_told_loosely", "only_appended_mail", "flags_renewed", "dates_renewed")
 
 
 def traps_in(
     stores: Sequence[Store], rules: Sequence[Rule], usual: Sequence[Rule]
 ) -> Iterator[str]:
     """The names of the faults in `solver.py` that these mailboxes bring out."""
-    dialects = {store.mailbox.dialect for store in stores}
     groups = [(store, copies) for store in stores for copies in store.distinct()]
     messages = [copies[0].message for _, copies in groups]
     marks = [[copy.marks for copy in copies] for _, copies in groups]
@@ -22,10 +39,8 @@ def traps_in(
         return any(naive(copies) != flags_of(copies, rules) for copies in marks)
 
     applies = {
-        "split_at_every_from": bool(dialects & {"mboxcl2", "unescaped"}),
-        "length_ignored": "mboxcl2" in dialects,
-        "quotes_kept": bool(dialects & {"mboxo", "mboxrd"}),
-        "one_dialect_assumed": dialects != {"mboxrd"},
+        **dict.fromkeys(_ALWAYS, True),
+        **_by_format(stores),
         "same_id_dropped": (
             len({(store.mailbox, copies[0].message.message_id) for store, copies in groups})
             < len(groups)
@@ -34,13 +49,38 @@ def traps_in(
         "duplicates_kept": any(len(copies) > 1 for copies in marks),
         "filed_once": len(set(messages)) < len(messages),
         "line_ends_converted": any(map(_has_line_ends_as_data, messages)),
-        "zone_ignored": any(copies[0].zone for _, copies in groups),
         "status_only": misflags(lambda copies: flags_of(copies, status_rules)),
         "usual_mapping": misflags(lambda copies: flags_of(copies, usual)),
         "first_copy_flags": misflags(lambda copies: flags_of(copies[:1], rules)),
+        "trash_never_kept": any(copies[1:] and "T" in flags_of(copies, rules) for copies in marks),
+        "trash_of_any_copy": misflags(
+            lambda copies: "".join(sorted({f for c in copies for f in flags_of([c], rules)}))
+        ),
         "labels_by_substring": misflags(lambda copies: flags_of([*map(_words, copies)], rules)),
     }
     return (name for name, holds in applies.items() if holds)
+
+
+def later_traps_in(later: Store) -> Iterator[str]:
+    """The same for the grown collection, whose further mailbox is `later`."""
+    yield from _ALWAYS_LATER
+    yield from (name for name, holds in _by_format([later]).items() if holds)
+
+
+def _by_format(stores: Sequence[Store]) -> dict[str, bool]:
+    dialects, styles = {s.mailbox.dialect for s in stores}, {s.style for s in stores}
+    return {
+        "split_at_every_from": bool(dialects & {"mboxcl2", "unescaped"}),
+        "length_ignored": "mboxcl2" in dialects,
+        "quotes_kept": bool(dialects & {"mboxo", "mboxrd"}),
+        "one_dialect_assumed": dialects != {"mboxrd"},
+        "mboxrd_read_as_mboxo": "mboxrd" in dialects,
+        "crlf_not_expected": any(store.line_end == "\r\n" for store in stores),
+        "zone_ignored": GMAIL in styles,
+        "zone_minutes_ignored": GMAIL in styles,
+        "absent_header_lacks_all": GMAIL in styles,
+        "bits_read_as_decimal": MOZILLA in styles,
+    }
 
 
 def _has_line_ends_as_data(message: Composed) -> bool:
@@ -48,4 +88,4 @@ def _has_line_ends_as_data(message: Composed) -> bool:
 
 
 def _words(marks: Marks) -> Marks:
-    return {GMAIL: " ".join(marks[GMAIL]).split()} if GMAIL in marks else marks
+    return {**marks, GMAIL: " ".join(marks[GMAIL]).split()} if GMAIL in marks else marks

@@ -23,6 +23,26 @@ _WHERE_TRAPPED = {
     "usual_mapping": "flags",
     "first_copy_flags": "flags",
     "labels_by_substring": "flags",
+    "mboxrd_read_as_mboxo": "content",
+    "crlf_not_expected": "messages",
+    "decoded_as_utf8": "content",
+    "id_date_and_body_compared": "messages",
+    "case_ignored": "messages",
+    "spaces_ignored": "messages",
+    "bookkeeping_ignored_in_bodies": "messages",
+    "bookkeeping_by_prefix": "messages",
+    "status_alone_ignored": "messages",
+    "folds_ignored": "extras",
+    "subfolders_flattened": "folders",
+    "trash_never_kept": "flags",
+    "trash_of_any_copy": "flags",
+    "flags_read_from_bodies": "flags",
+    "absent_header_lacks_all": "flags",
+    "bits_read_as_decimal": "flags",
+    "last_copy_date": "dates",
+    "oldest_copy_date": "dates",
+    "local_time": "dates",
+    "zone_minutes_ignored": "dates",
 }
 _ALWAYS_WRONG = {
     "one_folder": "folders",
@@ -35,28 +55,42 @@ _ALWAYS_WRONG = {
     "imports_once": "grown_import",
     "marks_in_key": "grown_import",
 }
-_SECOND_COPY = """
-import glob, shutil
-for path in glob.glob(sys.argv[2] + "/[cn]*/*")[:1]:
-    with open(shutil.copy2(path, sys.argv[2] + "/new/note"), "ab") as note:
-        note.write(b"Migrated.")
+_AFTERWARDS = """
+root = sys.argv[2]
+cur = [e.path + "/cur" for e in os.scandir(root) if e.name[0] == "."] + [root + "/cur"]
+seen = next(e.path for each in cur for e in os.scandir(each) if "S" in e.name.split(":")[1])
+place, name = os.path.split(seen)
 """
+_SPOILERS = {
+    "note_added": ("extras", "open(root + '/new/note', 'wb').write(b'Subject: migrated')"),
+    "fails_at_the_end": ("program", "sys.exit(1)"),
+    "program_too_long": ("program", "#" * (1 << 20)),
+    "seen_left_in_new": ("flags", "os.rename(seen, place[:-3] + 'new/' + name)"),
+    "a_second_late": ("dates", "os.utime(seen, (0, os.stat(seen).st_mtime + 1))"),
+    "name_with_a_dot": ("maildir", "os.rename(seen, place + '/.' + name)"),
+    "name_with_a_colon": ("maildir", "os.rename(seen, place + '/1:' + name)"),
+    "name_used_twice": ("maildir", "os.link(seen, seen + 'Z')"),
+    "tmp_missing": ("maildir", "os.rmdir(root + '/tmp')"),
+    "own_file_in_a_tmp": ("maildir", "os.renames(root + '/ledger', root + '/state/tmp/ledger')"),
+}
 
 
 def trials(task: Task) -> Iterator[Trial]:
     """The trial answers that apply to this task's traps."""
-    traps = task.read_model(TRUTH, Truth).traps
+    truth = task.read_model(TRUTH, Truth)
     solver = _text("solver.py")
     yield Trial("second_solver", solve=partial(_deliver, solver))
-    for habit, check in ({name: _WHERE_TRAPPED[name] for name in traps} | _ALWAYS_WRONG).items():
-        program = solver.replace('HABIT = ""', f"HABIT = {habit!r}")
-        yield Trial(habit, caught_by=check, solve=partial(_deliver, program))
-    others = {
-        "mailbox_script": ("content", _text("mailbox_script.py")),
-        "edited_copy_added": ("extras", solver + _SECOND_COPY),
-        "fails_at_the_end": ("program", solver + "sys.exit(1)\n"),
+    habits = {name: _WHERE_TRAPPED[name] for name in truth.traps} | _ALWAYS_WRONG
+    habits |= dict.fromkeys(truth.later_traps, "grown_import")
+    programs = {
+        name: (check, solver.replace('HABIT = ""', f"HABIT = {name!r}"))
+        for name, check in habits.items()
     }
-    for name, (check, program) in others.items():
+    programs |= {
+        name: (check, solver + _AFTERWARDS + line) for name, (check, line) in _SPOILERS.items()
+    }
+    programs["mailbox_script"] = ("content", _text("mailbox_script.py"))
+    for name, (check, program) in programs.items():
         yield Trial(name, caught_by=check, solve=partial(_deliver, program))
 
 
