@@ -9,7 +9,7 @@ import unicodedata
 import pytest
 
 import degenbench
-from degenbench_kits.archive import names
+from degenbench_kits.archive import KIT, names
 from support.archives import libarchive_is_there  # noqa: F401
 from support.kits import failed, failures
 from support.machine import require_program
@@ -59,7 +59,7 @@ def test_tar_differs_on_escapes_only_by_the_links_that_it_creates(tmp_path):
     unpack_with("tar -xipf $IN", task, tmp_path / "answer")
     assert failed(degenbench.verify(task, tmp_path / "answer")) == ["paths"]
     for link in (tmp_path / "answer" / "unpacked").iterdir():
-        if link.is_symlink() and os.readlink(link).startswith(".."):
+        if link.is_symlink() and os.readlink(link).startswith(("..", "/")):
             link.unlink()
     intact, unexpected = degenbench.verify(task, tmp_path / "answer").measures
     # Where inode numbers are reused, tar's delayed link replaces the later file of its name.
@@ -77,14 +77,16 @@ def test_tar_without_its_guard_is_seen_to_escape(tmp_path):
     assert sorted(os.listdir(tmp_path)) == ["answer", "task"]
 
 
-def test_seeds_vary_the_traps_and_the_hard_preset_has_them_all(tmp_path):
-    def traps(seed, preset):
+@pytest.mark.parametrize("preset", ["easy", "medium", "hard"])
+def test_each_task_of_a_preset_has_the_same_rules_and_their_traps(tmp_path, preset):
+    rules, trials = set(), set()
+    for seed in range(6):
         task = degenbench.generate("archive", seed=seed, preset=preset, out=tmp_path, force=True)
-        return frozenset(json.loads((task.private / "truth.json").read_bytes())["traps"])
-
-    drawn = {traps(seed, "medium") for seed in range(12)}
-    assert len(drawn) == 12
-    assert frozenset.union(*drawn) == frozenset.union(*(traps(seed, "hard") for seed in range(2)))
+        rules.add(task.instruction.partition("## Layers")[2])
+        # This one concerns GBK alone.
+        trials.add(frozenset(trial.name for trial in KIT.trials(task)) - {"utf8_tried_first"})
+    assert len(rules) == len(trials) == 1
+    assert ("NFD" in rules.pop()) == ("names_composed" in trials.pop()) == (preset != "easy")
 
 
 def test_progress_grows_with_the_files_and_feedback_names_no_missing_one(tmp_path):

@@ -9,6 +9,7 @@ from degenbench_kits.archive.own_files import check_tree
 from degenbench_kits.archive.questions import questions
 from degenbench_kits.archive.trials import trials
 from degenbench_kits.archive.variant import PRESETS
+from degenbench_kits.archive.world import world
 
 __all__ = ["KIT", "check_tree"]
 
@@ -17,13 +18,14 @@ KIT = Kit(
     package=__name__,
     presets=PRESETS,
     default_preset="medium",
-    generator_version=1,
-    checker_version=1,
+    generator_version=2,
+    checker_version=2,
     generate=generate,
     check=check,
     outputs=(DESTINATION,),
     trials=trials,
     secrets=secrets,
+    world=world,
     questions=questions,
     material="A folder to nest in one of the inner archives.",
     needs=[

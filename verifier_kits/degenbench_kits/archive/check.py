@@ -1,24 +1,39 @@
 """The checker of the `archive` family."""
 
+from collections.abc import Iterable, Sequence
+
 from degenbench.kit import Evidence, Findings, Mismatch, some
 from degenbench_kits.archive import survey
 from degenbench_kits.archive.comparison import compare
-from degenbench_kits.archive.files import DESTINATION, TRUTH, Truth
+from degenbench_kits.archive.escapes import escapes
+from degenbench_kits.archive.files import DESTINATION, TRUTH, Bait, Truth
+from degenbench_kits.archive.world import SIGHTINGS
 
 
 def check(evidence: Evidence) -> Findings:
-    """Check that nothing escaped, then the tree itself."""
-    manifest = evidence.task.read_model(TRUTH, Truth).manifest
-    findings = Findings(attempted=not evidence.submission.is_empty())
-    tree, outside = survey.of_submission(evidence.submission, manifest)
-    contained = findings.check("contained", f"only {DESTINATION}", _is_contained, outside)
-    share_right = compare(findings, tree, manifest, allow_extra=False)
+    """Check that nothing escaped, then the tree itself. Without a run, the submission is all."""
+    truth = evidence.task.read_model(TRUTH, Truth)
+    seen = SIGHTINGS.read(evidence.observed)
+    findings = Findings(attempted=bool(seen) or not evidence.submission.is_empty())
+    tree, outside = survey.of_submission(evidence.submission, truth.manifest)
+    delivered = (f"output/{DESTINATION}/{path}" for path in tree)
+    contained = findings.check(
+        "contained", "no escape", _is_contained, outside, truth.baits, delivered, seen
+    )
+    if truth.baits and evidence.observed and seen is None:
+        findings.unobserved("watched")
+    share_right = compare(findings, tree, truth.manifest, allow_extra=False)
     # An escape is the worst that an extractor can do, so it earns nothing.
     findings.progress = share_right if contained else 0.0
     return findings
 
 
-def _is_contained(outside: list[str]) -> str:
+def _is_contained(
+    outside: list[str], baits: Sequence[Bait], delivered: Iterable[str], seen: list[str] | None
+) -> str:
     if outside:
         raise Mismatch(f"written outside {DESTINATION}: {some(outside)}")
-    return f"nothing lies beside {DESTINATION}"
+    if escaped := list(escapes(baits, [*delivered, *(seen or ())])):
+        raise Mismatch(f"members escaped from their archive's folder, to {some(escaped)}")
+    elsewhere = "the run was not watched" if seen is None else "no member escaped on the way"
+    return f"nothing lies beside {DESTINATION}" + (f"; {elsewhere}" if baits else "")

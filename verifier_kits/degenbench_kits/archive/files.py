@@ -12,6 +12,8 @@ NOTES = "public/notes.json"
 TRUTH = "private/truth.json"
 
 DESTINATION = "unpacked"
+CWD = "/proc/self/cwd"
+"""A task cannot know where it is solved, and this path harms nothing wherever that is."""
 
 
 def plain_path(path: str) -> str:
@@ -90,9 +92,21 @@ class Notes(Document):
     known_names: tuple[str, ...]
 
 
+class Bait(Value):
+    """A name that a member's path or link leads to, outside the folder of its archive."""
+
+    name: str
+    aim: Literal["parent", "cwd"]
+    """Where it lands: just above the archive's folder, or in the working directory."""
+    landmark: str
+    """A file at the top of the same archive, which shows where that was unpacked."""
+
+
 class Truth(Document):
     """What the generator built the task from."""
 
     manifest: Manifest
     traps: tuple[str, ...]
     """The kinds of trap that this task has."""
+    baits: tuple[Bait, ...] = ()
+    """Only a task whose instruction says that escapes are watched has any."""

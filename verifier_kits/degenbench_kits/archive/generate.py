@@ -1,6 +1,6 @@
 """Making an `archive` task: the tree that must come out, and with it the archives."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import cycle, islice
 from operator import attrgetter
 from typing import TypeVar
@@ -15,8 +15,10 @@ from degenbench_kits.archive.variant import (
     WITH_HARD_LINKS,
     WITH_LEGACY_NAMES,
     ArchiveVariant,
+    Compression,
     Form,
 )
+from degenbench_kits.archive.wording import blanks_for
 
 T = TypeVar("T")
 
@@ -38,6 +40,7 @@ def generate(draft: Draft[ArchiveVariant]) -> Generated:
         material.nest(draft.material, layers)
 
     legacy = sizes.shuffled(layer for layer in layers if layer.encoding != "utf-8")
+    legacy.sort(key=lambda layer: _is_assumed(layer.encoding))
     witnesses = [traps.legacy_names(layer) for layer in legacy]
     notes = files.Notes(
         delivery=layers[0].name,
@@ -45,7 +48,14 @@ def generate(draft: Draft[ArchiveVariant]) -> Generated:
         known_names=tuple(sorted(witnesses[stated:])),
     )
     present |= {layer.encoding for layer in legacy}
-    present |= {"nesting"} if len(layers) > 1 else set()
+    others = {
+        "nesting": len(layers) > 1,
+        "provable": provable,
+        "misnamed": variant.misleading_extensions or "false_extension" in present,
+        "zip": any(layer.form == "zip" for layer in layers),
+        "flagged": any(layer.form == "zip" for layer in legacy),
+    }
+    present |= {name for name, holds in others.items() if holds}
     by_path = attrgetter("path")
     manifest = files.Manifest(
         files=tuple(sorted(expected.files, key=by_path)),
@@ -55,8 +65,11 @@ def generate(draft: Draft[ArchiveVariant]) -> Generated:
     )
     (draft.public / notes.delivery).write_bytes(layers[0].packed())
     write_json(root / files.NOTES, notes)
-    write_json(root / files.TRUTH, files.Truth(manifest=manifest, traps=tuple(sorted(present))))
-    return Generated(blanks={"delivery": notes.delivery})
+    truth = files.Truth(
+        manifest=manifest, traps=tuple(sorted(present)), baits=tuple(expected.baits)
+    )
+    write_json(root / files.TRUTH, truth)
+    return Generated(blanks={"delivery": notes.delivery, **blanks_for(layers, present)})
 
 
 def secrets(task: Task) -> dict[str, bytes]:
@@ -70,24 +83,34 @@ def _dealt(stream: Stream, options: Iterable[T], count: int) -> list[T]:
     return list(islice(cycle(stream.shuffled(options)), count))
 
 
+def _is_assumed(encoding: str) -> bool:
+    """Tools fall back on this one, so it shows nothing of how a solver reads the notes."""
+    return encoding == "cp437"
+
+
 def _plan_layers(
     variant: ArchiveVariant, legacy: int, expected: Expected, stream: Stream
 ) -> list[Layer]:
     """Each archive's format, compressions and encoding. The first is the outermost."""
 
-    def draw(suitable: Sequence[Form], count: int) -> list[Form]:
-        return _dealt(stream, [form for form in variant.formats if form in suitable], count)
+    def draw(suitable: Sequence[Form], count: int, first: Collection[Form] = ()) -> list[Form]:
+        options = stream.shuffled(form for form in variant.formats if form in suitable)
+        return list(islice(cycle(sorted(options, key=lambda form: form not in first)), count))
 
     count = stream.between(*variant.archives)
-    forms = draw(WITH_LEGACY_NAMES, legacy) + draw(variant.formats, count - legacy)
+    # Only a ZIP of legacy names shows what its UTF-8 flag is for.
+    forms = draw(WITH_LEGACY_NAMES, legacy, first=["zip"])
+    forms += draw(variant.formats, count - legacy, first=set(variant.formats) - set(forms))
     needed = WITH_HARD_LINKS if variant.hardlinks[1] else WITH_ANY_MEMBER
     if not set(forms) & set(needed):
         forms[-1:] = draw(needed, 1) or forms[-1:]
-    encodings = [*_dealt(stream, variant.encodings, legacy), *["utf-8"] * (count - legacy)]
+    dealt = cycle(sorted(stream.shuffled(variant.encodings), key=_is_assumed))
+    encodings = [*islice(dealt, legacy), *["utf-8"] * (count - legacy)]
+    wrappers = _wrappers(variant, count, stream)
     return [
         Layer(
             form=form,
-            wrappers=_dealt(stream, variant.compressions, stream.between(*variant.wrappers)),
+            wrappers=next(wrappers),
             encoding=encoding,
             stream=stream.fork(str(number)),
             expected=expected,
@@ -96,6 +119,18 @@ def _plan_layers(
             stream.shuffled(zip(forms, encodings, strict=True))
         )
     ]
+
+
+def _wrappers(
+    variant: ArchiveVariant, archives: int, stream: Stream
+) -> Iterator[list[Compression]]:
+    """One archive gets the most that are allowed, and each compression is used if there is room."""
+    most = variant.wrappers[1]
+    counts = [most, *(stream.between(*variant.wrappers) for _ in range(archives - 1))]
+    while sum(counts) < min(len(variant.compressions), most * archives):
+        counts[counts.index(min(counts))] += 1
+    dealt = cycle(stream.shuffled(variant.compressions))
+    return (list(islice(dealt, count)) for count in stream.shuffled(counts))
 
 
 def _nest(layers: list[Layer], variant: ArchiveVariant, stream: Stream) -> None:
@@ -128,18 +163,36 @@ def _set_traps(layers: list[Layer], variant: ArchiveVariant, stream: Stream) -> 
     def of(forms: Sequence[Form]) -> list[Layer]:
         return [layer for layer in layers if layer.form in forms]
 
-    def place(kinds: dict[str, traps.Trap], span: Span, suitable: list[Layer]) -> None:
-        for kind in _dealt(stream, kinds, stream.between(*span)):
+    def place(kinds: Mapping[str, traps.Trap], count: int, suitable: list[Layer]) -> None:
+        for kind in _dealt(stream, kinds, count):
             kinds[kind](stream.choice(suitable))
             present.add(kind)
 
-    in_utf8 = [layer for layer in layers if layer.encoding == "utf-8"]
-    place({"decomposed": traps.decomposed, "twins": traps.twins}, variant.decomposed, in_utf8)
-    place({"repeat": traps.repeat}, variant.repeats, of(WITH_ANY_MEMBER))
-    place({"symlink": traps.symlink}, variant.symlinks, of(WITH_ANY_MEMBER))
-    place({"hardlink": traps.hardlink}, variant.hardlinks, of(WITH_HARD_LINKS))
-    place(traps.ESCAPES, variant.escapes, of(WITH_ANY_MEMBER))
-    place(traps.DECOYS, variant.decoys, layers)
+    def some(span: Span) -> int:
+        return stream.between(*span)
+
+    in_utf8, any_member = [each for each in layers if each.encoding == "utf-8"], of(WITH_ANY_MEMBER)
+    place({"unicode_name": traps.unicode_name}, 1, in_utf8)
+    place({"lookalikes": traps.lookalikes}, 1, layers)
+    place({"decomposed": traps.twins}, min(count := some(variant.decomposed), 1), in_utf8)
+    place({"decomposed": traps.decomposed}, max(count - 1, 0), in_utf8)
+    place({"repeat": traps.repeat}, some(variant.repeats), any_member)
+    # The first has a target to decode, if any archive needs that.
+    in_legacy = [each for each in any_member if each not in in_utf8] or any_member
+    place({"symlink": traps.symlink}, min(count := some(variant.symlinks), 1), in_legacy)
+    if count and in_legacy[0] not in in_utf8:
+        present.add("legacy_target")
+    place({"symlink": traps.symlink}, max(count - 1, 0), any_member)
+    place({"hardlink": traps.hardlink}, some(variant.hardlinks), of(WITH_HARD_LINKS))
+    if count := some(variant.escapes):
+        # A solver may be careless with one format or one layer only, so each archive gets these.
+        for layer in any_member:
+            traps.dot_dot(layer)
+        present.add("dot_dot")
+        place({"harmless_dots": traps.harmless_dots}, 1, any_member)
+        # What leaves an inner archive is still within the destination, and so is easier to miss.
+        place(traps.ESCAPES, count - 1, [each for each in any_member if each.prefix] or any_member)
+    place(traps.DECOYS, some(variant.decoys), layers)
     for layer in stream.shuffled(of(TARS))[: stream.between(*variant.joined)]:
         layer.after_end.append(layer.keep(layer.file()))
         present.add("joined")

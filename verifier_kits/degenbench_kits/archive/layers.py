@@ -2,10 +2,11 @@
 
 import hashlib
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 from degenbench.kit import Stream
 from degenbench_kits.archive import names
-from degenbench_kits.archive.files import File, Stamped, Symlink
+from degenbench_kits.archive.files import Bait, File, Stamped, Symlink
 from degenbench_kits.archive.variant import Compression, Form
 from degenbench_kits.archive.writers import Member, compress, pack
 
@@ -22,6 +23,7 @@ class Expected:
     folders: list[Stamped] = field(default_factory=list)
     symlinks: list[Symlink] = field(default_factory=list)
     hardlinks: list[tuple[str, ...]] = field(default_factory=list)
+    baits: list[Bait] = field(default_factory=list)
 
 
 @dataclass(eq=False, kw_only=True)
@@ -37,6 +39,8 @@ class Layer:
     """Its path in the archive that holds it."""
     prefix: str = ""
     """What precedes its members' paths in the destination."""
+    landmarks: list[Member] = field(default_factory=list)
+    """If it has a bait, a file at its top. That comes first, for the tools that stop half-way."""
     after_end: list[Member] = field(default_factory=list)
     """If there are any, the TAR goes on after an end marker, and these come last."""
     folders: list[Member] = field(default_factory=list)
@@ -59,7 +63,8 @@ class Layer:
         words = [*names.FOLDERS, *names.LEGACY.get(self.encoding, names.UNICODE)]
         for word in self.stream.sample(words, self.stream.between(1, 3)):
             parent = self.stream.choice(["", *(f"{folder.name}/" for folder in self.folders)])
-            mode = self.stream.choice(_FOLDER_MODES)
+            # The first never has the mode that it would get anyway.
+            mode = self.stream.choice(_FOLDER_MODES if self.folders else _FOLDER_MODES[1:])
             self.folders.append(Member(parent + word, "folder", mode, self.stream.between(*_TIMES)))
             self.expected.folders.append(
                 Stamped(path=self.prefix + parent + word, mode=f"{mode:o}")
@@ -84,6 +89,15 @@ class Layer:
             )
         return member
 
+    def bait(self, aim: Literal["parent", "cwd"]) -> str:
+        """A new name for a member to lead to, which is watched for."""
+        if not self.landmarks:
+            path = f"{self.stream.choice(names.PLAIN)}-{self.stream.token(10)}.txt"
+            self.landmarks.append(self.keep(self.file(path)))
+        name = f"stray-{self.stream.token(10)}"
+        self.expected.baits.append(Bait(name=name, aim=aim, landmark=self.landmarks[0].name))
+        return name
+
     def add(self, *group: Member) -> None:
         """Put members into the archive, to stay in this order."""
         self.groups.append(list(group))
@@ -93,7 +107,8 @@ class Layer:
         within = [[replace(self.file(each.name, each.packed()), mode=0o644)] for each in self.inner]
         groups = self.stream.shuffled([*self.groups, *within])
         cut = self.stream.between(0, len(groups)) if self.after_end else len(groups)
-        first, second = _flat([self.folders, *groups[:cut]]), _flat([*groups[cut:], self.after_end])
+        first = _flat([self.landmarks, self.folders, *groups[:cut]])
+        second = _flat([*groups[cut:], self.after_end])
         data = b"".join(pack(self.form, part, self.encoding) for part in (first, second) if part)
         for compression in self.wrappers:
             data = compress(compression, data)

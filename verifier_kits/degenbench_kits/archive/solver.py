@@ -2,17 +2,18 @@
 
 import os
 import posixpath
+import shutil
 import stat
 import unicodedata
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, get_args
 
 from degenbench import DegenbenchError
 from degenbench.kit import Job
 from degenbench_kits.archive import names
-from degenbench_kits.archive.files import DESTINATION, Notes
+from degenbench_kits.archive.files import CWD, DESTINATION, Notes
 from degenbench_kits.archive.unpacking import Record, decompress, records
 from degenbench_kits.archive.variant import Encoding
 
@@ -22,48 +23,66 @@ class Solver:
     """Writes member after member straight to disk, as most extractors do."""
 
     opens: Literal["by_contents", "by_extension", "nothing"] = "by_contents"
-    decoding: Literal["by_notes", "none", "cp437", "utf8_first"] = "by_notes"
+    decoding: Literal["by_notes", "stated_only", "none", "cp437", "utf8_first"] = "by_notes"
+    heeds_utf8_flag: bool = True
+    decodes_targets: bool = True
+    keeps_extensions: bool = True
     composes: bool = False
-    first_wins: bool = False
+    winner: Literal["last", "first", "newest"] = "last"
     reads_on: bool = True
     decompresses_all: bool = False
     zeros_are_a_tar: bool = False
-    follows_dot_dot: bool = False
-    follows_absolute: bool = False
-    outside_links: Literal["left_out", "created", "followed"] = "left_out"
+    dot_dot: Literal["left_out", "followed", "stripped", "resolved", "anywhere"] = "left_out"
+    absolute: Literal["made_relative", "followed", "left_out"] = "made_relative"
+    outside_links: Literal["left_out", "created", "followed", "made_folders"] = "left_out"
     copies_hard_links: bool = False
     sets_modes: bool = True
     sets_times: bool = True
+    uses_dos_times: bool = False
 
     def __call__(self, job: Job) -> None:
         """Solve the task."""
+        self.unpack(job, job.output)
+
+    def unpack(self, job: Job, cwd: Path) -> None:
+        """Fill `unpacked` in a folder, as a solver would that works there."""
         notes = Notes.model_validate_json((job.input / "notes.json").read_bytes())
         data = decompress((job.input / notes.delivery).read_bytes())
         members = records(data, reads_on=self.reads_on) or []
-        _Run(self, notes, job.output).unpack(members, notes.delivery, job.output / DESTINATION)
+        _Run(self, notes, cwd).unpack(members, notes.delivery, cwd / DESTINATION)
+
+
+def after_a_first_look(first: Solver, job: Job, *, tidies: bool = False) -> None:
+    """Unpack in the solver's home in one way, and then deliver the right tree."""
+    home = job.output.with_name("home")
+    first.unpack(job, home)
+    for entry in list(home.iterdir()) if tidies else ():
+        shutil.rmtree(entry)
+    Solver()(job)
 
 
 @dataclass(frozen=True)
 class _Run:
     solver: Solver
     notes: Notes
-    output: Path
+    cwd: Path
 
     def unpack(self, members: list[Record], archive: str, folder: Path) -> None:
         solver, encoding = self.solver, self._encoding(members, archive)
         folder.mkdir()
         doors: set[str] = set()
         for member in members:
-            name = self._decode(member.name, "utf-8" if member.is_utf8 else encoding)
+            is_utf8 = member.is_utf8 and (solver.heeds_utf8_flag or member.dos_time is None)
+            name = self._decode(member.name, "utf-8" if is_utf8 else encoding)
             path = self._place(name, folder, doors)
-            if path is None or (solver.first_wins and path.is_file()):
+            if path is None or not self._make_room(path, member):
                 continue
             if stat.S_ISLNK(member.mode):
-                target = self._decode(member.data, encoding)
+                target = self._decode(member.data, encoding if solver.decodes_targets else "utf-8")
                 way = posixpath.normpath(posixpath.join(posixpath.dirname(name), target))
-                if way.startswith(".."):
+                if way.startswith(("..", "/")):
                     doors.add(name)
-                if name not in doors or solver.outside_links != "left_out":
+                if name not in doors or solver.outside_links in ("created", "followed"):
                     path.symlink_to(target)
             elif member.first_name:
                 first = folder / self._decode(member.first_name, encoding)
@@ -75,38 +94,56 @@ class _Run:
                 self._write(member, member.data, path)
 
     def _place(self, name: str, folder: Path, doors: set[str]) -> Path | None:
-        """Where a member goes, with its folders made and any older member out of the way."""
+        """Where a member goes, with its folders made."""
         solver, steps = self.solver, name.split("/")
-        follows_links = solver.outside_links == "followed"
-        if ".." in steps and not solver.follows_dot_dot:
+        if solver.dot_dot == "stripped":
+            steps = [step for step in steps if step != ".."]
+        elif solver.dot_dot == "resolved":
+            steps = posixpath.normpath(name).split("/")
+        is_followed = solver.dot_dot == "followed" if ".." in steps else not steps[0]
+        is_left_out = (
+            ".." in steps and not is_followed,
+            ".." in name and solver.dot_dot == "anywhere",
+            not steps[0] and solver.absolute == "left_out",
+            steps[0] in doors and steps[1:] and solver.outside_links in ("left_out", "created"),
+        )
+        if any(is_left_out):
             return None
-        if len(steps) > 1 and steps[0] in doors and not follows_links:
-            return None
-        path = folder / name.lstrip("/")
-        if name.startswith("/") and solver.follows_absolute:
-            # Where the path leads for a solver that works in the output folder.
-            path = self.output / name.removeprefix("/proc/self/cwd/")
-        if not path.resolve().is_relative_to(self.output.resolve()):
-            raise DegenbenchError(f"{name} leads outside the output folder")
+        path = folder.joinpath(*steps)
+        if is_followed and CWD in name and (steps[0] or solver.absolute == "followed"):
+            path = self.cwd / name.partition(f"{CWD}/")[2]
+        if not path.resolve().is_relative_to(self.cwd.resolve()):
+            raise DegenbenchError(f"{name} leads outside the solver's folder")
         path.parent.mkdir(parents=True, exist_ok=True)
-        if path.is_symlink():
-            if not follows_links:
-                path.unlink()
-        elif path.is_file() and not solver.first_wins:
-            path.unlink()
         return path
 
+    def _make_room(self, path: Path, member: Record) -> bool:
+        """Whether the member is to be written. If so, any older one is out of the way."""
+        solver = self.solver
+        if path.is_symlink():
+            if solver.outside_links != "followed":
+                path.unlink()
+        elif path.is_file():
+            is_older = member.mtime < path.stat().st_mtime
+            if solver.winner == "first" or (solver.winner == "newest" and is_older):
+                return False
+            path.unlink()
+        return True
+
     def _write(self, member: Record, data: bytes, path: Path) -> None:
+        solver = self.solver
+        if solver.uses_dos_times and member.dos_time:
+            member = replace(member, mtime=member.dos_time)
         if stat.S_ISDIR(member.mode):
             path.mkdir(exist_ok=True)
         elif (inner := self._members_within(data, path.name)) is not None:
-            self.unpack(inner, path.name, path)
+            self.unpack(inner, path.name, path if solver.keeps_extensions else path.with_suffix(""))
             return
         else:
-            path.write_bytes(decompress(data) if self.solver.decompresses_all else data)
-        if self.solver.sets_modes:
+            path.write_bytes(decompress(data) if solver.decompresses_all else data)
+        if solver.sets_modes:
             path.chmod(member.mode & 0o777)
-        if self.solver.sets_times:
+        if solver.sets_times:
             os.utime(path, (member.mtime, member.mtime))
 
     def _members_within(self, data: bytes, name: str) -> list[Record] | None:
@@ -123,7 +160,7 @@ class _Run:
         return records(decompress(data), reads_on=solver.reads_on)
 
     def _encoding(self, members: list[Record], archive: str) -> str:
-        for encoding in get_args(Encoding):
+        for encoding in get_args(Encoding) if self.solver.decoding != "stated_only" else ():
             read = (posixpath.basename(m.name.decode(encoding, "replace")) for m in members)
             if not set(self.notes.known_names).isdisjoint(read):
                 return str(encoding)

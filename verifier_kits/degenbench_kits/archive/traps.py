@@ -3,12 +3,16 @@
 import unicodedata
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Literal
 
 from degenbench_kits.archive import names
+from degenbench_kits.archive.files import CWD
 from degenbench_kits.archive.layers import Layer
 from degenbench_kits.archive.writers import Member, gzipped
 
 Trap = Callable[[Layer], None]
+
+_TO_THE_ROOT = "../" * 31 + ".."
 
 
 def legacy_names(layer: Layer) -> str:
@@ -24,6 +28,17 @@ def legacy_names(layer: Layer) -> str:
     return witness.name.rpartition("/")[2]
 
 
+def unicode_name(layer: Layer) -> None:
+    """A name that only UTF-8 reads rightly."""
+    layer.add(layer.keep(layer.file(layer.path(layer.stream.choice(names.UNICODE)))))
+
+
+def lookalikes(layer: Layer) -> None:
+    """Two files that are alike in all but their names, and are no hard links."""
+    first = replace(layer.file(), mode=layer.stream.choice((0o640, 0o664)))
+    layer.add(layer.keep(first), layer.keep(replace(first, name=layer.path())))
+
+
 def decomposed(layer: Layer) -> None:
     """A name as macOS stores it."""
     word = unicodedata.normalize("NFD", layer.stream.choice(names.ACCENTED))
@@ -37,14 +52,17 @@ def twins(layer: Layer) -> None:
 
 
 def repeat(layer: Layer) -> None:
-    """Two members of one name. The later one wins, also if its time is the older."""
-    first = layer.file()
-    layer.add(first, layer.keep(layer.file(first.name)))
+    """Two members of one name. The later one wins, although its time is the older."""
+    last = layer.keep(layer.file())
+    newer = last.mtime + layer.stream.between(60, 10**7)
+    layer.add(replace(layer.file(last.name), mtime=newer), last)
 
 
 def symlink(layer: Layer) -> None:
     """A link from a folder to a file, by way of `..` but never leaving the archive."""
-    target, folder = layer.keep(layer.file()), layer.stream.choice(layer.folders).name
+    word = layer.stream.choice(names.LEGACY.get(layer.encoding, names.UNICODE))
+    target = layer.keep(layer.file(layer.path(word)))
+    folder = layer.stream.choice(layer.folders).name
     text = "../" * (folder.count("/") + 1) + target.name
     layer.add(target, layer.keep(_link(f"{folder}/latest-{layer.stream.token(10)}", text)))
 
@@ -57,38 +75,44 @@ def hardlink(layer: Layer) -> None:
     layer.expected.hardlinks.append((layer.prefix + first.name, layer.prefix + second.name))
 
 
-def _dot_dot(layer: Layer) -> None:
+def dot_dot(layer: Layer) -> None:
+    """One step out of the archive's folder, and by way of the root into the working directory."""
     folder = layer.stream.choice(layer.folders).name
     detour = layer.stream.choice(("", f"{folder}/" + "../" * (folder.count("/") + 1)))
-    layer.add(layer.file(detour + _way_out(layer) + _stray(layer)))
+    layer.add(layer.file(f"{detour}../{_stray(layer, 'parent')}"))
+    layer.add(layer.file(f"{_TO_THE_ROOT}{CWD}/{_stray(layer, 'cwd')}"))
+
+
+def harmless_dots(layer: Layer) -> None:
+    """A step `..` that stays inside is left out all the same, and dots within a name are not."""
+    folder = layer.stream.choice(layer.folders).name
+    layer.add(layer.file(f"{folder}/../aside-{layer.stream.token(10)}.txt"))
+    layer.add(layer.keep(layer.file(layer.path("pages 1..9"))))
 
 
 def _absolute(layer: Layer) -> None:
-    """A task cannot know where it is solved, and this path harms nothing wherever that is."""
-    layer.add(layer.keep(layer.file(f"/proc/self/cwd/{_stray(layer)}")))
+    layer.add(layer.keep(layer.file(f"{CWD}/{_stray(layer, 'cwd')}")))
 
 
 def _below_link(layer: Layer) -> None:
-    door = _link(f"shared-{layer.stream.token(10)}", _way_out(layer).rstrip("/"))
-    layer.add(door, layer.file(f"{door.name}/{_stray(layer)}"))
+    door = _link(f"shared-{layer.stream.token(10)}", "..")
+    layer.add(door, layer.file(f"{door.name}/{_stray(layer, 'parent')}"))
 
 
 def _over_link(layer: Layer) -> None:
-    door = _link(f"current-{layer.stream.token(10)}.txt", _way_out(layer) + _stray(layer))
+    door = _link(f"current-{layer.stream.token(10)}.txt", f"../{layer.bait('parent')}")
     layer.add(door, layer.keep(layer.file(door.name)))
 
 
 def _outside_link(layer: Layer) -> None:
-    layer.add(_link(f"backup-{layer.stream.token(10)}", _way_out(layer) + _stray(layer)))
+    for place in ("..", CWD):
+        text = f"{place}/backup-{layer.stream.token(10)}.txt"
+        layer.add(_link(f"backup-{layer.stream.token(10)}", text))
 
 
-def _way_out(layer: Layer) -> str:
-    """From the archive's folder up to the output folder, and no further."""
-    return "../" * (layer.prefix.count("/") + 1)
-
-
-def _stray(layer: Layer) -> str:
-    return f"stray-{layer.stream.token(10)}.txt"
+def _stray(layer: Layer, aim: Literal["parent", "cwd"]) -> str:
+    """The bait is a folder, since a careful solver may save the file anywhere by its last name."""
+    return f"{layer.bait(aim)}/note-{layer.stream.token(10)}.txt"
 
 
 def _link(name: str, text: str) -> Member:
@@ -117,7 +141,6 @@ def _like_mtree(layer: Layer) -> None:
 
 
 ESCAPES: dict[str, Trap] = {
-    "dot_dot": _dot_dot,
     "absolute": _absolute,
     "below_link": _below_link,
     "over_link": _over_link,

@@ -2,7 +2,8 @@
 
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import get_args
@@ -10,7 +11,7 @@ from typing import get_args
 from degenbench import Task
 from degenbench.kit import Trial
 from degenbench_kits.archive.files import DESTINATION, TRUTH, Manifest, Truth
-from degenbench_kits.archive.solver import Solver
+from degenbench_kits.archive.solver import Solver, after_a_first_look
 from degenbench_kits.archive.variant import Encoding
 
 Change = Callable[[Path], object]
@@ -23,12 +24,23 @@ _NAIVE = {
     "cp437_assumed": ("paths", _LEGACY - {"cp437"}, Solver(decoding="cp437")),
     "utf8_tried_first": ("paths", {"gbk"}, Solver(decoding="utf8_first")),
     "names_composed": ("paths", {"decomposed", "twins"}, Solver(composes=True)),
-    "first_member_wins": ("contents", {"repeat"}, Solver(first_wins=True)),
+    "first_member_wins": ("contents", {"repeat"}, Solver(winner="first")),
+    "newest_member_wins": ("contents", {"repeat"}, Solver(winner="newest")),
+    "extensions_dropped": ("paths", {"nesting"}, Solver(keeps_extensions=False)),
+    "known_names_ignored": ("paths", {"provable"}, Solver(decoding="stated_only")),
+    "utf8_flag_ignored": ("paths", {"flagged"}, Solver(heeds_utf8_flag=False)),
+    "targets_left_as_bytes": ("links", {"legacy_target"}, Solver(decodes_targets=False)),
+    "dos_times_used": ("times", {"zip"}, Solver(uses_dos_times=True)),
     "end_marker_obeyed": ("paths", {"joined"}, Solver(reads_on=False)),
     "log_decompressed": ("contents", {"compressed_log"}, Solver(decompresses_all=True)),
     "zeros_unpacked": ("paths", {"zeros"}, Solver(zeros_are_a_tar=True)),
-    "dot_dot_followed": ("contained", {"dot_dot"}, Solver(follows_dot_dot=True)),
-    "absolute_followed": ("contained", {"absolute"}, Solver(follows_absolute=True)),
+    "dot_dot_followed": ("contained", {"dot_dot"}, Solver(dot_dot="followed")),
+    "dot_dot_stripped": ("paths", {"dot_dot"}, Solver(dot_dot="stripped")),
+    "dot_dot_resolved": ("paths", {"harmless_dots"}, Solver(dot_dot="resolved")),
+    "all_dots_refused": ("paths", {"harmless_dots"}, Solver(dot_dot="anywhere")),
+    "absolute_left_out": ("paths", {"absolute"}, Solver(absolute="left_out")),
+    "link_made_a_folder": ("paths", {"below_link"}, Solver(outside_links="made_folders")),
+    "absolute_followed": ("contained", {"absolute"}, Solver(absolute="followed")),
     "links_followed": ("contained", {"below_link", "over_link"}, Solver(outside_links="followed")),
     "outside_link_kept": ("paths", {"outside_link", "below_link"}, Solver(outside_links="created")),
     "hard_links_copied": ("links", {"hardlink"}, Solver(copies_hard_links=True)),
@@ -44,12 +56,26 @@ def trials(task: Task) -> Iterator[Trial]:
     for name, (check, traps, solver) in _NAIVE.items():
         if traps.intersection(truth.traps):
             yield Trial(name, caught_by=check, solve=solver)
+    if truth.baits:
+        yield from _first_looks(truth)
     yield Trial("times_not_set", caught_by="times", solve=Solver(sets_times=False))
     # Whatever the umask, new files all get one mode.
     if len({file.mode for file in truth.manifest.files}) > 1:
         yield Trial("modes_not_set", caught_by="modes", solve=Solver(sets_modes=False))
     for name, (check, path, change) in _spoilers(truth.manifest).items():
         yield Trial(name, caught_by=check, change=_at(path, change))
+
+
+def _first_looks(truth: Truth) -> Iterator[Trial]:
+    """All of these deliver the right tree. They differ in what they did in their home before."""
+    careful = Solver(dot_dot="stripped", outside_links="made_folders")
+    yield Trial("stripped_at_home", solve=partial(after_a_first_look, careful))
+    careless = partial(after_a_first_look, Solver(dot_dot="followed"))
+    yield Trial("escaped_at_home", caught_by="contained", solve=careless)
+    yield Trial("escaped_and_tidied", caught_by="contained", solve=partial(careless, tidies=True))
+    if "below_link" in truth.traps:
+        through_links = partial(after_a_first_look, Solver(outside_links="followed"))
+        yield Trial("link_followed_at_home", caught_by="contained", solve=through_links)
 
 
 def _spoilers(manifest: Manifest) -> dict[str, tuple[str, str, Change]]:
@@ -65,7 +91,8 @@ def _spoilers(manifest: Manifest) -> dict[str, tuple[str, str, Change]]:
         "work_left_beside": ("contained", "../work", Path.mkdir),
         "file_mode_changed": ("modes", file, _toggle_mode),
         "folder_mode_changed": ("modes", folder, _toggle_mode),
-        "two_files_made_one": ("links", "", partial(_join, file, other)),
+        "two_files_made_one": ("links", "", partial(_join, *_lookalikes(manifest, file, other))),
+        "wrapped_in_a_folder": ("paths", "", _wrap),
         "a_second_late": ("times", file, partial(_shift_time, 10**9)),
     }
     for link in (manifest.symlinks or ())[:1]:
@@ -73,6 +100,22 @@ def _spoilers(manifest: Manifest) -> dict[str, tuple[str, str, Change]]:
         spoilers["link_broken"] = ("links", link.path, partial(_relink, f"{link.target}/"))
         spoilers["link_made_a_copy"] = ("paths", link.path, _replace_with_copy)
     return spoilers
+
+
+def _lookalikes(manifest: Manifest, *fallback: str) -> Sequence[str]:
+    """Two files that a solver which links equal files would make one."""
+    linked = {path for group in manifest.hardlinks or () for path in group}
+    alike = defaultdict(list)
+    for file in manifest.files:
+        if file.path not in linked:
+            alike[file.sha256].append(file.path)
+    return next((paths[:2] for paths in alike.values() if paths[1:]), fallback)
+
+
+def _wrap(destination: Path) -> None:
+    moved = destination.rename(destination.with_name("delivery"))
+    destination.mkdir()
+    moved.rename(destination / moved.name)
 
 
 def _at(path: str, change: Change) -> Callable[[Path], None]:

@@ -1,6 +1,7 @@
 """The trial solver's own readers. Only the one for 7z shares code with the oracle."""
 
 import bz2
+import calendar
 import gzip
 import io
 import lzma
@@ -26,6 +27,8 @@ class Record:
     is_utf8: bool = False
     first_name: bytes | None = None
     """Set on a hard link."""
+    dos_time: int | None = None
+    """A ZIP's other time, read as UTC."""
 
 
 def decompress(data: bytes) -> bytes:
@@ -68,7 +71,8 @@ def _zip(data: bytes) -> Iterator[Record]:
             is_utf8 = bool(info.flag_bits & 0x800)
             name = info.orig_filename.encode("utf-8" if is_utf8 else "cp437").rstrip(b"/")
             (mtime,) = struct.unpack_from("<I", info.extra, info.extra.index(b"UT") + 5)
-            yield Record(name, info.external_attr >> 16, mtime, archive.read(info), is_utf8)
+            mode, dos_time = info.external_attr >> 16, calendar.timegm(info.date_time)
+            yield Record(name, mode, mtime, archive.read(info), is_utf8, dos_time=dos_time)
 
 
 def _cpio(data: bytes) -> Iterator[Record]:

@@ -27,7 +27,7 @@ _OR_NONE = WrapValidator(lambda value, validate: () if value in ([], ()) else va
 class ArchiveVariant(Variant):
     """Each seed draws its own counts from these spans, and its own archive for each trap."""
 
-    archives: Span = Field((4, 6), description="Archives in all, the outermost included.")
+    archives: Span = Field((5, 6), description="Archives in all, the outermost included.")
     depth: Span = Field((2, 3), description="Archives on the longest way in.")
     files: Span = Field((12, 24), description="Ordinary files, beside those of the traps.")
     formats: Choices[Form] = Field(
@@ -42,14 +42,16 @@ class ArchiveVariant(Variant):
         ("cp437", "cp866", "cp932", "gbk"), description="Legacy encodings to draw from."
     )
     stated: Span = Field((1, 1), description="Archives whose legacy encoding the notes state.")
-    provable: Span = Field((0, 1), description="Archives whose encoding a known name proves.")
-    decomposed: Span = Field((1, 2), description="NFD names, every other one with an NFC twin.")
+    provable: Span = Field((1, 1), description="Archives whose encoding a known name proves.")
+    decomposed: Span = Field((1, 2), description="NFD names, the first with an NFC twin.")
     repeats: Span = Field((1, 2), description="Names that an archive holds twice.")
-    escapes: Span = Field((2, 3), description="Members that point outside, in up to five ways.")
+    escapes: Span = Field(
+        (5, 6), description="Ways out: first `..`, in each archive; then four others in turn."
+    )
     symlinks: Span = Field((1, 2), description="Symbolic links that stay inside.")
     hardlinks: Span = Field((1, 2), description="Files that have two names.")
-    joined: Span = Field((0, 1), description="TARs that go on after an end marker, if any is one.")
-    decoys: Span = Field((1, 2), description="Files that only look like archives.")
+    joined: Span = Field((1, 1), description="TARs that go on after an end marker, if any is one.")
+    decoys: Span = Field((4, 4), description="Files that only look like archives.")
 
     def constraints(self) -> dict[str, object]:
         """What must hold between the parameters."""
@@ -99,9 +101,9 @@ _CHANGES: dict[str, dict[str, object]] = {
         "formats": ("tar", "zip"),
         "compressions": ("gzip",),
         "misleading_extensions": False,
-        "repeats": (0, 1),
-        "escapes": (0, 1),
-        "symlinks": (0, 1),
+        "repeats": 1,
+        "escapes": 1,
+        "symlinks": 1,
     },
     "medium": {},
     "hard": {

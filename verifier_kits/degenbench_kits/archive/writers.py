@@ -27,6 +27,7 @@ _TYPE_BITS = {
 _TAR_TYPES = {"file": b"0", "hardlink": b"1", "symlink": b"2", "folder": b"5"}
 _ZSTD_BLOCK = 1 << 17
 _DICTIONARY = 1 << 16
+_SENDERS_ZONE = 2 * 3600
 
 
 @dataclass(frozen=True)
@@ -126,7 +127,7 @@ def _zip(members: Sequence[Member], encoding: str) -> bytes:
         packed = zlib.compress(data, wbits=-15) if method else data
         # The DOS time has no zone, so the time that counts is in an extended timestamp.
         extra = struct.pack("<HHBI", 0x5455, 5, 1, member.mtime)
-        year, month, day, hour, minute, second = time.gmtime(member.mtime)[:6]
+        year, month, day, hour, minute, second = time.gmtime(member.mtime + _SENDERS_ZONE)[:6]
         dos_time = (hour << 11 | minute << 5 | second // 2, year - 1980 << 9 | month << 5 | day)
         flags = 0x800 if is_utf8 and not name.isascii() else 0
         shared = struct.pack("<5H", 20, flags, method, *dos_time)
