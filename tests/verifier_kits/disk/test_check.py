@@ -145,3 +145,20 @@ def test_unusable_arguments_name_the_cause(originals, recovery, tmp_path):
     for told, arguments in cases.items():
         with pytest.raises(degenbench.UsageError, match=told):
             check_recovery(*arguments)
+
+
+@pytest.mark.parametrize("preset", ["easy", "medium"])
+@pytest.mark.parametrize("seed", range(3))
+def test_each_stated_rule_has_its_trap(tmp_path, preset, seed):
+    task = degenbench.generate("disk", seed=seed, preset=preset, out=tmp_path / "task")
+    tried = {trial.name for trial in KIT.trials(task)}
+    stated = " ".join(task.instruction.split())
+    rules = {
+        "its cluster went to a later file": "reuse_ignored",
+        "its sector was not read": "map_ignored",
+        "Only the blocks marked `+`": "mark_untried_taken_as_read",
+        "it lay beyond the end": "truncation_ignored",
+        "zeros of their own": "zeros_called_lost",
+        "`lost` if all are": "lost_called_partial",
+    }
+    assert {trial for words, trial in rules.items() if words in stated} == tried & {*rules.values()}

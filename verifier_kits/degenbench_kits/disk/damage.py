@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Iterator
+from itertools import cycle
 
 from degenbench import DegenbenchError
 from degenbench.kit import Stream
@@ -12,7 +13,7 @@ from degenbench_kits.disk.volumes.volume import Volume
 
 # ddrescue leaves what it cannot read as zeros, unless it is told to fill it.
 _FILLINGS = (bytes(SECTOR), b"BAD SECTOR      " * (SECTOR // 16))
-_NOT_RESCUED = "--/*?"
+_NOT_RESCUED = "-/*?"
 _BEYOND_CHS = b"\xfe\xff\xff"
 
 
@@ -22,6 +23,7 @@ class Disk:
     def __init__(self, volume: Volume, start: int, stream: Stream) -> None:
         self._volume, self._start, self._stream = volume, start, stream
         self._unread: list[Range] = []
+        self._row: list[int] = []
         self.image = bytearray(start + volume.path.stat().st_size)
         self._full_size = len(self.image)
         with volume.path.open("rb") as file:
@@ -55,8 +57,9 @@ class Disk:
     def zero_sectors_of(self, file: File) -> Range:
         """Give a file some sectors of zeros. debugfs would have left a hole in their place."""
         sectors = self.sectors_of(file)[:-1]
-        reused = self._reused(file)
-        first = self._stream.choice([n for n in range(len(sectors)) if n * SECTOR not in reused])
+        reused, unread = self._reused(file), self._unread_sectors()
+        own = [n for n in range(len(sectors)) if n * SECTOR not in reused]
+        first = self._stream.choice([n for n in own if sectors[n] not in unread] or own)
         end = first
         for at in sectors[first : first + self._stream.between(1, 6)]:
             if end * SECTOR in reused:
@@ -76,6 +79,17 @@ class Disk:
             first = stream.choice((0, last, stream.between(0, last), stream.between(0, last)))
             self._unread += ((at, at + SECTOR) for at in sectors[first : first + length])
 
+    def spoil_row_of(self, file: File) -> None:
+        """Make so many of a file's own sectors unreadable that the map has each mark for one."""
+        own = self._own_sectors(file)
+        first = self._stream.between(0, len(own) - len(_NOT_RESCUED))
+        self._row = own[first : first + len(_NOT_RESCUED)]
+        self._unread += ((at, at + SECTOR) for at in self._row)
+
+    def spoil_all_of(self, file: File) -> None:
+        """Make a whole file unreadable."""
+        self._unread += ((at, at + SECTOR) for at in self.sectors_of(file))
+
     def spoil_free_sector(self, files: list[File]) -> None:
         """Make a sector unreadable that no file ever used, if there is one between them."""
         used = [(c, c + 1) for file in files for c in file.taken]
@@ -93,7 +107,9 @@ class Disk:
         unread, filling = merged(self._unread), self._stream.choice(_FILLINGS)
         for start, end in unread:
             self.image[start:end] = filling * ((end - start) // SECTOR)
-        blocks = [(*place, self._stream.choice(_NOT_RESCUED)) for place in unread]
+        row = [(at, at + SECTOR) for at in self._row]
+        marks = cycle(self._stream.shuffled(_NOT_RESCUED))
+        blocks = [(*place, next(marks)) for place in (*row, *without(unread, row))]
         blocks += [(*place, "+") for place in without([(0, self._full_size)], unread)]
         lines = [
             "# Mapfile. Created by GNU ddrescue version 1.27",
@@ -106,12 +122,11 @@ class Disk:
 
     def truncate_in(self, file: File) -> None:
         """End the image somewhere inside a file."""
-        del self.image[self._stream.choice(self.sectors_of(file)[1:]) :]
+        del self.image[self._stream.choice(self._own_sectors(file)[1:]) :]
 
     def losses_of(self, file: File) -> list[Loss]:
         """What the record says that a file has lost. The rest is held against the image."""
-        unread = {at for start, end in self._unread for at in range(start, end, SECTOR)}
-        reused = self._reused(file)
+        reused, unread = self._reused(file), self._unread_sectors()
         found: dict[Cause, list[Range]] = {"reused": [], "bad_sector": [], "truncated": []}
         for at, (start, end) in self._pieces(file):
             if start in reused:
@@ -129,6 +144,13 @@ class Disk:
             for cause, ranges in found.items()
             for start, end in merged(ranges)
         ]
+
+    def _unread_sectors(self) -> set[int]:
+        return {at for start, end in self._unread for at in range(start, end, SECTOR)}
+
+    def _own_sectors(self, file: File) -> list[int]:
+        reused = self._reused(file)
+        return [at for at, (start, _) in self._pieces(file) if start not in reused]
 
     def _reused(self, file: File) -> range:
         size = self._volume.cluster_bytes

@@ -1,7 +1,9 @@
 """Making a `disk` task: a sound volume first, and then the damage, with a record of both."""
 
+from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
+from textwrap import fill
 
 from degenbench import Task
 from degenbench.formats import sha256_many
@@ -9,14 +11,20 @@ from degenbench.kit import Draft, Generated, Stream, scratch_folder, write_json
 from degenbench_kits.disk import files, history
 from degenbench_kits.disk.contents import File, draw_files, exposed
 from degenbench_kits.disk.damage import Disk
-from degenbench_kits.disk.files import SECTOR
+from degenbench_kits.disk.files import SECTOR, Cause
 from degenbench_kits.disk.material import OWN_FOLDER, file_systems_for, own_files
+from degenbench_kits.disk.ranges import without
 from degenbench_kits.disk.variant import DiskVariant
 from degenbench_kits.disk.volumes import VOLUMES
 from degenbench_kits.disk.volumes.programs import version
 
 _SAMPLE_BYTES = 64
 _HOLE = bytes(1 << 16)
+_CAUSES: dict[Cause, str] = {
+    "reused": "if its cluster went to a later file",
+    "bad_sector": "if its sector was not read",
+    "truncated": "if it lay beyond the end of the image",
+}
 
 
 def generate(draft: Draft[DiskVariant]) -> Generated:
@@ -38,17 +46,17 @@ def generate(draft: Draft[DiskVariant]) -> Generated:
         disk.spoil_free_sector(wanted)
     for file in own:
         disk.write(file)
+    # NTFS keeps the only other copy of its boot sector at its very end.
+    cut = 0 if (kind, structure) == ("ntfs", "boot_sector") else harm.between(*variant.truncated)
+    _spoil(disk, wanted, harm.between(*variant.bad_sectors), cut, harm)
     ours = [file for file in wanted if not file.is_own]
-    zeros = {f.path: disk.zero_sectors_of(f) for f in _some(ours, variant.zero_filled, harm)}
-    for file in _some(wanted, variant.bad_sectors, harm):
-        disk.spoil_sectors_of(file)
+    zeroed = _before_the_cut_first(exposed(ours), _cut_off(wanted, cut), harm)
+    zeros = {f.path: disk.zero_sectors_of(f) for f in zeroed[: harm.between(*variant.zero_filled)]}
     if table == "intact":
         disk.add_partition_table()
     if structure != "intact":
         disk.zero(volume.place_of(structure))
     (draft.public / files.MAP).write_bytes(disk.rescue().encode())
-    # NTFS keeps the only other copy of its boot sector at its very end.
-    cut = 0 if (kind, structure) == ("ntfs", "boot_sector") else harm.between(*variant.truncated)
     if cut:
         disk.truncate_in(exposed(wanted)[-cut])
     _write_sparse(draft.public / files.IMAGE, disk.image)
@@ -82,7 +90,7 @@ def generate(draft: Draft[DiskVariant]) -> Generated:
         path = root / files.ORIGINALS / file.path
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(file.data)
-    return Generated(tools=tools)
+    return Generated(tools=tools, blanks=_blanks(originals))
 
 
 def secrets(task: Task) -> dict[str, bytes]:
@@ -100,8 +108,39 @@ def secrets(task: Task) -> dict[str, bytes]:
     return {"the hash of the first file": bytes.fromhex(originals[0].sha256), **lost}
 
 
-def _some(wanted: list[File], span: tuple[int, int], stream: Stream) -> list[File]:
-    return stream.sample(exposed(wanted), stream.between(*span))
+def _cut_off(wanted: list[File], cut: int) -> list[File]:
+    return exposed(wanted)[-cut:] if cut else []
+
+
+def _before_the_cut_first(options: list[File], cut_off: list[File], stream: Stream) -> list[File]:
+    """In random order. Harm beyond the image's end would not show, so the first lies before it."""
+    order = stream.shuffled(options)
+    first = next((file for file in order if file not in cut_off), None)
+    return sorted(order, key=lambda file: file is not first)
+
+
+def _spoil(disk: Disk, wanted: list[File], count: int, cut: int, stream: Stream) -> None:
+    """Give files bad sectors. Unless another file is wholly lost, the last of several is."""
+    spoilt = _before_the_cut_first(exposed(wanted), _cut_off(wanted, cut), stream)[:count]
+    for file in spoilt[:1]:
+        disk.spoil_row_of(file)
+    for file in spoilt:
+        disk.spoil_sectors_of(file)
+    if spoilt[1:] and all(file.fate != "replaced" for file in wanted):
+        disk.spoil_all_of(spoilt[-1])
+
+
+def _blanks(originals: Sequence[files.Original]) -> dict[str, str]:
+    """The instruction has a rule only if some file bears it out."""
+    causes = {loss.cause for file in originals for loss in file.losses}
+    listed = ", or ".join(text for cause, text in _CAUSES.items() if cause in causes)
+    has_zeros = any(without(file.zeros, file.lost) for file in originals)
+    return {
+        "losses": fill(
+            f"A byte of a file is **lost** {listed or 'if it is not in the image'}.", 100
+        ),
+        "zeros": " Files may hold zeros of their own." if has_zeros else "",
+    }
 
 
 def _write_sparse(path: Path, image: bytearray) -> None:

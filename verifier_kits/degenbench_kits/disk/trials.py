@@ -25,6 +25,8 @@ from degenbench_kits.disk.ranges import Range, merged, without
 Json = Any
 Change = Callable[[Path], None]
 
+_MARKS = {"-": "bad", "/": "unscraped", "*": "untrimmed", "?": "untried"}
+
 
 def trials(task: Task) -> Iterator[Trial]:
     """The trial answers that apply to this task's traps."""
@@ -62,6 +64,20 @@ def _wrong_losses(task: Task, truth: Truth) -> Iterator[Trial]:
     def ignoring(cause: str) -> Losses:
         return lambda file: [(loss.start, loss.end) for loss in file.losses if loss.cause != cause]
 
+    def trusting(mark: str) -> Losses:
+        rows = map(str.split, (task.public / MAP).read_text().splitlines())
+        blocks = [(int(row[0], 16), int(row[1], 16)) for row in rows if row[2:] == [mark]]
+
+        def losses(file: Original) -> list[Range]:
+            trusted, done = [], 0
+            for start, end in file.extents:
+                inside = ((max(at, start), min(at + size, end)) for at, size in blocks)
+                trusted += [(low - start + done, high - start + done) for low, high in inside]
+                done += end - start
+            return [*without(file.lost, trusted), *ignoring("bad_sector")(file)]
+
+        return losses
+
     def whole_if(test: Callable[[Original], object]) -> Losses:
         return lambda file: [(0, file.size)] if test(file) else file.lost
 
@@ -78,6 +94,7 @@ def _wrong_losses(task: Task, truth: Truth) -> Iterator[Trial]:
 
     naive: dict[str, tuple[str, Losses]] = {
         "map_ignored": ("losses", ignoring("bad_sector")),
+        **{f"mark_{name}_taken_as_read": ("losses", trusting(m)) for m, name in _MARKS.items()},
         "reuse_ignored": ("losses", ignoring("reused")),
         "truncation_ignored": ("losses", ignoring("truncated")),
         "only_live_owners_checked": (
@@ -145,6 +162,10 @@ def _wrong_paperwork(truth: Truth) -> Iterator[Trial]:
         "report_repeats_file": _edit(lambda files: files.append(files[0])),
         "report_invents_file": _edit(lambda files: files.append({**files[0], "path": "a.dat"})),
     }
+    if gone := next((f.path for f in truth.files if status_of(f.size, f.lost) == "lost"), None):
+        changes["lost_called_partial"] = _edit(
+            lambda files: [file.update(status="partial") for file in files if file["path"] == gone]
+        )
     return (Trial(name, caught_by="report", change=change) for name, change in changes.items())
 
 

@@ -30,13 +30,13 @@ class DiskVariant(Variant):
     deleted: Span = Field((1, 3), description="Deleted files whose space is still free.")
     overwritten: Span = Field((1, 2), description="Deleted files partly reused by a live one.")
     overwritten_by_deleted: Span = Field(
-        (0, 1), description="Deleted files partly reused by one that was deleted in turn."
+        (1, 1), description="Deleted files partly reused by one that was deleted in turn."
     )
-    replaced: Span = Field((0, 1), description="Deleted files whose inode and space were reused.")
+    replaced: Span = Field((1, 1), description="Deleted files whose inode and space were reused.")
     fragmented: Span = Field((2, 4), description="Files that lie around older ones.")
     bad_sectors: Span = Field((1, 3), description="Files with sectors that could not be read.")
     zero_filled: Span = Field((1, 2), description="Files that hold whole sectors of zeros.")
-    truncated: Span = Field((0, 1), description="Files that the end of the image cuts or omits.")
+    truncated: Span = Field((1, 1), description="Files that the end of the image cuts or omits.")
 
     def structures_of(self, file_system: FileSystem) -> list[Structure]:
         """The entries of `structure` that this file system can have."""
@@ -75,7 +75,7 @@ _CHANGES: dict[str, dict[str, object]] = {
         "overwritten_by_deleted": 0,
         "replaced": 0,
         "fragmented": 0,
-        "bad_sectors": 1,
+        "bad_sectors": 2,
         "zero_filled": 0,
         "truncated": 0,
     },
