@@ -54,6 +54,9 @@ def third_party(tmp_path_factory):
         "lax",
         "strict",
         "brittle",
+        "gullible",
+        "parrot",
+        "hedgeable",
         "moody",
         "leaky",
         "telltale",
@@ -64,7 +67,8 @@ def third_party(tmp_path_factory):
     ]
     points = {
         "degenbench.kits": {name: f"toy_kits:{name.upper()}" for name in names},
-        "degenbench.oracles": dict.fromkeys(names, "toy_kits:ORACLE"),
+        "degenbench.oracles": dict.fromkeys(names, "toy_kits:ORACLE")
+        | {"hedgeable": "toy_kits:ROWS_ORACLE"},
     }
     register(site, "toy_kits", points)
     return {"PYTHONPATH": str(site)}

@@ -19,6 +19,9 @@ def test_a_sound_third_party_kit_is_valid(third_party):
     ("family", "kind", "trial", "detail", "aspect"),
     [
         ("lax", "false_accept", "two_more", "every check passed", "traps_bite"),
+        ("gullible", "false_accept", "sum.json:nan_text sum", "every check passed", "traps_bite"),
+        ("parrot", "false_accept", "sum.json:example_1", "every check passed", "traps_bite"),
+        ("hedgeable", "false_accept", "sum.json:hedged_last [].sum", "every check", "traps_bite"),
         ("strict", "false_reject", "sum.json:compact", "the sum is wrong", "right_answers_pass"),
         ("leaky", "leak", None, "the sum shows in public/hint.json", "no_leaks"),
         ("telltale", "leak", "two_more", "the sum shows in the feedback", "no_leaks"),

@@ -12,7 +12,7 @@ from degenbench._copying import copy_submission
 from degenbench._errors import Unavailable
 from degenbench._folders import remove_tree
 from degenbench._knowledge import kit_for
-from degenbench._mutations import Mutation, harmless, junk, wrong
+from degenbench._mutations import Mutation, evasions, harmless, junk, wrong
 from degenbench._protocol import Job, Trial
 from degenbench._run import oracle_for
 from degenbench._sandbox.settings import Sandbox
@@ -32,6 +32,13 @@ class Tried:
     name: str
     kind: TrialKind
     verdict: Verdict
+
+
+@dataclass(frozen=True)
+class _Controlled(Trial):
+    """A wrong answer, unless `control` passes as well and so shows that the value is free."""
+
+    control: Trial = field(kw_only=True)
 
 
 @dataclass
@@ -74,24 +81,24 @@ def prove(task: Task, scratch: Path, other_answer: Path | None, sandbox: Sandbox
     proof = Proof(
         task.family, task.condition, seed, hashlib.sha256(ascii(files).encode()).hexdigest()
     )
+    prepare = partial(_prepare, task, scratch / "oracle", sandbox)
     finder = LeakFinder(seed, kit_for(task.family, task.condition).secrets(task))
     for leak in finder.in_folder(task.public):
         proof.complain("leak", None, leak)
 
     def attempt(kind: TrialKind, trial: Trial, folder: Path) -> None:
         try:
-            submission, observed = folder / "submission", folder / "observed"
-            folder.mkdir()
-            if trial.solve:
-                solve_into(task, trial.solve, folder, sandbox)
-            elif trial.change:
-                copy_submission(Submission(scratch / "oracle" / "submission"), submission)
-                observed = scratch / "oracle" / "observed"
-                trial.change(submission)
+            verify = prepare(trial, folder)
+            verdict, again = verify(), verify()
+            if (
+                verdict.ok
+                and isinstance(trial, _Controlled)
+                and prepare(trial.control, folder)().ok
+            ):
+                return
         except Exception as error:
             proof.complain_of(error, trial.name)
             return
-        verdict, again = (judge(task, submission, observed, sandbox=sandbox) for _ in range(2))
         proof.tried.append(Tried(trial.name, kind, verdict))
         if fault := _fault(kind, trial, verdict):
             proof.complain(fault[0], trial.name, fault[1])
@@ -104,8 +111,24 @@ def prove(task: Task, scratch: Path, other_answer: Path | None, sandbox: Sandbox
     if proof.tried and proof.tried[0].verdict.reward is not None:
         for kind, trial in _trials(task, scratch / "oracle" / "submission", other_answer):
             attempt(kind, trial, scratch / "trial")
-            remove_tree(scratch / "trial")
+        remove_tree(scratch / "trial")
     return proof
+
+
+def _prepare(
+    task: Task, oracle_run: Path, sandbox: Sandbox, trial: Trial, folder: Path
+) -> Callable[[], Verdict]:
+    """Put a trial's answer in `folder`, and return the call that verifies it."""
+    submission, observed = folder / "submission", folder / "observed"
+    remove_tree(folder)
+    folder.mkdir()
+    if trial.solve:
+        solve_into(task, trial.solve, folder, sandbox)
+    elif trial.change:
+        copy_submission(Submission(oracle_run / "submission"), submission)
+        observed = oracle_run / "observed"
+        trial.change(submission)
+    return partial(judge, task, submission, observed, sandbox=sandbox)
 
 
 def _trials(task: Task, right: Path, other: Path | None) -> Iterator[tuple[TrialKind, Trial]]:
@@ -125,6 +148,21 @@ def _trials(task: Task, right: Path, other: Path | None) -> Iterator[tuple[Trial
         spoilers = (junk.junk, junk.odd_files, wrong.wrong_values)
         for name, mutate in chain(*(spoil(right / output) for spoil in spoilers)):
             yield "junk", Trial(f"{output}:{name}", change=partial(_at, output, mutate))
+        # A world's captured state is no claim of the solver's, and may well hold harmless extras.
+        if output in task.instruction or not kit.solver_inside:
+            for trial in _evasive(output, right, task.instruction, len(kit.outputs) == 1):
+                yield "junk", trial
+
+
+def _evasive(output: str, right: Path, instruction: str, is_all: bool) -> Iterator[Trial]:
+    for name, mutate in evasions.examples(right / output, instruction, is_all=is_all):
+        yield Trial(f"{output}:{name}", change=partial(_at, output, mutate))
+    for name, mutate, control in evasions.evasions(right / output):
+        yield _Controlled(
+            f"{output}:{name}",
+            change=partial(_at, output, mutate),
+            control=Trial("control", change=partial(_at, output, control)),
+        )
 
 
 def _at(output: str, mutate: Mutation, submission: Path) -> None:
