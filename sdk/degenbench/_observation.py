@@ -20,11 +20,16 @@ class Observation(Document):
 
     instance: str
     changed_inputs: tuple[str, ...] | None = None
+    network: bool | None = None
+    """Whether the solver had the machine's network, if that is known."""
 
 
-def write_observation(folder: Path, task: Task, changed: tuple[str, ...] | None = None) -> None:
+def write_observation(
+    folder: Path, task: Task, *, network: bool, changed: tuple[str, ...] | None = None
+) -> None:
     """Mark `folder`, and once the solver has ended, note which of its input files have changed."""
-    write_json(folder / _FILE, Observation(instance=task.instance, changed_inputs=changed))
+    observation = Observation(instance=task.instance, changed_inputs=changed, network=network)
+    write_json(folder / _FILE, observation)
 
 
 def read_observation(folder: Path, task: Task) -> Observation | None:

@@ -17,6 +17,7 @@ from degenbench._errors import UsageError
 from degenbench._findings import Mismatch, tidy
 from degenbench._folders import RECORD_FILE, StrPath, existing_folder, require_outside
 from degenbench._new_folder import new_folder
+from degenbench._observation import read_observation
 from degenbench._sandbox.settings import Sandbox
 from degenbench._solver import (
     UNKNOWN,
@@ -190,12 +191,13 @@ def write_record(
     with suppress(OSError):
         (folder / LOGS).rmdir()
     _take_trajectory(folder, attempt)
-    trajectory = attempt.trajectory
+    trajectory, observation = attempt.trajectory, read_observation(folder / "observed", task)
+    network = {"network": True} if observation and observation.network else {}
     stored = Record(
         degenbench_version=__version__,
         task=RecordedTask.of(task),
         solver=_completed(attempt, task),
-        configuration=attempt.configuration,
+        configuration=network | attempt.configuration,
         cost=attempt.cost or (trajectory.cost() if trajectory else Cost()),
         trajectory=TRAJECTORY_FILE if trajectory else UNKNOWN,
         digests=digests_of_run(folder),

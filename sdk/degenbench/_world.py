@@ -9,7 +9,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Self
 
@@ -61,9 +61,11 @@ class World:
         start = kit_for(task.family, task.condition).world
         with _needing_space(), ExitStack() as stack:
             self.observed = _observed_folder(self._wanted_observed, task)
-            write_observation(self.observed, task)
+            network = self._sandbox.network or self._sandbox.level == "none"
+            observe = partial(write_observation, self.observed, task, network=network)
+            observe()
             # Last, because only the end of the solver's folder is sure to free some space.
-            stack.callback(lambda: write_observation(self.observed, task, self._changed))
+            stack.callback(lambda: observe(changed=self._changed))
             work = stack.enter_context(scratch_folder())
             stack.callback(lambda: self._keep_as and work.rename(self._keep_as))
             self.input, self.output, self.logs = work / "input", work / "output", work / "logs"

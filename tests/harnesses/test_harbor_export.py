@@ -139,6 +139,31 @@ def test_options_reach_the_task_and_the_key_stays_behind(tmp_path):
     assert not any(secret.encode() in f.read_bytes() for f in folder.rglob("*") if f.is_file())
 
 
+def test_the_network_is_closed_by_default(exported):
+    assert read_toml(exported / "task.toml")["agent"]["network_mode"] == "no-network"
+    assert not exported.parent.with_suffix(".key").exists()
+
+
+def test_an_open_network_brings_a_key_which_a_second_export_keeps(tmp_path):
+    options = ["nntp", "--seeds", 5, "--network", "--out", tmp_path / "set"]
+    first = cli("export", "harbor", *options)
+    key = tmp_path / "set.key"
+    assert (str(key) in first.stderr, key.stat().st_mode & 0o777) == (True, 0o600)
+    _, task = cli_json("generate", "nntp", "--seed", 5, "--key", key, "--out", tmp_path / "task")
+    _, second = cli_json("export", "harbor", *options, "--force")
+    assert (second["key_file"], second["tasks"][0]["name"]) == (str(key), f"nntp-{task['id']}")
+    document = read_toml(tmp_path / f"set/nntp-{task['id']}/task.toml")
+    assert (document["agent"]["network_mode"], document["metadata"]["keyed"]) == ("public", True)
+
+
+def test_rebuildable_tasks_get_the_network_only_on_request(stored, tmp_path):
+    with pytest.raises(degenbench.UsageError, match="has no key.*--unkeyed"):
+        export_one(stored, out=tmp_path / "set", network=True)
+    folder = export_one(stored, out=tmp_path / "set", network=True, unkeyed=True)
+    assert read_toml(folder / "task.toml")["metadata"]["keyed"] is False
+    assert os.listdir(tmp_path) == ["set"]
+
+
 def test_third_partys_kit_declares_its_extras_and_rights(tmp_path):
     environment, out = install_shed(tmp_path / "site"), tmp_path / "set"
     _, document = cli_json("export", "harbor", "shed", "--seeds", 0, "--out", out, env=environment)

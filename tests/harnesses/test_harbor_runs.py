@@ -19,7 +19,8 @@ from support.adapters import FAMILIES, IS_FULL_RUN
 from support.machine import ROOT, cli_json, require_program
 
 HOME = ROOT / "build/harbor"
-IMAGE = "localhost/bookworm"
+# Harbor closes the network with an image from a registry, which these tests cannot reach.
+FOR_PODMAN = ("--base-image", "localhost/bookworm", "--network", "--unkeyed")
 RIGHT = {"oracle": ({"reward": 1}, "passed"), "nop": ({"reward": 0}, "not_attempted")}
 # Harbor gives a new container five seconds to answer, which a crowd of them can miss.
 ON_PODMAN = ("-e", "podman", "--n-concurrent", 1)
@@ -59,7 +60,7 @@ def harbor(*arguments, check=True):
 
 
 def export(family, out, *options, **process):
-    arguments = ["--seeds", 7, "--base-image", IMAGE, "--out", out, *options]
+    arguments = ["--seeds", 7, *FOR_PODMAN, "--out", out, *options]
     code, document = cli_json("export", "harbor", family, *arguments, **process)
     assert code == 0, document
     return out / document["tasks"][0]["name"]
@@ -123,6 +124,7 @@ def prove(task):
         2,
         {"passed", "not_attempted"},
     )
+    assert all(cell.could_rebuild for cell in report.cells)
     assert all(
         task.name.startswith(cell.family) and cell.preset != "unknown" for cell in report.cells
     )
@@ -188,7 +190,7 @@ def test_export_from_an_installed_wheel(tmp_path):
     programs, out = tmp_path / "venv/bin", tmp_path / "set"
     subprocess.run([sys.executable, "-m", "venv", programs.parent], check=True)
     subprocess.run([programs / "pip", "install", "--quiet", ROOT], check=True)
-    options = ["--seeds", "7", "--base-image", IMAGE, "--out", out]
+    options = ["--seeds", "7", *FOR_PODMAN, "--out", out]
     subprocess.run([programs / "degenbench", "export", "harbor", "nntp", *options], check=True)
     (task,) = out.glob("nntp-*")
     with built(task):

@@ -22,6 +22,7 @@ from degenbench._cli.options import (
 )
 from degenbench._cli.output import Output
 from degenbench._cli.progress import progress_bar
+from degenbench._harbor.keys import key_file_of
 from degenbench._seeds import parse_seeds
 
 
@@ -36,8 +37,11 @@ def harbor(
         str | None,
         Option(metavar="IMAGE", help="What the containers build on.", show_default="Debian 12"),
     ] = None,
-    no_network: Annotated[
-        bool, Option("--no-network", help="Have Harbor keep the agent off the internet.")
+    network: Annotated[
+        bool, Option(help="Open the internet to the agent. Without --key, one is made as DIR.key.")
+    ] = False,
+    unkeyed: Annotated[
+        bool, Option("--unkeyed", help="With --network, allow tasks that anyone can rebuild.")
     ] = False,
     preset: Preset = None,
     settings: Settings = None,
@@ -60,15 +64,18 @@ def harbor(
             condition=condition,
             key=key,
             base_image=base_image,
-            network=not no_network,
+            network=network,
+            unkeyed=unkeyed,
             force=force,
             jobs=choose_jobs(jobs, scheduler),
             scheduler=scheduler,
             progress=advance,
         )
     tasks = [{"name": name, "digest": digest} for name, digest in digests.items()]
+    is_key_ours = network and not (unkeyed or key) and key_file_of(out).exists()
+    key_file = str(key_file_of(out)) if is_key_ours else None
     return Output(
-        {"format": 1, "path": str(out), "tasks": tasks},
+        {"format": 1, "path": str(out), "tasks": tasks, "key_file": key_file},
         f"{len(tasks):,} Harbor {'task is' if len(tasks) == 1 else 'tasks are'} in {out}\n"
         f"Try it with: harbor run -p {shlex.quote(str(out))} -a oracle",
     )

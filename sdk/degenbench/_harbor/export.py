@@ -9,6 +9,7 @@ from pathlib import Path
 
 from degenbench._errors import Unavailable, UsageError
 from degenbench._folders import StrPath, remove_tree, require_outside
+from degenbench._harbor.keys import key_for, store_key
 from degenbench._harbor.runtime import PYTHON, write_runtime
 from degenbench._harbor.task_folder import ORGANISATION, Order, export_task, fill
 from degenbench._knowledge import kit_for
@@ -43,7 +44,8 @@ def export_harbor(
     condition: str = "independent",
     key: StrPath | bytes | None = None,
     base_image: str | None = None,
-    network: bool = True,
+    network: bool = False,
+    unkeyed: bool = False,
     force: bool = False,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -52,8 +54,9 @@ def export_harbor(
     """Write a Harbor task set, and return each task's digest by the name of its folder in `out`.
 
     The targets are families (or `"all"`), made over `seeds` with the options of `generate`, or
-    stored tasks. `network=False` asks Harbor to keep the agent off the internet. The tasks
-    are spread over `jobs` processes, or the workers of a Dask `scheduler`. `progress` gets
+    stored tasks. The agent reaches only its model, unless `network` opens the internet. Then the
+    tasks need a key: without `key` or `unkeyed`, one is made and stored as `out` plus `.key`. The
+    tasks are spread over `jobs` processes, or the workers of a Dask `scheduler`. `progress` gets
     (done, total).
     """
     if sys.platform != "linux":
@@ -69,7 +72,8 @@ def export_harbor(
         raise UsageError(
             "stored tasks are exported as they are, without families, seeds or variants"
         )
-    recipes = make_recipes(families, preset, set, variant, condition, key)
+    own_key = _own_key(stored, out, key, network, unkeyed)
+    recipes = make_recipes(families, preset, set, variant, condition, own_key or key)
     sources: list[Source] = [*_each_once(stored), *product(recipes, chosen_seeds(seeds))]
     files = [file for recipe in recipes for file in recipe.sources]
     require_outside(out, *(task.path for task in stored))
@@ -86,7 +90,25 @@ def export_harbor(
                     progress(len(digests), len(orders))
         remove_tree(runtimes)
         _write_manifest(folder, sorted({*families, *(task.family for task in stored)}), digests)
+        if own_key:
+            store_key(own_key, out)
     return digests
+
+
+def _own_key(
+    stored: list[Task], out: StrPath, key: StrPath | bytes | None, network: bool, unkeyed: bool
+) -> Path | bytes | None:
+    if unkeyed and key is not None:
+        raise UsageError("pass --key or --unkeyed, not both")
+    if not network or unkeyed or key is not None:
+        return None
+    for task in stored:
+        if task.key_id is None:
+            raise UsageError(
+                f"{task.path} has no key, so an agent with the network could rebuild its truth; "
+                "generate it with --key, or pass --unkeyed"
+            )
+    return None if stored else key_for(out)
 
 
 def _each_once(tasks: Iterable[Task]) -> list[Task]:

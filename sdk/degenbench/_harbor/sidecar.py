@@ -1,6 +1,7 @@
 """The container beside the agent's: it holds the world up, watches, and packs the run."""
 
 import asyncio
+import os
 import signal
 import threading
 from collections.abc import Sequence
@@ -29,17 +30,21 @@ _FINISH = Path("/run/finish")
 _FINISHED = Path("/run/finished")
 
 
-def attend(task: Task, *, workspace: Path, channel: Path, out: Path, finish: Path) -> None:
+def attend(
+    task: Task, *, workspace: Path, channel: Path, out: Path, finish: Path, network: bool = False
+) -> None:
     """Serve until the file `finish` appears; then leave the run in `out`, or why there is none."""
     try:
         with scratch_folder() as run:
-            _watch(task, workspace, channel, run, finish)
+            _watch(task, workspace, channel, run, finish, network)
             evidence.pack(run, out)
     except Exception as error:
         write_json(out / evidence.FAILURE, verdict_of_failure(task, error))
 
 
-def _watch(task: Task, workspace: Path, channel: Path, run: Path, finish: Path) -> None:
+def _watch(
+    task: Task, workspace: Path, channel: Path, run: Path, finish: Path, network: bool
+) -> None:
     task.require_intact()
     kit = kit_for(task.family, task.condition)
     observed, submission = run / "observed", run / "submission"
@@ -58,7 +63,7 @@ def _watch(task: Task, workspace: Path, channel: Path, run: Path, finish: Path) 
                     take_commands(channel / bridge.COMMANDS, execute, time_is_up)
                 )
             asyncio.run(_relay(live, channel, finish))
-        write_observation(observed, task, changed_inputs(task, workspace))
+        write_observation(observed, task, network=network, changed=changed_inputs(task, workspace))
         copy_submission(Submission(workspace, below="logs"), run / "logs")
         copy_submission(Submission(workspace, below="output"), submission)
         if live.capture:
@@ -115,6 +120,7 @@ if __name__ == "__main__":
         channel=bridge.CHANNEL,
         out=evidence.FOLDER,
         finish=_FINISH,
+        network=os.environ["AGENT_HAS_NETWORK"] == "true",
     )
     _FINISHED.touch()
     # Harbor fetches the evidence from a running container.

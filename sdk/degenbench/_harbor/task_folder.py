@@ -80,7 +80,7 @@ def fill(template: str, /, **blanks: str) -> str:
 def _write(task: Task, folder: Path, order: Order) -> None:
     traits = _traits(task)
     agent, sidecar, tests = folder / "environment", folder / "environment/world", folder / "tests"
-    privileged = json.dumps(traits.needs_namespaces)
+    privileged, network = json.dumps(traits.needs_namespaces), json.dumps(order.network)
     base = f"FROM {order.base_image}\n{fill('python.Dockerfile', python=PYTHON)}"
     base += _installation(traits.agent_packages)
     trusted = base + _installation(traits.checker_packages)
@@ -99,7 +99,7 @@ def _write(task: Task, folder: Path, order: Order) -> None:
     _write_text(agent / "bridge.py", f"#!/usr/bin/env {PYTHON}\n{_source_of_bridge()}")
     write_tar(agent / _PUBLIC, {name: task.public / name for name in public_names(task)})
 
-    _write_text(sidecar / "Dockerfile", trusted + fill("sidecar.Dockerfile"))
+    _write_text(sidecar / "Dockerfile", trusted + fill("sidecar.Dockerfile", network=network))
     write_tar(sidecar / _TASK, {name: task.path / name for name in (TASK_FILE, *task.files)})
     _share(order.runtime, sidecar / _RUNTIME)
 

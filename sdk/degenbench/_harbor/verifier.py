@@ -6,6 +6,7 @@ from pathlib import Path
 from degenbench._errors import Unavailable
 from degenbench._folders import scratch_folder
 from degenbench._harbor import evidence
+from degenbench._observation import read_observation
 from degenbench._record import RecordedTask
 from degenbench._stored import write_json
 from degenbench._task import Task, load
@@ -18,25 +19,29 @@ _LOGS = Path("/logs/verifier")
 def grade(task: Task, folder: Path, logs: Path) -> Verdict:
     """Write the verdict to `logs`, and the reward if there is one."""
     try:
-        verdict = _verdict(task, folder)
+        verdict, network = _verdict(task, folder)
     except Exception as error:
-        verdict = verdict_of_failure(task, error)
+        verdict, network = verdict_of_failure(task, error), None
     write_json(logs / "verdict.json", verdict)
-    write_json(logs / "graded-task.json", {"format": 1, **RecordedTask.of(task).model_dump()})
+    graded = {"format": 1, **RecordedTask.of(task).model_dump(), "network": network}
+    write_json(logs / "graded-task.json", graded)
     if verdict.reward is not None:
         # A second key would switch off Harbor's pass@k.
         write_json(logs / "reward.json", {"reward": int(verdict.reward)})
     return verdict
 
 
-def _verdict(task: Task, folder: Path) -> Verdict:
+def _verdict(task: Task, folder: Path) -> tuple[Verdict, bool | None]:
+    """Also whether the agent had the network. A regrade may use another export, so ask the run."""
     if (folder / evidence.FAILURE).exists():
-        return Verdict.model_validate_json((folder / evidence.FAILURE).read_bytes())
+        return Verdict.model_validate_json((folder / evidence.FAILURE).read_bytes()), None
     if not (folder / evidence.RUN).exists():
         raise Unavailable("the sidecar delivered no run; see the collect hook in trial.log")
     with scratch_folder() as run:
         evidence.unpack(folder, run)
-        return judge(task, run / "submission", run / "observed")
+        observation = read_observation(run / "observed", task)
+        verdict = judge(task, run / "submission", run / "observed")
+        return verdict, observation.network if observation else None
 
 
 if __name__ == "__main__":

@@ -37,6 +37,7 @@ def cell_of(group: Group) -> result.Cell:
             result.Cause(outcome=o, cause=c, count=n) for (o, c), n in causes.most_common()
         ),
         out_of_budget=sum(trial.stop == "budget" for trial in flat),
+        could_rebuild=sum(trial.could_rebuild for trial in flat),
         of_all=_rate(everything, _passed),
         of_tried=_rate(tried, _passed),
         not_tried=_rate(everything, lambda trial: not trial.was_tried),

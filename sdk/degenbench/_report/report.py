@@ -1,12 +1,12 @@
 """`report`: from stored results to figures and files."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from degenbench._errors import UsageError
 from degenbench._folders import StrPath, require_free, write_files
-from degenbench._report.result import Report, Run
+from degenbench._report.result import Cell, Configuration, Report, Run
 from degenbench._report.trial import Trial
 
 _ATTEMPT_RULE = (
@@ -73,7 +73,7 @@ def _add_up(trials: list[Trial], duplicates: int, notes: list[str], public: bool
         attempt_rule=_ATTEMPT_RULE,
         outcomes=cells.count_outcomes(trials),
         duplicates=duplicates,
-        notes=(*notes, *limits),
+        notes=(*_rebuilding_notes(figures, configurations), *notes, *limits),
         configurations=tuple(configurations),
         cells=tuple(figures),
         solved_by_any=tuple(cells.solved_by_any(groups)),
@@ -91,3 +91,15 @@ def _add_up(trials: list[Trial], duplicates: int, notes: list[str], public: bool
             for t in trials
         ),
     )
+
+
+def _rebuilding_notes(cells: list[Cell], configurations: list[Configuration]) -> Iterator[str]:
+    for number, configuration in enumerate(configurations):
+        own = (cell for cell in cells if cell.configuration == number and cell.family)
+        if flagged := [cell for cell in own if cell.could_rebuild]:
+            count = sum(cell.could_rebuild for cell in flagged)
+            families = ", ".join(sorted({str(cell.family) for cell in flagged}))
+            yield (
+                f"{configuration.label} had the network on rebuildable tasks in {count:,} of its "
+                f"trials ({families}), and so could have fetched the truth. Use --key."
+            )

@@ -75,6 +75,8 @@ class Cell(Value):
     outcomes: dict[Ending, int]
     causes: tuple[Cause, ...]
     out_of_budget: int
+    could_rebuild: int = 0
+    """The tried trials whose task had no key and whose solver had the network."""
     of_all: Rate
     of_tried: Rate
     not_tried: Rate

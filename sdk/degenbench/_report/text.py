@@ -75,6 +75,7 @@ def _columns(report: Report, cell: Cell) -> Iterator[tuple[str, object]]:
     yield from cell.spending.model_dump().items()
     yield "causes", "; ".join(f"{each.count} {each.outcome}: {each.cause}" for each in cell.causes)
     yield from solver.setup.items()
+    yield "could_rebuild", cell.could_rebuild
 
 
 def _escaped(text: str) -> str:

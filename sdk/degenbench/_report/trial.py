@@ -69,6 +69,8 @@ class Trial:
     stop: str = UNKNOWN
     attempted: bool | None = None
     claimed: bool | None = None
+    could_rebuild: bool = False
+    """The task had no key and the solver had the network, on which this source is."""
     usd: float | None = None
     tokens: int | None = None
     measures: Mapping[str, tuple[float, float]] = field(default_factory=dict)

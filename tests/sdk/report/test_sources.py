@@ -209,3 +209,16 @@ def test_another_tasksets_traces(tmp_path):
 def test_a_path_without_results_is_refused(tmp_path, name, complaint):
     with pytest.raises(degenbench.UsageError, match=complaint):
         degenbench.report(tmp_path / name)
+
+
+@pytest.mark.usefixtures("namespaces")
+@pytest.mark.parametrize(
+    ("key", "network", "flagged"), [(None, True, 1), (None, False, 0), (b"k" * 32, True, 0)]
+)
+def test_a_solver_that_could_rebuild_its_task_is_flagged(tmp_path, key, network, flagged):
+    task = degenbench.generate("nntp", seed=1, preset="easy", key=key, out=tmp_path / "task")
+    sandbox = degenbench.Sandbox(network=network)
+    degenbench.run(task, out=tmp_path / "run", command=["true"], sandbox=sandbox)
+    report = degenbench.report(tmp_path / "run")
+    assert {cell.could_rebuild for cell in report.cells} == {flagged}
+    assert sum("had the network on rebuildable tasks" in note for note in report.notes) == flagged

@@ -175,6 +175,8 @@ def _take_result(trial: Trial, folder: str, result: Json) -> None:
         task = read_json(os.path.join(folder, "verifier/graded-task.json"))
         verdict = Verdict.model_validate(read_json(os.path.join(folder, "verifier/verdict.json")))
         common.take_task(trial, task)
+        # Exports that do not say were open by default.
+        trial.could_rebuild = bool(task.get("rebuildable")) and task.get("network") is not False
         take_verdict(trial, verdict)
         kind = "" if _OF_THE_CHECKER.match(kind) else kind
     if kind and not (kind in _STOPS and trial.was_tried):

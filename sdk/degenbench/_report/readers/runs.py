@@ -1,6 +1,7 @@
 """Our own run folders."""
 
 import os
+from collections.abc import Mapping
 from functools import partial
 
 from degenbench._findings import tidy
@@ -35,6 +36,7 @@ def read_run(folder: str) -> Trial:
         task_revision=tidy(task.digest),
         started=record.timings.recorded_at,
         stop=record.stop,
+        could_rebuild=task.rebuildable and _had_network(record.configuration),
         usd=number(cost.usd),
         tokens=sum_of_tokens(cost.input_tokens, cost.output_tokens),
     )
@@ -57,6 +59,11 @@ def take_verdict(trial: Trial, verdict: Verdict) -> None:
 def read_trajectory(path: str) -> Trajectory:
     """A file in ATIF."""
     return Trajectory.model_validate(read_json(path))
+
+
+def _had_network(configuration: Mapping[str, object]) -> bool:
+    is_open = configuration.get("network") is True or configuration.get("sandbox") == "none"
+    return is_open and "oracle_version" not in configuration
 
 
 def _is_an_id(text: str) -> bool:
