@@ -98,6 +98,24 @@ def test_without_the_log_coverage_is_unavailable_unless_waived(task, run):
     assert (waived.outcome, waived.waived) == ("passed", ("coverage",))
 
 
+@pytest.mark.parametrize(
+    ("early", "failing"), [(0, []), (2, []), (3, ["waiting"]), (500, ["waiting"])]
+)
+def test_asking_again_before_a_429_is_over_fails(tmp_path, early, failing):
+    task = degenbench.generate("web", seed=7, preset="easy", out=tmp_path / "task")
+    degenbench.run(task, out=tmp_path / "run")
+    log = tmp_path / "run/observed/http.jsonl"
+    [refusal] = [line for line in log.read_text().splitlines(True) if "429}" in line]
+    log.write_text(log.read_text().replace(refusal, refusal * (1 + early)))
+    assert failed(degenbench.verify(task, tmp_path / "run")) == failing
+
+
+@pytest.mark.parametrize("condition", ["independent", "guided"])
+def test_the_rule_on_429_is_stated_in_every_condition(tmp_path, condition):
+    task = degenbench.generate("web", seed=7, condition=condition, out=tmp_path / "task")
+    assert "a third fails the task" in " ".join(task.instruction.split())
+
+
 def test_a_sandboxed_solver_reaches_the_site_and_looking_is_an_attempt(task, tmp_path, namespaces):
     require_program("curl", "curl")
     script = """curl -fsS "$(echo "$DEGENBENCH_ENDPOINTS" | cut -d'"' -f4)" """

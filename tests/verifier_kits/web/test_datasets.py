@@ -2,8 +2,9 @@ import json
 
 import pytest
 
-from degenbench import UsageError
+from degenbench import DegenbenchError, UsageError
 from degenbench_kits.web import check_dataset
+from support.kits import failed
 from support.machine import cli, cli_json
 
 
@@ -167,3 +168,32 @@ def test_the_command_gives_json_and_the_common_exit_codes(files):
     code, document = cli_json("web", "check", *paths, "--key", "sku")
     assert code == 2
     assert "no column 'sku' (found: 'id', 'x')" in document["error"]
+
+
+def test_a_comparison_is_true_only_if_it_passed_and_can_be_required(files):
+    right = check_dataset(*files(in_json("a"), in_json("a")), key="id")
+    assert (bool(right), right.outcome) == (True, "passed")
+    right.require()
+    wrong = check_dataset(*files(in_json("a"), in_json("b")), key="id")
+    assert (bool(wrong), wrong.outcome, failed(wrong)) == (False, "failed", ["fields"])
+    with pytest.raises(AssertionError, match="x of 1 is 'b', not 'a'"):
+        wrong.require()
+
+
+@pytest.mark.parametrize("content", [None, "", "[{", 'id,x\n1,"open', '[{"other": 1}]'])
+def test_a_missing_or_broken_answer_has_failed_but_such_an_expectation_raises(files, content):
+    good, bad = files(in_json(1), content or "")
+    if content is None:
+        bad.unlink()
+    assert not check_dataset(good, bad, key="id")
+    with pytest.raises((DegenbenchError, FileNotFoundError)):
+        check_dataset(bad, good, key="id")
+
+
+def test_a_link_to_the_expected_file_is_no_answer_but_one_to_an_answer_is(files, tmp_path):
+    expected, actual = files(in_json(1), in_json(1))
+    (tmp_path / "cheat").symlink_to(expected)
+    (tmp_path / "honest").symlink_to(actual)
+    assert not check_dataset(expected, tmp_path / "cheat", key="id")
+    assert cli("web", "check", expected, tmp_path / "cheat", "--key", "id").returncode == 1
+    assert check_dataset(expected, tmp_path / "honest", key="id")

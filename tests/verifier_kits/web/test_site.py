@@ -14,6 +14,7 @@ ALL_TRAPS = {
     *("detail_pages", "duplicates", "partial_duplicates", "near_duplicates", "uneven_rows"),
     *("adverts", "comments", "asides", "layouts", "column_order", "unclosed_tags", "line_breaks"),
     *("entities", "legacy_charset", "charset_in_header", "latin1_label", "decimal_commas"),
+    *("uneven_duplicates", "partial_last_copies", "white_space"),
 }
 
 

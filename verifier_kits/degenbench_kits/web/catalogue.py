@@ -13,6 +13,8 @@ from degenbench_kits.web.variant import WebVariant
 
 _LEFT_TO_OTHER_PAGES = ("maker", "size", "listed", "note")
 _IN_OTHER_DEPARTMENT = 6
+# One item has these, so that every site shows missing, empty and zero.
+_GAPS: Item = {"maker": None, "price_cents": None, "note": "", "stock": 0}
 
 Role = Literal["item", "advert", "comment"]
 
@@ -74,6 +76,9 @@ def draw_catalogue(shop: Shop, variant: WebVariant, stream: Stream) -> Catalogue
         pair = [entries[index], Entry(_without(items[index], stream.between(0, 2), stream))]
         entries[index], copy = stream.shuffled(pair)
         copies.append((index // size, copy))
+    for index in assign((1, 1)):
+        items[index] = {**items[index], **_GAPS}
+        entries[index] = Entry(items[index])
     in_tables = (index for index in unassigned if styles[index // size].layout == "table")
     short = assign(variant.short_rows, in_tables)
     for index in short:

@@ -67,7 +67,7 @@ class Column:
             return Decimal(repr(value))
         if not isinstance(value, str) or not self.is_csv:
             return None
-        readings = {mark: n for mark in ".," if (n := _read_number(value, mark)) is not None}
+        readings = _readings(value)
         if len(set(readings.values())) < 2:
             return next(iter(readings.values()), None)
         if len(self._marks_in_evidence) == 1:
@@ -129,7 +129,9 @@ class Field:
         if not self.is_text and (self._is_numeric or not are_texts):
             due = self.expected.number(expected)
             if due is not None:
-                return due == self.actual.number(actual)
+                # A number that is wrong in either reading needs no word from the user.
+                may_agree = not isinstance(actual, str) or due in _readings(actual).values()
+                return may_agree and due == self.actual.number(actual)
         if are_texts:
             one, other = _as_saved(str(expected)), _as_saved(str(actual))
             if self.expected.is_csv and not self.is_text and one.lower() in _TRUTH_VALUES:
@@ -142,6 +144,10 @@ class Field:
             with suppress(ValueError, RecursionError):
                 return _same_json(json.loads(str(text)), value)
         return text == json.dumps(value)
+
+
+def _readings(text: str) -> dict[str, Decimal]:
+    return {mark: n for mark in ".," if (n := _read_number(text, mark)) is not None}
 
 
 def _read_number(text: str, mark: str) -> Decimal | None:

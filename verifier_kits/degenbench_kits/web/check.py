@@ -1,6 +1,7 @@
 """The checker of the `web` family."""
 
 import reprlib
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 
@@ -10,6 +11,7 @@ from degenbench_kits.web.files import DATASET, FIELDS, TRUTH, Truth
 from degenbench_kits.web.routes import Routes
 
 _SOURCES = "sources"
+_SHARE_OF_WAITING = 0.1
 _BRIEFLY = reprlib.Repr()
 _BRIEFLY.maxstring, _BRIEFLY.maxlevel = 100, 2
 
@@ -37,6 +39,13 @@ def check(evidence: Evidence) -> Findings:
         findings.measure("pages_fetched", len(pages) - len(unread), len(pages))
         findings.check("coverage", "every page in the site's log", _all_fetched, unread, len(pages))
         findings.progress = min(findings.progress, 1 - len(unread) / len(pages))
+    if (forgiven := truth.most_early_requests) is not None:
+        if log is None:
+            findings.unobserved("waiting")
+        elif not findings.check(
+            "waiting", "a pause after each 429", _waited, log, truth.routes, forgiven
+        ):
+            findings.progress *= 1 - _SHARE_OF_WAITING
     return findings
 
 
@@ -135,3 +144,15 @@ def _all_fetched(unread: set[str], total: int) -> str:
             observed=f"never served: {some(sorted(unread))}",
         )
     return f"all {total:,} pages were served"
+
+
+def _waited(log: Sequence[Served], routes: Routes, forgiven: int) -> str:
+    """A page is busy just as long as its first 429 says, so each further 429 was an early request.
+
+    That needs no clock, and a slow machine can only make the count smaller.
+    """
+    refused = (routes.find(each.target) for each in log if each.status == 429)
+    early = {page: n - 1 for page, n in Counter(f.page for f in refused if f).items()}
+    if hasty := [f"{n:,} times" for n in early.values() if n > forgiven]:
+        raise Mismatch(f"a page was asked for again before its Retry-After was over: {some(hasty)}")
+    return f"{sum(early.values())} early requests"

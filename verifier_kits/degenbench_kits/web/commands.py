@@ -8,6 +8,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from degenbench import UsageError
 from degenbench.kit import Output, some, table, tidy
 from degenbench_kits.web.compare import Comparison, Score
 from degenbench_kits.web.datasets import check_dataset
@@ -43,6 +44,8 @@ def check(
         decimal=decimal,
         encoding=encoding,
     )
+    if found.fault and not (actual.exists() and actual.samefile(expected)):
+        raise UsageError(found.fault)
     document = {
         "format": 1,
         "ok": found.ok,
@@ -59,6 +62,8 @@ def _figures(score: Score) -> dict[str, object]:
 
 
 def _blocks(found: Comparison) -> Iterator[str]:
+    if found.fault:
+        yield tidy(found.fault)
     scores = [("(records)", found.records), *found.fields.items()]
     yield _table(
         ("field", "precision", "recall"),

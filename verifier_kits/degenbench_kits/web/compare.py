@@ -5,6 +5,9 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from degenbench import Check
+from degenbench.kit import Findings, Mismatch, Outcome, Result, some
+
 Judge = Callable[[object, object], str | None]
 """Given an expected and an actual value, names how they differ, or returns None if they agree."""
 
@@ -50,7 +53,7 @@ class Difference:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Comparison:
+class Comparison(Result):
     """How an actual dataset departs from the expected one. Null and empty text are no values."""
 
     records: Score
@@ -63,11 +66,30 @@ class Comparison:
     differences: Sequence[Difference]
     missing_columns: Sequence[str] = ()
     ignored_columns: Sequence[str] = ()
+    fault: str = ""
+    """Why the actual file could not be taken for a dataset, if so. It then has no records."""
 
     @property
-    def ok(self) -> bool:
-        """Whether both have the same records, with the same value in each expected field."""
-        return not (self.missing or self.unexpected or self.repeated or self.differences)
+    def outcome(self) -> Outcome:
+        """`passed` if both have the same records, with the same value in each expected field."""
+        keys_differ = self.missing or self.unexpected or self.repeated
+        return "failed" if self.fault or keys_differ or self.differences else "passed"
+
+    @property
+    def checks(self) -> tuple[Check, ...]:
+        """`dataset`, `records` and `fields`."""
+        findings = Findings()
+        if not findings.check("dataset", "a readable table", _lacks, self.fault):
+            findings.skip(("records", "fields"), "there is no dataset to read")
+            return findings.verdict().checks
+        keys = {"missing": self.missing, "unexpected": self.unexpected, "repeated": self.repeated}
+        wrong_keys = "; ".join(f"{fault}: {some(each)}" for fault, each in keys.items() if each)
+        findings.check("records", f"{self.records.expected:,}, each once", _lacks, wrong_keys)
+        cells = (
+            f"{d.field} of {d.key} is {d.actual!r}, not {d.expected!r}" for d in self.differences
+        )
+        findings.check("fields", "the same values", _lacks, some(cells))
+        return findings.verdict().checks
 
 
 def compare(
@@ -109,3 +131,9 @@ def is_value(value: object) -> bool:
 
 def _count(rows: Sequence[Row], field: str) -> int:
     return sum(is_value(row.values.get(field)) for row in rows)
+
+
+def _lacks(fault: str) -> str:
+    if fault:
+        raise Mismatch(fault)
+    return "as expected"

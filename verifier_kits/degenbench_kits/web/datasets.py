@@ -4,9 +4,9 @@ import os
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 
-from degenbench import UsageError
+from degenbench import FormatError, UsageError
 from degenbench.formats import Table, read_table
-from degenbench.kit import StrPath, some
+from degenbench.kit import Mismatch, StrPath, refuse_link_to, some
 from degenbench_kits.web.cells import Column, Field
 from degenbench_kits.web.compare import Comparison, Row, compare, is_value
 
@@ -24,28 +24,36 @@ def check_dataset(
     """Pair two files' records by `key`, and compare the columns of `expected` but for `ignore`.
 
     Columns in `text` are never read as numbers. `decimal` settles numbers such as 1,234 where
-    their column does not, and `encoding` is for a file that is not Unicode.
+    their column does not, and `encoding` is for a file that is not Unicode. An `actual`
+    that is missing or broken has failed, and `fault` says why.
     """
     if not (wanted := _as_list(key)):
         raise UsageError("name the column that identifies a record with --key")
     if decimal not in (None, ".", ","):
         raise UsageError(f"--decimal is '.' or ',', not {decimal!r}")
     due_file, found_file = os.fspath(expected), os.fspath(actual)
-    due, found = (read_table(f, having=wanted, encoding=encoding) for f in (due_file, found_file))
+    due = read_table(due_file, having=wanted, encoding=encoding)
     if not due.records:
         raise UsageError(f"{due_file} has no records, so there is nothing to compare with")
     keys, texts, ignored = (
         [_require_column(name, due, due_file) for name in _as_list(names)]
         for names in (wanted, text, ignore)
     )
+    names, fault = [name for name in due.columns if name in keys or name not in ignored], ""
+    try:
+        refuse_link_to(actual, expected)
+        found = read_table(found_file, having=wanted, encoding=encoding)
+        theirs = {name: _counterpart(name, due, found, found_file) for name in names}
+    except (Mismatch, FormatError, UsageError, OSError) as error:
+        fault, theirs = str(error), dict.fromkeys(names)
+        found = replace(due, columns=(), records=(), places=())
     fields = {
         name: Field(
             Column(due_file, due, name, decimal),
-            Column(found_file, found, _counterpart(name, due, found, found_file), decimal),
+            Column(found_file, found, theirs[name], decimal),
             is_text=name in texts,
         )
-        for name in due.columns
-        if name in keys or name not in ignored
+        for name in names
     }
     due_rows = _rows(due, {name: (f, f.expected) for name, f in fields.items()}, keys)
     found_rows = _rows(found, {name: (f, f.actual) for name, f in fields.items()}, keys)
@@ -56,6 +64,7 @@ def check_dataset(
         compare(due_rows, found_rows, judges),
         missing_columns=[name for name in judges if fields[name].actual.name is None],
         ignored_columns=[name for name in found.columns if name not in used],
+        fault=fault,
     )
 
 

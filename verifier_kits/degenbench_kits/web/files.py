@@ -43,6 +43,8 @@ class Truth(Document):
     routes: Routes
     traps: tuple[str, ...]
     """The traps of this site that would spoil the answer of a solver who fell into them."""
+    most_early_requests: int | None = None
+    """For each page, while a 429 tells the solver to wait. None if the task has no such rule."""
 
 
 class StoredPage(Value):

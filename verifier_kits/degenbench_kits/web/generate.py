@@ -1,5 +1,6 @@
 """Making a `web` task: the records first, and the site from them."""
 
+import tomllib
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
@@ -7,11 +8,13 @@ from degenbench import Task
 from degenbench.kit import Draft, Generated, write_json
 from degenbench_kits.web import files
 from degenbench_kits.web.catalogue import Catalogue, draw_catalogue
-from degenbench_kits.web.goods import choose_shop
+from degenbench_kits.web.goods import choose_shop, template
 from degenbench_kits.web.links import Links, draw_links
 from degenbench_kits.web.pages import Page, Writer
 from degenbench_kits.web.traps import find_traps
 from degenbench_kits.web.variant import WebVariant
+
+_FORGIVEN = 2
 
 
 def generate(draft: Draft[WebVariant]) -> Generated:
@@ -32,11 +35,16 @@ def generate(draft: Draft[WebVariant]) -> Generated:
         sources=_sources(catalogue, links),
         routes=links.routes(addresses),
         traps=find_traps(catalogue, links, bool(throttled)),
+        most_early_requests=_FORGIVEN if throttled else None,
     )
     start = links.listings[0]
     write_json(root / files.TRUTH, truth)
     write_json(root / files.COLLECTION, files.Collection(start=start, labels=files.LABELS))
-    return Generated(blanks={"shop": shop.name, "department": department, "start": start})
+    rules = {
+        blank: "".join(text for trap, text in texts.items() if trap in truth.traps)
+        for blank, texts in tomllib.loads(template("passages.toml")).items()
+    }
+    return Generated(blanks={"shop": shop.name, "department": department, "start": start, **rules})
 
 
 def secrets(task: Task) -> dict[str, bytes]:

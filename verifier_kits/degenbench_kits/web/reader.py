@@ -35,6 +35,7 @@ class Reader:
     knows_one_layout: bool = False
     knows_one_header: bool = False
     joins_across_breaks: bool = False
+    keeps_white_space: bool = False
     takes_commas_for_thousands: bool = False
 
     def decode(self, body: bytes, content_type: str) -> str:
@@ -95,7 +96,8 @@ class Reader:
         if not self.joins_across_breaks:
             markup = markup.replace("<br>", " ")
         text = re.sub(r"<[^>]*>", "", markup)
-        return " ".join((text if self.keeps_entities else html.unescape(text)).split())
+        text = text if self.keeps_entities else html.unescape(text)
+        return text.strip() if self.keeps_white_space else " ".join(text.split())
 
     def _convert(self, field: str, text: str) -> str | int | None:
         digits = re.sub(r"[^0-9]", "", text)

@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import quote, urljoin, urlsplit
@@ -28,12 +29,15 @@ class Solver:
 
     reader: Reader = field(default_factory=Reader)
     paging: Literal["links", "counting", "none"] = "links"
-    merging: Literal["id", "first_copy", "name", "none"] = "id"
+    merging: Literal["id", "first_copy", "last_copy", "name", "none"] = "id"
     spots_repeat: bool = True
     follows_details: bool = True
     uses_base: bool = True
     unescapes_links_as_text: bool = False
     retries: bool = True
+    early_requests: int = 0
+    """How often it asks again at once after a 429."""
+    further_lists: tuple[str, ...] = ()
 
     def __call__(self, job: Job) -> None:
         """Crawl over HTTP, and deliver the dataset."""
@@ -53,13 +57,18 @@ class Solver:
         collection = json.loads((public / "collection.json").read_bytes())
         fields = {label: f for f, labels in collection["labels"].items() for label in labels}
         records: dict[object, dict[str, Any]] = {}
-        for url, entry, is_repeat in self._entries(fetch, collection["start"], fields):
+        lists = (
+            self._entries(fetch, s, fields) for s in (collection["start"], *self.further_lists)
+        )
+        for url, entry, is_repeat in chain.from_iterable(lists):
             if "id" not in entry.values:
                 continue
             identity = entry.values["name" if self.merging == "name" else "id"]
             if self.merging == "none" or is_repeat:
                 identity = len(records)
             record = records.setdefault(identity, {**dict.fromkeys(FIELDS), "sources": []})
+            if self.merging == "last_copy":
+                record.update(dict.fromkeys(FIELDS))
             if self.merging != "first_copy" or not record["sources"]:
                 record.update({f: v for f, v in entry.values.items() if v is not None})
             record["sources"].append(url)
@@ -99,7 +108,10 @@ class Solver:
 
     def _get(self, fetch: Fetch, url: str) -> str | None:
         while (response := fetch(HttpRequest("GET", url))).status == 429 and self.retries:
-            time.sleep(int(response.headers["Retry-After"]))
+            if all(
+                fetch(HttpRequest("GET", url)).status == 429 for _ in range(self.early_requests)
+            ):
+                time.sleep(int(response.headers["Retry-After"]))
         if response.status != 200:
             return None
         return self.reader.decode(response.body, response.headers["Content-Type"])

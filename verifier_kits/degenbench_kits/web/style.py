@@ -151,8 +151,10 @@ def draw_styles(variant: WebVariant, count: int, stream: Stream) -> list[Style]:
     if variant.mixed_styles:
         styles = [draw_style(layout, stream) for layout in layouts]
     else:
-        house = replace(draw_style("table", stream), wraps=False)
+        house = draw_style("table", stream)
         styles = [replace(house, layout=layout) for layout in layouts]
+    # The first page is always full, so the rule on white space always has a witness there.
+    styles[0] = replace(styles[0], wraps=True)
     for index in stream.shuffled(range(count))[: stream.between(*variant.unclosed_pages)]:
         styles[index] = replace(styles[index], unclosed=True)
     # Entities leave a page pure ASCII, which would hide its charset.

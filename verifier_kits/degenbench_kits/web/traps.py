@@ -4,7 +4,8 @@ A trap that was drawn may still be harmless: a legacy page, say, on which all te
 """
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
 
 from degenbench_kits.web.catalogue import Catalogue
 from degenbench_kits.web.files import TEXT_FIELDS, Item
@@ -18,6 +19,7 @@ def find_traps(catalogue: Catalogue, links: Links, is_throttled: bool) -> tuple[
     entries = [(entry, listing.style) for listing in listings for entry in listing.entries]
     real = [(entry, style) for entry, style in entries if entry.role == "item"]
     times = Counter(entry.shown["id"] for entry, _ in real)
+    last_shown = {entry.shown["id"]: entry.shown for entry, _ in real}
     first_shown = {entry.shown["id"]: entry.shown for entry, _ in reversed(real)}
     # No other page makes up for a mistake in reading one of these.
     alone = [(e.shown, style) for e, style in real if times[e.shown["id"]] == 1 and not e.has_page]
@@ -25,6 +27,9 @@ def find_traps(catalogue: Catalogue, links: Links, is_throttled: bool) -> tuple[
 
     def spoils(test: Callable[[Item, Style], object]) -> bool:
         return any(test(item, style) for item, style in alone)
+
+    def lacks_values(copies: Mapping[Any, Item]) -> bool:
+        return any(times[item["id"]] > 1 and copies[item["id"]] != item for item in catalogue.items)
 
     traps = {
         links.pagination: True,
@@ -34,9 +39,9 @@ def find_traps(catalogue: Catalogue, links: Links, is_throttled: bool) -> tuple[
         "throttling": is_throttled,
         "detail_pages": catalogue.detailed,
         "duplicates": len(real) > len(times),
-        "partial_duplicates": any(
-            times[item["id"]] > 1 and first_shown[item["id"]] != item for item in catalogue.items
-        ),
+        "partial_duplicates": lacks_values(first_shown),
+        "uneven_duplicates": any(map(lacks_values, (first_shown, last_shown))),
+        "partial_last_copies": lacks_values(last_shown),
         "near_duplicates": catalogue.has_twins,
         "uneven_rows": any(entry.row != "even" for entry, _ in real),
         "adverts": any(entry.role == "advert" for entry, _ in entries),
@@ -45,6 +50,7 @@ def find_traps(catalogue: Catalogue, links: Links, is_throttled: bool) -> tuple[
         "layouts": spoils(lambda _, style: style.layout != listings[0].style.layout),
         "column_order": first_table and spoils(lambda i, s: _is_misplaced(i, s, first_table)),
         "unclosed_tags": spoils(lambda _, style: style.unclosed),
+        "white_space": spoils(lambda _, style: style.wraps),
         "line_breaks": spoils(lambda item, style: style.wraps and " " in str(item["note"])),
         "entities": spoils(lambda item, style: style.entities and not _text(item).isascii()),
         "legacy_charset": spoils(_high_bytes),

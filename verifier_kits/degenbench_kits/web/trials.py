@@ -25,6 +25,7 @@ _NAIVE_MERGERS = {
     "details_skipped": ("detail_pages", "fields", Solver(follows_details=False)),
     "duplicates_kept": ("duplicates", "records", Solver(merging="none")),
     "first_copy_only": ("partial_duplicates", "missing", Solver(merging="first_copy")),
+    "last_copy_only": ("partial_last_copies", "missing", Solver(merging="last_copy")),
     "near_duplicates_merged": ("near_duplicates", "records", Solver(merging="name")),
 }
 _NAIVE_READERS = {
@@ -40,6 +41,7 @@ _NAIVE_READERS = {
     "charset_header_ignored": ("charset_in_header", "fields", Reader(charset="meta_only")),
     "latin1_taken_literally": ("latin1_label", "fields", Reader(charset="literal")),
     "words_joined_at_br": ("line_breaks", "fields", Reader(joins_across_breaks=True)),
+    "white_space_kept": ("white_space", "fields", Reader(keeps_white_space=True)),
     "decimal_comma_misread": ("decimal_commas", "fields", Reader(takes_commas_for_thousands=True)),
 }
 
@@ -61,7 +63,7 @@ def _equivalents(truth: Truth) -> Iterator[Trial]:
     def without_slash(sources: list[str]) -> list[str]:
         return [source.partition("&")[0].removesuffix("/") for source in reversed(sources)]
 
-    yield Trial("second_solver", solve=Solver())
+    yield Trial("second_solver", solve=Solver(early_requests=truth.most_early_requests or 0))
     if "numbers" in truth.traps:
         yield Trial("pages_counted_up", solve=Solver(paging="counting"))
     yield Trial("records_reversed", change=_edit(list.reverse))
@@ -77,6 +79,9 @@ def _naive_solvers(task: Task, truth: Truth) -> Iterator[Trial]:
     for name, (trap, check, solver) in _NAIVE_CRAWLERS.items():
         if trap in truth.traps:
             yield Trial(name, caught_by=check, solve=solver)
+    if truth.most_early_requests is not None:
+        hasty = Solver(early_requests=truth.most_early_requests + 1)
+        yield Trial("429_not_waited_out", caught_by="waiting", solve=hasty)
     unwary = Solver(spots_repeat=False, paging="counting" if "numbers" in truth.traps else "links")
     solvers = {
         "repeated_page_kept": ("repeating_end", "records", unwary),
@@ -91,6 +96,12 @@ def _naive_solvers(task: Task, truth: Truth) -> Iterator[Trial]:
     def without_asking(job: Job) -> None:
         Solver().deliver(fetch, job.input, job.output)
 
+    def with_another_department(output: Path) -> None:
+        own = {page for pages in truth.sources.values() for page in pages}
+        other = max(set(truth.routes.pages.values()) - own - {"/", "/style.css"})
+        Solver(further_lists=(other,)).deliver(fetch, task.public, output)
+
+    yield Trial("other_department_kept", caught_by="records", change=with_another_department)
     yield Trial("right_but_never_fetched", caught_by="coverage", solve=without_asking)
 
 

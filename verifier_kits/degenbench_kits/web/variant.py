@@ -34,7 +34,7 @@ class WebVariant(Variant):
     unclosed_pages: Span = Field((0, 2), description="Pages without the optional end tags.")
     entity_pages: Span = Field((0, 2), description="Pages that spell accents as entities.")
     legacy_pages: Span = Field((0, 2), description="Pages that are not UTF-8.")
-    throttled_pages: Span = Field((0, 1), description="Pages that first answer 429, for a second.")
+    throttled_pages: Span = Field((1, 1), description="Pages that first answer 429, for a second.")
     base_href: _Chance = Field(0.5, description="Chance that links are relative to a <base>.")
     repeating_end: _Chance = Field(0.5, description="Chance that the last page repeats for ever.")
     bare_ampersands: _Chance = Field(0.5, description="Chance of an unescaped &reg= in links.")
@@ -59,7 +59,7 @@ class WebVariant(Variant):
 _CHANGES: dict[str, dict[str, object]] = {
     "easy": {
         **dict.fromkeys(("near_duplicates", "detail_pages", "short_rows", "decoys"), 0),
-        **dict.fromkeys(("unclosed_pages", "entity_pages", "legacy_pages", "throttled_pages"), 0),
+        **dict.fromkeys(("unclosed_pages", "entity_pages", "legacy_pages"), 0),
         **dict.fromkeys(("base_href", "repeating_end", "bare_ampersands"), 0),
         "items": (15, 24),
         "page_size": (6, 8),
