@@ -77,6 +77,16 @@ def test_any_archive_against_any_manifest(example_task, example_run):
         check_archive(archive, path / "catalog.json")
 
 
+@pytest.mark.parametrize("content", [None, b"", b"no archive"])
+def test_a_missing_or_broken_archive_has_failed(example_task, tmp_path, content):
+    if content is not None:
+        (tmp_path / "answer.tar").write_bytes(content)
+    verdict = check_archive(tmp_path / "answer.tar", example_task.public / "manifest.json")
+    assert not verdict
+    with pytest.raises(AssertionError, match="archive"):
+        verdict.require()
+
+
 def test_an_article_asked_for_by_number_may_be_traced_under_the_id_in_its_reply():
     def trace(message_id, reply):
         entry = {"spool": "primary", "command": "ARTICLE", "message_id": message_id, "reply": reply}

@@ -59,7 +59,8 @@ def generate(draft: Draft[NntpVariant]) -> Generated:
         )
         _write_access(root, setup, stream.fork("certificates"))
         write_json(root / files.SETUP, setup)
-    return Generated(blanks=_blanks(setup, is_nzb), tools={"par2": version()} if recovery else {})
+    blanks = _blanks(setup, is_nzb, len({entry.message_id for entry in entries}) > len(parts))
+    return Generated(blanks=blanks, tools={"par2": version()} if recovery else {})
 
 
 def secrets(task: Task) -> dict[str, bytes]:
@@ -170,13 +171,14 @@ def _write_access(root: Path, setup: files.Setup, stream: Stream) -> None:
         (root / files.IDENTITY).write_bytes(identity)
 
 
-def _blanks(setup: files.Setup, is_nzb: bool) -> dict[str, str]:
+def _blanks(setup: files.Setup, is_nzb: bool, has_decoys: bool) -> dict[str, str]:
     """Each blank gets the passages that apply, in the order in which the file has them."""
     applies = {
         "basic": not setup.access,
         "wide": bool(setup.access),
         "json": not is_nzb,
         "nzb": is_nzb,
+        "decoys": has_decoys,
         "tls": setup.has_tls(),
         "guarded": bool(setup.guarded_passwords()),
         "complete": bool(setup.access) and not setup.recovery_data,

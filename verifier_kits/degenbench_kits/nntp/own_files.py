@@ -1,5 +1,6 @@
 """Holding any TAR against a manifest, with no task folder."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -8,9 +9,7 @@ from pydantic import ValidationError
 from degenbench import UsageError, Verdict
 from degenbench.kit import Findings, Mismatch, StrPath, Submission, read_model
 from degenbench_kits.nntp import archive
-from degenbench_kits.nntp.files import (
-    Manifest,
-)
+from degenbench_kits.nntp.files import Manifest
 
 
 def check_archive(tar: StrPath, manifest: StrPath | Mapping[str, object]) -> Verdict:
@@ -24,12 +23,13 @@ def check_archive(tar: StrPath, manifest: StrPath | Mapping[str, object]) -> Ver
         raise UsageError(f"cannot use the manifest: {error}") from error
     in_order = tuple(sorted(wanted.parts, key=lambda part: part.number))
     wanted = wanted.model_copy(update={"parts": in_order})
-    findings, path = Findings(), Path(tar).resolve()
+    findings, path = Findings(), Path(os.path.realpath(tar))
     try:
         with Submission(path.parent).open(path.name) as opened:
             findings.progress = archive.check_contents(
                 findings, archive.measure(opened, wanted), wanted
             )
     except Mismatch as error:
-        raise UsageError(f"cannot use the archive: {error}") from error
+        findings.fail("archive", "a readable file", error)
+        findings.skip(archive.CHECKS[1:], "there is no archive to read")
     return findings.verdict()

@@ -34,7 +34,7 @@ def trials(task: Task) -> Iterator[Trial]:
     yield from _equivalents(setup)
     yield from naive_solvers(task, truth, setup)
     yield from _wrong_archives(truth)
-    yield from _wrong_reports()
+    yield from _wrong_reports(truth)
     yield from _wrong_traces(truth)
     if setup.recovery_data:
         yield from _wrong_repairs(truth, setup)
@@ -77,7 +77,7 @@ def _wrong_archives(truth: Truth) -> Iterator[Trial]:
         yield Trial(name, caught_by=check, change=partial(_rewrite_archive, change))
 
 
-def _wrong_reports() -> Iterator[Trial]:
+def _wrong_reports(truth: Truth) -> Iterator[Trial]:
     changes = {
         "report_miscounts": edit_json(REPORT, lambda report: report["catalog"].update(unique=0)),
         "report_invents_repeat": edit_json(
@@ -89,7 +89,18 @@ def _wrong_reports() -> Iterator[Trial]:
             REPORT, "parts", "spool", lambda name: MIRROR if name == PRIMARY else PRIMARY
         ),
         "report_invents_repair": _each(REPORT, "parts", "spool", lambda name: REBUILT),
+        "report_omits_part": edit_json(REPORT, lambda report: report["parts"].pop()),
+        "report_missizes_archive": edit_json(REPORT, lambda r: r["archive"].update(size=0)),
+        "report_missizes_parts": _each(REPORT, "parts", "size", lambda size: size + 1),
     }
+    if truth.catalog.repeated:
+        changes["report_names_repeat_twice"] = edit_json(
+            REPORT, lambda r: r["catalog"]["repeated"].append(r["catalog"]["repeated"][0])
+        )
+    if truth.catalog.unique > (parts := len(truth.manifest.parts)):
+        changes["report_counts_manifest_only"] = edit_json(
+            REPORT, lambda report: report["catalog"].update(unique=parts)
+        )
     return (Trial(name, caught_by="report", change=change) for name, change in changes.items())
 
 
@@ -104,6 +115,9 @@ def _wrong_traces(truth: Truth) -> Iterator[Trial]:
     yield Trial("replies_reworded", caught_by="trace", change=reworded)
     emptied = edit_json(TRACE, lambda trace: trace["requests"].clear())
     yield Trial("trace_emptied", caught_by="recovery", change=emptied)
+    first = next(name for name, spools in truth.intact_on.items() if spools)
+    untraced = _without(lambda entry: entry["message_id"] == first)
+    yield Trial("part_untraced", caught_by="recovery", change=untraced)
     if any(PRIMARY not in spools for spools in truth.intact_on.values()):
         yield Trial("failures_hidden", caught_by="recovery", change=_without(is_failure))
 

@@ -23,7 +23,7 @@ _LONGEST_COMMAND = 512
 _LONGEST_VERB = 20
 _TLS_HANDSHAKE = b"\x16"
 # Through a relay, a client's next connection can arrive before the end of its last one does.
-_SECONDS_FOR_A_SLOT = 3.0
+_SECONDS_FOR_A_SLOT = 3
 _SECONDS_TO_LINGER = 5.0
 
 
@@ -104,7 +104,8 @@ class _Server:
         if self._access.tls == "implicit" and _starts_tls(connection):
             channel = self._secure(connection, gate, stack)
         if self._slots:
-            if not self._slots.acquire(timeout=_SECONDS_FOR_A_SLOT):
+            # In steps, so that a pause of the machine uses up only one of them.
+            if not any(self._slots.acquire(timeout=0.1) for _ in range(10 * _SECONDS_FOR_A_SLOT)):
                 channel.sendall(b"400 too many connections\r\n")
                 return
             stack.callback(self._slots.release)
