@@ -52,3 +52,20 @@ def test_feedback_has_the_hint_and_no_expected_value():
     findings = Findings()
     findings.fail("sum", "", Mismatch("it is off\x1b[2J", expected="4711", observed="4712"))
     assert findings.verdict().feedback() == "outcome: failed\nsum: failed - it is off\\x1b[2J"
+
+
+@pytest.mark.parametrize("status", ["failed", "unobserved", "skipped"])
+def test_only_a_pass_is_true(status):
+    passed, other = findings_with("passed").verdict(), findings_with("passed", status).verdict()
+    passed.require()
+    assert (bool(passed), passed.ok, bool(other), other.ok) == (True, True, False, False)
+    assert [bool(check) for check in other.checks] == [True, False]
+    with pytest.raises(AssertionError, match=other.outcome):
+        other.require()
+
+
+def test_require_says_what_differed():
+    findings = Findings()
+    findings.fail("sum", "the sum", Mismatch("it is wrong", expected="12", observed="13"))
+    with pytest.raises(AssertionError, match=r"(?s)sum.*12.*13"):
+        findings.verdict().require()

@@ -52,6 +52,20 @@ def test_a_command_can_leave_its_own_steps(example_task, tmp_path, steps, claime
     assert stored.verdict.outcome == "not_attempted"
 
 
+@pytest.mark.usefixtures("namespaces")
+@pytest.mark.parametrize(
+    "value",
+    ["1e999", "-1e999", "9" * 5000, r'"\ud800"', "[" * 300 + "]" * 300],
+    ids=["infinite", "negative", "long", "surrogate", "deep"],
+)
+@pytest.mark.parametrize("place", ['"a": 1', '"total_prompt_tokens": 9'])
+def test_no_trajectory_makes_a_run_vanish(example_task, tmp_path, place, value):
+    steps = json.dumps(STEPS).replace(place, place[:-1] + value)
+    script = 'printf %s "$0" > $DEGENBENCH_LOGS/trajectory.json; touch $DEGENBENCH_OUTPUT/answer'
+    degenbench.run(example_task, out=tmp_path / "run", command=["sh", "-c", script, steps])
+    assert [run.outcome for run in degenbench.report(tmp_path / "run").runs] == ["failed"]
+
+
 @pytest.mark.parametrize(
     ("options", "complaint"),
     [

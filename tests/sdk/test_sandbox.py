@@ -98,16 +98,30 @@ def test_only_named_variables_get_in(shell, monkeypatch):
         ("sleep 600", {"seconds": 0.3}),
         ("yes", {"output": 1 << 20}),
         ("for n in 1 2 3 4; do head -c 500k /dev/zero > $n; done; sleep 600", {"output": 1 << 20}),
+        ("touch a; fallocate --keep-size --length 8M a; sleep 600", {"output": 1 << 20}),
+        ("for n in $(seq 300); do truncate -s 1000k $n; done; sleep 600", {"output": 1 << 20}),
+        (
+            "exec 3>a 4>b 5>c; rm a b c; for n in 3 4 5; do head -c 900k /dev/zero >&$n; done; "
+            "sleep 600",
+            {"output": 1 << 20},
+        ),
         (
             f'for n in 1 2 3 4; do {PYTHON} -c \'b = b"x" * (40 << 20); '
             "import time; time.sleep(600)' & done; wait",
             {"memory": 100 << 20},
         ),
     ],
-    ids=["time", "printed", "written", "memory"],
+    ids=["time", "printed", "written", "reserved", "sparse", "deleted", "memory"],
 )
 def test_a_limit_stops_it(shell, script, limits):
     assert [shell(script, **limits).exceeded] == list(limits)
+
+
+def test_no_more_than_the_output_limit_is_stored(example_task, tmp_path, isolation):
+    script = "cd $DEGENBENCH_OUTPUT; seq 300 | xargs truncate -s 1000k"
+    sandbox = Sandbox(level=isolation, output=1 << 20)
+    degenbench.run(example_task, out=tmp_path, command=["sh", "-c", script], sandbox=sandbox)
+    assert 0 < sum(path.stat().st_size for path in tmp_path.glob("submission/*")) <= 1 << 20
 
 
 def sleeper():

@@ -100,6 +100,23 @@ def test_a_run_whose_world_failed_is_not_booked_against_the_solver(
     assert "no port is free" in verdict.reason
 
 
+def test_a_record_among_the_submissions_files_is_just_a_file(example_task, run_copy):
+    record = json.loads((run_copy / "record.json").read_bytes())
+    record["task"] = {"instance": example_task.instance}
+    record["verdict"] |= {"outcome": "unavailable", "reward": None}
+    (run_copy / "submission/record.json").write_text(json.dumps(record))
+    (run_copy / "submission/station-archive.tar").unlink()
+    verdict = verify(example_task, run_copy / "submission", observed=run_copy / "observed")
+    assert verdict.outcome == "failed"
+
+
+def test_a_submission_with_a_sparse_file_of_100_gib_has_failed(example_task, run_copy):
+    with (run_copy / "submission/stray").open("wb") as file:
+        file.truncate(100 << 30)
+    verdict = verify(example_task, run_copy)
+    assert (verdict.outcome, "larger than" in verdict.feedback()) == ("failed", True)
+
+
 def test_a_run_may_lose_its_submission_only_if_that_was_empty(example_task, run_copy, tmp_path):
     (tmp_path / "nothing").mkdir()
     degenbench.record(example_task, tmp_path / "nothing", out=tmp_path / "idle")

@@ -1,0 +1,59 @@
+"""What holds in every family, whatever the machine and however a solver is started."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+
+import pytest
+
+import degenbench
+from support.adapters import KITS, require_family
+from support.machine import ROOT, cli_json
+
+
+@pytest.fixture(scope="module", params=sorted(KITS))
+def task(request, tmp_path_factory, namespaces):
+    require_family(request.param)
+    out = tmp_path_factory.mktemp(request.param) / "task"
+    return degenbench.generate(request.param, seed=3, preset="easy", out=out)
+
+
+@pytest.mark.parametrize(
+    ("command", "script"),
+    [("sh solve.sh", "echo here"), ("python3 solve.py", "print('here')")],
+    ids=["sh", "python"],
+)
+def test_a_script_in_the_working_directory_is_found(task, tmp_path, command, script):
+    (tmp_path / command.split()[1]).write_text(script)
+    _, record = cli_json("run", task.path, "--out", "run", "--", *command.split(), cwd=tmp_path)
+    assert (record["stop"], (tmp_path / "run/stdout.log").read_text()) == ("finished", "here\n")
+
+
+def test_any_temporary_folder_will_do(task, tmp_path):
+    with tempfile.TemporaryDirectory() as top:
+        os.chmod(top, 0o755)
+        os.mkdir(odd := f"{top}/a b,c:d'e\"f$g#h;é=%s\\n{'x' * 120}")
+        _, record = cli_json("run", task.path, "--out", tmp_path, "--oracle", env={"TMPDIR": odd})
+    assert record["verdict"]["outcome"] == "passed"
+
+
+def test_a_small_disk_is_never_booked_to_the_solver(task, tmp_path):
+    if os.geteuid() != 0:
+        pytest.skip("mounting for a sandbox's spare user needs root")
+    degenbench.run(task, out=tmp_path / "run")
+    disk = tempfile.mkdtemp()
+    program = [sys.executable, ROOT / "tests/support/small_disk.py"]
+    try:
+        printed = subprocess.check_output(
+            ["unshare", "-m", *program, task.path, tmp_path / "run", disk]
+        )
+    finally:
+        shutil.rmtree(disk)
+    *short, ample = json.loads(printed).values()
+    assert short[0][1] == "unavailable"
+    assert {outcome for outcomes in short for outcome in outcomes} <= {"passed", "unavailable"}
+    assert {regraded for _, _, regraded in short} == {"passed"}
+    assert ample == ["passed"] * 3
