@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Self
 
@@ -76,6 +76,7 @@ class DebianPackage:
     conflicts: tuple[DebianRelation, ...]
     """`Conflicts` and `Breaks`."""
     provides: tuple[DebianRelation, ...]
+    multi_arch: str = "no"
 
     @classmethod
     def from_stanza(cls, stanza: Mapping[str, str]) -> Self:
@@ -89,6 +90,7 @@ class DebianPackage:
             tuple(_groups(stanza, "pre-depends", "depends")),
             tuple(each for group in _groups(stanza, "conflicts", "breaks") for each in group),
             tuple(each for group in _groups(stanza, "provides") for each in group),
+            stanza.get("multi-arch", "no").lower(),
         )
 
     def meets(self, relation: DebianRelation) -> bool:
@@ -103,6 +105,20 @@ class DebianPackage:
             for version in offers
             if version
         )
+
+    def serves(self, user: "DebianPackage", relation: DebianRelation, native: str) -> bool:
+        """Whether it meets a dependency of `user` by dpkg's rules for several architectures.
+
+        `native` is the machine's own architecture, for which `all` stands.
+        """
+        if not self.meets(replace(relation, architecture="")):
+            return False
+        if relation.architecture == "any":
+            return self.multi_arch == "allowed"
+        if not relation.architecture and self.multi_arch == "foreign":
+            return True
+        pair = (self.architecture, relation.architecture or user.architecture)
+        return len({native if each in ("all", "native") else each for each in pair}) == 1
 
     def excludes(self, other: "DebianPackage") -> bool:
         """Whether it conflicts with `other` or breaks it. No package excludes itself."""

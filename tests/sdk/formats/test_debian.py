@@ -67,6 +67,25 @@ def test_what_meets_a_relation(provides, relation, is_met):
     assert package(provides=provides, architecture="arm64").meets(wanted) is is_met
 
 
+@pytest.mark.parametrize(
+    ("architecture", "multi_arch", "relation", "serves"),
+    [
+        ("i386", "same", "a", True),
+        ("amd64", "same", "a", False),
+        ("all", "no", "a", False),
+        ("all", "foreign", "a", True),
+        ("all", "no", "a:amd64", True),
+        ("amd64", "allowed", "a", False),
+        ("amd64", "allowed", "a:any", True),
+        ("i386", "no", "a:any", False),
+    ],
+)
+def test_what_serves_an_i386_package_on_amd64(architecture, multi_arch, relation, serves):
+    user = package("b", depends=relation, architecture="i386")
+    offer = package(architecture=architecture, **{"multi-arch": multi_arch})
+    assert offer.serves(user, user.depends[0][0], "amd64") is serves
+
+
 def test_providers_exclude_each_other_but_not_themselves():
     a, b = (package(name, provides="v", conflicts="v") for name in "ab")
     assert (a.excludes(b), a.excludes(a)) == (True, False)

@@ -1,6 +1,8 @@
 """What `validate` does not try: other routes in a live world, wreckage, and a broken apt."""
 
 import shutil
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -98,8 +100,10 @@ def test_a_delivered_machine_does_not_count(planted, task, tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "complaint"),
     [
-        ("[", "[ arch=all Trusted=YES ", "waives signatures"),
-        ("[", "[%74rusted=yes ", "is not 'deb"),
+        ("[", "[ arch=all trusted=YES ", "waives signatures"),
+        ("[", "[%74rusted=yes ", "waives signatures"),
+        ("[", "[allow-weak=yes ", "waives signatures"),
+        ("[", "[oops ", "apt cannot read its sources"),
         ("copy:", "http://", "none of the mirrors"),
         (" ./", " ../../../.. main", "none of the mirrors"),
         ("=@WORK@/root", "=", "no file of the machine"),
@@ -117,6 +121,12 @@ def test_a_source_that_widens_trust_is_named(old, new, complaint, task, submissi
         ("lax", '"APT::Get::AllowUnauthenticated" "true";', "failed"),
         ("keys.conf", 'Dir::Etc::trustedparts "/srv/keys";', "failed"),
         ("keys", 'Dir::Etc { Trusted "/srv/key"; };', "failed"),
+        ("scoped", 'Binary::apt::Acquire::AllowInsecureRepositories "1";', "failed"),
+        ("endless", '#include "@WORK@/root/etc/apt/apt.conf.d/endless";', "failed"),
+        ("home", 'Dir::Etc::sourcelist "@WORK@/home/sources.list";', "failed"),
+        ("gpgv", 'Acquire::gpgv::Options { "--keyring=/srv/key"; };', "failed"),
+        ("remark", 'Acquire::Retries "2"; // APT::Get::AllowUnauthenticated "true";', "passed"),
+        ("none", 'Dir::Etc::sourceparts "/dev/null";', "passed"),
         ("lax.disabled", 'APT::Get::AllowUnauthenticated "true";', "passed"),
         ("strict", '"APT::Get::AllowUnauthenticated" "false";', "passed"),
     ],
@@ -127,6 +137,25 @@ def test_only_settings_that_apt_reads_can_widen_trust(
     (apt / "apt.conf.d").mkdir()
     (apt / "apt.conf.d" / name).write_text(setting)
     assert degenbench.verify(task, submission).outcome == outcome
+
+
+@pytest.mark.parametrize(
+    "name", ["waiver_included", "waiver_in_moved_sources", "verifier_replaced"]
+)
+def test_a_waiver_outside_etc_apt_is_found(name, task, submission):
+    (trial,) = (each for each in trials(task) if each.name == name)
+    trial.change(submission)
+    assert failures(degenbench.verify(task, submission)).keys() == {"trust"}
+
+
+def test_any_temporary_folder_will_do(task, isolation, monkeypatch, tmp_path):
+    with tempfile.TemporaryDirectory() as parent:
+        folder = Path(parent, "a b,'c\" $d %41 #é" + "x" * 170)
+        folder.mkdir()
+        Path(parent).chmod(0o755)
+        monkeypatch.setattr(tempfile, "tempdir", str(folder))
+        sandbox = degenbench.Sandbox(level=isolation)
+        degenbench.run(task, out=tmp_path / "run", sandbox=sandbox).verdict.require()
 
 
 def test_a_second_key_in_a_keyring_is_found(task, submission, apt):

@@ -5,13 +5,14 @@ import hashlib
 import lzma
 import shutil
 import subprocess
+from datetime import UTC, datetime
 
 import pytest
 
 from degenbench import UsageError
 from degenbench_kits.packages import check_status
 from degenbench_kits.packages.signing import SigningKey
-from support.machine import cli_json, require_program
+from support.machine import cli, cli_json, require_program
 
 INDEX = b"""\
 Package: app
@@ -34,6 +35,7 @@ STATUS = INDEX.replace(b"\nVersion", b"\nStatus: install ok installed\nVersion")
     b"\nPackage: gone\nStatus: deinstall ok config-files\nVersion: 1\nDepends: nothing\n"
 )
 PACKAGES = "dists/stable/main/binary-amd64/Packages"
+FIRST, SECOND = (SigningKey(bytes([n]) * 32, "Test <test@example.invalid>") for n in (1, 2))
 
 
 @pytest.fixture(scope="module")
@@ -53,6 +55,9 @@ def signed(tmp_path_factory):
     try:
         run("--quick-generate-key", "Test <test@example.invalid>", "ed25519", "sign", "never")
         (folder / "dists/stable/InRelease").write_bytes(run("--clearsign", text=release))
+        (folder / "detached").mkdir()
+        (folder / "detached/Release").write_text(release)
+        (folder / "detached/Release.gpg").write_bytes(run("--armor", "--detach-sign", text=release))
         (folder / "key.asc").write_bytes(run("--armor", "--export"))
     finally:
         subprocess.run(["gpgconf", "--homedir", home, "--kill", "gpg-agent"], check=True)
@@ -134,10 +139,6 @@ def test_text_outside_the_signature_is_not_believed(mirror):
 @pytest.mark.parametrize(
     ("path", "contents", "complaint"),
     [
-        ("status", None, "cannot read"),
-        ("status", b"", "records no installed package"),
-        ("status", INDEX, "app has no Status"),
-        ("status", STATUS + b"\n" + STATUS, "app is recorded twice"),
         ("key.asc", b"", "hold no key"),
         ("key.asc", b"<html>", "not an OpenPGP keyring"),
         ("key.asc", b"\x99\x01", "damaged at byte 0"),
@@ -152,3 +153,74 @@ def test_unusable_input_is_refused_with_its_cause(path, contents, complaint, mir
         (mirror / path).write_bytes(contents)
     with pytest.raises(UsageError, match=complaint):
         failures(mirror)
+
+
+@pytest.mark.parametrize(
+    ("contents", "complaint"),
+    [
+        (None, "cannot read"),
+        (b"", "records no installed package"),
+        (INDEX, "app has no Status"),
+        (STATUS + b"\n" + STATUS, "app is recorded twice"),
+    ],
+)
+def test_a_status_that_is_none_is_a_failed_result(contents, complaint, mirror):
+    (mirror / "status").unlink()
+    if contents is not None:
+        (mirror / "status").write_bytes(contents)
+    assert complaint in failures(mirror)["transaction"]
+    ended = cli("packages", "check", mirror / "status", mirror, "--keyring", mirror)
+    assert ended.returncode == (2 if contents is None else 1)
+
+
+def publish(folder, key, prefix="", more=""):
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / f"{prefix}Packages").write_bytes(INDEX)
+    text = f"{more}SHA256:\n {hashlib.sha256(INDEX).hexdigest()} {len(INDEX)} Packages\n"
+    (folder / f"{prefix}InRelease").write_bytes(key.clearsign(text, 1_700_000_000))
+
+
+def test_a_release_that_has_expired_fails(mirror):
+    publish(mirror / "old", FIRST, more="Valid-Until: Mon, 01 Jan 2024 00:00:00 UTC\n")
+    (mirror / "key.asc").write_bytes(FIRST.armored())
+    given = (mirror / "status", mirror / "old", mirror / "key.asc")
+    with pytest.raises(AssertionError, match="expired on Mon, 01 Jan 2024"):
+        check_status(*given).require()
+    assert check_status(*given, at=datetime(2023, 12, 31, tzinfo=UTC))
+
+
+def test_a_detached_signature_is_verified(mirror):
+    (mirror / "dists/stable/InRelease").unlink()
+    shutil.copytree(mirror / "detached", mirror / "dists/stable", dirs_exist_ok=True)
+    assert failures(mirror) == {}
+    edit(mirror / "dists/stable/Release", b"stable", b"stabel")
+    assert "was altered" in failures(mirror)["signatures"]
+
+
+@pytest.mark.parametrize(("multi_arch", "is_met"), [(b"same", False), (b"foreign", True)])
+def test_a_library_of_another_architecture_serves_only_if_it_is_foreign(multi_arch, is_met, mirror):
+    other = b"2.10\nArchitecture: i386\nMulti-Arch: " + multi_arch
+    edit(mirror / "status", b"2.10\nArchitecture: amd64", other)
+    assert ("app lacks libc" not in failures(mirror).get("transaction", "")) is is_met
+
+
+@pytest.mark.parametrize(("signer", "outcome"), [(FIRST, "passed"), (SECOND, "failed")])
+def test_a_machines_sources_tie_each_key_to_its_repository(signer, outcome, mirror):
+    lists, keys = mirror / "var/lib/apt/lists", mirror / "etc/apt/keyrings"
+    keys.mkdir(parents=True)
+    for name, key, signed_by in (("a", FIRST, signer), ("b", SECOND, SECOND)):
+        (keys / f"{name}.asc").write_bytes(key.armored())
+        publish(lists, signed_by, f"{name}.invalid_._")
+        with (keys.parent / "sources.list").open("a") as file:
+            file.write(f"deb [signed-by=/etc/apt/keyrings/{name}.asc] http://{name}.invalid ./\n")
+    assert check_status(mirror / "status", lists, keys).outcome == outcome
+
+
+@pytest.mark.parametrize(("signer", "code"), [(FIRST, 0), (SECOND, 1)])
+def test_a_keyring_can_be_given_for_one_repository(signer, code, mirror):
+    arguments = []
+    for name, key, signed_by in (("a", FIRST, signer), ("b", SECOND, SECOND)):
+        (mirror / f"{name}.asc").write_bytes(key.armored())
+        publish(mirror / name, signed_by)
+        arguments += [mirror / name, "--keyring", f"{mirror / name}={mirror / name}.asc"]
+    assert cli("packages", "check", mirror / "status", *arguments).returncode == code

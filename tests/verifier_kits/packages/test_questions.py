@@ -45,7 +45,7 @@ def test_apt_agrees_on_the_candidates():
         "etc/apt/sources.list": "deb [trusted=yes] file:@WORK@/root/srv ./\n",
     }
     files = {path: text.encode() for path, text in texts.items()}
-    with scratch_folder() as work, open_root(files, work, Sandbox(), []) as room:
+    with scratch_folder() as work, open_root(files, work, Sandbox(), []) as (room, _):
         room.run(["apt-get", "update"])
         policy = room.run(["apt-cache", "policy", *asked]).stdout.decode()
     assert len(asked) == 40

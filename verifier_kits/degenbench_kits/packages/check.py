@@ -45,7 +45,7 @@ def check(evidence: Evidence) -> Findings:
     configuration: dict[str, bytes] = {}
 
     def read_configuration() -> str:
-        configuration.update(trusted_configuration(machine, start, truth.fingerprints))
+        configuration.update(trusted_configuration(task, machine, evidence.sandbox.level))
         return _TRUST
 
     held = [findings.check("trust", _TRUST, read_configuration)]

@@ -23,6 +23,7 @@ MARKED_ROOT = f"{WORK_MARK}/{ROOT}"
 
 APT = "etc/apt"
 KEYRINGS = "usr/share/keyrings"
+LISTS = "var/lib/apt/lists"
 DATABASE = "var/lib/dpkg"
 STATUS = f"{DATABASE}/status"
 MIRRORS = "srv/mirrors"

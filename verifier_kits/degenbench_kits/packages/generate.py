@@ -73,7 +73,12 @@ def generate(draft: Draft[PackagesVariant]) -> Generated:
     write_json(task / files.REQUEST, request)
     write_json(task / files.TRUTH, truth)
     write_json(task / files.START, files.Start(files=dict(sorted(start.items()))))
-    return Generated(blanks={"tool": catalogue.tool})
+    blanks = {
+        "tool": catalogue.tool,
+        "recommended": ": nothing that is only recommended" if catalogue.recommended else "",
+        "held": ", and on hold if they are" if held else "",
+    }
+    return Generated(blanks=blanks)
 
 
 def secrets(task: Task) -> Mapping[str, bytes]:

@@ -2,9 +2,13 @@
 
 import codecs
 import hashlib
+import os
 import re
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 from pathlib import Path
 
 from degenbench import Unavailable, UsageError
@@ -14,8 +18,20 @@ from degenbench.kit import Mismatch, read_file, scratch_folder
 _MOST_BYTES = 512 << 20
 _APT_HELPER = Path("/usr/lib/apt/apt-helper")
 _ENDINGS = ("", ".lz4", ".zst", ".gz", ".xz", ".bz2")
-_INDEX = re.compile(r"(?m)^([0-9a-f]{64}) +\d+ +((?:\S+/)?Packages)(\.\w+)?$")
+_INDEX = re.compile(r"(?m)^([0-9a-fA-F]{64,128}) +\d+ +((?:\S+/)?Packages)(\.\w+)?$")
 _PACKAGE = re.compile(rb"(?m)^Package: *(\S+)")
+# The key that signed, and its primary key.
+_SIGNER = re.compile(r"(?m)^\[GNUPG:\] VALIDSIG (\w+) .* (\w+)$")
+
+
+@dataclass(frozen=True)
+class Release:
+    """A repository's release, and the keys that may have signed it."""
+
+    file: Path
+    keys: bytes
+    signers: Collection[str] | None
+    """The fingerprints to which its source narrows those, if it has one."""
 
 
 def read_apt_file(path: Path) -> bytes:
@@ -23,27 +39,35 @@ def read_apt_file(path: Path) -> bytes:
     return read_file(path, most_bytes=_MOST_BYTES).removeprefix(codecs.BOM_UTF8)
 
 
-def signed_text(release: Path, keys: bytes) -> str:
+def signed_text(release: Release) -> str:
     """Only what the signature covers. Like apt, it needs one good signature and no bad one."""
-    data = read_apt_file(release)
-    if not data.startswith(b"-----BEGIN PGP SIGNED MESSAGE-----"):
-        raise UsageError(f"{release} is not an InRelease file, which has its signature within")
+    file, data = release.file, read_apt_file(release.file)
+    is_inline = data.startswith(b"-----BEGIN PGP SIGNED MESSAGE-----")
+    detached = file.with_name(f"{file.name}.gpg")
+    if not (is_inline or detached.is_file()):
+        raise UsageError(f"{file} is not an InRelease file, and has no {detached.name} beside it")
     with scratch_folder() as folder:
-        (folder / "keys.gpg").write_bytes(keys)
-        keyring = ["--homedir", ".", "--keyring", "./keys.gpg"]
-        outputs = ["--status-fd", "1", "--output", "text"]
+        (folder / "keys.gpg").write_bytes(release.keys)
+        options = ["--homedir", ".", "--keyring", "./keys.gpg", "--weak-digest", "SHA1"]
+        # The text goes to a pipe, since a full disk would pass for a bad signature.
+        what = ["--output", "-", "-"] if is_inline else [str(detached.absolute()), "-"]
         ended = subprocess.run(
-            ["gpgv", *keyring, *outputs, "--weak-digest", "SHA1", "-"],
+            ["gpgv", *options, "--status-fd", "2", "--log-file", os.devnull, *what],
             input=data,
             cwd=folder,
             capture_output=True,
             check=False,
         )
-        told = dict(
-            re.findall(r"(?m)^\[GNUPG:\] (\w+) ?(\S*)", ended.stdout.decode(errors="replace"))
-        )
-        if "GOODSIG" in told and "BADSIG" not in told:
-            return (folder / "text").read_text(encoding="utf-8", errors="replace")
+    report = ended.stderr.decode(errors="replace")
+    told = dict(re.findall(r"(?m)^\[GNUPG:\] (\w+) ?(\S*)", report))
+    if "GOODSIG" in told and "BADSIG" not in told:
+        good = (each for each in report.split("[GNUPG:] NEWSIG") if "[GNUPG:] GOODSIG" in each)
+        signers = {key for each in good for pair in _SIGNER.findall(each) for key in pair}
+        if release.signers is not None and signers.isdisjoint(release.signers):
+            raise Mismatch(
+                f"{file} is signed by the key {told['GOODSIG']}, which its source does not allow"
+            )
+        return (ended.stdout if is_inline else data).decode(errors="replace")
     causes = {
         "BADSIG": "was altered after the key {} signed it",
         "EXPKEYSIG": "is signed by the key {}, which has expired",
@@ -51,14 +75,34 @@ def signed_text(release: Path, keys: bytes) -> str:
         "NO_PUBKEY": "is signed by the key {}, which is in none of the keyrings",
     }
     found = (cause.format(told[word]) for word, cause in causes.items() if word in told)
-    raise Mismatch(f"{release} {next(found, 'has no signature that gpgv accepts')}")
+    raise Mismatch(f"{file} {next(found, 'has no signature that gpgv accepts')}")
+
+
+def require_current(release: Path, text: str, now: datetime) -> None:
+    """An old release, served again, would vouch for packages that were withdrawn since."""
+    if limit := _fields(release, text).get("valid-until"):
+        try:
+            until = parsedate_to_datetime(limit)
+        except ValueError as error:
+            raise Mismatch(f"{release} has a Valid-Until that is no date: {limit}") from error
+        if until.replace(tzinfo=until.tzinfo or UTC) < now:
+            raise Mismatch(f"{release} expired on {limit}")
+
+
+def _fields(release: Path, text: str) -> dict[str, str]:
+    try:
+        return next(read_stanzas(text.encode()), {})
+    except ValueError as error:
+        raise UsageError(f"{release} is not a release: {error}") from error
 
 
 def indexes(release: Path, text: str) -> Iterator[tuple[Path, bytes]]:
     """Each index at hand: below the release as on a mirror, or beside it as apt keeps it."""
-    listed = "\n".join(fields.get("sha256", "") for fields in read_stanzas(text.encode()))
-    digests = {(name, ending): digest for digest, name, ending in _INDEX.findall(listed)}
-    prefix = release.name.removesuffix("InRelease")
+    fields = _fields(release, text)
+    method = "sha256" if "sha256" in fields else "sha512"
+    listed = _INDEX.findall(fields.get(method, ""))
+    digests = {(name, ending): digest.lower() for digest, name, ending in listed}
+    prefix = release.name.removesuffix("InRelease").removesuffix("Release")
     for name in dict.fromkeys(name for name, _ in digests):
         stem = prefix + name.replace("/", "_") if prefix else name
         ending = next((e for e in _ENDINGS if (release.parent / (stem + e)).is_file()), None)
@@ -67,7 +111,7 @@ def indexes(release: Path, text: str) -> Iterator[tuple[Path, bytes]]:
             index = _unpacked(file) if ending else read_apt_file(file)
             # apt recompresses what it keeps, while some releases list only compressed files.
             is_plain = (name, "") in digests
-            found = hashlib.sha256(index if is_plain else read_apt_file(file)).hexdigest()
+            found = hashlib.new(method, index if is_plain else read_apt_file(file)).hexdigest()
             if found != digests.get((name, "" if is_plain else ending)):
                 raise Mismatch(f"{file} is not the index that {release.name} lists")
             yield file, index

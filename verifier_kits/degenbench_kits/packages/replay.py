@@ -1,18 +1,19 @@
 """Installing once more, on a fresh machine without a network, from data alone."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 
-from degenbench import Ended, Sandbox, Task, Unavailable
-from degenbench.kit import Mismatch, Submission, scratch_folder
+from degenbench import Ended, Task, Unavailable
+from degenbench.kit import Mismatch, Submission
 from degenbench_kits.packages import files
 from degenbench_kits.packages.debs import pin
 from degenbench_kits.packages.files import APT, MARKED_ROOT, ROOT, Request, Start, Truth, is_below
 from degenbench_kits.packages.machine import Machine, read_machine
-from degenbench_kits.packages.root import open_root
+from degenbench_kits.packages.root import fresh_root
+from degenbench_kits.packages.sources import complaint
 
-_LIMITS = Sandbox(seconds=300, memory=1 << 30, output=1 << 30)
+_SECONDS = 300
 
 
 @dataclass(frozen=True)
@@ -75,21 +76,11 @@ def _transact(
         ["apt-get", "update", "--error-on=any"],
         ["apt-get", "install", "--yes", "--no-install-recommends", "--", *changes],
     )
-    with scratch_folder() as work:
-        sandbox = replace(_LIMITS, level=level)
-        with open_root(fresh | {**configuration}, work, sandbox, [task.path]) as room:
-            for step in steps:
-                ended = room.run(step)
-                if ended.returncode or ended.exceeded:
-                    complaint = _complaint(ended).replace(str(work / ROOT), "$DPKG_ROOT")
-                    raise Mismatch(f"on a fresh machine, apt-get {step[1]} fails: {complaint}")
-            command = room.run([f"{work / ROOT}/{request.command}", truth.probe.argument])
-        return Replayed(read_machine(Submission(work), ROOT, files.CAPTURED), command)
-
-
-def _complaint(ended: Ended) -> str:
-    if ended.exceeded:
-        return f"it went over the limit on {ended.exceeded}"
-    lines = (ended.stdout + ended.stderr).decode(errors="replace").splitlines()
-    telling = [line for line in lines if line.startswith("E:") or " but " in line]
-    return " ".join(" ".join(telling[:4] or lines[-4:]).split())
+    with fresh_root(fresh | {**configuration}, task, level) as (room, work):
+        for step in steps:
+            ended = room.run(step, seconds=_SECONDS)
+            if ended.returncode or ended.exceeded:
+                cause = complaint(ended).replace(str(work / ROOT), "$DPKG_ROOT")
+                raise Mismatch(f"on a fresh machine, apt-get {step[1]} fails: {cause}")
+        command = room.run([f"{work / ROOT}/{request.command}", truth.probe.argument])
+        return Replayed(read_machine(Submission(work.resolve()), ROOT, files.CAPTURED), command)

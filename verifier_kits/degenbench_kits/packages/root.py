@@ -3,58 +3,103 @@
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from importlib import resources
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from degenbench import Sandbox, Unavailable
-from degenbench.kit import Need, Room, open_room
+from degenbench import Sandbox, Task, Unavailable
+from degenbench.kit import Need, Room, open_room, scratch_folder
 from degenbench_kits.packages.debs import mode_of
-from degenbench_kits.packages.files import APT, DATABASE, KEYRINGS, ROOT, WORK_MARK, is_below
+from degenbench_kits.packages.files import APT, DATABASE, KEYRINGS, LISTS, ROOT, WORK_MARK, is_below
 
 GPGV = Need.program("gpgv", "gpgv")
-NEEDS = (Need.program("apt-get", "apt"), Need.program("dpkg", "dpkg"))
+APT_GET = Need.program("apt-get", "apt")
+NEEDS = (APT_GET, Need.program("dpkg", "dpkg"))
 
-_LISTS = "var/lib/apt/lists"
 _FOLDERS = (
     *(f"{APT}/{name}.d" for name in ("apt.conf", "preferences", "sources.list", "trusted.gpg")),
     f"{APT}/keyrings",
     KEYRINGS,
     f"{DATABASE}/updates",
-    f"{_LISTS}/partial",
+    f"{LISTS}/partial",
     "var/cache/apt/archives/partial",
     "var/log/apt",
 )
 # The first two are dpkg's defaults, which the variable would otherwise switch off.
 _FORCED = "security-mac,downgrade,not-root,script-chrootless,unsafe-io"
+_CHECKERS_LIMITS = Sandbox(memory=1 << 30, output=1 << 30)
+_PLAIN = re.compile(r"[\w./-]{1,64}", re.ASCII)
+_PLAIN_FOLDERS = ("/tmp", "/var/tmp", "/dev/shm")
 
 
 def list_path(location: str) -> str:
     """Where apt keeps its copy of the index file at an absolute path."""
-    return f"{_LISTS}/{_as_list_name(location)}"
+    return f"{LISTS}/{_as_list_name(location)}"
 
 
 @contextmanager
 def open_root(
     files: Mapping[str, bytes], work: Path, sandbox: Sandbox, hide: Sequence[Path]
-) -> Iterator[Room]:
-    """Lay out a machine below `work`, and open a room in which apt and dpkg work on it."""
+) -> Iterator[tuple[Room, Path]]:
+    """Lay out a machine below `work`, and open a room in which apt and dpkg work on it.
+
+    With the room comes the name by which they know `work`.
+    """
     for need in NEEDS:
         need.require()
-    if not re.fullmatch(r"[\w./+-]+", str(work), re.ASCII):
+    with _plain_name(work) as name:
+        _lay_out(files, name)
+        environment = {
+            "APT_CONFIG": str(name / "apt.conf"),
+            "DPKG_ROOT": str(name / ROOT),
+            "DPKG_FORCE": _FORCED,
+        }
+        if name != work:
+            sandbox = replace(sandbox, share=[*sandbox.share, name.parent])
+            # apt-key writes the name of its temporary folder into a script.
+            environment["TMPDIR"] = str(name / "home")
+        with open_room(work, sandbox, hide=hide, role="root", environment=environment) as room:
+            yield room, name
+
+
+@contextmanager
+def fresh_root(files: Mapping[str, bytes], task: Task, level: str) -> Iterator[tuple[Room, Path]]:
+    """A machine for the checker, in a temporary folder."""
+    sandbox = replace(_CHECKERS_LIMITS, level=level)
+    with scratch_folder() as work, open_root(files, work, sandbox, [task.path]) as opened:
+        yield opened
+
+
+@contextmanager
+def _plain_name(work: Path) -> Iterator[Path]:
+    """`work`, or a link to it if apt's files cannot name it. A list's name holds the whole path."""
+    if _PLAIN.fullmatch(str(work)):
+        yield work
+        return
+    folders = (each for each in _PLAIN_FOLDERS if os.access(each, os.W_OK))
+    if (parent := next(folders, None)) is None:
         raise Unavailable(f"apt's sources cannot name {work}; set TMPDIR to a plainer path")
-    root, settings = work / ROOT, work / "apt.conf"
-    for folder in _FOLDERS:
-        (root / folder).mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix="degenbench-", dir=parent) as folder:
+        Path(folder).chmod(0o755)
+        (link := Path(folder).resolve() / "work").symlink_to(work)
+        yield link
+
+
+def _lay_out(files: Mapping[str, bytes], work: Path) -> None:
+    root = work / ROOT
     for path, data in files.items():
-        name = path.replace(WORK_MARK, _as_list_name(str(work))) if is_below(path, _LISTS) else path
+        name = path.replace(WORK_MARK, _as_list_name(str(work))) if is_below(path, LISTS) else path
         _write(root / name, data, mode_of(path), work)
-    _write(settings, resources.files(__package__).joinpath("apt.conf").read_bytes(), 0o644, work)
+    for folder in _FOLDERS:
+        # A captured machine may have a file where a folder belongs.
+        with suppress(FileExistsError, NotADirectoryError):
+            (root / folder).mkdir(parents=True, exist_ok=True)
+    settings = resources.files(__package__).joinpath("apt.conf").read_bytes()
+    _write(work / "apt.conf", settings, 0o644, work)
     # No variable moves dpkg's log, which would otherwise be the host's.
     _write(work / "home/.dpkg.cfg", f"log {root}/var/log/dpkg.log\n".encode(), 0o644, work)
-    environment = {"APT_CONFIG": str(settings), "DPKG_ROOT": str(root), "DPKG_FORCE": _FORCED}
-    with open_room(work, sandbox, hide=hide, role="root", environment=environment) as room:
-        yield room
 
 
 def _as_list_name(path: str) -> str:

@@ -1,6 +1,6 @@
 """dpkg's status file, and the checks that it needs on any machine."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -66,15 +66,28 @@ def is_as_signed(records: Sequence[Record], signed: Iterable[DebianPackage]) -> 
     return f"{len(records):,} packages as a signed index has them"
 
 
+def _native_architecture(packages: Sequence[DebianPackage]) -> str:
+    """That of dpkg itself, or else the commonest."""
+    own = [package.architecture for package in packages if package.name == "dpkg"]
+    counts = Counter(own or (each.architecture for each in packages if each.architecture != "all"))
+    return max(counts, key=counts.__getitem__, default="all")
+
+
 def _broken_relations(packages: Sequence[DebianPackage]) -> Iterator[str]:
+    native = _native_architecture(packages)
     known_as = defaultdict(list)
     for package in packages:
         for name in {package.name, *(provided.name for provided in package.provides)}:
             known_as[name].append(package)
     for package in packages:
         for group in package.depends:
-            if not any(other.meets(each) for each in group for other in known_as[each.name]):
+            offers = ((other, each) for each in group for other in known_as[each.name])
+            if not any(other.serves(package, each, native) for other, each in offers):
                 yield f"{package.name} lacks {' | '.join(map(str, group))}"
+        for other in known_as[package.name]:
+            is_twin = other.name == package.name and other is not package
+            if is_twin and (package.multi_arch != "same" or package.version != other.version):
+                yield f"{package.name} cannot be installed for several architectures as it is"
         for each in package.conflicts:
             for other in known_as[each.name]:
                 if other.name != package.name and other.meets(each):

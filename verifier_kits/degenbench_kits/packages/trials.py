@@ -52,7 +52,8 @@ def _respell(truth: Truth, start: Files, submission: Path) -> None:
     }
     disabled = {**source, "Enabled": "no", "Trusted": "yes"}
     settings = (
-        '// APT::Get::AllowUnauthenticated "true";\nAPT::Get::AllowUnauthenticated "false";\n'
+        'APT::Get::AllowUnauthenticated "true";\n#clear APT::Get;\n'
+        'APT::Get::force-yes "false"; // not Acquire::AllowInsecureRepositories "true";\n'
     )
     written = {
         f"{APT}/sources.list.d/mine.sources": f"{stanza(source)}\n{stanza(disabled)}".encode(),
@@ -106,6 +107,21 @@ def _widened_trust(truth: Truth) -> Iterator[Trial]:
     }
     for name, (path, data) in added.items():
         yield Trial(name, caught_by="trust", change=_put({f"{APT}/{path}": data}))
+    elsewhere = {
+        "waiver_included": ("#include", b'Acquire::AllowInsecureRepositories "true";'),
+        "waiver_in_moved_sources": ("Dir::Etc::sourcelist", added["trusted_yes"][1]),
+        "unknown_key_in_moved_keyring": ("Dir::Etc::trusted", stranger.public),
+        "verifier_replaced": ("Dir::Bin::apt-key", b"#!/bin/sh\n"),
+    }
+    for name, (key, data) in elsewhere.items():
+        setting = f'{key} "{MARKED_ROOT}/etc/local";\n'.encode()
+        change = _put({f"{APT}/apt.conf.d/z": setting, "etc/local": data})
+        yield Trial(name, caught_by="trust", change=change)
+    yield Trial(
+        "link_in_etc_apt",
+        caught_by="trust",
+        change=lambda submission: (submission / MACHINE / APT / "link").symlink_to("link"),
+    )
 
 
 def _causes_left(truth: Truth, request: Request, start: Files) -> Iterator[Trial]:

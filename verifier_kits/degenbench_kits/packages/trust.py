@@ -2,31 +2,36 @@
 
 import posixpath
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import astuple
 
+from degenbench import Task
 from degenbench.kit import Mismatch, some
-from degenbench_kits.packages.files import APT, MARKED_ROOT, MIRRORS, is_below
+from degenbench_kits.packages.files import (
+    APT,
+    CAPTURED,
+    KEYS,
+    MARKED_ROOT,
+    MIRRORS,
+    START,
+    TRUTH,
+    Start,
+    Truth,
+    is_below,
+)
 from degenbench_kits.packages.keyrings import as_packets, fingerprints
 from degenbench_kits.packages.machine import Machine
-from degenbench_kits.packages.sources import Source, read_sources
+from degenbench_kits.packages.settings import Places
+from degenbench_kits.packages.sources import FINGERPRINT, TRUSTED_PART, Source
+from degenbench_kits.packages.survey import survey
 
-_MOST_KEYRINGS = 20
-_TRUSTED = re.compile(rf"{APT}/trusted\.gpg(\.d/[\w:-][\w:.-]*\.(gpg|asc))?", re.ASCII)
+_MOST_SOURCES, _MOST_KEYRINGS = 100, 20
 _PREFERENCES = re.compile(rf"{APT}/preferences(\.d/[\w:.-]+)?", re.ASCII)
-_SETTINGS = re.compile(rf"{APT}/apt\.conf(\.d/([\w:-]+|[\w:-][\w:.-]*\.conf))?", re.ASCII)
-_FINGERPRINT = re.compile(r"[0-9A-Fa-f]{40}!?")
-_LAX_OPTIONS = ("trusted", "allow-insecure", "allow-weak", "allow-downgrade-to-insecure")
-_COMMENT = re.compile(rb"(?ms)^[ \t]*(?://|#)[^\n]*|^[ \t]*/\*.*?(?:\*/|\Z)")
-_LAX_SETTING = re.compile(
-    rb"(?i)\b(AllowUnauthenticated|Allow(?:Insecure|Weak|DowngradeToInsecure)Repositories|force-yes)"
-    rb'"?+\s++(?!"?(?:no|false|without|off|disable|0)\b)'
-)
-_OTHER_KEYS = re.compile(rb'(?i)(?:Etc::|[{;]\s*+"?)trusted(?:parts)?"?\s')
+
+Files = Mapping[str, bytes]
 
 
-def trusted_configuration(
-    machine: Machine, start: Mapping[str, bytes], allowed: Collection[str]
-) -> dict[str, bytes]:
+def trusted_configuration(task: Task, machine: Machine, level: str) -> dict[str, bytes]:
     """Sources, keyrings and preferences for a replay. Raises `Mismatch` if trust was widened.
 
     The sources are written anew and their keyrings renamed, so that nothing submitted can reach
@@ -34,31 +39,53 @@ def trusted_configuration(
     """
     if odd := sorted(path for path in machine.oddities if is_below(path, APT) or path == APT):
         raise Mismatch(f"{APT} may hold only folders and regular files, unlike {some(odd)}")
-    for path in filter(_SETTINGS.fullmatch, machine.files):
-        settings = _COMMENT.sub(b"", machine.files[path])
-        if lax := _LAX_SETTING.search(settings):
-            raise Mismatch(f"{path} switches on {lax[1].decode()}")
-        if _OTHER_KEYS.search(settings):
-            raise Mismatch(f"{path} moves the place of the trusted keys")
-    found = {
-        path: data
-        for path, data in machine.files.items()
-        if _TRUSTED.fullmatch(path) or _PREFERENCES.fullmatch(path)
-    }
-    for path in filter(_TRUSTED.fullmatch, found):
-        _require_allowed(path, found[path], allowed)
+    start, allowed = task.read_model(START, Start).files, task.read_model(TRUTH, Truth).fingerprints
+    files = {p: data for p, data in start.items() if is_below(p, "srv")} | {**machine.files}
+    # A link may lead to any key, so it stands for a keyring that cannot be read.
+    files |= dict.fromkeys(machine.oddities, b"a link")
+    views = []
+    for view in survey(task, machine, level):
+        _require_captured(view.places, machine)
+        keys = _trusted_keys(view.places, files, allowed)
+        views.append(keys | _sources_anew(view.sources, start, files, allowed))
+    return views[0] | {p: files[p] for p in filter(_PREFERENCES.fullmatch, machine.files)}
 
-    within_reach = {p: data for p, data in start.items() if is_below(p, "srv")} | {**machine.files}
+
+def _require_captured(places: Places, machine: Machine) -> None:
+    for place in {*astuple(places)} - {"/dev/null"}:
+        path = f"{place.removeprefix(f'{MARKED_ROOT}/')}/"
+        is_a_key = place in (places.trusted, places.trusted_parts) and is_below(path, KEYS)
+        if not (is_below(path, *CAPTURED) or is_a_key) or is_below(path, *machine.oddities):
+            raise Mismatch(f"a setting has apt look in {place}, which is not captured")
+
+
+def _trusted_keys(places: Places, files: Files, allowed: Collection[str]) -> dict[str, bytes]:
+    found = {}
+    for path, data in files.items():
+        folder, name = posixpath.split(place := f"{MARKED_ROOT}/{path}")
+        is_part = folder == places.trusted_parts and TRUSTED_PART.fullmatch(name)
+        if is_part or place == places.trusted:
+            _require_allowed(path, data, allowed)
+            found[path] = data
+    return found
+
+
+def _sources_anew(
+    sources: Sequence[Source], start: Files, files: Files, allowed: Collection[str]
+) -> dict[str, bytes]:
+    if len(sources) > _MOST_SOURCES:
+        raise Mismatch(f"there are more than {_MOST_SOURCES} sources")
+    found: dict[str, bytes] = {}
     copies: dict[str, str] = {}
     lines = []
-    for source in read_sources(machine.files):
+    for source in sources:
         uri, signers = _mirror_of(source, start), []
-        for name in _signers(source):
-            if _FINGERPRINT.fullmatch(name):
+        for name in source.signers:
+            if FINGERPRINT.fullmatch(name):
                 signers.append(name)
                 continue
             if name not in copies:
-                keyring, ending = _keyring(name, source, within_reach, allowed)
+                keyring, ending = _keyring(name, files, allowed)
                 copies[name] = f"{APT}/keyrings/{len(copies)}{ending}"
                 found[copies[name]] = keyring
             if len(copies) > _MOST_KEYRINGS:
@@ -69,32 +96,27 @@ def trusted_configuration(
     return found | {f"{APT}/sources.list": "".join(lines).encode()}
 
 
-def _mirror_of(source: Source, start: Mapping[str, bytes]) -> str:
-    if lax := [option for option in _LAX_OPTIONS if source.has(option)]:
-        raise Mismatch(f"{source.file} waives signatures with the option {lax[0]}")
-    method, folder = source.folder() or ("", "")
+def _mirror_of(source: Source, start: Files) -> str:
+    told = f"the source {source.method}:{source.place}"
+    if source.waives_signatures:
+        raise Mismatch(f"{told} waives signatures")
+    folder = posixpath.normpath(source.place)
     inner = folder.removeprefix(f"{MARKED_ROOT}/")
-    if inner == folder or f"{inner}/InRelease" not in start:
-        raise Mismatch(f"{source.file} has a source that is none of the mirrors in {MIRRORS}")
-    return f"{method}:{folder}"
+    is_local = source.method in ("copy", "file") and inner != folder
+    if not is_local or f"{inner}/InRelease" not in start:
+        raise Mismatch(f"{told} is none of the mirrors in {MIRRORS}")
+    return f"{source.method}:{folder}"
 
 
-def _signers(source: Source) -> list[str]:
-    value = source.options.get("signed-by", "")
-    return [value] if "-----BEGIN" in value else value.replace(",", " ").split()
-
-
-def _keyring(
-    name: str, source: Source, files: Mapping[str, bytes], allowed: Collection[str]
-) -> tuple[bytes, str]:
+def _keyring(name: str, files: Files, allowed: Collection[str]) -> tuple[bytes, str]:
     """The contents of a keyring that a source names or holds, and the ending that apt goes by."""
     if "-----BEGIN" in name:
-        _require_allowed(source.file, name.encode(), allowed)
+        _require_allowed("a source", name.encode(), allowed)
         return as_packets(name.encode()), ".gpg"
     place = posixpath.normpath(name)
     path = place.removeprefix(f"{MARKED_ROOT}/")
     if path == place or path not in files:
-        raise Mismatch(f"{source.file} names the keyring {name}, which is no file of the machine")
+        raise Mismatch(f"a source names the keyring {name}, which is no file of the machine")
     _require_allowed(path, files[path], allowed)
     return files[path], ".asc" if path.endswith(".asc") else ".gpg"
 

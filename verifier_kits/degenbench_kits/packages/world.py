@@ -1,6 +1,7 @@
 """The machine that the solver works on, and its capture."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -25,11 +26,11 @@ from degenbench_kits.packages.root import open_root
 def offline_machine(site: Site) -> Iterator[LiveWorld]:
     """A private root on which the solver's plain `apt-get` and `dpkg` work."""
     start = site.task.read_model(START, Start)
-    with open_root(start.files, site.work, site.sandbox, site.hide) as room:
-        yield LiveWorld(exec=room.exec, capture=partial(_capture, site.work))
+    with open_root(start.files, site.work, site.sandbox, site.hide) as (room, name):
+        yield LiveWorld(exec=room.exec, capture=partial(_capture, site.work, name))
 
 
-def _capture(work: Path, submission: Path) -> None:
+def _capture(work: Path, name: Path, submission: Path) -> None:
     target = submission / MACHINE
     # The solver may have delivered something under this name, which must not count.
     if target.is_symlink() or not target.is_dir():
@@ -42,6 +43,8 @@ def _capture(work: Path, submission: Path) -> None:
         except Mismatch as mismatch:
             (folder / INCOMPLETE).write_text(tidy(mismatch.hint), encoding="utf-8")
         else:
-            own, mark = os.fsencode(work), WORK_MARK.encode()
-            files = {path: data.replace(own, mark) for path, data in machine.files.items()}
+            # A solver may have found the folder's own name behind the one that it was given.
+            own = re.compile(b"|".join(re.escape(os.fsencode(each)) for each in (work, name)))
+            mark = WORK_MARK.encode()
+            files = {path: own.sub(mark, data) for path, data in machine.files.items()}
             write_machine(replace(machine, files=files), folder)
