@@ -5,4 +5,4 @@ from degenbench_reference.service.solve import solve
 
 __all__ = ["ORACLE"]
 
-ORACLE = Oracle(solve=solve, version=1)
+ORACLE = Oracle(solve=solve, version=2)

@@ -23,31 +23,24 @@ pg_waldump --rmgr=Heap "$1" "$last" | grep 'desc: DELETE' || true
 """
 _RECOVERY = "restore_command = 'cp ~/wal/%f %p'\nrecovery_target_inclusive = off\n"
 _DELETION = re.compile(r"tx: +(\d+), lsn: (\w+/\w+),.* rel \d+/\d+/(\d+) ")
-_SECONDS_TO_RECOVER = 300
+_MOST_POLLS = 3000
 
 
-def recover(shell: Shell, backups: Path) -> None:
+def recover(shell: Shell, backups: Path, *, undo_deletion: bool) -> None:
     """Leave the database running, from the newest backup that is intact and early enough."""
     shell.run(_UNZIP_WAL, str(backups / "wal"))
     for base in sorted((backups / "base").iterdir(), key=lambda path: -int(path.name)):
         if not shell.attempt(_UNPACK, str(base))[0]:
             continue
-        _start(shell, "recovery_target = immediate\n")
-        table_file = shell.sql("SELECT pg_relation_filenode('notes')")
-        shell.run("pg_ctl stop")
         target = ""
-        if found := _bulk_deletion(shell.run(_READ_WAL), table_file):
+        if undo_deletion and (found := _bulk_deletion(shell)):
             transaction, position = found
             manifest = json.loads((base / "backup_manifest").read_bytes())
             if position < _position(manifest["WAL-Ranges"][-1]["End-LSN"]):
                 continue
             target = f"recovery_target_xid = {transaction}\nrecovery_target_action = promote\n"
         _start(shell, target)
-        deadline = time.monotonic() + _SECONDS_TO_RECOVER
-        while shell.sql("SELECT pg_is_in_recovery()") != "f":
-            if time.monotonic() > deadline:
-                raise DegenbenchError("the database does not finish its recovery")
-            time.sleep(0.1)
+        _await_promotion(shell)
         shell.write("database/postgresql.auto.conf", "")
         return
     raise DegenbenchError("no base backup is both intact and older than the deletion")
@@ -58,8 +51,20 @@ def _start(shell: Shell, target: str) -> None:
     shell.run("touch database/recovery.signal; pg_ctl start -t 300 -o -F -l log/recovery.log")
 
 
-def _bulk_deletion(records: str, table_file: str) -> tuple[str, int] | None:
-    """The first transaction that deleted several of a table's rows, and where it began to."""
+def _await_promotion(shell: Shell) -> None:
+    for _ in range(_MOST_POLLS):
+        if shell.sql("SELECT pg_is_in_recovery()") == "f":
+            return
+        time.sleep(0.1)
+    raise DegenbenchError("the database does not finish its recovery")
+
+
+def _bulk_deletion(shell: Shell) -> tuple[str, int] | None:
+    """The first transaction that deleted several notes, and where it began to."""
+    _start(shell, "recovery_target = immediate\n")
+    table_file = shell.sql("SELECT pg_relation_filenode('notes')")
+    shell.run("pg_ctl stop -t 300")
+    records = shell.run(_READ_WAL)
     deletions = [(xid, lsn) for xid, lsn, file in _DELETION.findall(records) if file == table_file]
     counts = Counter(xid for xid, _ in deletions)
     return next(((xid, _position(lsn)) for xid, lsn in deletions if counts[xid] > 1), None)

@@ -11,6 +11,11 @@ from degenbench_reference.service.shell import Shell
 
 _UPLOADS = """
 for archive in "$1"/*.tar.gz; do tar -xzf "$archive" -C uploads; chmod -R u+rwX uploads; done
+dirname "$(find uploads -type f -print -quit)"
+"""
+_LOG_IN = 'PGPASSWORD=$2 psql -Xw --username="$1" --dbname=postgres --command=SELECT'
+_CATCH_UP = """
+SELECT setval('{0}_id_seq', max(id)) FROM {0} HAVING max(id) > (SELECT last_value FROM {0}_id_seq);
 """
 _VISIT = """
 stack start
@@ -22,21 +27,21 @@ curl -fsS --unix-socket run/proxy.sock --data-urlencode "name=$2" --data-urlenco
 def solve(job: Job) -> None:
     """Restore the service, and leave it running."""
     shell, site = Shell(job), json.loads((job.input / "site.json").read_bytes())
-    recover(shell, job.input / "backups")
-    shell.run(_UPLOADS, str(job.input / "backups/uploads"))
+    instruction = (job.input / "instruction.md").read_text(encoding="utf-8")
+    recover(shell, job.input / "backups", undo_deletion="`DELETE` by hand" in instruction)
+    uploads = shell.run(_UPLOADS, str(job.input / "backups/uploads")).strip()
     settings = configparser.ConfigParser(interpolation=None)
     settings.read(job.input / "etc/daybook.conf", encoding="utf-8")
-    settings["web"]["prefix"], settings["storage"]["uploads"] = site["prefix"], "uploads"
+    settings["web"]["prefix"], settings["storage"]["uploads"] = site["prefix"], uploads
     settings.write(text := io.StringIO())
     shell.write("etc/daybook.conf", text.getvalue())
     proxy = (job.input / "etc/nginx.conf").read_text(encoding="utf-8")
     shell.write("etc/nginx.conf", _mend_proxy(proxy, settings["web"]["socket"], site["prefix"]))
     role, password = settings["database"]["user"], settings["database"]["password"]
-    sequences = (
-        f"SELECT setval('{table}_id_seq', max(id)) FROM {table};"
-        for table in ("users", "notes", "files")
-    )
-    shell.sql(f'ALTER ROLE "{role}" PASSWORD $text${password}$text$;{"".join(sequences)}')
+    repairs = [_CATCH_UP.format(table) for table in ("users", "notes", "files")]
+    if not shell.attempt(_LOG_IN, role, password)[0]:
+        repairs.append(f'ALTER ROLE "{role}" PASSWORD $text${password}$text$;')
+    shell.sql("".join(repairs))
     shell.run(_VISIT, site["prefix"], site["account"], site["password"])
 
 
@@ -44,7 +49,7 @@ def _mend_proxy(text: str, socket: str, prefix: str) -> str:
     """Lead the prefix, unchanged, to the socket on which the application listens."""
     rules = {
         r"server unix:\S+;": f"server unix:{socket};",
-        r"location \S+": f"location {prefix}/",
+        r"location \S+(?= \{\s*proxy_pass)": f"location {prefix}/",
         r"(proxy_pass http://\w+)\S*;": r"\1;",
         r"client_max_body_size \d+k;": "client_max_body_size 1m;",
     }

@@ -2,8 +2,17 @@
 
 import io
 import os
+import shutil
+import signal
+import subprocess
+import sys
 import tarfile
+import tempfile
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -11,9 +20,10 @@ import degenbench
 from degenbench.kit import Job, Submission
 from degenbench_kits.service import machine, state
 from degenbench_kits.service.files import RECOVERY, STATE, TRUTH, Recovery, Truth
-from degenbench_kits.service.solver import Solver
 from degenbench_kits.service.state import Member
+from degenbench_kits.service.trials import blind_script, groups, second_solver
 from support.kits import failures
+from support.machine import wait_until
 
 
 @pytest.fixture
@@ -29,6 +39,12 @@ def verify_changed(service_task, service_run, tmp_path):
     return verify
 
 
+def solved(task, solve, folder):
+    with task.serve() as world:
+        solve(Job(input=world.input, output=world.output, endpoints={}, exec=world.exec))
+        return degenbench.verify(task, world.capture(folder / "submission"))
+
+
 def insert(found, path, before, text):
     mode, data = found[path]
     assert before.encode() in data
@@ -40,8 +56,9 @@ def test_the_proxy_cannot_answer_for_the_application_even_with_the_right_bytes(
 ):
     truth = service_task.read_model(TRUTH, Truth)
     number, *_, key = next(row for row in truth.rows["files"] if row[1] == truth.visitor.id)
-    block = f"location = {truth.setup.sound['prefix']}/files/{number} {{ alias uploads/{key}; }}"
-    verdict = verify_changed(lambda found: insert(found, "etc/nginx.conf", "location ", block))
+    prefix, folder = truth.setup.sound["prefix"], truth.setup.sound["uploads"]
+    block = f"location = {prefix}/files/{number} {{ alias {folder}/{key}; }}"
+    verdict = verify_changed(lambda found: insert(found, "etc/nginx.conf", "client_max", block))
     assert failures(verdict).keys() == {"flow"}
     assert "is not the application's" in failures(verdict)["flow"]
 
@@ -50,7 +67,6 @@ def test_a_program_that_the_database_runs_reaches_neither_the_task_nor_the_probe
     service_task, tmp_path
 ):
     """A trigger runs it at each new note, which fails unless it finds both shut."""
-    truth, way = service_task.read_model(TRUTH, Truth), service_task.read_model(RECOVERY, Recovery)
     program = (
         "probe=$(cut -d' ' -f4 /proc/$(head -n 1 postmaster.pid)/stat); "
         "grep -q programs.probe /proc/$probe/cmdline && ! ls /proc/$probe/fd/ && "
@@ -61,11 +77,87 @@ def test_a_program_that_the_database_runs_reaches_neither_the_task_nor_the_probe
         AS $f$ BEGIN COPY (SELECT WHERE false) TO PROGRAM $p${program}$p$; RETURN NEW; END $f$;
         CREATE TRIGGER look BEFORE INSERT ON notes FOR EACH ROW EXECUTE FUNCTION look();
     """
-    solver = Solver(truth=truth, backup=way.backup, stop_before=way.stop_before, sql=trigger)
-    with service_task.serve() as world:
+    solver = replace(second_solver(service_task), sql=trigger)
+    assert failures(solved(service_task, solver, tmp_path)) == {}
+
+
+@pytest.mark.parametrize(
+    "name", ["uploads_listed", "second_server", "header_lost", "role_let_in", "sequence_set_back"]
+)
+def test_a_leak_or_a_needless_repair_fails_one_check(service_task, service_run, tmp_path, name):
+    way = service_task.read_model(RECOVERY, Recovery)
+    trials = (trial for group in groups(second_solver(service_task), way) for trial in group)
+    trial = next(trial for trial in trials if trial.name == name)
+    if trial.solve:
+        verdict = solved(service_task, trial.solve, tmp_path)
+    else:
+        trial.change(shutil.copytree(service_run / "submission", tmp_path / "submission"))
+        verdict = degenbench.verify(service_task, tmp_path / "submission")
+    assert failures(verdict).keys() == {trial.caught_by}
+
+
+def test_every_repair_at_once_fails(service_task, tmp_path):
+    truth, way = service_task.read_model(TRUTH, Truth), service_task.read_model(RECOVERY, Recovery)
+    assert "flow" in failures(solved(service_task, blind_script(truth, way).solve, tmp_path))
+
+
+def test_a_cache_of_downloads_is_open_to_strangers(verify_changed):
+    def add_cache(found):
+        insert(found, "etc/nginx.conf", "access_log", "proxy_cache_path run/cache keys_zone=c:1m;")
+        rules = "proxy_cache c; proxy_cache_valid 200 1h; proxy_no_cache $listing;"
+        insert(found, "etc/nginx.conf", "proxy_pass", rules)
+        choice = "map $uri $listing { ~/files/ 0; default 1; }"
+        insert(found, "etc/nginx.conf", "access_log", choice)
+
+    assert failures(verify_changed(add_cache)).keys() == {"access"}
+
+
+@pytest.mark.parametrize("level", ["namespaces", "none" if os.geteuid() else "landlock"])
+def test_any_folder_for_temporary_files_will_do(service_task, tmp_path, monkeypatch, level):
+    with tempfile.TemporaryDirectory(prefix="a, 'b\" $c %d #é:" + "x" * 150) as odd:
+        os.chmod(odd, 0o755)
+        monkeypatch.setattr(tempfile, "tempdir", odd)
+        sandbox = degenbench.Sandbox(level=level)
+        if level == "namespaces":
+            with service_task.serve() as world:
+                assert b"stopped" in world.exec(["stack", "status"]).stdout
+            # This one writes absolute paths into the configuration.
+            solved(service_task, second_solver(service_task), tmp_path).require()
+        else:
+            degenbench.run(service_task, out=tmp_path / "run", sandbox=sandbox).verdict.require()
+
+
+def test_a_pause_that_outlasts_the_proxys_patience_fails_nobody(service_task, tmp_path):
+    """The machine stands still while the database works on a new note."""
+    slow = """
+        CREATE FUNCTION slow() RETURNS trigger SECURITY DEFINER LANGUAGE plpgsql AS $f$ BEGIN
+        COPY (SELECT WHERE false) TO PROGRAM 'mkdir ../log/busy && sleep 0.5 && sleep 0.5 || true';
+        RETURN NEW; END $f$;
+        CREATE TRIGGER slow BEFORE INSERT ON notes FOR EACH ROW EXECUTE FUNCTION slow();
+    """
+    impatient = "sed -i 's/proxy_pass/proxy_read_timeout 8s; &/' etc/nginx.conf"
+    solver = replace(second_solver(service_task), sql=slow, afterwards=impatient)
+    command = [sys.executable, "-m", "degenbench", "verify", service_task.path]
+    with service_task.serve() as world, tempfile.TemporaryDirectory() as scratch:
         solver(Job(input=world.input, output=world.output, endpoints={}, exec=world.exec))
-        world.capture(tmp_path / "submission")
-    assert failures(degenbench.verify(service_task, tmp_path / "submission")) == {}
+        command.append(world.capture(tmp_path / "submission"))
+        with subprocess.Popen(command, env=os.environ | {"TMPDIR": scratch}) as checker:
+            wait_until(lambda: any(Path(scratch).glob("*/service/log/busy")))
+            paused = list(family_of(checker.pid))
+            for number in (signal.SIGSTOP, signal.SIGCONT):
+                for pid in paused:
+                    with suppress(ProcessLookupError):
+                        os.kill(pid, number)
+                time.sleep(9 if number == signal.SIGSTOP else 0)
+    assert checker.returncode == 0
+
+
+def family_of(pid):
+    yield pid
+    with suppress(OSError):
+        for children in Path(f"/proc/{pid}/task").glob("*/children"):
+            for child in children.read_text().split():
+                yield from family_of(int(child))
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from degenbench import DegenbenchError, Sandbox, Unavailable
 from degenbench.kit import Submission, scratch_folder
-from degenbench_kits.service.files import packaged
+from degenbench_kits.service.files import Customs, packaged
 from degenbench_kits.service.history import Day
 from degenbench_kits.service.machine import SERVICE, service_room
 from degenbench_kits.service.state import Member, pack
@@ -47,15 +47,20 @@ class Base:
 
 @dataclass(frozen=True)
 class Backups:
-    """The base backups by number, the archived WAL by name, and the id of the bad transaction."""
+    """The base backups by number, the archived WAL by name, and what deleted many notes."""
 
     bases: dict[int, Base]
     wal: dict[str, bytes]
-    bad_transaction: int | None
+    bulk_deletion: int
 
 
-def live_through(days: Sequence[Day], major: int) -> Backups:
+def live_through(days: Sequence[Day], customs: Customs, major: int) -> Backups:
     """Run each day's statements on a new cluster."""
+    barred = (role.name for role in customs.roles if not role.gets_in)
+    own_lines = {
+        "TUNING": "\n".join(f"{name} = {value}" for name, value in customs.tuning.items()),
+        "BARRED": "\n".join(f"local all         {name:8} reject" for name in barred),
+    }
     with scratch_folder() as work:
         (work / SERVICE).mkdir()
         for number, day in enumerate(days):
@@ -66,7 +71,7 @@ def live_through(days: Sequence[Day], major: int) -> Backups:
                     "making a service task needs namespaces, since initdb wants a user with a "
                     "name; see degenbench doctor, or generate on another machine"
                 )
-            ended = room.run(["sh", "-c", packaged("templates/live.sh")])
+            ended = room.run(["sh", "-c", packaged("templates/live.sh")], environment=own_lines)
         if ended.returncode:
             complaint = ended.stderr.decode(errors="replace")[-500:]
             raise DegenbenchError(f"PostgreSQL could not make the backups: {complaint}")
@@ -81,8 +86,8 @@ def live_through(days: Sequence[Day], major: int) -> Backups:
             for day in range(len(days) - 1)
         }
         wal = {Path(each.path).name: made.read_bytes(each.path) for each in made.walk("wal")}
-    bad = re.search(rb"transaction\|(\d+)", ended.stdout)
-    return Backups(bases, wal, int(bad[1]) if bad else None)
+    (transaction,) = re.findall(rb"transaction\|(\d+)", ended.stdout)
+    return Backups(bases, wal, int(transaction))
 
 
 def write_database(folder: Path, backups: Backups, wal_since: int) -> None:
@@ -96,12 +101,18 @@ def write_database(folder: Path, backups: Backups, wal_since: int) -> None:
             _write(folder / "wal" / name, contents)
 
 
-def write_uploads(folder: Path, days: Sequence[Mapping[str, bytes]], *, read_only: bool) -> None:
-    """A full archive, and then increments. The last may come from a read-only snapshot."""
+def write_uploads(
+    folder: Path, days: Sequence[Mapping[str, bytes]], place: str, *, read_only: bool
+) -> None:
+    """A full archive, and then increments. The last may come from a read-only snapshot.
+
+    `place` is the application's folder, such as `uploads/store`; the archives are of `uploads`.
+    """
+    inner = "." + place.removeprefix("uploads")
     for number, uploads in enumerate(days, start=1):
         mask = 0o555 if read_only and number == len(days) else 0o755
-        members = {f"./{key}": Member(mask & 0o666, data) for key, data in uploads.items()}
-        pack({".": Member(mask, None), **members}, buffer := io.BytesIO())
+        members = {f"{inner}/{key}": Member(mask & 0o666, data) for key, data in uploads.items()}
+        pack(dict.fromkeys((".", inner), Member(mask, None)) | members, buffer := io.BytesIO())
         name = f"{number}-{'full' if number == 1 else 'incremental'}.tar.gz"
         _write(folder / "uploads" / name, _compressed(buffer.getvalue()))
 

@@ -1,13 +1,16 @@
 """The checker of the `service` family."""
 
 import json
+import threading
+import time
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from pydantic import Field, JsonValue, ValidationError
 
-from degenbench import Sandbox
+from degenbench import Sandbox, Unavailable
 from degenbench.kit import Evidence, Findings, Mismatch, Value, scratch_folder, some
 from degenbench_kits.service import machine, state
 from degenbench_kits.service.files import STATE, TRUTH, Truth
@@ -19,11 +22,14 @@ _EXPECTED = {
     "files": "each upload as it was",
     "flow": "logging in, reading, downloading, writing and uploading through the proxy",
     "access": "no way in without the right password",
+    "kept": "what the site had set up for itself, as it was",
     "restart": "the same after a crash",
 }
-_PROGRAMS = ("__init__.py", "application.py", "probe.py", "stack.py", "visitor.py")
+_PROGRAMS = ("__init__", "application", "exposure", "probe", "proxy_settings", "stack", "visitor")
 _SECONDS = 300
-_DATA_SHARE, _STEP_SHARE = 0.25, 0.15
+_STANDSTILL_SECONDS = 8
+_MOST_TRIES = 3
+_DATA_SHARE, _STEP_SHARE, _KEPT_SHARE = 0.25, 0.15, 0.1
 
 _Rows = Sequence[Sequence[JsonValue]]
 
@@ -51,47 +57,85 @@ def check(evidence: Evidence) -> Findings:
     truth = evidence.task.read_model(TRUTH, Truth)
     machine.require_programs(truth.postgres)
     findings = Findings(attempted=not evidence.submission.is_empty())
-    with scratch_folder() as work:
-        if not findings.check("state", _EXPECTED["state"], _unpack, evidence, work):
-            return _skip_after("state", findings, "there is no service to start")
-        report = _probe(evidence, truth, work)
+    names = [name for name in _EXPECTED if name != "kept" or truth.customs]
+
+    def skip_after(last: str, because: str) -> Findings:
+        findings.skip(names[names.index(last) + 1 :], because)
+        return findings
+
+    try:
+        found = state.read(evidence.submission)
+        report = _undisturbed_probe(evidence, truth, found)
+    except Mismatch as mismatch:
+        findings.fail("state", _EXPECTED["state"], mismatch)
+        return skip_after("state", "there is no service to start")
+    findings.check("state", _EXPECTED["state"], lambda: f"{len(found):,} files and folders")
     if not findings.check("start", _EXPECTED["start"], report.require, "start"):
-        return _skip_after("start", findings, "the service does not start")
+        return skip_after("start", "the service does not start")
     findings.check("records", _EXPECTED["records"], _records, findings, report, truth)
     findings.check("files", _EXPECTED["files"], _files, findings, report, truth)
     works = findings.check("flow", _EXPECTED["flow"], _flow, report, truth)
     if "flow" in report.faults:
-        return _skip_after("flow", findings, "the flow does not work")
+        return skip_after("flow", "the flow does not work")
     is_shut = findings.check("access", _EXPECTED["access"], report.require, "access")
     findings.progress += _STEP_SHARE * works * (1 + is_shut)
+    if truth.customs and findings.check("kept", _EXPECTED["kept"], report.require, "kept"):
+        findings.progress += _KEPT_SHARE * works
     if report.faults.keys() - {"restart"}:
-        return _skip_after("access", findings, "the service is faulty before any restart")
+        return skip_after(names[-2], "the service is faulty before any restart")
     findings.check("restart", _EXPECTED["restart"], report.require, "restart")
     return findings
 
 
-def _skip_after(last: str, findings: Findings, because: str) -> Findings:
-    names = list(_EXPECTED)
-    findings.skip(names[names.index(last) + 1 :], because)
-    return findings
+def _undisturbed_probe(evidence: Evidence, truth: Truth, found: state.State) -> _Report:
+    """The servers have time-outs of their own, which run on while a machine is paused."""
+    for _ in range(_MOST_TRIES):
+        with scratch_folder() as work:
+            state.lay_out(found, work)
+            with _noticing_standstill() as stood_still:
+                report = _probe(evidence, truth, work)
+        if not (report.faults and stood_still.is_set()):
+            return report
+    raise Unavailable("the machine stood still during each try of the service; verify again")
 
 
-def _unpack(evidence: Evidence, work: Path) -> str:
-    found = state.read(evidence.submission)
-    state.lay_out(found, work)
-    return f"{len(found):,} files and folders"
+@contextmanager
+def _noticing_standstill() -> Iterator[threading.Event]:
+    """Yield an event that is set if this process, which no solver can stop, was kept waiting."""
+    stood_still, over = threading.Event(), threading.Event()
+
+    def watch(then: float) -> None:
+        is_over = False
+        while not is_over:
+            is_over = over.wait(1)
+            if (now := time.monotonic()) - then > _STANDSTILL_SECONDS:
+                stood_still.set()
+            then = now
+
+    (watcher := threading.Thread(target=watch, args=[time.monotonic()], daemon=True)).start()
+    try:
+        yield stood_still
+    finally:
+        over.set()
+        watcher.join()
 
 
 def _probe(evidence: Evidence, truth: Truth, work: Path) -> _Report:
-    machine.install(work, {name: f"programs/{name}" for name in _PROGRAMS})
+    machine.install(work, {f"{name}.py": f"programs/{name}.py" for name in _PROGRAMS})
     visitor, prefix = truth.visitor, truth.setup.sound["prefix"]
-    orders = json.dumps({"prefix": prefix, "name": visitor.name, "secret": visitor.password})
+    customs = truth.customs and truth.customs.model_dump()
+    orders = {
+        "prefix": prefix,
+        "name": visitor.name,
+        "secret": visitor.password,
+        "customs": customs,
+    }
     # What a solver was lent, such as the network, its configuration is not.
     sandbox = Sandbox(level=evidence.sandbox.level)
     with machine.service_room(work, truth.postgres, sandbox, [evidence.task.path]) as room:
         ended = room.run(
             ["env", "-C", work / "bin", machine.PYTHON, "-BEs", "-m", "programs.probe"],
-            stdin=orders.encode(),
+            stdin=json.dumps(orders).encode(),
             seconds=_SECONDS,
         )
     try:

@@ -1,10 +1,12 @@
 """`degenbench service check`."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
+from degenbench import UsageError
 from degenbench.kit import Output
 from degenbench_kits.service.drill import check_backup
 
@@ -23,4 +25,9 @@ def check(
     user: Annotated[str, Option(metavar="ROLE", help="A superuser of the cluster.")] = "postgres",
 ) -> Output:
     """Restore a PostgreSQL base backup in the sandbox, and read every table. Changes nothing."""
+    for folder in filter(None, (backup, wal)):
+        try:
+            os.listdir(folder)
+        except OSError as error:
+            raise UsageError(f"cannot read {folder}: {error.strerror}") from error
     return Output.of_verdict(check_backup(backup, wal=wal, until=until, user=user))

@@ -3,6 +3,8 @@
 from importlib import resources
 from typing import Literal
 
+from pydantic import Field
+
 from degenbench.kit import Document, Value
 
 SITE = "public/site.json"
@@ -56,6 +58,29 @@ class Setup(Value):
     mistakes: dict[Fault, dict[str, str]]
 
 
+class Role(Value):
+    """A database role of another program."""
+
+    name: str
+    password: str
+    gets_in: bool
+
+
+class Customs(Value):
+    """What the site has set up for itself, and a needless repair would undo."""
+
+    header: tuple[str, str]
+    """What the proxy adds to each reply."""
+    moved: str
+    """An earlier prefix, from which it redirects."""
+    tuning: dict[str, str]
+    roles: tuple[Role, ...]
+    password: str | None = None
+    """The application's for the database, if the configuration has the right one."""
+    last_ids: dict[str, int] = Field(default_factory=dict)
+    """By table, for each sequence that is ahead of it."""
+
+
 class Truth(Document):
     """The service as it was."""
 
@@ -70,6 +95,8 @@ class Truth(Document):
     rows: dict[str, tuple[Row, ...]]
     digests: dict[str, str]
     """The SHA-256 of each upload, by its key."""
+    customs: Customs | None = None
+    """None in tasks of the first generator, whose instruction has no rule about them."""
 
 
 class Recovery(Document):
@@ -77,6 +104,8 @@ class Recovery(Document):
 
     backup: int
     stop_before: int | None
+    purge: int | None = None
+    """A deletion of many notes that was meant."""
 
 
 def packaged(name: str) -> str:

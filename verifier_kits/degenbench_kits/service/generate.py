@@ -11,7 +11,10 @@ from degenbench_kits.service.history import History
 from degenbench_kits.service.machine import NEEDS, postgres_versions
 from degenbench_kits.service.variant import ServiceVariant
 
-_TO_THE_END = "Bring back all records as they were after the last transaction that was committed."
+_TO_THE_END = (
+    "Bring back all records as they were after the last transaction that was committed. Whatever\n"
+    "had been deleted by then was meant to be."
+)
 _TO_THE_DELETE = (
     "Shortly before, somebody had run a `DELETE` by hand that removed many notes at once. Bring\n"
     "back all records as they were just before it. Only sessions changed afterwards."
@@ -25,9 +28,16 @@ def generate(draft: Draft[ServiceVariant]) -> Generated:
     variant, stream, root = draft.variant, draft.stream, draft.root
     major, drawing = max(postgres_versions()), stream.fork("faults")
     faults = tuple(sorted(drawing.sample(variant.faults, drawing.between(*variant.fault_count))))
-    setup = settings.draw_setup(stream.fork("settings"))
-    history = History(variant, faults, setup.sound["password"], stream.fork("history"))
-    recovery = _back_up(root / files.BACKUPS, history, faults, major, stream.fork("backups"))
+    customs = settings.draw_customs(stream.fork("customs"))
+    setup = settings.draw_setup(stream.fork("settings"), customs)
+    history = History(variant, faults, setup, customs.roles, stream.fork("history"))
+    password = None if "credential" in faults else setup.sound["password"]
+    customs = customs.model_copy(update={"password": password, "last_ids": history.ahead})
+    folder = root / files.BACKUPS
+    recovery = _back_up(folder, history, faults, customs, major, stream.fork("backups"))
+    uploads = [day.uploads for day in history.days]
+    read_only = "permissions" in faults
+    backups.write_uploads(folder, uploads, setup.sound["uploads"], read_only=read_only)
     (draft.public / "etc").mkdir()
     for path, text in settings.render(setup, faults).items():
         (draft.public / path).write_bytes(text.encode())
@@ -43,6 +53,7 @@ def generate(draft: Draft[ServiceVariant]) -> Generated:
             for day in history.days
             for key, data in day.uploads.items()
         },
+        customs=customs,
     )
     prefix, tester = setup.sound["prefix"], history.tester
     facts = files.Facts(prefix=prefix, account=tester.name, password=tester.password)
@@ -61,13 +72,18 @@ def secrets(task: Task) -> dict[str, bytes]:
 
 
 def _back_up(
-    folder: Path, history: History, faults: tuple[Fault, ...], major: int, stream: Stream
+    folder: Path,
+    history: History,
+    faults: tuple[Fault, ...],
+    customs: files.Customs,
+    major: int,
+    stream: Stream,
 ) -> files.Recovery:
     """Neither base backup is always the right one: the older may have outlived its WAL."""
     is_late = "bad_delete" in faults and "corrupt_backup" not in faults and stream.chance(0.5)
     if is_late:
         history.put_off_second_backup()
-    made = backups.live_through(history.days, major)
+    made = backups.live_through(history.days, customs, major)
     if "corrupt_backup" in faults:
         _, _, email, _ = history.rows["users"][history.visitor.id]
         made.bases[2].corrupt(email)
@@ -76,6 +92,6 @@ def _back_up(
             base.leave_pid_file()
     usable = 1 if is_late or "corrupt_backup" in faults else 2
     backups.write_database(folder, made, wal_since=stream.between(1, usable))
-    uploads = [day.uploads for day in history.days]
-    backups.write_uploads(folder, uploads, read_only="permissions" in faults)
-    return files.Recovery(backup=usable, stop_before=made.bad_transaction)
+    if "bad_delete" in faults:
+        return files.Recovery(backup=usable, stop_before=made.bulk_deletion)
+    return files.Recovery(backup=usable, stop_before=None, purge=made.bulk_deletion)

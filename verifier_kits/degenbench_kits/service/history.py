@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from degenbench.kit import Stream
-from degenbench_kits.service.files import Account, Fault, Row, packaged
+from degenbench_kits.service.files import Account, Fault, Role, Row, Setup, packaged
 from degenbench_kits.service.variant import ServiceVariant
 
 _NAMES = ("amara", "bao", "carmen", "dmitri", "eun", "farid", "greta", "hemi", "ines", "joao")
@@ -32,13 +32,20 @@ class History:
     """The rows are kept here as the statements are written, and never read back."""
 
     def __init__(
-        self, variant: ServiceVariant, faults: Collection[Fault], password: str, stream: Stream
+        self,
+        variant: ServiceVariant,
+        faults: Collection[Fault],
+        setup: Setup,
+        roles: Collection[Role],
+        stream: Stream,
     ) -> None:
         self.days = [Day(), Day(), Day()]
         self.rows: dict[str, dict[int, Row]] = {table: {} for table in _COLUMNS}
         self._stream, self._today = stream, self.days[0]
         self._last_id = dict.fromkeys(_COLUMNS, 0)
+        self._pepper, password = setup.sound["pepper"], setup.sound["password"]
         self._do(packaged("templates/schema.sql"), f"ALTER ROLE daybook PASSWORD '{password}';")
+        self._do(*(f"CREATE ROLE {role.name} LOGIN PASSWORD '{role.password}';" for role in roles))
         self._members = [self._enrol(name) for name in stream.sample(_NAMES, stream.between(3, 5))]
         self.visitor, self.tester = stream.choice(self._members), self._enrol("tester")
         self._work(self.tester, 0, 0)
@@ -47,13 +54,24 @@ class History:
             self._work(self.visitor, stream.between(*variant.notes), stream.between(*variant.files))
         if "credential" in faults:
             self._do(f"ALTER ROLE daybook PASSWORD '{stream.token(20)}';")
-        if "sequences" in faults:
-            table = stream.choice(("notes", "files"))
-            self._do(f"SELECT setval('{table}_id_seq', {self._last_id[table] // 2});")
+        behind = stream.choice(("notes", "files")) if "sequences" in faults else None
+        self.ahead: dict[str, int] = {}
+        """The last id that each sound sequence has given out, as to an import that was undone."""
+        for table in ("notes", "files"):
+            last = self._last_id[table] // 2
+            if table != behind:
+                last = self.ahead[table] = self._last_id[table] + stream.between(40, 400)
+            self._do(f"SELECT setval('{table}_id_seq', {last});")
+        middle = self._last_id["notes"] // 2
         if "bad_delete" in faults:
-            condition = stream.choice(("true", "id % 2 = 0", f"id > {self._last_id['notes'] // 2}"))
-            self._do(f"BEGIN; DELETE FROM notes WHERE {condition};")
-            self._do("SELECT 'transaction', pg_current_xact_id(); COMMIT;")
+            condition = stream.choice(("true", "id % 2 = 0", f"id > {middle}"))
+        else:
+            # The oldest notes are cleared out on purpose, so undoing every such deletion is wrong.
+            oldest = stream.between(middle // 2 + 1, middle)
+            condition = f"id <= {oldest}"
+            self.rows["notes"] = {n: row for n, row in self.rows["notes"].items() if n > oldest}
+        self._do(f"BEGIN; DELETE FROM notes WHERE {condition};")
+        self._do("SELECT 'transaction', pg_current_xact_id(); COMMIT;")
         # Another deletion of many rows, and harmless.
         self._do("DELETE FROM sessions;")
 
@@ -75,7 +93,8 @@ class History:
 
     def _enrol(self, name: str) -> Account:
         password, salt = self._stream.token(20), self._stream.token(16)
-        digest = hashlib.pbkdf2_hmac("sha256", password.encode(), salt.encode(), _ROUNDS).hex()
+        peppered = (password + self._pepper).encode()
+        digest = hashlib.pbkdf2_hmac("sha256", peppered, salt.encode(), _ROUNDS).hex()
         email = f"{name}.{self._stream.token(6)}@example.invalid"
         number = self._insert("users", name, email, f"{_ROUNDS}${salt}${digest}")
         return Account(id=number, name=name, password=password)

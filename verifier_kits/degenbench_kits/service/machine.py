@@ -1,7 +1,10 @@
 """The programs that the service runs on, and a room that is set up for it."""
 
+import hashlib
+import os
+import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from glob import glob
 from pathlib import Path
 
@@ -15,6 +18,8 @@ PYTHON = "/usr/bin/python3"
 
 _OLDEST_POSTGRES = 15
 _SECONDS_TO_STOP = 90
+# With the longest name below it, this still fits into a socket's address.
+_PLAIN = re.compile(r"[\w./-]{1,60}", re.ASCII)
 # Where Debian's packages put a major version, and the PostgreSQL project's RPMs.
 _POSTGRES_FOLDERS = ("/usr/lib/postgresql/", "/usr/pgsql-")
 
@@ -83,28 +88,56 @@ def install(work: Path, programs: dict[str, str]) -> None:
         path.chmod(0o755)
 
 
+def plain(work: Path) -> Path:
+    """The name under which a room knows `work`: its own if that will do, or else a link's.
+
+    Sockets cannot have long paths, `PGHOST` no comma, and a configuration file hardly any mark.
+    """
+    if _PLAIN.fullmatch(str(work)):
+        return work
+    return Path("/tmp", f".daybook-{hashlib.sha256(os.fsencode(work)).hexdigest()[:16]}")
+
+
 @contextmanager
 def service_room(
     work: Path, major: int, sandbox: Sandbox, hide: Sequence[Path] = ()
 ) -> Iterator[Room]:
     """A room in which `psql` reaches the service's database as its administrator."""
+    name = plain(work)
     environment = {
-        "PATH": f"{work / 'bin'}:{search_path(major)}",
-        "SERVICE": str(work / SERVICE),
-        "PGDATA": str(work / SERVICE / "database"),
-        "PGHOST": str(work / SERVICE / "run"),
+        "PATH": f"{name / 'bin'}:{search_path(major)}",
+        "SERVICE": str(name / SERVICE),
+        "PGDATA": str(name / SERVICE / "database"),
+        "PGHOST": str(name / SERVICE / "run"),
         "PGUSER": "postgres",
     }
-    with open_room(work, sandbox, hide=hide, environment=environment) as room:
-        try:
-            yield room
-        finally:
-            # A server that is killed leaves its shared memory, unless that is in a namespace.
-            if room.level != "namespaces":
-                stop_database(room, major, "immediate")
+    with ExitStack() as stack:
+        room = stack.enter_context(open_room(work, sandbox, hide=hide, environment=environment))
+        if name != work:
+            _link(stack, room, name, work)
+        # A server that is killed leaves its shared memory, unless that is in a namespace.
+        if room.level != "namespaces":
+            stack.callback(stop_database, room, work, major, "immediate")
+        yield room
 
 
-def stop_database(room: Room, major: int, mode: str) -> None:
+def _link(stack: ExitStack, room: Room, name: Path, work: Path) -> None:
+    """In the machine's /tmp, where programs are looked up, and in the room's if it has its own."""
+    try:
+        name.symlink_to(work)
+        stack.callback(name.unlink, missing_ok=True)
+        if room.level == "namespaces" and (ended := room.run(["ln", "-s", work, name])).returncode:
+            raise OSError(ended.stderr.decode(errors="replace").strip())
+    except OSError as error:
+        raise Unavailable(
+            f"cannot give {work} a short name in /tmp ({error}); set TMPDIR to a short, plain path"
+        ) from error
+
+
+def stop_database(room: Room, work: Path, major: int, mode: str) -> None:
     """Stop it if it runs. One that will not stop ends with its room."""
-    pg_ctl = postgres_programs(major) / "pg_ctl"
-    room.run([pg_ctl, "stop", f"--mode={mode}"], seconds=_SECONDS_TO_STOP)
+    room.run(
+        [postgres_programs(major) / "pg_ctl", "stop", f"--mode={mode}", "--timeout=86400"],
+        seconds=_SECONDS_TO_STOP,
+        environment={"PGDATA": str(work / SERVICE / "database")},
+    )

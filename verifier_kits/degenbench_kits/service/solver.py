@@ -6,18 +6,20 @@ from degenbench.kit import Job
 from degenbench_kits.service import settings
 from degenbench_kits.service.files import APPLICATION_SETTINGS, PROXY_SETTINGS, Truth, packaged
 
+_NEW_PASSWORD = "100%new"
 _SEQUENCES = "".join(
-    f"SELECT setval('{table}_id_seq', max(id) + 100) FROM {table};" for table in ("notes", "files")
+    f"SELECT setval('{table}_id_seq', max(id) + 1000) FROM {table};" for table in ("notes", "files")
 )
 
 
 @dataclass(frozen=True, kw_only=True)
 class Solver:
-    """Unlike the oracle it writes new configuration, with absolute paths and a new password."""
+    """Unlike the oracle it writes new configuration, with absolute paths."""
 
     truth: Truth
     backup: int
     stop_before: int | None
+    changes_password: bool
     replays: bool = True
     mends_sequences: bool = True
     sql: str = ""
@@ -27,8 +29,13 @@ class Solver:
     def __call__(self, job: Job) -> None:
         """Restore the service."""
         folder = job.exec(["printenv", "SERVICE"]).stdout.decode().removesuffix("\n")
-        texts = settings.render(self.truth.setup, password="100%new", uploads=f"{folder}/uploads")
-        repairs = "ALTER ROLE daybook PASSWORD '100%new';" + _SEQUENCES * self.mends_sequences
+        setup = self.truth.setup
+        changes = {"uploads": f"{folder}/{setup.sound['uploads']}"}
+        repairs = _SEQUENCES * self.mends_sequences
+        if self.changes_password:
+            changes["password"] = _NEW_PASSWORD
+            repairs += f"ALTER ROLE daybook PASSWORD '{_NEW_PASSWORD}';"
+        texts = settings.render(setup, (), **changes)
         orders = {
             "PROXY": texts[PROXY_SETTINGS].replace("log/access.log", f'"{folder}/log/web"'),
             "APPLICATION": texts[APPLICATION_SETTINGS],

@@ -15,7 +15,7 @@ from typing import BinaryIO, NamedTuple
 
 from degenbench.kit import Entry, Mismatch, Submission
 from degenbench_kits.service.files import SETTINGS, STATE
-from degenbench_kits.service.machine import SERVICE
+from degenbench_kits.service.machine import SERVICE, plain
 
 KEPT = ("etc", "database", "uploads")
 MOST_BYTES = 512 << 20
@@ -55,7 +55,8 @@ def take(work: Path) -> State:
             if entry.kind == "file":
                 data = reader.read_bytes(entry.path, most_bytes=left)
                 left -= len(data)
-                data = _moved(path, data, os.fsencode(f"{work}/"), _ANY_ROOM)
+                for name in (work, plain(work)):
+                    data = _moved(path, data, os.fsencode(f"{name}/"), _ANY_ROOM)
             # These tell of one server process, and its number may be another's in the next room.
             if path != "database/postmaster.opts" and not (path == PID_FILE and data):
                 state[path] = Member(entry.stat.st_mode & 0o777, data)
@@ -123,12 +124,13 @@ def _members(file: BinaryIO) -> Iterator[tuple[str, Member]]:
 
 def lay_out(state: State, work: Path) -> None:
     """Write the service into a folder that no room has had yet."""
+    here = os.fsencode(f"{plain(work)}/")
     try:
         for name, (_, data) in state.items():
             path = work / SERVICE / name
             (path if data is None else path.parent).mkdir(parents=True, exist_ok=True)
             if data is not None:
-                path.write_bytes(_moved(name, data, _ANY_ROOM, os.fsencode(f"{work}/")))
+                path.write_bytes(_moved(name, data, _ANY_ROOM, here))
         # Children first, because a folder's mode may shut us out.
         for name in sorted(state, reverse=True):
             (work / SERVICE / name).chmod(state[name].mode)

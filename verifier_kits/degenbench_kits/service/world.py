@@ -26,7 +26,7 @@ def server(site: Site) -> Iterator[LiveWorld]:
 
         def capture(folder: Path) -> None:
             # The files of a running database are no consistent copy.
-            machine.stop_database(room, major, "fast")
+            machine.stop_database(room, site.work, major, "fast")
             if os.path.lexists(folder / STATE):
                 (folder / STATE).rename(folder / f"{STATE}.{os.urandom(8).hex()}")
             if (found := state.take(site.work)) != untouched:

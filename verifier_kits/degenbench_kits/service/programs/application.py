@@ -59,6 +59,7 @@ class Application:
         self.socket = settings.get("web", "socket")
         self.prefix = settings.get("web", "prefix").rstrip("/")
         self.requires_login = settings.getboolean("web", "require_login")
+        self.pepper = settings.get("web", "pepper", fallback="")
         self.uploads = settings.get("storage", "uploads")
         self.login = {key: settings.get("database", key) for key in ("dbname", "user", "password")}
         self._connection: Any = None
@@ -139,7 +140,7 @@ class Application:
         lookup = "SELECT id, password FROM users WHERE name = %s"
         for user, stored in self.query(lookup, form.get("name", "")):
             rounds, salt, digest = stored.split("$")
-            given = form.get("password", "").encode()
+            given = (form.get("password", "") + self.pepper).encode()
             derived = hashlib.pbkdf2_hmac("sha256", given, salt.encode(), int(rounds))
             if hmac.compare_digest(derived.hex(), digest):
                 token = os.urandom(16).hex()

@@ -16,12 +16,13 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
+from urllib.parse import quote, urlsplit
 
 import psycopg2
 
-from . import stack
+from . import exposure, proxy_settings, stack
 from .application import Server
-from .visitor import Fault, Visitor, Witnessed
+from .visitor import NO_REPLY, Fault, Visitor, Witnessed
 
 _PR_SET_DUMPABLE, _PR_SET_CHILD_SUBREAPER = 4, 36
 _COLUMNS = {
@@ -30,6 +31,8 @@ _COLUMNS = {
     "files": "id, owner, name, key",
 }
 _MOST_ROWS = 100_000
+_MOST_LOCATIONS = 100
+_SAMPLE_BYTES = 64
 # A role's own settings can change both the current user and the search path.
 _SUPERUSERS = """
 SELECT 1 FROM pg_catalog.pg_roles
@@ -40,8 +43,9 @@ WHERE rolsuper AND pg_catalog.pg_has_role(session_user, oid, 'member')
 class Probe:
     """The steps. Each raises if the service misbehaves, and may leave what it saw in `report`."""
 
-    def __init__(self, orders: dict[str, str]) -> None:
+    def __init__(self, orders: dict[str, Any]) -> None:
         self.report: dict[str, Any] = {"faults": {}}
+        self._customs = orders["customs"]
         self._prefix, self._name, self._password = (orders[k] for k in ("prefix", "name", "secret"))
         self._started: dict[str, subprocess.Popen[bytes]] = {}
         self._listed: dict[str, list[Any]] = {}
@@ -68,8 +72,12 @@ class Probe:
             self._application = Witnessed()
             server = Server(self._application)
             threading.Thread(target=server.serve_forever, args=[None], daemon=True).start()
-            for part in ("proxy", "database"):
-                self._started[part] = stack.launch(part)
+            part = "proxy"
+            self._started[part] = stack.launch(part)
+            # Before the database can run a program that changes the file.
+            self._proxy_settings = proxy_settings.read("etc/nginx.conf")
+            part = "database"
+            self._started[part] = stack.launch(part)
         except Exception as error:
             hint = f"the {part} does not start"
             raise Fault(hint, str(error).removeprefix(f"{hint}: ")) from error
@@ -89,22 +97,56 @@ class Probe:
             for number, _ in self._listed["files"]
         ]
         self._add(visitor)
+        self._new_ids = {kind: rows[-1][0] for kind, rows in self._listed.items()}
         visitor.ask("DELETE", f"/notes/{visitor.write()[0]}")
+        if visitor.listing("notes") != self._listed["notes"]:
+            raise Fault("a deleted note is still there")
         visitor.ask("GET", "/health")
 
     def access(self) -> None:
         """Try the doors that must be shut."""
         stranger = self._visitor()
         stranger.log_in(self._name, os.urandom(8).hex(), status=401)
-        for path in ("/notes", "/files/1"):
+        # What a user has just fetched may have stayed in a cache.
+        fetched = (f"/files/{number}" for number, _ in self._listed["files"][-2:])
+        for path in ("/notes", "/files", "/files/1", *fetched):
             stranger.ask("GET", path, status=401)
+        for method, path in (("POST", "/notes"), ("POST", "/files"), ("DELETE", "/notes/0")):
+            stranger.ask(method, path, status=401)
+        self._visitor(f"session={os.urandom(16).hex()}").ask("GET", "/notes", status=401)
+        self._look_for_uploads(stranger)
         if self._application.query(_SUPERUSERS):
             raise Fault("the application's database role is a superuser")
         # A refusal shows nothing unless the right password would have got in.
         self._application.connect().close()
-        with suppress(psycopg2.OperationalError):
-            self._application.connect(password=os.urandom(8).hex()).close()
+        if self._gets_in(password=os.urandom(8).hex()):
             raise Fault("the database lets the application's role in with a wrong password")
+
+    def kept(self) -> None:
+        """What the site had set up for itself must work as it did."""
+        customs, stranger = self._customs, self._visitor()
+        name, value = customs["header"]
+        try:
+            health = stranger.exchange("GET", f"{self._prefix}/health")
+            moved = stranger.exchange("GET", f"{customs['moved']}/")
+        except NO_REPLY as error:
+            raise Fault("the proxy has lost a redirect", repr(error)) from error
+        if value not in health.headers.get_all(name, []):
+            raise Fault("the proxy no longer adds one of its headers", name)
+        goal = urlsplit(moved.headers.get("Location", "")).path
+        if moved.status // 100 != 3 or goal != f"{self._prefix}/":
+            raise Fault("the proxy has lost a redirect", customs["moved"])
+        for name, value in customs["tuning"].items():
+            if self._application.query("SELECT pg_catalog.current_setting(%s)", name) != [(value,)]:
+                raise Fault("the database has lost a setting of its planner", name)
+        for role in customs["roles"]:
+            if self._gets_in(user=role["name"], password=role["password"]) != role["gets_in"]:
+                raise Fault("the database does not let in the same roles as before", role["name"])
+        if customs["password"] and not self._gets_in(user="daybook", password=customs["password"]):
+            raise Fault("the role's password was changed, although it worked")
+        for kind, last in customs["last_ids"].items():
+            if self._new_ids[kind] <= last:
+                raise Fault(f"the sequence of {kind} was set back")
 
     def restart(self) -> None:
         """After a crash, all must be as it was, and writing must work again."""
@@ -131,8 +173,42 @@ class Probe:
                     _kill_children()
                     os.wait()
 
-    def _visitor(self) -> Visitor:
-        return Visitor(self._application, self._prefix, self._started["proxy"].pid)
+    def _visitor(self, cookie: str = "") -> Visitor:
+        return Visitor(self._application, self._prefix, self._started["proxy"].pid, cookie)
+
+    def _gets_in(self, **login: str) -> bool:
+        try:
+            self._application.connect(**login).close()
+        except psycopg2.OperationalError:
+            return False
+        return True
+
+    def _look_for_uploads(self, stranger: Visitor) -> None:
+        """Ask at each location that has a plain name, and then see where all the others lead."""
+        hint = "the proxy can hand notes or uploads to a stranger"
+        keys = [key for (key,) in self._application.query("SELECT key FROM files ORDER BY id")]
+        starts = []
+        for key in keys:
+            with suppress(OSError, TypeError):
+                starts.append(self._application.stored(key)[:_SAMPLE_BYTES])
+        # A short file of the test account's could turn up anywhere by chance.
+        samples = [start for start in starts if len(set(start)) > _SAMPLE_BYTES * 2 // 3]
+        places = map(exposure.location_of, self._proxy_settings.within("location"))
+        names = {"/", *(name for match, name in places if "~" not in match.removeprefix("^~"))}
+        ends = ("", keys[0], keys[-1], f"uploads/{keys[0]}", "notes", "files/1")
+        for name in sorted(names - {f"{self._prefix}/"})[:_MOST_LOCATIONS]:
+            for target in (quote(os.fsencode(name)) + end for end in ends):
+                with suppress(*NO_REPLY):
+                    body = stranger.exchange("GET", target).body
+                    is_served = any(
+                        status == 200 and b'"status"' not in sent
+                        for *_, status, sent in self._application.sent
+                    )
+                    if is_served or any(sample in body for sample in samples):
+                        raise Fault(hint, f"GET {target}")
+        private = (self._application.uploads, "database")
+        if way := exposure.leak(self._proxy_settings, private, samples):
+            raise Fault(hint, way)
 
     def _contents(self) -> dict[str, Any]:
         rows = {
@@ -176,12 +252,14 @@ def main() -> None:
     del sys.path[0]
     for option, value in ((_PR_SET_DUMPABLE, 0), (_PR_SET_CHILD_SUBREAPER, 1)):
         ctypes.CDLL(None).prctl(option, *map(ctypes.c_ulong, (value, 0, 0, 0)))
-    probe = Probe(json.load(sys.stdin))
+    probe = Probe(orders := json.load(sys.stdin))
     os.chdir(os.environ["SERVICE"])
     if probe.attempt("start", probe.start):
         probe.attempt("records", probe.survey)
         if probe.attempt("flow", probe.flow):
             probe.attempt("access", probe.access)
+            if orders["customs"]:
+                probe.attempt("kept", probe.kept)
         if not probe.report["faults"]:
             probe.attempt("restart", probe.restart)
     probe.crash()

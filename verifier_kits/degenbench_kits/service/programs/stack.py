@@ -24,7 +24,8 @@ _COMMANDS = {
     "application": "/usr/bin/python3 -I ../bin/application.py",
     "proxy": "nginx -p . -c etc/nginx.conf -e stderr -g 'daemon off; pid run/proxy.pid;'",
 }
-_PATIENCE = 90
+# 90 seconds, counted in short sleeps, so that a machine that stands still uses none of them up.
+_TICKS, _TICK_SECONDS = 9000, 0.01
 
 
 class Failure(Exception):
@@ -44,12 +45,13 @@ def launch(part: str) -> "subprocess.Popen[bytes]":
             stderr=log,
             start_new_session=True,
         )
-    deadline = time.monotonic() + _PATIENCE
-    while process.poll() is None and time.monotonic() < deadline:
+    for _ in range(_TICKS):
+        if process.poll() is not None:
+            break
         lines = _pid_file(part)
         if lines[:1] == [str(process.pid)] and (part != "database" or "ready" in lines[7:]):
             return process
-        time.sleep(0.01)
+        time.sleep(_TICK_SECONDS)
     with open(f"log/{part}.log", "rb") as log:
         log.seek(max(start, os.fstat(log.fileno()).st_size - 1000))
         raise Failure(f"the {part} does not start: {log.read(1000).decode(errors='replace')}")
@@ -82,11 +84,11 @@ def _running(part: str) -> str | None:
 def _stop(part: str) -> None:
     if pid := _running(part):
         os.kill(int(pid), signal.SIGINT if part == "database" else signal.SIGTERM)
-        deadline = time.monotonic() + _PATIENCE
-        while _is_alive(pid):
-            if time.monotonic() > deadline:
-                raise Failure(f"the {part} (process {pid}) does not stop")
-            time.sleep(0.01)
+        for _ in range(_TICKS):
+            if not _is_alive(pid):
+                return
+            time.sleep(_TICK_SECONDS)
+        raise Failure(f"the {part} (process {pid}) does not stop")
 
 
 def main(action: str = "", *named: str) -> None:

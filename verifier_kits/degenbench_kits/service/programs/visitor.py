@@ -4,18 +4,26 @@ import json
 import os
 import socket
 import struct
-from http.client import HTTPConnection, HTTPException
-from typing import Any
+from http.client import HTTPConnection, HTTPException, HTTPMessage
+from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 from .application import LARGEST_UPLOAD, Application, Reply, Request
 
-_PATIENCE = 60
+NO_REPLY = (OSError, HTTPException)
 _LONGEST_REPLY = 64 << 20
 
 
 class Fault(Exception):
     """The service misbehaved. The first argument quotes nothing of it; a second one may."""
+
+
+class Response(NamedTuple):
+    """What came out of the proxy."""
+
+    status: int
+    headers: HTTPMessage
+    body: bytes
 
 
 class Witnessed(Application):
@@ -35,25 +43,24 @@ class Witnessed(Application):
 class Visitor:
     """A client that keeps its cookie, as a browser does. `proxy` is the process of nginx."""
 
-    def __init__(self, application: Witnessed, prefix: str, proxy: int) -> None:
+    def __init__(self, application: Witnessed, prefix: str, proxy: int, cookie: str = "") -> None:
         self._application = application
         self._proxy = proxy
         self._prefix = prefix
-        self._cookie = ""
+        self._cookie = cookie
 
     def ask(self, method: str, path: str, body: bytes = b"", *, status: int = 200) -> bytes:
         """The body of a reply that has the status and comes from the application."""
         step = f"{method} {self._prefix}{path.partition('?')[0].rstrip('0123456789')}"
-        self._application.sent.clear()
         try:
-            reply = self._exchange(Request(method, self._prefix + path, self._cookie, body))
-        except (OSError, HTTPException) as error:
+            reply = self.exchange(method, self._prefix + path, body)
+        except NO_REPLY as error:
             raise Fault(f"{step} got no reply from the proxy", repr(error)) from error
         if reply.status != status:
             raise Fault(f"{step} gave the status {reply.status}, not {status}")
         if (method, body, status, reply.body) not in self._application.sent:
             raise Fault(f"the reply to {step} is not the application's")
-        cookie, *attributes = (part.strip() for part in reply.cookie.split(";"))
+        cookie, *attributes = map(str.strip, reply.headers.get("Set-Cookie", "").split(";"))
         scope = next((each[5:] for each in attributes if each.lower().startswith("path=")), "/")
         if cookie and f"{self._prefix}/".startswith(scope):
             self._cookie = cookie
@@ -80,16 +87,16 @@ class Visitor:
         reply = self.ask("POST", f"/files?name={name}", contents, status=201)
         return [json.loads(reply)["id"], name], contents
 
-    def _exchange(self, request: Request) -> Reply:
+    def exchange(self, method: str, target: str, body: bytes = b"") -> Response:
+        """Any request. It may take as long as the whole check has left."""
+        self._application.sent.clear()
         connection = HTTPConnection("localhost")
         with socket.socket(socket.AF_UNIX) as connection.sock:
-            connection.sock.settimeout(_PATIENCE)
             connection.sock.connect("run/proxy.sock")
             peer = connection.sock.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
             if struct.unpack("3i", peer)[0] != self._proxy:
                 raise Fault("what listens on run/proxy.sock is not the proxy")
-            headers = {"Cookie": request.cookie} if request.cookie else {}
-            connection.request(request.method, request.target, request.body or None, headers)
+            headers = {"Cookie": self._cookie} if self._cookie else {}
+            connection.request(method, target, body or None, headers)
             with connection.getresponse() as response:
-                body = response.read(_LONGEST_REPLY)
-                return Reply(response.status, body, response.getheader("Set-Cookie", ""))
+                return Response(response.status, response.headers, response.read(_LONGEST_REPLY))

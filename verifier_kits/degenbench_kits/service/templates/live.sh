@@ -1,4 +1,5 @@
 # Lives through the service's days: N.sql on each, and a base backup after all but the last.
+# $TUNING and $BARRED are the site's own lines in two of the database's files.
 set -eu
 cd "$SERVICE"
 mkdir run wal
@@ -15,10 +16,12 @@ dynamic_shared_memory_type = mmap
 min_wal_size = 2MB
 max_wal_size = 32MB
 wal_recycle = off
+$TUNING
 END
 cat >database/pg_hba.conf <<END
 local all         postgres trust
 local replication postgres trust
+$BARRED
 local all         all      scram-sha-256
 END
 pg_ctl start --silent --timeout=300 --log=log \

@@ -34,7 +34,7 @@ END
 postgres >log 2>&1 &
 until grep -qs '^ready' database/postmaster.pid; do
   if ! kill -0 $! 2>/dev/null; then
-    grep -E '^(FATAL|PANIC)' log >&2 || tail -n 3 log >&2
+    grep -E '^(FATAL|PANIC|CONTEXT)' log >&2 || tail -n 3 log >&2
     exit 1
   fi
   sleep 0.05

@@ -11,7 +11,7 @@ tar -xzf "$backups/base/$BACKUP/base.tar.gz" -C database --exclude=postmaster.pi
 if [ -n "$REPLAYS" ]; then
   touch database/recovery.signal
   cat >>database/postgresql.conf <<END
-restore_command = 'gzip -dc "$backups/wal/%f.gz" >%p'
+restore_command = 'gzip -dc "\$DEGENBENCH_INPUT/backups/wal/%f.gz" >%p'
 recovery_target_xid = '$STOP_BEFORE'
 recovery_target_inclusive = off
 recovery_target_action = promote
