@@ -1,5 +1,6 @@
 import os
 import shutil
+import tempfile
 
 import pytest
 
@@ -94,3 +95,12 @@ def page():
         browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
         yield browser.new_page()
         browser.close()
+
+
+@pytest.fixture
+def odd_tmpdir():
+    """Too long for a socket's address, and with what shells and configuration files quote."""
+    with tempfile.TemporaryDirectory() as top:
+        os.chmod(top, 0o755)
+        os.mkdir(odd := f"{top}/a b,c:d'e\"f$g#h;é=%s\\n{'x' * 120}")
+        yield odd

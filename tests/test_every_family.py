@@ -11,7 +11,7 @@ import pytest
 
 import degenbench
 from support.adapters import KITS, require_family
-from support.machine import ROOT, cli_json
+from support.machine import ROOT, cli, cli_json
 
 
 @pytest.fixture(scope="module", params=sorted(KITS))
@@ -28,15 +28,14 @@ def task(request, tmp_path_factory, namespaces):
 )
 def test_a_script_in_the_working_directory_is_found(task, tmp_path, command, script):
     (tmp_path / command.split()[1]).write_text(script)
-    _, record = cli_json("run", task.path, "--out", "run", "--", *command.split(), cwd=tmp_path)
+    ended = cli("run", task.path, "--out", "run", "--json", "--", *command.split(), cwd=tmp_path)
+    record = json.loads(ended.stdout)
     assert (record["stop"], (tmp_path / "run/stdout.log").read_text()) == ("finished", "here\n")
 
 
-def test_any_temporary_folder_will_do(task, tmp_path):
-    with tempfile.TemporaryDirectory() as top:
-        os.chmod(top, 0o755)
-        os.mkdir(odd := f"{top}/a b,c:d'e\"f$g#h;é=%s\\n{'x' * 120}")
-        _, record = cli_json("run", task.path, "--out", tmp_path, "--oracle", env={"TMPDIR": odd})
+def test_any_temporary_folder_will_do(task, tmp_path, odd_tmpdir):
+    env = {"TMPDIR": odd_tmpdir}
+    _, record = cli_json("run", task.path, "--out", tmp_path, "--oracle", env=env)
     assert record["verdict"]["outcome"] == "passed"
 
 

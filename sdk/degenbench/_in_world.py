@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from degenbench._harbor.bridge import socket_address
 from degenbench._sandbox.settings import Ended
 from degenbench._tcp import serve_tcp
 
@@ -38,7 +39,9 @@ def take_commands(path: Path, execute: Exec, time_is_up: threading.Event) -> Ite
         head = json.dumps({"returncode": code, "stdout": len(stdout)})
         connection.sendall(b"".join([head.encode(), b"\n", stdout, stderr]))
 
-    with serve_tcp(socket.create_server(str(path), family=socket.AF_UNIX), obey):
+    with socket_address(path) as address:
+        listener = socket.create_server(address, family=socket.AF_UNIX)
+    with serve_tcp(listener, obey):
         path.chmod(0o666)
         try:
             yield

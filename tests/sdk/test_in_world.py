@@ -23,7 +23,8 @@ def serve(tmp_path_factory, monkeypatch, tmp_path, namespaces):
     return command_line("serve", tmp_path / "task", *options)
 
 
-def test_an_outside_agent_sends_commands_in(serve, tmp_path):
+def test_an_outside_agent_sends_commands_in(serve, tmp_path, odd_tmpdir, monkeypatch):
+    monkeypatch.setenv("TMPDIR", odd_tmpdir)
     with subprocess.Popen(serve, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
         wait_until((file := tmp_path / "variables.json").exists)
         in_world = json.loads(file.read_text())["DEGENBENCH_IN_WORLD"]

@@ -13,8 +13,8 @@ import shutil
 import signal
 import socket
 import sys
-from collections.abc import Awaitable, Callable, Sequence
-from contextlib import closing, suppress
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
@@ -60,12 +60,23 @@ async def _carry(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> 
     writer.write_eof()
 
 
+@contextmanager
+def socket_address(path: Path) -> Iterator[str]:
+    """Another name for `path`, since an address may have only 107 bytes."""
+    folder = os.open(path.parent, os.O_PATH)
+    try:
+        yield f"/proc/self/fd/{folder}/{path.name}"
+    finally:
+        os.close(folder)
+
+
 def run_in_world(
     argv: Sequence[str], stdin: bytes = b"", channel: Path = CHANNEL
 ) -> tuple[int, bytes, bytes]:
     """The exit code, standard output and standard error of a command in the world."""
     with socket.socket(socket.AF_UNIX) as connection:
-        connection.connect(str(channel / COMMANDS))
+        with socket_address(channel / COMMANDS) as address:
+            connection.connect(address)
         request = {"argv": list(argv), "stdin": len(stdin)}
         connection.sendall(json.dumps(request).encode() + b"\n" + stdin)
         with connection.makefile("rb") as replies:
