@@ -70,7 +70,7 @@ def _with_mailbox(mbox: Path, maildir: Path) -> None:
 
 
 def _hashes(maildir: Path) -> list[str]:
-    return sorted(file.sha256 for file in hash_folder(maildir))
+    return sorted(file.sha256 for file in hash_folder(maildir) if "/" in file.path)
 
 
 def _peak(scratch: Path, megabytes: int) -> float:

@@ -1,14 +1,18 @@
 """Reading a file that the user named. Unlike a submission's, it may be a link or a pipe."""
 
+import errno
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from degenbench._errors import UsageError
+from degenbench._errors import FormatError, UsageError
 from degenbench._findings import Mismatch, tidy
 from degenbench._folders import StrPath
 from degenbench._submission import MOST_DOCUMENT_BYTES, M, as_model
 
 _CHUNK = 1 << 20
+_MACHINE_TROUBLE = {errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.ENOMEM, errno.EMFILE, errno.ENFILE}
 
 
 def read_file(path: StrPath, *, most_bytes: int = MOST_DOCUMENT_BYTES) -> bytes:
@@ -34,6 +38,19 @@ def read_model(path: StrPath, model: type[M], *, most_bytes: int = MOST_DOCUMENT
         return as_model(read_file(path, most_bytes=most_bytes), os.fspath(path), model)
     except Mismatch as mismatch:
         raise UsageError(tidy(mismatch.hint)) from mismatch
+
+
+@contextmanager
+def reading_answer() -> Iterator[None]:
+    """Turn an answer that is missing or broken into a `Mismatch`. The machine's trouble passes."""
+    try:
+        yield
+    except (UsageError, FormatError, OSError) as error:
+        if getattr(error.__cause__ or error, "errno", None) in _MACHINE_TROUBLE:
+            raise
+        if isinstance(error, OSError) and error.filename:
+            raise Mismatch(f"cannot read {error.filename}: {error.strerror}") from error
+        raise Mismatch(str(error)) from error
 
 
 def refuse_link_to(answer: StrPath, expected: StrPath) -> None:

@@ -8,7 +8,7 @@ from degenbench._folders import StrPath, require_free, scratch_folder
 from degenbench._http import HttpRequest, HttpResponse, Served, read_http_log, serve_http
 from degenbench._log import Log
 from degenbench._new_folder import new_folder
-from degenbench._own_files import read_file, read_model, refuse_link_to
+from degenbench._own_files import read_file, read_model, reading_answer, refuse_link_to
 from degenbench._protocol import (
     Draft,
     Evidence,
@@ -77,6 +77,7 @@ __all__ = [
     "read_file",
     "read_http_log",
     "read_model",
+    "reading_answer",
     "refuse_link_to",
     "require_free",
     "sandboxed",

@@ -157,7 +157,7 @@ def test_an_open_network_brings_a_key_which_a_second_export_keeps(tmp_path):
 
 
 def test_rebuildable_tasks_get_the_network_only_on_request(stored, tmp_path):
-    with pytest.raises(degenbench.UsageError, match="has no key.*--unkeyed"):
+    with pytest.raises(degenbench.UsageError, match=r"has no key.*--unkeyed"):
         export_one(stored, out=tmp_path / "set", network=True)
     folder = export_one(stored, out=tmp_path / "set", network=True, unkeyed=True)
     assert read_toml(folder / "task.toml")["metadata"]["keyed"] is False

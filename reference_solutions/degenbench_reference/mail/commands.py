@@ -18,14 +18,19 @@ def migrate(
         str | None,
         Option(metavar="D", help="mboxo, mboxrd, mboxcl, mboxcl2 or unescaped; else detected."),
     ] = None,
+    restore: Annotated[
+        bool, Option("--restore", help="Also deliver what was deleted or moved since.")
+    ] = False,
 ) -> Output:
-    """Deliver the messages that a Maildir lacks. Safe to stop and to run again."""
+    """Deliver the messages that were not migrated yet. Safe to stop and to run again."""
     with progress_bar("Migrating") as advance:
-        done = mail.migrate(mbox, maildir, dialect=dialect, progress=advance)
+        done = mail.migrate(mbox, maildir, dialect=dialect, restore=restore, progress=advance)
     summary = (
         f"{done.messages:,} messages: {done.delivered:,} delivered, "
         f"{done.already_there:,} already there, {done.duplicates:,} duplicates merged"
     )
+    if done.removed:
+        summary += f", {done.removed:,} deleted or moved since (--restore delivers them again)"
     return Output(done, "\n".join([*map(tidy, done.assumptions), summary]))
 
 

@@ -3,13 +3,13 @@
 import os
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
 from degenbench import UsageError
-from degenbench.formats import MaildirFolder
+from degenbench.formats import Mail, MaildirFolder
 
 PLACES = ("cur", "new", "tmp")
 
@@ -58,11 +58,12 @@ def prepare(folder: MaildirFolder) -> None:
 class Delivery:
     """Messages gather in `tmp`, go to disk together, and only then are renamed into `cur`."""
 
-    def __init__(self, folder: MaildirFolder) -> None:
-        self._folder = str(folder.path)
+    def __init__(self, folder: MaildirFolder, record: Callable[[list[str]], None]) -> None:
+        """`record` gets the keys of the messages that have arrived."""
+        self._folder, self._record = str(folder.path), record
         self._run = os.urandom(8).hex()
         self._count = self._bytes = 0
-        self._batch: dict[str, str] = {}
+        self._batch: dict[str, tuple[str, str]] = {}
 
     def __enter__(self) -> "Delivery":
         return self
@@ -76,16 +77,16 @@ class Delivery:
                 with suppress(OSError):
                     os.unlink(unfinished)
 
-    def add(self, blocks: Iterable[bytes], size: int, flags: str, date: int | None) -> None:
+    def add(self, mail: Mail, flags: str) -> None:
         """Write one message. Names begin with the date, so that clients number mail in order."""
         self._count += 1
-        when = int(time.time()) if date is None else date
+        when, size = int(time.time()) if mail.date is None else mail.date, mail.stored.size
         name = f"{max(when, 0)}.M{self._count}R{self._run}{_OURS}"
         unfinished = f"{self._folder}/tmp/{name}"
         descriptor = os.open(unfinished, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
-        self._batch[unfinished] = f"{self._folder}/cur/{name},S={size}:2,{flags}"
+        self._batch[unfinished] = f"{self._folder}/cur/{name},S={size}:2,{flags}", mail.key
         try:
-            for block in blocks:
+            for block in mail.blocks():
                 written = os.write(descriptor, block)
                 while written < len(block):
                     written += os.write(descriptor, block[written:])
@@ -98,10 +99,15 @@ class Delivery:
 
     def _commit(self) -> None:
         _sync_all(list(self._batch), self._folder)
-        for unfinished, final in self._batch.items():
-            os.rename(unfinished, final)
-        self._batch, self._bytes = {}, 0
-        sync(f"{self._folder}/cur")
+        arrived = []
+        try:
+            for unfinished, (final, key) in self._batch.items():
+                os.rename(unfinished, final)
+                arrived.append(key)
+            self._batch, self._bytes = {}, 0
+        finally:
+            sync(f"{self._folder}/cur")
+            self._record(arrived)
 
 
 def _sync_all(paths: Sequence[str], folder: str) -> None:

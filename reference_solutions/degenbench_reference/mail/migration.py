@@ -1,23 +1,26 @@
 """Moving anyone's mbox files into a Maildir."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable
+from functools import partial
 from itertools import count
 from pathlib import Path
 
 from degenbench import UsageError
-from degenbench.formats import MaildirFolder, MboxCollection, maildir_folders, merge_flags
+from degenbench.formats import MaildirFolder, MboxCollection, merge_flags
 from degenbench.kit import Document, StrPath
 from degenbench_reference.mail.delivery import Delivery, locked, prepare
+from degenbench_reference.mail.ledger import Ledger
+from degenbench_reference.mail.planning import Plan, plan_migration
 
 
 class Migration(Document):
-    """What became of the source's `messages`: the three counts after it add up to them."""
+    """What became of the source's `messages`: the four counts after it add up to them."""
 
     messages: int
     delivered: int
     already_there: int
+    removed: int = 0
+    """Migrated before, and since deleted or moved to another folder."""
     duplicates: int
     dialects: dict[str, str]
     """By the path of each mbox."""
@@ -29,16 +32,18 @@ def migrate(
     maildir: StrPath,
     *,
     dialect: str | None = None,
+    restore: bool = False,
     progress: Callable[[int, int], None] | None = None,
 ) -> Migration:
-    """Deliver each message of an mbox, or a folder of them, that its Maildir folder lacks.
+    """Deliver each message of an mbox, or a folder of them, that has not been migrated yet.
 
-    Nothing that is already in the Maildir is touched. `progress` gets (done, total).
+    Nothing that is already in the Maildir is touched. `restore` also delivers what has since been
+    deleted or moved. `progress` gets (done, total).
     """
     root = Path(maildir)
     _require_fit(Path(mbox), root)
     source = MboxCollection(mbox, dialect=dialect)
-    counts, steps = Counter[str](), count(1)
+    steps = count(1)
 
     def advance() -> None:
         # Each message is read once to be known, and once to be delivered.
@@ -49,62 +54,45 @@ def migrate(
         root.mkdir(mode=0o700, parents=True, exist_ok=True)
         with locked(root):
             prepare(MaildirFolder.named(root, "INBOX"))
-            existing = maildir_folders(root)
-            for name in source.folders:
-                # Another tool may have laid the folder out in its own way.
-                places = [folder for folder in existing if folder.name == name]
-                _migrate_folder(
-                    source, places or [MaildirFolder.named(root, name)], counts, advance
-                )
+            ledger = Ledger(root)
+            plans = plan_migration(source, root, ledger, advance, restore=restore)
+            for plan in plans:
+                _carry_out(plan, ledger, advance)
     except OSError as error:
         raise UsageError(
             f"{error.filename or root}: {error.strerror}; nothing is lost, and the same command "
             "will carry on once that is put right"
         ) from error
-    undated = f"{counts['undated']:,} messages have no readable date, and got the present time"
+    if progress:
+        progress(source.total, source.total)
+    due = [copies[0] for plan in plans for copies in plan.due]
+    assumptions = source.assumptions()
+    if undated := sum(mail.date is None for mail in due):
+        assumptions.append(f"{undated:,} messages have no readable date, and got the present time")
     return Migration(
         messages=source.total,
-        delivered=counts["delivered"],
-        already_there=counts["already_there"],
-        duplicates=source.total - counts["delivered"] - counts["already_there"],
+        delivered=len(due),
+        already_there=sum(plan.already_there for plan in plans),
+        removed=sum(plan.removed for plan in plans),
+        duplicates=source.total - len(due) - sum(len(plan.settled) for plan in plans),
         dialects={str(file.path): file.dialect for file in source.files},
-        assumptions=(*source.assumptions(), *([undated] if counts["undated"] else [])),
+        assumptions=tuple(assumptions),
     )
 
 
-def _migrate_folder(
-    source: MboxCollection,
-    places: Sequence[MaildirFolder],
-    counts: Counter[str],
-    advance: Callable[[], None],
-) -> None:
-    distinct = source.read(places[0].name, advance)
-    prepare(places[0])
-    present = {key for folder in places for key in _keys_in(folder)}
-    with Delivery(places[0]) as delivery:
-        for copies in distinct:
+def _carry_out(plan: Plan, ledger: Ledger, advance: Callable[[], None]) -> None:
+    record = partial(ledger.record, plan.folder.name)
+    record(plan.settled)
+    # A folder that was deleted with its mail stays deleted.
+    if plan.removed and not plan.due and not plan.folder.path.exists():
+        return
+    prepare(plan.folder)
+    with Delivery(plan.folder, record) as delivery:
+        for copies in plan.due:
             first = copies[0]
-            if first.key in present:
-                counts["already_there"] += 1
-            else:
-                flags = merge_flags(c.flags for c in copies) if copies[1:] else first.flags
-                delivery.add(first.blocks(), first.stored.size, flags, first.date)
-                counts["delivered"] += 1
-                counts["undated"] += first.date is None
+            delivery.add(first, merge_flags(c.flags for c in copies) if copies[1:] else first.flags)
             for _ in copies:
                 advance()
-
-
-def _keys_in(folder: MaildirFolder) -> set[str]:
-    """A running client renames files under our hands, so list again until nothing new shows."""
-    keys: set[str] = set()
-    seen: set[str] = set()
-    while unseen := [file for file in folder.files() if file.path not in seen]:
-        for file in unseen:
-            with suppress(FileNotFoundError):
-                keys.add(file.key())
-                seen.add(file.path)
-    return keys
 
 
 def _require_fit(mbox: Path, maildir: Path) -> None:

@@ -24,7 +24,10 @@ CASES = ("gmail-labels", "mboxrd-quoting", "prose-from-line", "same-or-missing-i
 def test_cases_from_bug_reports(tmp_path, name, is_told):
     case = corpus(f"../cases/mail-{name}")
     expected, mbox = json.loads((case / "expected.json").read_bytes()), case / "input.mbox"
-    done = migrate(mbox, tmp_path, dialect=expected["dialect"] if is_told else None)
+    detected = expected["dialect"]
+    # No file can show that it is mboxrd.
+    dialect = detected if is_told or detected == "mboxrd" else None
+    done = migrate(mbox, tmp_path, dialect=dialect)
     found = [
         {
             "message_id": mail_headers(data).get("message-id"),
@@ -37,16 +40,16 @@ def test_cases_from_bug_reports(tmp_path, name, is_told):
         for data, flags in held(tmp_path)
     ]
     assert sorted(found, key=str) == sorted(expected["messages"], key=str)
-    assert (done.delivered, *done.dialects.values()) == (len(found), expected["dialect"])
+    assert (done.delivered, *done.dialects.values()) == (len(found), detected)
     assert migrate(mbox, tmp_path).delivered == 0
-    assert check_maildir(mbox, tmp_path).outcome == "passed"
+    assert check_maildir(mbox, tmp_path, dialect=dialect).outcome == "passed"
 
 
 @pytest.mark.parametrize(
     ("dialect", "stored", "body"),
     [
         ("mboxo", b">From a\n", b"From a\n"),
-        ("mboxrd", b">From a\n>>From b\n>c\n", b"From a\n>From b\n>c\n"),
+        ("mboxo", b">From a\n>>From b\n>c\n", b"From a\n>>From b\n>c\n"),
         ("unescaped", b"a\n\nFrom the weir on\n", b"a\n\nFrom the weir on\n"),
     ],
 )
@@ -59,6 +62,31 @@ def test_each_dialect_is_undone_and_arrives_once(tmp_path, dialect, stored, body
     assert held(maildir) == [(message(1, body=body), ""), (labelled, "FS")]
     assert migrate(mbox, maildir).delivered == 0
     assert check_maildir(mbox, maildir).outcome == "passed"
+
+
+def test_a_quote_in_doubt_is_kept_until_the_dialect_is_named(tmp_path):
+    mbox = write_mbox(tmp_path / "box", message(1, body=b">>From b\n"))
+    kept, told = tmp_path / "kept", tmp_path / "told"
+    assert "in doubt" in migrate(mbox, kept).assumptions[0]
+    assert "in doubt" not in migrate(mbox, told, dialect="mboxrd").assumptions[0]
+    assert held(kept) == [(message(1, body=b">>From b\n"), "")]
+    assert held(told) == [(message(1, body=b">From b\n"), "")]
+    assert check_maildir(mbox, kept)
+    assert check_maildir(mbox, told, dialect="mboxrd")
+    with pytest.raises(AssertionError, match=r"(?s)in doubt.*--dialect mboxrd.*content"):
+        check_maildir(mbox, told).require()
+
+
+@pytest.mark.parametrize(
+    ("read", "unread", "flags"),
+    [("Work", "Unread", "S"), ("Geöffnet", "Ungelesen", "S"), ("Avattu", "Lukematon", "")],
+)
+def test_unread_gmail_never_arrives_as_read_for_its_language(tmp_path, read, unread, flags):
+    labels = (f"X-Gmail-Labels: {label}\n".encode() for label in (read, unread))
+    mbox = write_mbox(tmp_path / "box", *(message(*pair) for pair in enumerate(labels)))
+    done = migrate(mbox, tmp_path / "md")
+    assert [found for _, found in held(tmp_path / "md")] == [flags, ""]
+    assert ("in doubt" in done.assumptions[0]) == (not flags)
 
 
 def test_a_shared_or_missing_message_id_makes_no_duplicate(tmp_path):
@@ -249,7 +277,7 @@ def test_the_command_says_what_it_assumed(tmp_path):
     write_mbox(tmp_path / "mail/a\x1b[2J", message(1, b"Status: RO\n", b">>From x\n"))
     (tmp_path / "mail/notes.txt").write_text("no mail")
     said = cli("mail", "migrate", tmp_path / "mail", tmp_path / "md").stdout
-    assert all(text in said for text in ("mboxrd", "flags from Status", "notes.txt: skipped"))
+    assert all(text in said for text in ("in doubt", "flags from Status", "notes.txt: skipped"))
     assert "\x1b" not in said
     code, document = cli_json("mail", "migrate", tmp_path / "mail", tmp_path / "md")
     assert (code, document["delivered"], document["already_there"]) == (0, 0, 1)
@@ -257,9 +285,10 @@ def test_the_command_says_what_it_assumed(tmp_path):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_the_general_tool_arrives_at_the_truth_of_a_task(tmp_path, seed):
-    changes = {"house_rules": 0, "dialects": ["mboxrd", "mboxcl2", "unescaped"]}
+    told = "mboxrd" if seed % 3 == 0 else None
+    changes = {"house_rules": 0, "dialects": [told] if told else ["mboxo", "mboxcl2", "unescaped"]}
     task = degenbench.generate("mail", seed=seed, preset="hard", set=changes, out=tmp_path / "task")
-    migrate(task.public / "mail", tmp_path / "md")
+    migrate(task.public / "mail", tmp_path / "md", dialect=told)
     found = [
         (
             file.parent.parent.name.removeprefix("md")[1:].replace(".", "/") or "INBOX",

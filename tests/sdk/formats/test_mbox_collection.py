@@ -28,7 +28,8 @@ def counted(subject, body):
     ("stored", "asked", "dialect", "body"),
     [
         (b"\nFrom the weir at 10:30 on\n>From x\n", None, "unescaped", None),
-        (b">From a\n>>From b\n>c\n", None, "mboxrd", b"From a\n>From b\n>c\n"),
+        (b">From a\n>>From b\n>c\n", None, "mboxo", b"From a\n>>From b\n>c\n"),
+        (b">From a\n>>From b\n>c\n", "mboxrd", "mboxrd", b"From a\n>From b\n>c\n"),
         (b">From a\nx >From b\n", None, "mboxo", b"From a\nx >From b\n"),
         (b">From a\n>>From b\n", "mboxo", "mboxo", b"From a\n>>From b\n"),
         (b">From a\n", "unescaped", "unescaped", None),
@@ -79,7 +80,7 @@ def test_only_a_first_pseudo_message_is_hidden(tmp_path):
         (b"X-Mozilla-Status: 000b\n", "RST"),
         (b"X-Mozilla-Status: none\n", ""),
         (b"X-Gmail-Labels: Inbox,Unread,\n Starred\n", "F"),
-        (b'X-Gmail-Labels: Unread later,"a,Starred,b"\n', "S"),
+        (b'X-Gmail-Labels: Inbox,Unread later,"a,Starred,b"\n', "S"),
         (b"X-Gmail-Labels: =?UTF-8?Q?Entw=C3=BCrfe,Unread,Trash?=\n", "T"),
         (b"\nStatus: RO\n", ""),
     ],

@@ -107,6 +107,28 @@ def test_the_command_names_the_message_and_what_was_ignored(tmp_path):
         check_maildir(mbox, maildir, ignore=["messages"])
 
 
+@pytest.mark.parametrize("kind", ["missing", "empty", "file", "link", "dangling"])
+@pytest.mark.parametrize("messages", [[READ], []])
+def test_what_is_no_maildir_has_failed(tmp_path, kind, messages):
+    mbox, answer = write_mbox(tmp_path / "mail/Inbox", *messages), tmp_path / kind
+    (tmp_path / "empty").mkdir()
+    (tmp_path / "file").touch()
+    (tmp_path / "link").symlink_to(mbox.parent)
+    (tmp_path / "dangling").symlink_to("nowhere")
+    verdict = check_maildir(mbox.parent, answer)
+    assert (bool(verdict), verdict.ok, failed(verdict)) == (False, False, {"readable"})
+    with pytest.raises(AssertionError, match=str(answer)):
+        verdict.require()
+
+
+def test_a_link_to_a_real_maildir_passes_and_a_bad_source_raises(tmp_path):
+    (tmp_path / "link").symlink_to(write_maildir(tmp_path / "md", RIGHT))
+    assert check_maildir(write_mbox(tmp_path / "box", READ, BINARY), tmp_path / "link")
+    with pytest.raises(UsageError, match="absent does not exist"):
+        check_maildir(tmp_path / "absent", tmp_path / "missing")
+    assert cli("mail", "check", tmp_path / "box", tmp_path / "missing").returncode == 2
+
+
 def with_mailbox(mbox, maildir):
     with closing(mailbox.mbox(mbox, create=False)) as box:
         for each in box:
@@ -129,7 +151,7 @@ LOSSES = {
         "content",
     ),
     "quoted_once": (SEPARATOR + message(1, body=b">From a\n"), "content", None),
-    "quoted_twice": (SEPARATOR + message(1, body=b">>From a\n"), "content", "content"),
+    "quoted_twice": (SEPARATOR + message(1, body=b">>From a\n"), None, None),
     "mboxcl2": (
         SEPARATOR + message(1, b"Content-Length: %d\n" % len(PASTED), PASTED),
         "extras",

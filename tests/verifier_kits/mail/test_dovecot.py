@@ -107,10 +107,11 @@ def test_differences_show_over_imap(account, tmp_path, messages, checks):
     assert check(mbox, server, f"{server.url}/R&D/B%C3%BCro") == checks
 
 
-def test_a_mistyped_folder_is_no_lost_mail(account):
+def test_a_missing_folder_fails_and_is_named(account):
     source, server = account
-    with pytest.raises(UsageError, match="no folder Archiv, only"):
-        check(source, server, f"{server.url}/Archiv")
+    url = f"{server.url}/Archiv"
+    with pytest.raises(AssertionError, match="no folder Archiv, only"):
+        check_imap(source, url, password=PASSWORD, ca_file=server.certificate).require()
 
 
 def test_an_untrusted_certificate_and_a_wrong_password_are_named(account):

@@ -75,6 +75,21 @@ def test_a_program_that_hangs_is_a_failure(task, tmp_path, monkeypatch):
     assert "limit on seconds" in verdict.feedback()
 
 
+def test_a_program_is_not_charged_for_a_pause(task, tmp_path, monkeypatch):
+    monkeypatch.setattr(imports, "LIMITS", replace(imports.LIMITS, seconds=2))
+    pause = """
+import signal, time
+if not os.path.exists(maildir + "/paused"):
+    open(maildir + "/paused", "w")
+    if not os.fork():
+        time.sleep(2.5)
+        os.kill(os.getppid(), signal.SIGCONT)
+        os._exit(0)
+    os.kill(os.getpid(), signal.SIGSTOP)
+"""
+    assert verify(task, tmp_path, AFTER + pause)[0].outcome == "passed"
+
+
 @pytest.mark.parametrize("telling", ["sys.exit(word)", "open(f'{maildir}/cur/{word}:x', 'w')"])
 def test_feedback_does_not_repeat_what_a_program_says_of_unseen_mail(task, tmp_path, telling):
     given = (task.public / "mail/collection.json").stat().st_size

@@ -9,10 +9,10 @@ from typing import Any, Self
 from urllib.parse import unquote, urlsplit
 
 from imapclient import IMAPClient
-from imapclient.exceptions import IMAPClientError, LoginError
+from imapclient.exceptions import IMAPClientAbortError, IMAPClientError, LoginError
 
 from degenbench import UsageError
-from degenbench.kit import StrPath, some, tidy
+from degenbench.kit import Mismatch, StrPath, some, tidy
 from degenbench_kits.mail.compare import Delivered, describe
 from degenbench_kits.mail.files import INBOX, Contents
 
@@ -78,13 +78,22 @@ def fetch(
         }
         top = _plain_name(account.folder, listing[0][1] if listing else None)
         if top and not any(f"/{top}/" in f"/{name}/" for name in there):
-            raise UsageError(tidy(f"there is no folder {account.folder}, only {some(there, 20)}"))
+            raise Mismatch(f"there is no folder {account.folder}, only {some(there, 20)}")
         for folder in folders:
             path = "/".join(filter(None, [top, "" if folder == INBOX else folder]))
             # Some servers keep every folder below INBOX.
             if name := there.get(path or INBOX) or there.get(f"{INBOX}/{path}"):
-                client.select_folder(name, readonly=True)
+                _select(client, name)
                 yield from _messages(client, folder)
+
+
+def _select(client: Any, name: str) -> None:
+    try:
+        client.select_folder(name, readonly=True)
+    except IMAPClientAbortError:
+        raise
+    except IMAPClientError as error:
+        raise Mismatch(f"the server cannot open the folder {name}: {error}") from error
 
 
 def _plain_name(name: str, delimiter: bytes | None) -> str:

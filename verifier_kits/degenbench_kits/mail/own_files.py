@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import count
@@ -18,11 +18,14 @@ from degenbench.formats import (
     maildir_folders,
     merge_flags,
 )
-from degenbench.kit import Findings, StrPath
+from degenbench.kit import Findings, Mismatch, StrPath, reading_answer
 from degenbench_kits.mail.compare import CHECKS, Comparison, Delivered, Wanted, describe
 from degenbench_kits.mail.files import Contents
 
 Progress = Callable[[int, int], None]
+
+READABLE = "readable"
+"""The check that a verdict has only if it failed."""
 
 # FAT and some network file systems round times to two seconds.
 _SLACK_SECONDS = 2
@@ -38,34 +41,17 @@ def check_maildir(
 ) -> Verdict:
     """Hold a Maildir against the mbox, or folder of them, that it was made from.
 
-    `ignore` names checks to leave out. The verdict's `reason` says how the source was read.
+    `ignore` names checks to leave out. The verdict's `reason` says how the source was read. A
+    Maildir that is missing or cannot be read has failed.
     """
-    names, folders = _chosen(ignore), maildir_folders(maildir)
-    source = MboxCollection(mbox, dialect=dialect)
-    # A folder of the source may be a link to another disk, which the listing does not follow.
-    unlisted = set(source.folders) - {folder.name for folder in folders}
-    folders += [MaildirFolder.named(Path(maildir), name) for name in sorted(unlisted)]
-    advance, delivered = _counter(progress, source.total), []
+    names, source = _chosen(ignore), MboxCollection(mbox, dialect=dialect)
+    advance = _counter(progress, source.total)
 
     def parse(message: bytes) -> Contents:
         advance()
         return describe(message)
 
-    for folder in folders:
-        places = filter(Path.is_dir, (folder.path / "new", folder.path / "cur"))
-        # Other folders only matter if a message has strayed, and are not read before that.
-        hashed = places if folder.name in source.folders else ()
-        hashes = {f"{place}/{f.path}": f.sha256 for place in hashed for f in hash_folder(place)}
-        for file in folder.files():
-            flags, date = "".join(filter(str.isupper, file.flags)), os.stat(file.path).st_mtime
-            read, place = (
-                partial(_read_file, file.path, parse),
-                file.path.removeprefix(f"{maildir}/"),
-            )
-            delivered.append(
-                Delivered(folder.name, flags, read, hashes.get(file.path), date, place)
-            )
-            advance()
+    delivered = _in_maildir(Path(maildir), source.folders, parse)
     return _verdict(source, delivered, names, advance, lambda copies: _wanted(copies, parse))
 
 
@@ -87,17 +73,14 @@ def check_imap(
 
     names, account = _chosen(ignore), imap.Account.at(url)
     source = MboxCollection(mbox, dialect=dialect)
-    advance, delivered = _counter(progress, source.total), []
-    for message in imap.fetch(account, password, ca_file, source.folders):
-        delivered.append(message)
-        advance()
+    delivered = imap.fetch(account, password, ca_file, source.folders)
 
     def as_served(copies: Sequence[Mail]) -> Wanted:
         wanted = _wanted(copies, imap.describe_as_served)
         wanted.flags, wanted.sha256 = wanted.flags.replace("P", ""), None
         return wanted
 
-    return _verdict(source, delivered, names, advance, as_served)
+    return _verdict(source, delivered, names, _counter(progress, source.total), as_served)
 
 
 def _chosen(ignore: Collection[str]) -> list[str]:
@@ -121,15 +104,22 @@ def _counter(progress: Progress | None, total: int) -> Callable[[], object]:
 
 def _verdict(
     source: MboxCollection,
-    delivered: Sequence[Delivered],
+    delivered: Iterable[Delivered],
     names: Sequence[str],
     advance: Callable[[], object],
     want: Callable[[Sequence[Mail]], Wanted],
 ) -> Verdict:
     findings = Findings()
     wanted = [want(copies) for folder in source.folders for copies in source.read(folder, advance)]
-    comparison = Comparison(wanted, delivered, set(source.folders))
-    findings.progress = comparison.report(findings, names)
+    found = []
+    try:
+        for message in delivered:
+            found.append(message)
+            advance()
+        findings.progress = Comparison(wanted, found, set(source.folders)).report(findings, names)
+    except Mismatch as mismatch:
+        findings.fail(READABLE, "mail that can be read", mismatch)
+        findings.skip(names, "the migrated mail cannot be read")
     waived = tuple(name for name in CHECKS if name not in names)
     notes = {"family": "mail", "reason": "\n".join(source.assumptions()), "waived": waived}
     return findings.verdict().model_copy(update=notes)
@@ -164,5 +154,26 @@ def _fair_dates(mail: Mail) -> Iterator[float]:
             yield mktime_tz(sent)
 
 
+def _in_maildir(
+    maildir: Path, wanted: Collection[str], parse: Callable[[bytes], Contents]
+) -> Iterator[Delivered]:
+    with reading_answer():
+        folders = maildir_folders(maildir)
+        # A folder of the source may be a link to another disk, which the listing does not follow.
+        unlisted = set(wanted) - {folder.name for folder in folders}
+        for folder in folders + [MaildirFolder.named(maildir, name) for name in sorted(unlisted)]:
+            places = filter(Path.is_dir, (folder.path / "new", folder.path / "cur"))
+            # Other folders only matter if a message has strayed, and are not read before that.
+            hashed = places if folder.name in wanted else ()
+            hashes = {f"{place}/{f.path}": f.sha256 for place in hashed for f in hash_folder(place)}
+            for file in folder.files():
+                flags, date = "".join(filter(str.isupper, file.flags)), os.stat(file.path).st_mtime
+                read = partial(_read_file, file.path, parse)
+                place = file.path.removeprefix(f"{maildir}/")
+                yield Delivered(folder.name, flags, read, hashes.get(file.path), date, place)
+
+
 def _read_file(path: str, parse: Callable[[bytes], Contents]) -> Contents:
-    return parse(Path(path).read_bytes())
+    with reading_answer():
+        data = Path(path).read_bytes()
+    return parse(data)

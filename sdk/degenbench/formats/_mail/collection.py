@@ -59,6 +59,8 @@ class MboxCollection:
             name = file.path.name if file.path == self._root else file.path.relative_to(self._root)
             headers = ", ".join(sorted(file.flag_headers))
             flags = f"flags from {headers}" if headers else "no flag headers"
+            if file.has_foreign_labels:
+                flags += "; in doubt: no Gmail label is one that we know, so none gives a flag"
             lines.append(f"{name}: folder {file.folder}; {file.dialect} ({file.because}); {flags}")
         return [*lines, *(f"{name}: skipped, not an mbox" for name in self.skipped)]
 

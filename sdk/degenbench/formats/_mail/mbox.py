@@ -10,7 +10,7 @@ from pathlib import Path
 from degenbench._errors import FormatError, UsageError
 from degenbench.formats._listings import scan_mbox
 from degenbench.formats._mail.message import mail_headers, mail_key, read_blocks
-from degenbench.formats._mail.state import arrival, stored_flags
+from degenbench.formats._mail.state import arrival, has_known_label, stored_flags
 from degenbench.formats._source import open_regular, require_unchanged
 from degenbench_native import MboxMessage
 
@@ -39,6 +39,13 @@ class Mail:
         """The unquoted message, a megabyte or less at a time."""
         return self.file.blocks(self.stored)
 
+    def keys_by_dialect(self) -> list[str]:
+        """The keys that it has under each way of unquoting, its own first."""
+        if not any(b">From " in block for block in self.file.blocks(self.stored, "unescaped")):
+            return [self.key]
+        readings = (self.file.blocks(self.stored, d) for d in ("mboxo", "mboxrd", "unescaped"))
+        return list(dict.fromkeys([self.key, *map(mail_key, readings)]))
+
 
 @dataclass(frozen=True, eq=False)
 class MboxFile:
@@ -50,6 +57,8 @@ class MboxFile:
     because: str
     messages: Sequence[MboxMessage] = field(repr=False)
     scanned: os.stat_result = field(repr=False)
+    has_foreign_labels: bool = False
+    """Whether its Gmail labels are in a language in which we cannot tell read from unread."""
     flag_headers: set[str] = field(default_factory=set)
     """Those that `read` has met."""
 
@@ -62,7 +71,7 @@ class MboxFile:
                 separator = os.pread(descriptor, size, stored.separator_offset)
                 blocks = self._unquoted(descriptor, stored)
                 first = next(blocks, b"")
-                flags, names = stored_flags(first)
+                flags, names = stored_flags(first, with_labels=not self.has_foreign_labels)
                 self.flag_headers.update(names)
                 key = mail_key(chain([first], blocks))
                 yield Mail(self, stored, key, flags, arrival(separator, first))
@@ -70,11 +79,11 @@ class MboxFile:
         finally:
             os.close(descriptor)
 
-    def blocks(self, stored: MboxMessage) -> Iterator[bytes]:
-        """One message, unquoted."""
+    def blocks(self, stored: MboxMessage, dialect: str | None = None) -> Iterator[bytes]:
+        """One message, unquoted as the file's dialect has it, or as another does."""
         descriptor = self._open()
         try:
-            yield from self._unquoted(descriptor, stored)
+            yield from self._unquoted(descriptor, stored, dialect)
             require_unchanged(descriptor, self.scanned, str(self.path))
         finally:
             os.close(descriptor)
@@ -86,8 +95,11 @@ class MboxFile:
             raise FormatError("the file was replaced while it was read", 0, str(self.path))
         return descriptor
 
-    def _unquoted(self, descriptor: int, stored: MboxMessage) -> Iterator[bytes]:
-        quote = _QUOTES.get(self.dialect) if stored.size != stored.stored_size else None
+    def _unquoted(
+        self, descriptor: int, stored: MboxMessage, dialect: str | None = None
+    ) -> Iterator[bytes]:
+        is_quoted = dialect or stored.size != stored.stored_size
+        quote = _QUOTES.get(dialect or self.dialect) if is_quoted else None
         before = b"\n"
         for block in read_blocks(descriptor, stored.offset, stored.stored_size):
             # The byte before it tells whether the block starts a line.
@@ -112,10 +124,11 @@ def scan_file(path: Path, folder: str, dialect: str | None) -> MboxFile:
                 messages = _rescan(path, dialect) or messages
         if messages and _is_pseudo_message(_headers(descriptor, messages[0])):
             messages = messages[1:]
+        is_foreign = _has_foreign_labels(descriptor, messages)
         require_unchanged(descriptor, scanned, str(path))
     finally:
         os.close(descriptor)
-    return MboxFile(path, folder, dialect, because, messages, scanned)
+    return MboxFile(path, folder, dialect, because, messages, scanned, is_foreign)
 
 
 def _rescan(path: Path, dialect: str) -> Sequence[MboxMessage] | None:
@@ -140,14 +153,25 @@ def _detect(descriptor: int, size: int, messages: Sequence[MboxMessage]) -> tupl
     kept = f"; {once + deeper:,} >From lines stay as they are" if once + deeper else ""
     mail = (m for m in messages if not _is_pseudo_message(_headers(descriptor, m)))
     if all("content-length" in _headers(descriptor, message) for message in mail):
-        return "mboxcl2", f"every message has a Content-Length{kept}", True
+        doubt = "; in doubt, as --dialect mboxcl would unquote" if once and bare <= 0 else ""
+        return "mboxcl2", f"every message has a Content-Length{kept}{doubt}", True
     if bare > 0:
         return "unescaped", f"{bare:,} body lines start with an unquoted From{kept}", False
     if deeper:
-        return "mboxrd", f"{deeper:,} lines start with >>From, which mboxo would leave alone", True
+        # Both dialects write such lines, and a `>` that is taken away cannot be put back.
+        doubt = f"in doubt: {deeper:,} lines that start with >>From stay as they are"
+        return "mboxo", f"{doubt}; --dialect mboxrd takes one > from each", True
     if once:
         return "mboxo", f"{once:,} lines start with >From, and none with >>From", True
     return "mboxo", "no body line starts with From, so every dialect reads it alike", False
+
+
+def _has_foreign_labels(descriptor: int, messages: Sequence[MboxMessage]) -> bool:
+    """Takeout labels every message, so a file from elsewhere shows in its first."""
+    if not messages or "x-gmail-labels" not in _headers(descriptor, messages[0]):
+        return False
+    values = (_headers(descriptor, message).get("x-gmail-labels", "") for message in messages)
+    return not any(map(has_known_label, values))
 
 
 def _headers(descriptor: int, message: MboxMessage) -> dict[str, str]:

@@ -14,6 +14,10 @@ _FLAG_HEADER = re.compile(
 _LETTERS = {"status": {"R": "S"}, "x-status": {"A": "R", "F": "F", "T": "D", "D": "T"}}
 _MOZILLA_BITS = {0x1: "S", 0x2: "R", 0x4: "F", 0x8: "T", 0x1000: "P"}
 _GMAIL_LABELS = {"Starred": "F", "Draft": "D", "Drafts": "D", "Trash": "T"}
+# Takeout writes labels in the account's language. These are English, German and French.
+_UNREAD = {"Unread", "Ungelesen", "Non lus"}
+_KNOWN_LABELS = {*_UNREAD, *_GMAIL_LABELS, "Opened", "Geöffnet", "Ouvert"}
+_KNOWN_LABELS |= {"Inbox", "Sent", "Archived"}
 _LABEL = re.compile(r'\s*(?:"((?:[^"\\]|\\.)*)"|([^,]+))')
 
 _MONTHS = b"JanFebMarAprMayJunJulAugSepOctNovDec"
@@ -24,12 +28,18 @@ _ANY_DATE = re.compile(rb"\s(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),?\s.*")
 _UNKNOWN_ZONE = re.compile(r"\d (?!(UTC?|GMT|[ECMP][SD]T)\b)[A-Z]{2,4}\b")
 
 
-def stored_flags(message: bytes) -> tuple[str, list[str]]:
+def has_known_label(labels: str) -> bool:
+    """Whether a value of X-Gmail-Labels is in a language whose word for unread we know."""
+    return not _KNOWN_LABELS.isdisjoint(_labels(labels))
+
+
+def stored_flags(message: bytes, *, with_labels: bool = True) -> tuple[str, list[str]]:
     """The Maildir flags that the usual headers stand for, and which of those headers there are."""
     flags, names = "", []
     for name, value in _FLAG_HEADER.findall(b"\n" + message[: head_size(message)]):
         names.append(name.decode().title())
-        flags += _flags_of(name, value)
+        if with_labels or name.lower() != b"x-gmail-labels":
+            flags += _flags_of(name, value)
     return "".join(sorted(set(flags))), names
 
 
@@ -67,9 +77,13 @@ def _read_header(name: str, value: str) -> Iterator[str]:
         if re.fullmatch(r"[0-9A-Fa-f]{1,8}", value):
             yield from (flag for bit, flag in _MOZILLA_BITS.items() if int(value, 16) & bit)
     else:
-        labels = {quoted or bare.strip() for quoted, bare in _LABEL.findall(decode_words(value))}
+        labels = _labels(value)
         yield from (_GMAIL_LABELS.get(label, "") for label in labels)
-        yield "" if "Unread" in labels else "S"
+        yield "" if labels & _UNREAD else "S"
+
+
+def _labels(value: str) -> set[str]:
+    return {quoted or bare.strip() for quoted, bare in _LABEL.findall(decode_words(value))}
 
 
 def _parse_date(text: str) -> int | None:
