@@ -1,6 +1,7 @@
 """Calling the routines of PPU executables on an emulator, and comparing two of them."""
 
 from degenbench_hw._compiler import COMPILER, CompileError, compile_c, write_toolchain
+from degenbench_hw._counting import count_instructions
 from degenbench_hw._coverage import Coverage
 from degenbench_hw._diff import Comparison, Difference, Signature, compare, varied_inputs
 from degenbench_hw._elf import Executable, Function, Segment, read_executable
@@ -29,6 +30,7 @@ __all__ = [
     "Stray",
     "compare",
     "compile_c",
+    "count_instructions",
     "load",
     "read_executable",
     "varied_inputs",

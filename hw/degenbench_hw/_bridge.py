@@ -1,6 +1,5 @@
 """What the back ends behind gdb share: calls are queued in the guest, which loops over them."""
 
-import time
 import weakref
 from abc import abstractmethod
 from collections import deque
@@ -127,10 +126,12 @@ class BridgedMachine(Machine):
 
     def _watch(self, gdb: Gdb) -> tuple[Outcome | None, bool]:
         """Run the queue. Returns the failure that ended it, and whether the guest is beyond use."""
-        driver, cursor, since = self._image.driver, at.QUEUE + 8, time.monotonic()
+        driver, cursor, glance = self._image.driver, at.QUEUE + 8, min(_GLANCE, self._seconds)
+        # Glances are counted, not the clock, which also runs while the machine is paused.
+        waited = 0.0
         gdb.resume(driver.batch)
         while True:
-            stop = gdb.wait(min(_GLANCE, self._seconds)) or self._pause(gdb)
+            stop = gdb.wait(glance) or self._pause(gdb)
             if crash := self._crash():
                 return Outcome("fault", crash), True
             if str(stop.get("reason")).startswith("exited"):
@@ -140,8 +141,8 @@ class BridgedMachine(Machine):
             if not self._is_pause(stop):
                 return Outcome("fault", f"{stop.get('signal-meaning')} (pc {pc:#x})"), False
             if (now := self._cursor(gdb)) != cursor:
-                cursor, since = now, time.monotonic()
-            elif time.monotonic() - since >= self._seconds:
+                cursor, waited = now, 0
+            elif (waited := waited + glance) >= self._seconds:
                 return self._stalled(gdb), False
             gdb.resume()
 

@@ -2,24 +2,31 @@
 
 import re
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from importlib import resources
 from pathlib import Path
 
-from degenbench import FormatError, Sandbox, Unavailable, UsageError
+from degenbench import Ended, FormatError, Sandbox, Unavailable, UsageError
 from degenbench.kit import Launch, Mismatch, Need, Submission, sandboxed, scratch_folder
 from degenbench_hw._elf import Executable, parse
 from degenbench_hw._plain_c import objection
 
 COMPILER = Need.program("powerpc64-linux-gnu-gcc", "gcc-powerpc64-linux-gnu")
 
-# The limit that counts is on CPU time, which does not depend on how busy the machine is.
-_CPU_SECONDS, _SECONDS = 60, 300
+# The second limit ends a compiler that waits. Neither runs while the machine is busy or paused.
+_CPU_SECONDS, _SECONDS = 60, 120
 _MEMORY, _OUTPUT = 2 << 30, 64 << 20
 _COMPLAINT = re.compile(r"^.*(error|undefined reference|multiple definition).*$", re.MULTILINE)
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 _MOST_COMPLAINTS = 3
+# Signs that the machine may have stopped the compiler: the shell's exit codes, and these words.
+_NOT_RUN = 126
+_TROUBLE = re.compile(
+    rb"(?i)killed|terminated signal|fork|cannot execute|memory|no space|quota|too many open"
+)
+_TEST_SOURCE = "int f(void) { return 0; }"
 _OPTIONS = (
     *("-iquote", ".", "-w", f"-fmax-errors={_MOST_COMPLAINTS}", "-fno-diagnostics-show-caret"),
     # Keeps the preprocessed source, as source.i.
@@ -59,27 +66,50 @@ def compile_c(
     if not re.fullmatch(r"[A-Za-z_]\w*", entry, re.ASCII):
         raise UsageError(f"{entry!r} is not the name of a C function")
     limits = replace(sandbox or Sandbox(), seconds=_SECONDS, memory=_MEMORY, output=_OUTPUT)
+    texts = {**(headers or {}), "source.c": source}
+    for is_last_try in (False, True):
+        with _built(texts, entry, options, limits, hide) as (ended, folder):
+            if not (ended.returncode or ended.exceeded):
+                return _collect(Submission(folder), entry, name, plain)
+        if ended.exceeded:
+            raise CompileError(f"compiling {name} exceeded the limit on {ended.exceeded}")
+        if is_last_try or not (ended.returncode >= _NOT_RUN or _TROUBLE.search(ended.stderr)):
+            break
+        # The source can print any message, so only a source of our own can blame the machine.
+        with _built({"source.c": _TEST_SOURCE}, "f", (), limits, hide) as (test, _):
+            if test.returncode:
+                cause = _complaints(test, "test.c")
+                cure = COMPILER.cure if test.returncode == 127 else "try again"
+                raise Unavailable(f"{COMPILER.name} cannot run in the sandbox ({cause}); {cure}")
+    raise CompileError(f"{name} does not compile: {_complaints(ended, name)}")
+
+
+@contextmanager
+def _built(
+    texts: Mapping[str, str],
+    entry: str,
+    options: Sequence[str],
+    limits: Sandbox,
+    hide: Sequence[Path],
+) -> Iterator[tuple[Ended, Path]]:
+    """How the compiler ended, and the folder with what it made."""
     with scratch_folder() as work:
         write_toolchain(work / "toolchain")
-        _write_sources(work / "home", {**(headers or {}), "source.c": source})
+        _write_sources(work / "home", texts)
         script = f'ulimit -S -t {_CPU_SECONDS} && exec sh ../toolchain/build.sh "$@"'
         argv = ["sh", "-c", script, "sh", "source.c", "built.elf", entry, *_OPTIONS, *options]
         # The sandbox's own PATH would miss a compiler in /opt.
         programs = Path(shutil.which(COMPILER.name) or "").parent
         environment = {"PATH": f"{programs}:/usr/bin:/bin"}
-        ended = sandboxed(
-            Launch(argv=argv, work=work, sandbox=limits, environment=environment, hide=hide)
-        )
-        said = ended.stderr.decode(errors="replace").replace("source.c", name)
-        said = _CONTROL.sub(lambda match: ascii(match[0])[1:-1], said)
-        if ended.exceeded:
-            raise CompileError(f"compiling {name} exceeded the limit on {ended.exceeded}")
-        if ended.returncode == 127:
-            raise Unavailable(f"{COMPILER.name} cannot run in the sandbox; {COMPILER.cure}")
-        if ended.returncode:
-            lines = [match[0][:300] for match in _COMPLAINT.finditer(said)] or [said[-300:]]
-            raise CompileError(f"{name} does not compile: {'; '.join(lines[:_MOST_COMPLAINTS])}")
-        return _collect(Submission(work / "home"), entry, name, plain)
+        launch = Launch(argv=argv, work=work, sandbox=limits, environment=environment, hide=hide)
+        yield sandboxed(launch), work / "home"
+
+
+def _complaints(ended: Ended, name: str) -> str:
+    said = ended.stderr.decode(errors="replace").replace("source.c", name)
+    said = _CONTROL.sub(lambda match: ascii(match[0])[1:-1], said)
+    lines = [match[0][:300] for match in _COMPLAINT.finditer(said)] or [said[-300:].strip()]
+    return "; ".join(lines[:_MOST_COMPLAINTS]) or f"exit code {ended.returncode}"
 
 
 def _write_sources(folder: Path, texts: Mapping[str, str]) -> None:

@@ -4,9 +4,10 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import tee
+from typing import Literal
 
-from degenbench import UsageError
-from degenbench.kit import Stream
+from degenbench import Check, UsageError
+from degenbench.kit import Findings, Mismatch, Result, Stream
 from degenbench_hw._elf import Function
 from degenbench_hw._frame import GUARD, MOST_ARGUMENTS, Argument, Outcome
 from degenbench_hw._layout import MOST_ROOM
@@ -90,14 +91,36 @@ class Difference:
 
 
 @dataclass(frozen=True)
-class Comparison:
-    """`skipped` counts the inputs on which the original itself did not return."""
+class Comparison(Result):
+    """True only if it passed. `skipped` counts the inputs on which the original did not return."""
 
     compared: int
     skipped: int
     why_skipped: str
     """What became of the original on the first of those."""
     difference: Difference | None
+    fault: str = ""
+    """Why the candidate could not be run at all, if so."""
+
+    @property
+    def outcome(self) -> Literal["passed", "failed"]:
+        """`passed` if the routines were compared on some input, and differ on none."""
+        return "passed" if all(self.checks) else "failed"
+
+    @property
+    def checks(self) -> tuple[Check, ...]:
+        """The one check, `equivalence`."""
+        findings = Findings()
+        findings.check("equivalence", "no difference on any input", self._agreement)
+        return findings.verdict().checks
+
+    def _agreement(self) -> str:
+        if found := self.difference:
+            hint = f"{', '.join(found.aspects)}: different on input {found.index}"
+            raise Mismatch(hint, observed=f"{hint}, shrunk to {found.shrunk.hex() or 'nothing'}")
+        if self.fault or not self.compared:
+            raise Mismatch(self.fault or "no input was compared")
+        return f"none on {self.compared:,} inputs"
 
 
 def compare(

@@ -54,9 +54,14 @@ class Outcome:
 class Frame:
     """What the driver needs for one call: its `orders`, and the `data` for the window."""
 
-    def __init__(self, function: Function, arguments: Sequence[Argument], room: int) -> None:
+    def __init__(
+        self, function: Function, arguments: Sequence[Argument], room: int, instructions: int | None
+    ) -> None:
         if len(arguments) > MOST_ARGUMENTS:
             raise UsageError(f"a call has at most {MOST_ARGUMENTS} arguments")
+        if instructions is not None and not 0 < instructions < 1 << 62:
+            raise UsageError("the limit on instructions must be above 0")
+        self.instructions = instructions
         self._toc = function.toc
         self._spans: list[tuple[int, int]] = []
         registers, data, mix = [0] * MOST_ARGUMENTS, bytearray(), 0

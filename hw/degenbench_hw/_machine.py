@@ -30,10 +30,19 @@ class Machine(ABC):
         return next(self.call_each(function, [arguments]))
 
     def call_each(
-        self, function: Function, calls: Iterable[Sequence[Argument]]
+        self,
+        function: Function,
+        calls: Iterable[Sequence[Argument]],
+        *,
+        instructions: Iterable[int] = (),
     ) -> Iterator[Outcome]:
-        """Call it with each list of arguments. An emulator may run ahead of what is consumed."""
-        return self._run(Frame(function, arguments, self._image.room) for arguments in calls)
+        """Call it with each list of arguments. An emulator may run ahead of what is consumed.
+
+        `instructions` gives each call in turn a limit of its own, in place of that of `load`.
+        Only `unicorn` counts them.
+        """
+        limits, room = iter(instructions), self._image.room
+        return self._run(Frame(function, each, room, next(limits, None)) for each in calls)
 
     def read(self, address: int, size: int) -> bytes:
         """The executable's memory as it is now, such as a global variable."""

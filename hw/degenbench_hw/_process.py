@@ -104,9 +104,13 @@ class Emulator:
         return tail.decode(errors="replace")
 
     def close(self) -> None:
-        """Kill it, and wait until it and its children are gone."""
+        """Kill it, and wait until it and its children are gone.
+
+        Raises `Unavailable` if the disk ran out meanwhile, since that looks like a crash.
+        """
         while not (self._started.exists() or self._ended.done()):
             time.sleep(0.005)
         self._signals.close()
         self._thread.join()
         self._log.close()
+        self._ended.result()

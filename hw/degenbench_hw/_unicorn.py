@@ -93,7 +93,7 @@ class UnicornMachine(Machine):
         for frame in frames:
             end = _WINDOW + len(frame.data)
             memory[: at.ORDERS.size], memory[_WINDOW:end] = frame.orders, frame.data
-            if failure := self._enter():
+            if failure := self._enter(frame.instructions or self._instructions):
                 self.cpu.context_restore(self._fresh)
                 for address, data in self._image.initial_state():
                     self.cpu.mem_write(address, data)
@@ -104,18 +104,21 @@ class UnicornMachine(Machine):
             window, memory[_WINDOW:end] = bytes(memory[_WINDOW:end]), blank[: end - _WINDOW]
             yield frame.outcome(bytes(memory[at.ORDERS.size : at.CONTROL_BYTES]), window)
 
-    def _enter(self) -> Outcome | None:
+    def _enter(self, instructions: int) -> Outcome | None:
         """Run the call. Returns what became of it, unless it returned."""
         driver = self._image.driver
         overhead = (driver.returned - driver.call) // 4
         self._faults.clear()
         try:
-            self.cpu.emu_start(driver.call, driver.returned, count=self._instructions + overhead)
+            self._execute(instructions + overhead)
         except self._error as error:
             self._faults.append(str(error))
         pc = self.cpu.reg_read(self._pc)
         if self._faults:
             return Outcome("fault", f"{self._faults[0]} (pc {pc:#x})")
         if pc != driver.returned:
-            return Outcome("timeout", f"still running after {self._instructions:,} instructions")
+            return Outcome("timeout", f"still running after {instructions:,} instructions")
         return None
+
+    def _execute(self, count: int) -> None:
+        self.cpu.emu_start(self._image.driver.call, self._image.driver.returned, count=count)

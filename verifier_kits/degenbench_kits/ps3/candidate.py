@@ -18,23 +18,20 @@ def c_text(data: bytes) -> str:
 
 def build(source: str, sandbox: Sandbox, task: Path) -> Executable:
     """Compile where the task cannot be seen, whatever the solver was allowed."""
-    built = _build(source, sandbox.level, task)
-    if isinstance(built, str):
-        raise Mismatch(built)
-    return built
+    return _build(source, sandbox.level, task)
 
 
 @lru_cache(maxsize=48)
-def _build(source: str, level: str, task: Path) -> Executable | str:
-    """The program, or why there is none. Compiling is half of a verification, so both are kept."""
+def _build(source: str, level: str, task: Path) -> Executable:
+    """Compiling is half of a verification, so programs are kept. A failure never is."""
     try:
         program = compile_c(
             source, FUNCTION, name=SOURCE, sandbox=Sandbox(level=level), hide=[task]
         )
     except CompileError as error:
-        return str(error)
+        raise Mismatch(str(error)) from error
     if sum(segment.size for segment in program.segments) > _MOST_LOADED_BYTES:
-        return f"{SOURCE} has more than {_MOST_LOADED_BYTES >> 20} MiB of code and data"
+        raise Mismatch(f"{SOURCE} has more than {_MOST_LOADED_BYTES >> 20} MiB of code and data")
     return program
 
 

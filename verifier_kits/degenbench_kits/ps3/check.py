@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 from degenbench import Sandbox
 from degenbench.kit import Evidence, Findings, Mismatch
@@ -11,7 +10,7 @@ from degenbench_kits.ps3 import candidate, files
 from degenbench_kits.ps3.files import SOURCE, Case, Cases, Truth
 
 _OF_RECORD = "unicorn"
-_SECONDS, _SECONDS_FOR_A_KNOWN_LOOP = 60, 2
+_SECONDS = 60
 _ASPECTS = {
     "runs": "a return within the budget",
     "results": "the original's return value",
@@ -37,18 +36,20 @@ def check(evidence: Evidence) -> Findings:
         findings.skip((*_ASPECTS, "equivalence"), "there is nothing to run")
         return findings
     findings.check("source", f"{SOURCE} in plain C", lambda: "it compiles")
+    of_record = _run(load(program, _OF_RECORD, room=files.ROOM), program, cases, truth)
+    if backend == _OF_RECORD:
+        _check_outcomes(findings, cases, of_record)
+        return findings
     sandbox = Sandbox(level=evidence.sandbox.level, share=evidence.sandbox.share)
-    start = partial(load, program, room=files.ROOM, instructions=files.INSTRUCTIONS)
-    outcomes = of_record = _run(start(_OF_RECORD), program, cases, truth)
-    if backend != _OF_RECORD:
-        # Going no further than the budget allowed bounds the time that another back end takes.
-        seconds = _SECONDS_FOR_A_KNOWN_LOOP if of_record[-1].stop == "timeout" else _SECONDS
-        machine = start(backend, seconds=seconds, sandbox=sandbox)
-        outcomes = _run(machine, program, cases[: len(of_record)], truth)
+    machine = load(program, backend, room=files.ROOM, seconds=_SECONDS, sandbox=sandbox)
+    # No other back end counts instructions, so a call that overran its budget is not repeated.
+    in_budget = sum(outcome.stop != "timeout" for outcome in of_record)
+    outcomes = _run(machine, program, cases[:in_budget], truth)
+    if all(outcome.stop == "returned" for outcome in outcomes):
+        outcomes += of_record[in_budget:]
     _check_outcomes(findings, cases, outcomes)
-    if backend != _OF_RECORD:
-        expected = f"the same outcomes as on {_OF_RECORD}"
-        findings.check("agreement", expected, _agree, backend, of_record, outcomes)
+    expected = f"the same outcomes as on {_OF_RECORD}"
+    findings.check("agreement", expected, _agree, backend, of_record, outcomes)
     return findings
 
 
@@ -58,8 +59,9 @@ def _run(
     """The outcomes up to the first call that does not return."""
     outcomes = []
     calls = (case.arguments(truth.record_bytes) for case in cases)
+    function, budgets = program.function(files.FUNCTION), (case.budget for case in cases)
     with machine:
-        for outcome in machine.call_each(program.function(files.FUNCTION), calls):
+        for outcome in machine.call_each(function, calls, instructions=budgets):
             outcomes.append(outcome)
             if outcome.stop != "returned":
                 break

@@ -86,6 +86,8 @@ def diff(
         rpcs3=rpcs3,
         attach=attach,
     )
+    if comparison.fault:
+        raise UsageError(comparison.fault)
     document: dict[str, object] = {
         "format": 1,
         "backend": backend,

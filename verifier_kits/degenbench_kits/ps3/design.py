@@ -128,7 +128,8 @@ def _draw_header(
         scramble_flag=scramble,
         reset_flag=reset,
         count_number=stream.choice((count, varint or count)),
-        most_items=stream.between(20, 60),
+        # On a short file, an interpreter of the original would stay within the budget.
+        most_items=stream.between(200, 250),
         key_number=Fixed(stream.between(1, 4), draw_order(stream)),
         key_operator=stream.choice("+^"),
     )

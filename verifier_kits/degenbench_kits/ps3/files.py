@@ -18,8 +18,8 @@ TRUTH = "private/truth.json"
 CASES = "private/cases.json"
 ORIGINAL = "private/decode.c"
 
-INSTRUCTIONS = 10_000_000
-"""The budget of one call."""
+FLAT_BUDGET = 10_000_000
+"""The instructions that each call may take in a task of the first generator."""
 ROOM = 1 << 16
 """Bytes for the buffers of one call."""
 MOST_SOURCE_BYTES = 1 << 20
@@ -67,6 +67,8 @@ class Case(Call):
     result: int
     context_after: bytes
     records: bytes
+    budget: int = FLAT_BUDGET
+    """The instructions that an answer may take for it."""
 
     @property
     def writes_records(self) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 from degenbench import DegenbenchError, Task
 from degenbench.kit import Draft, Generated, write_json
 from degenbench_hw import COMPILER, UNICORN, Coverage, Outcome, read_executable, write_toolchain
-from degenbench_kits.ps3 import files, programs
+from degenbench_kits.ps3 import budget, files, programs
 from degenbench_kits.ps3.decoder import Decoder, composed
 from degenbench_kits.ps3.design import draw_design
 from degenbench_kits.ps3.inputs import MOST_CAPACITY, MOST_INPUT_BYTES, Drawn
@@ -58,7 +58,8 @@ def generate(draft: Draft[Ps3Variant]) -> Generated:
         inputs=len(cases),
     )
     write_json(root / files.TRUTH, truth)
-    write_json(root / files.CASES, files.Cases(cases=tuple(cases)))
+    budgeted = budget.with_budgets(cases, game, address, decoder.record_bytes)
+    write_json(root / files.CASES, files.Cases(cases=tuple(budgeted)))
     (root / files.ORIGINAL).write_bytes(decoder.source.encode())
     programs.write_runner(root / files.RUNNER, decoder, address)
     write_toolchain(root / files.TOOLCHAIN)
@@ -68,7 +69,7 @@ def generate(draft: Draft[Ps3Variant]) -> Generated:
         "sample_capacity": files.SAMPLE_CAPACITY,
         "most_capacity": MOST_CAPACITY,
         "most_input_bytes": MOST_INPUT_BYTES,
-        "instructions": files.INSTRUCTIONS,
+        **budget.FIGURES,
     }
     blanks = {name: f"{figure:,}" for name, figure in figures.items()}
     return Generated(

@@ -62,7 +62,7 @@ class Search:
         except CompileError:
             return False
         function = program.function(files.FUNCTION)
-        with load(program, room=files.ROOM, instructions=files.INSTRUCTIONS) as machine:
+        with load(program, room=files.ROOM, instructions=files.FLAT_BUDGET) as machine:
             return any(self._behaviour(machine, function, call) != due for call, due in self._all())
 
     def _all(self) -> Iterator[tuple[Call, object]]:

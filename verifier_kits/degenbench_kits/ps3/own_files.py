@@ -7,8 +7,8 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from degenbench import Sandbox, UsageError
-from degenbench.kit import StrPath, read_file
+from degenbench import FormatError, Sandbox, UsageError
+from degenbench.kit import Mismatch, StrPath, read_file, refuse_link_to
 from degenbench_hw import (
     DEFAULT_INSTRUCTIONS,
     Comparison,
@@ -51,14 +51,19 @@ def diff_routines(
     """Compare the routine at `entry` of an ELF with one in C source or in another ELF.
 
     Both get `inputs`, and then `generate` more that are made from those. With `attach`, the
-    running RPCS3 has the original, and the candidate runs on `unicorn`.
+    running RPCS3 has the original, and the candidate runs on `unicorn`. A candidate that is
+    missing or does not compile gives a failed comparison.
     """
     if generate < 0 or not (inputs or generate):
         raise UsageError("there is nothing to compare on; give inputs, or a number to generate")
     signature, first = signature or Signature(), read_executable(original)
     first_function = first.function(entry)
     wanted = _candidate_entry(first, entry) if candidate_entry is None else candidate_entry
-    second, second_function = _read_candidate(candidate, wanted, sandbox)
+    try:
+        refuse_link_to(candidate, original)
+        second, second_function = _read_candidate(candidate, wanted, sandbox)
+    except (Mismatch, FormatError, UsageError) as error:
+        return Comparison(0, 0, "", None, fault=str(error))
     room = signature.room(2 * max(map(len, inputs), default=0) + 512)
     machine = partial(load, room=room, instructions=instructions, seconds=seconds, sandbox=sandbox)
     with (

@@ -1,7 +1,7 @@
 """Wrong answers, each with the check that must catch it, and right ones by other routes."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -28,6 +28,7 @@ _WRAPPED = {
     "errors_all_alike": ("results", "", "if (result < 0) result = -1;"),
     "context_unchanged": ("context", "struct context before = *context;", "*context = before;"),
     "one_stray_byte": ("memory", "", "if (result == 2) *(uint8_t *)(records + capacity) = 0;"),
+    "input_changed": ("memory", "", "if (size) *(uint8_t *)input ^= 1;"),
     "small_inputs_only": ("results", "if (size > 8000) return -99;", ""),
     "small_capacities_only": ("results", "if (capacity > 390) return -99;", ""),
     "records_taken_for_uniform": (
@@ -44,6 +45,9 @@ _WRAPPED = {
         "",
     ),
     "inline_assembly": ("source", '__asm__("nop");', ""),
+    "raw_string": ("source", 'const char *volatile name = R"(decode)";', ""),
+    "too_much_data": ("source", "static volatile char table[8 << 20]; table[size] = 1;", ""),
+    "source_too_long": ("source", f"/*{'-' * files.MOST_SOURCE_BYTES}*/", ""),
     "data_among_code": (
         "source",
         f'static const int code[] __attribute__((used, section(".text.x"))) = {{{_RETURN_ZERO}}};',
@@ -76,10 +80,13 @@ def trials(task: Task) -> Iterator[Trial]:
         yield from _for_own_routine(task, truth, source, wrapped)
         return
     design = draw_design(truth.design_key, Ps3Variant.model_validate(task.variant))
+    yield _trial("wasteful_source", None, c_file("wasteful.c", original=source))
     yield from _misread_fields(design)
     yield _trial("reads_past_end", "results", source.replace("at >= reader", "at > reader"))
     yield _trial("writes_past_end", "memory", source.replace(">= capacity", "> capacity"))
     yield from (_trial(name, check, text) for name, (check, text) in wrapped.items())
+    if task.read_model(files.CASES, Cases).cases[0].budget != files.FLAT_BUDGET:
+        yield _trial("interpreter", "runs", interpreted(task))
     search = Search(task, partial(draw_inputs, design))
     for number, (_, mutant) in enumerate(_telling_mutants(search, source, truth), start=1):
         yield _trial(f"mutant_{number}", "equivalence", mutant)
@@ -129,6 +136,19 @@ def _table_of_samples(task: Task, truth: Truth) -> str:
             texts = ("".join(f"\\x{byte:02x}" for byte in buffer) for buffer in outcome.buffers)
             rows.append('{{"{}", "{}", "{}", {}, {}}},'.format(*texts, len(data), outcome.int32))
     return c_file("table.c", rows=lines(rows), **dict(truth))
+
+
+def interpreted(task: Task) -> str:
+    """An answer that carries the game's own bytes, and knows nothing of the format."""
+    game = read_executable(task.path / files.GAME)
+    function = game.function(task.read_model(files.TRUTH, Truth).address)
+    start, end = game.segments[0].address, game.segments[-1].end
+    image = (
+        f"[{segment.address - start}] = {','.join(map(str, segment.data or bytes(1)))}"
+        for segment in game.segments
+    )
+    figures = {"start": start, "end": end, "size": end - start, **asdict(function)}
+    return c_file("interpreter.c", image=",".join(image), **figures)
 
 
 def _telling_mutants(search: Search, source: str, truth: Truth) -> Iterator[tuple[int, str]]:
