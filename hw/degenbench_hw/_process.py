@@ -24,16 +24,10 @@ emulator=$!
 wait $emulator
 """
 _A_YEAR = 365 * 24 * 3600
-_LONGEST_SOCKET_PATH = 107
 _MOST_LOG_BYTES = 1 << 16
 
-
-def socket_in(folder: Path) -> Path:
-    """The path for a Unix socket, which the kernel limits in length."""
-    path = folder / "gdb.sock"
-    if len(os.fsencode(path)) > _LONGEST_SOCKET_PATH:
-        raise Unavailable(f"{path} is too long for a socket; set TMPDIR to a shorter folder")
-    return path
+SOCKET = "../gdb.sock"
+"""Where an emulator's stub listens, from its own folder: a full path may be too long."""
 
 
 def sharing(program: str, sandbox: Sandbox) -> tuple[Path, Sandbox]:
@@ -64,7 +58,7 @@ class Emulator:
         self._log = (work / "log").open("rb")
         os.mkfifo(work / "signals")
         self._signals = os.fdopen(os.open(work / "signals", os.O_RDWR), "wb", buffering=0)
-        self._started = work / "started"
+        self._started, self._socket = work / "started", work / Path(SOCKET).name
         launch = Launch(
             argv=["sh", "-c", _SUPERVISOR, "sh", *argv],
             work=work,
@@ -83,15 +77,16 @@ class Emulator:
         except Exception as error:
             self._ended.set_exception(error)
 
-    def await_socket(self, path: Path) -> None:
-        """Wait until the emulator's stub is there."""
+    def await_socket(self) -> Path:
+        """Wait until the emulator's stub is at `SOCKET`, and return its full path."""
         deadline = time.monotonic() + PATIENCE
-        while not path.is_socket():
+        while not self._socket.is_socket():
             if self._ended.done() or time.monotonic() > deadline:
                 said = self._ended.result().stderr if self._ended.done() else b""
                 last = (self.log() + said.decode(errors="replace")).strip()[-400:]
                 raise Unavailable(f"{self._name} opened no gdb stub; it said: {last!r}")
             time.sleep(0.005)
+        return self._socket
 
     def signal(self, name: str) -> None:
         """Send a signal, such as INT."""

@@ -2,7 +2,6 @@
 
 import shutil
 from contextlib import ExitStack
-from pathlib import Path
 from typing import Any
 
 from degenbench import Sandbox
@@ -10,7 +9,7 @@ from degenbench.kit import Need, scratch_folder
 from degenbench_hw._bridge import BridgedMachine
 from degenbench_hw._gdb import Gdb
 from degenbench_hw._image import Image
-from degenbench_hw._process import Emulator, sharing
+from degenbench_hw._process import SOCKET, Emulator, sharing
 
 QEMU = Need.program("qemu-ppc64", "qemu-user")
 
@@ -25,16 +24,13 @@ class QemuMachine(BridgedMachine):
 
     def _start(self, gdb: Gdb, stack: ExitStack) -> None:
         work = stack.enter_context(scratch_folder())
-        guest, socket = work / "guest.elf", work / "gdb.sock"
+        guest = work / "guest.elf"
         guest.write_bytes(self._image.to_elf())
         guest.chmod(0o755)
         program, sandbox = sharing(shutil.which(QEMU.name) or QEMU.name, self._sandbox)
-        # A full path may be too long for a socket.
-        argv: list[str | Path] = [program, "-cpu", "970", "-g", f"../{socket.name}", guest]
-        self._emulator = Emulator(argv, work, sandbox)
+        self._emulator = Emulator([program, "-cpu", "970", "-g", SOCKET, guest], work, sandbox)
         stack.callback(self._emulator.close)
-        self._emulator.await_socket(socket)
-        gdb.connect(socket)
+        gdb.connect(self._emulator.await_socket())
 
     def _interrupt(self, gdb: Gdb) -> None:
         # Its stub does not listen while the guest runs.

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from degenbench.kit import socket_address
 from degenbench_hw._elf import Segment
 
 _NUDGE_EVERY = 0.002
@@ -56,7 +57,8 @@ class Relay:
         self.segments = segments
         """The memory that is known to be mapped."""
         self._stub = _Line(stub)
-        self._listener = socket.create_server(str(path), family=socket.AF_UNIX)
+        with socket_address(path) as address:
+            self._listener = socket.create_server(address, family=socket.AF_UNIX)
         self._sockets = [self._listener, stub]
         self._thread = threading.Thread(target=self._serve, daemon=True)
         self._thread.start()

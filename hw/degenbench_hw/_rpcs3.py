@@ -12,7 +12,7 @@ from importlib import resources
 from pathlib import Path
 
 from degenbench import Sandbox, Unavailable, UsageError
-from degenbench.kit import StrPath, scratch_folder
+from degenbench.kit import StrPath, scratch_folder, socket_address
 from degenbench_hw import _layout as at
 from degenbench_hw._bridge import BridgedMachine
 from degenbench_hw._driver import ROOM_AT, assemble
@@ -20,7 +20,7 @@ from degenbench_hw._elf import Executable
 from degenbench_hw._frame import Outcome
 from degenbench_hw._gdb import PATIENCE, BridgeError, Gdb
 from degenbench_hw._image import Image, make_image
-from degenbench_hw._process import Emulator, sharing, socket_in
+from degenbench_hw._process import SOCKET, Emulator, sharing
 from degenbench_hw._relay import Relay
 
 _GUEST, _CONFIG = "guest.elf", "config.yml"
@@ -61,7 +61,7 @@ def find_rpcs3(given: StrPath | None) -> str:
 
 class _Rpcs3Machine(BridgedMachine):
     def _connect(self, gdb: Gdb, stack: ExitStack, stub: socket.socket) -> Relay:
-        path = socket_in(stack.enter_context(scratch_folder()))
+        path = stack.enter_context(scratch_folder()) / "relay.sock"
         relay = Relay(path, stub, [*self._image.segments, self._image.queue])
         stack.callback(relay.close)
         gdb.connect(path)
@@ -91,8 +91,7 @@ class StartedRpcs3(_Rpcs3Machine):
 
     def _start(self, gdb: Gdb, stack: ExitStack) -> None:
         work = stack.enter_context(scratch_folder())
-        path = socket_in(work)
-        _write_files(self._image, work, str(path))
+        _write_files(self._image, work, SOCKET)
         environment = {
             "XDG_CACHE_HOME": str(work / "cache"),
             "XDG_CONFIG_HOME": str(work / "config"),
@@ -102,7 +101,7 @@ class StartedRpcs3(_Rpcs3Machine):
         options = ("--headless", "--allow-any-location", "--config", work / _CONFIG, work / _GUEST)
         self._emulator = Emulator([self._program, *options], work, self._sandbox, environment)
         stack.callback(self._emulator.close)
-        self._emulator.await_socket(path)
+        path = self._emulator.await_socket()
         self._connect(gdb, stack, stack.enter_context(_dial(str(path), seconds=5)))
         self._await_idling(gdb)
 
@@ -184,6 +183,7 @@ def _open(address: str) -> socket.socket:
         return connection
     with ExitStack() as stack:
         connection = stack.enter_context(socket.socket(socket.AF_UNIX))
-        connection.connect(address)
+        with socket_address(Path(address)) as short:
+            connection.connect(short)
         stack.pop_all()
     return connection

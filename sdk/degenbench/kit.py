@@ -5,6 +5,7 @@ from degenbench._cli.progress import progress_bar
 from degenbench._cli.text import table, verdict_text
 from degenbench._findings import Findings, Mismatch, some, tidy
 from degenbench._folders import StrPath, require_free, scratch_folder
+from degenbench._harbor.bridge import socket_address
 from degenbench._http import HttpRequest, HttpResponse, Served, read_http_log, serve_http
 from degenbench._log import Log
 from degenbench._new_folder import new_folder
@@ -84,6 +85,7 @@ __all__ = [
     "scratch_folder",
     "serve_http",
     "serve_tcp",
+    "socket_address",
     "some",
     "stored_runs",
     "table",

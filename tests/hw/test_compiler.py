@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from degenbench import Sandbox, Unavailable
-from degenbench_hw import CompileError, compile_c, load
+from degenbench_hw import COMPILER, CompileError, compile_c, load
 from degenbench_hw._plain_c import objection
 from support.machine import require
 from support.ppu import build, require_toolchain
@@ -82,6 +82,19 @@ def test_the_compiler_sees_no_file_outside_the_sandbox(isolation, tmp_path):
         require(False, str(error))
     with pytest.raises(CompileError, match=r"answer\.c"):
         compile_c(source, "f", sandbox=Sandbox(level=isolation))
+
+
+def test_a_compiler_that_the_machine_kills_is_unavailable(tmp_path, monkeypatch):
+    (killed := tmp_path / COMPILER.name).write_text("#!/bin/sh\nkill -s KILL $$\n")
+    killed.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    with pytest.raises(Unavailable, match="cannot run in the sandbox"):
+        compile_c(FUNCTION, "f", sandbox=OWN)
+
+
+def test_a_source_cannot_blame_the_machine():
+    with pytest.raises(CompileError, match="No space left"):
+        compile_c("#error No space left on device", "f", sandbox=OWN)
 
 
 def test_a_missing_compiler_is_unavailable(monkeypatch):

@@ -10,7 +10,7 @@ import zlib
 import pytest
 
 from degenbench import Unavailable, UsageError
-from degenbench_hw import Coverage, Outcome, Stray, load
+from degenbench_hw import Coverage, Outcome, Stray, count_instructions, load
 from support.machine import running, wait_until
 from support.manual import run_python
 from support.ppu import build, choose, every_backend, every_emulator
@@ -84,7 +84,7 @@ def machine(program, emulator, seconds, monkeypatch, own_temporary_folder):
 
 @pytest.fixture
 def own_temporary_folder(monkeypatch):
-    """Short enough for sockets, and open to the sandbox's user."""
+    """Open to the sandbox's user."""
     folder = tempfile.mkdtemp(prefix="ppu-")
     os.chmod(folder, 0o755)
     monkeypatch.setattr(tempfile, "tempdir", folder)
@@ -237,3 +237,11 @@ def test_a_missing_emulator_is_unavailable(program, backend, cure, monkeypatch, 
     monkeypatch.delenv("DEGENBENCH_RPCS3", raising=False)
     with pytest.raises(Unavailable, match=cure):
         load(program, backend)
+
+
+def test_a_count_is_the_least_limit_that_a_call_meets_to_within_a_hundred(program):
+    crc, call = program.function("crc"), (bytes(500), 500, bytes(500))
+    (count,) = count_instructions(program, crc, [call])
+    with load(program) as machine:
+        outcomes = machine.call_each(crc, [call, call], instructions=[count - 100, count])
+        assert [outcome.stop for outcome in outcomes] == ["timeout", "returned"]

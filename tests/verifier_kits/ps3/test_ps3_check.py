@@ -3,13 +3,17 @@ import os
 import shutil
 import subprocess
 import sys
+import tarfile
+import tempfile
 
 import pytest
 
 import degenbench
-from degenbench_kits.ps3 import KIT
+from degenbench_kits.ps3 import KIT, files
 from degenbench_kits.ps3.templates import c_file
+from degenbench_kits.ps3.trials import interpreted
 from support.kits import failed
+from support.machine import ROOT
 from support.ppu import EMULATORS, choose, require_toolchain
 
 # Set it to a number of seeds, to try all of their trial answers on every back end.
@@ -86,6 +90,35 @@ def test_near_misses_fail(verify, wrapped, check, before, after):
     verdict = verify(wrapped(before, after))
     assert check in failed(verdict)
     assert verdict.progress < 1
+
+
+def test_an_interpreter_of_the_original_is_right_but_over_budget(verify, ps3_task):
+    verdict = verify(interpreted(ps3_task))
+    assert failed(verdict) == ["runs", "equivalence"]
+    assert "a call used up its budget" in verdict.feedback()
+
+
+def test_a_slow_wrong_answer_ends_at_its_first_call(verify):
+    verdict = verify("int decode(void) { for (volatile int n = 0; n < 900000; n++); return 0; }")
+    assert failed(verdict) == ["runs", "equivalence"]
+
+
+def test_a_task_of_the_first_release_keeps_its_flat_budget(tmp_path):
+    require_toolchain()
+    with tarfile.open(ROOT / "tests/stored/format-1/ps3.tar.xz") as stored:
+        stored.extractall(tmp_path, filter="data")
+    task = degenbench.load(next(tmp_path.rglob("task.json")).parent)
+    (answer := tmp_path / "answer").mkdir()
+    (answer / files.SOURCE).write_text(interpreted(task))
+    assert degenbench.verify(task, answer).outcome == "passed"
+
+
+@pytest.mark.parametrize("emulator", EMULATORS)
+def test_emulators_run_in_any_temporary_folder(
+    verify, original_source, emulator, odd_tmpdir, monkeypatch
+):
+    monkeypatch.setattr(tempfile, "tempdir", odd_tmpdir)
+    assert verify(original_source, backend=choose(emulator, monkeypatch)).outcome == "passed"
 
 
 def test_refusing_everything_earns_no_progress(verify):

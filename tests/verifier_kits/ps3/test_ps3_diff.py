@@ -93,6 +93,26 @@ def test_each_aspect_is_compared(diff, old, new, aspect):
     assert (found.aspects, found.index, found.shrunk) == ((aspect,), 0, b"\7\0\2\0")
 
 
+def test_a_comparison_is_true_only_if_it_passed(diff):
+    assert diff(UNPACK, generate=50).ok
+    wrong = diff(WRONG)
+    assert (bool(wrong), wrong.outcome) == (False, "failed")
+    with pytest.raises(AssertionError, match="output: different on input"):
+        wrong.require()
+
+
+def test_a_candidate_that_is_missing_broken_or_the_original_has_failed(diff, original, tmp_path):
+    (tmp_path / "link.elf").symlink_to(original)
+    for comparison, cause in [
+        (diff(""), "defines no function"),
+        (diff("int unpack("), "does not compile"),
+        (diff_routines(original, tmp_path / "absent.c", "unpack"), "absent.c"),
+        (diff_routines(original, tmp_path / "link.elf", "unpack"), "link"),
+    ]:
+        with pytest.raises(AssertionError, match=cause):
+            comparison.require()
+
+
 def test_inputs_that_the_original_does_not_survive_prove_nothing(diff):
     crashing = Signature(arguments=("input", "size", "16", "capacity"))
     comparison = diff(UNPACK, signature=crashing, inputs=[b"", b"\1a"], generate=0)
