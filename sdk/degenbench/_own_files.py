@@ -7,10 +7,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from degenbench._errors import FormatError, UsageError
-from degenbench._findings import Mismatch, tidy
+from degenbench._findings import Findings, Mismatch, tidy
 from degenbench._folders import StrPath
 from degenbench._submission import MOST_DOCUMENT_BYTES, M, as_model
+from degenbench._verdict import Verdict
 
+_READABLE = "readable"
 _CHUNK = 1 << 20
 _MACHINE_TROUBLE = {errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.ENOMEM, errno.EMFILE, errno.ENFILE}
 
@@ -51,6 +53,20 @@ def reading_answer() -> Iterator[None]:
         if isinstance(error, OSError) and error.filename:
             raise Mismatch(f"cannot read {error.filename}: {error.strerror}") from error
         raise Mismatch(str(error)) from error
+
+
+def unreadable_answer(cause: Mismatch) -> Verdict:
+    """The failed verdict on an answer of which nothing can be compared."""
+    findings = Findings()
+    findings.fail(_READABLE, "an answer of its own that can be read", cause)
+    return findings.verdict()
+
+
+def require_readable(verdict: Verdict) -> Verdict:
+    """For a command, which exits with 2 where its checker returned `unreadable_answer`."""
+    if verdict.checks[0].name == _READABLE:
+        raise UsageError(verdict.checks[0].hint)
+    return verdict
 
 
 def refuse_link_to(answer: StrPath, expected: StrPath) -> None:

@@ -9,7 +9,14 @@ from degenbench._harbor.bridge import socket_address
 from degenbench._http import HttpRequest, HttpResponse, Served, read_http_log, serve_http
 from degenbench._log import Log
 from degenbench._new_folder import new_folder
-from degenbench._own_files import read_file, read_model, reading_answer, refuse_link_to
+from degenbench._own_files import (
+    read_file,
+    read_model,
+    reading_answer,
+    refuse_link_to,
+    require_readable,
+    unreadable_answer,
+)
 from degenbench._protocol import (
     Draft,
     Evidence,
@@ -81,6 +88,7 @@ __all__ = [
     "reading_answer",
     "refuse_link_to",
     "require_free",
+    "require_readable",
     "sandboxed",
     "scratch_folder",
     "serve_http",
@@ -90,6 +98,7 @@ __all__ = [
     "stored_runs",
     "table",
     "tidy",
+    "unreadable_answer",
     "url_of",
     "verdict_text",
     "write_json",

@@ -2,16 +2,15 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, get_args
 
 from typer import Argument, Option
 
 from degenbench.kit import Output, progress_bar, some, tidy
 from degenbench_reference.disk.recover import recover as recover_image
-from degenbench_reference.disk.report import RECOVERED, REPORT, RecoveredFile, as_dict
+from degenbench_reference.disk.report import RECOVERED, REPORT, RecoveredFile, Status, as_dict
 
 _MOST_FILES_SHOWN = 20
-_COUNTS = "{intact:,} intact, {partial:,} partial, {lost:,} lost; {guessed:,} rest on a guess"
 
 
 def recover(
@@ -21,26 +20,21 @@ def recover(
     map: Annotated[Path | None, Option(metavar="FILE", help="The image's ddrescue map.")] = None,
     force: Annotated[bool, Option("--force", help="Replace what DIR holds.")] = False,
 ) -> Output:
-    """Recover the live and deleted files of a FAT, ext or NTFS image."""
+    """Recover the live and deleted files of a FAT, ext or NTFS image. Exits 1 on any loss."""
     with progress_bar("bytes recovered") as advance:
         recovery = recover_image(image, out, map=map, force=force, progress=advance)
     statuses = Counter(file.status for file in recovery.files)
-    counts = {
-        "intact": statuses["intact"],
-        "partial": statuses["partial"],
-        "lost": statuses["lost"],
-        "guessed": sum(bool(file.guessed) for file in recovery.files),
-    }
+    counts = {status: statuses[status] for status in get_args(Status)}
     lines = list(recovery.notes)
     for volume in recovery.volumes:
         lines.append(f"{volume.file_system} at byte {volume.start:,}")
         lines += (f"  {note}" for note in volume.notes[:_MOST_FILES_SHOWN])
-    doubtful = [file for file in recovery.files if file.status != "intact" or file.guessed]
+    doubtful = [file for file in recovery.files if file.status != "intact"]
     lines += (_line(file) for file in doubtful[:_MOST_FILES_SHOWN])
     if len(doubtful) > _MOST_FILES_SHOWN:
         lines.append(f"and {len(doubtful) - _MOST_FILES_SHOWN:,} more")
     lines += [
-        _COUNTS.format(**counts),
+        ", ".join(f"{count:,} {status}" for status, count in counts.items()),
         f"files: {out / RECOVERED}; report: {out / REPORT}",
     ]
     document = {
@@ -49,8 +43,9 @@ def recover(
         "volumes": [as_dict(volume) for volume in recovery.volumes],
         "notes": recovery.notes,
         "counts": counts,
+        "complete": recovery.complete,
     }
-    return Output(document, "\n".join(tidy(line) for line in lines))
+    return Output(document, "\n".join(tidy(line) for line in lines), int(not recovery.complete))
 
 
 def _line(file: RecoveredFile) -> str:
@@ -59,5 +54,4 @@ def _line(file: RecoveredFile) -> str:
         "guessed": [f"{stretch.start}-{stretch.end}" for stretch in file.guessed],
     }
     told = [f"{word} {some(spelt, 3)}" for word, spelt in ranges.items() if spelt]
-    status = "guess" if file.status == "intact" else file.status
-    return f"{status:8} {file.path}: {'; '.join(told or file.notes)}"
+    return f"{file.status:8} {file.path}: {'; '.join(told or file.notes)}"

@@ -66,7 +66,9 @@ def recover(
                 if path != "/".join((*prefix, *entry.parts)):
                     entry.note(f"on the disk it is /{entry.path}")
                 saved.append(save(volume, opened, entry, (names.root, path), advance))
+        has_gaps = bool(notes) or any(volume.has_lost_names for volume, _ in volumes)
         recovery = Recovery(
+            complete=not has_gaps and all(file.status == "intact" for file in saved),
             volumes=tuple(_found(volume) for volume, _ in volumes),
             notes=tuple(notes),
             files=tuple(sorted(saved, key=lambda file: file.path)),

@@ -9,7 +9,7 @@ RECOVERED = "recovered"
 REPORT = "report.json"
 
 Cause = Literal["reused", "bad_sector", "truncated", "unmapped", "encrypted"]
-Status = Literal["intact", "partial", "lost"]
+Status = Literal["intact", "guessed", "partial", "lost"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +60,8 @@ class Recovery:
     volumes: tuple[FoundVolume, ...]
     notes: tuple[str, ...]
     files: tuple[RecoveredFile, ...]
+    complete: bool
+    """Whether every partition and folder was read, and every file is intact."""
 
 
 def as_dict(value: Any) -> dict[str, Any]:
@@ -72,6 +74,7 @@ def write_report(path: Path, recovery: Recovery) -> None:
     spell = json.JSONEncoder(default=as_dict).encode
     with path.open("w", encoding="ascii", newline="\n") as report:
         report.write(f'{{\n  "format": 1,\n  "volumes": {spell(recovery.volumes)},\n')
+        report.write(f'  "complete": {spell(recovery.complete)},\n')
         report.write(f'  "notes": {spell(recovery.notes)},\n  "files": [')
         for index, file in enumerate(recovery.files):
             report.write(f"{',' if index else ''}\n    {spell(file)}")

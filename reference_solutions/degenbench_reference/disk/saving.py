@@ -93,7 +93,7 @@ def save(
 
 def _status(entry: Entry) -> Status:
     if entry.size is not None and not entry.lost:
-        return "intact"
+        return "guessed" if any(entry.guessed.within(0, entry.size)) else "intact"
     return "partial" if entry.surviving_bytes() else "lost"
 
 

@@ -26,7 +26,7 @@ def solve(job: Job) -> None:
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.move(scratch / RECOVERED / path, target)
             lost = [as_dict(loss) for loss in file.lost]
-            reported.append(
-                {"path": path, "status": file.status, "lost": lost, "sha256": file.sha256}
-            )
+            # The task's stated guarantees make a guess sure.
+            status = "partial" if lost else "intact"
+            reported.append({"path": path, "status": status, "lost": lost, "sha256": file.sha256})
     write_json(job.output / REPORT, {"format": 1, "files": reported})

@@ -42,16 +42,16 @@ class Survey:
             return
         self._listed.add(folder.inode)
         if reason := self._why_not_listed(folder):
-            self._volume.notes.append(f"the folder /{folder.path} {reason}")
+            self._volume.lose_names(f"the folder /{folder.path} {reason}")
             return
         start, missing = self._volume.start, self._volume.image.missing
         if any(any(missing.within(start + low, start + high)) for low, high in folder.places()):
-            self._volume.notes.append(f"part of the folder /{folder.path} is unreadable")
+            self._volume.lose_names(f"part of the folder /{folder.path} is unreadable")
         try:
             for item in self._opened.open_dir(inode=folder.inode):
                 self._add(folder, item)
         except OSError:
-            self._volume.notes.append(f"the folder /{folder.path} cannot be listed")
+            self._volume.lose_names(f"the folder /{folder.path} cannot be listed")
 
     def _why_not_listed(self, folder: Entry) -> str:
         if len(folder.parts) > _MOST_DEPTH:
@@ -117,7 +117,7 @@ class Survey:
             return
         if name_type == pytsk3.TSK_FS_NAME_TYPE_DIR:
             if not entry.deleted:
-                self._volume.notes.append(f"the folder /{entry.path} cannot be listed")
+                self._volume.lose_names(f"the folder /{entry.path} cannot be listed")
         elif name_type in (pytsk3.TSK_FS_NAME_TYPE_REG, pytsk3.TSK_FS_NAME_TYPE_UNDEF):
             entry.note(reason)
             self.files.append(entry)

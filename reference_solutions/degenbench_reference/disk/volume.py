@@ -19,6 +19,7 @@ class Volume(ABC):
         self.size = size
         self.name = name
         self.notes: list[str] = []
+        self.has_lost_names = False
         self.is_guessed = False
         """Whether its geometry had to be inferred."""
         self.surely_ends_after = size
@@ -27,6 +28,11 @@ class Volume(ABC):
     def repair(self, offset: int, data: bytes, note: str) -> None:
         """Read `data` in place of what is there."""
         self._patch = offset, data
+        self.notes.append(note)
+
+    def lose_names(self, note: str) -> None:
+        """Say why there may be files that the report does not list."""
+        self.has_lost_names = True
         self.notes.append(note)
 
     def read(self, offset: int, size: int) -> bytes:

@@ -231,8 +231,25 @@ def test_the_command_counts_guesses_and_overwrites_nothing(fat, tmp_path):
     fat.delete("deleted file.bin")
     out = tmp_path / "out"
     code, document = cli_json("disk", "recover", fat.path, out)
-    assert (code, document["counts"]) == (0, {"intact": 2, "partial": 0, "lost": 0, "guessed": 1})
+    assert (code, document["counts"]) == (1, {"intact": 1, "guessed": 1, "partial": 0, "lost": 0})
     assert cli("disk", "recover", fat.path, out).returncode == 2
-    assert "guess    deleted file.bin" in cli("disk", "recover", fat.path, out, "--force").stdout
+    assert "guessed  deleted file.bin" in cli("disk", "recover", fat.path, out, "--force").stdout
     with pytest.raises(UsageError, match="would delete"):
         recover(fat.path, tmp_path, force=True)
+
+
+def test_the_exit_code_tells_of_loss(fat, tmp_path):
+    def exit_code(*options):
+        return cli("disk", "recover", fat.path, tmp_path / "out", "--force", *options).returncode
+
+    data = fat.write("file.bin", 3000)
+    assert exit_code() == 0
+    start = fat.path.read_bytes().index(data[:512])
+    (tmp_path / "map").write_text(f"0 + 1\n0 {start} +\n{start} 512 -\n{start + 512} 99999744 +\n")
+    assert exit_code("--map", tmp_path / "map") == 1
+
+
+def test_a_folder_that_was_left_out_is_a_loss(fat, tmp_path):
+    fat.do("mmd", *("::" + "/".join("d" * depth) for depth in range(1, 93)))
+    recovery = recover(fat.path, tmp_path / "out")
+    assert (recovery.files, recovery.complete) == ((), False)

@@ -133,18 +133,32 @@ def test_a_missing_empty_file_and_added_bytes_are_noticed(tmp_path):
     assert failed(check_recovery(tmp_path / "a", tmp_path / "b")) == ["contents", "complete"]
 
 
-def test_unusable_arguments_name_the_cause(originals, recovery, tmp_path):
+def test_unusable_originals_raise(recovery, tmp_path):
     (tmp_path / "empty").mkdir()
-    (recovery / "report.json").write_text("{")
-    cases = {
-        "no file in": (tmp_path / "empty", recovery),
-        "originals .* not a folder": (tmp_path / "absent", recovery),
-        "recovery .* not a folder": (originals, tmp_path / "absent"),
-        "not valid JSON": (originals, recovery),
-    }
-    for told, arguments in cases.items():
+    for told, originals in {"no file in": "empty", "not a folder": "absent"}.items():
         with pytest.raises(degenbench.UsageError, match=told):
-            check_recovery(*arguments)
+            check_recovery(tmp_path / originals, recovery)
+
+
+def test_a_missing_broken_or_borrowed_recovery_has_failed(originals, recovery, tmp_path):
+    (tmp_path / "honest").symlink_to(recovery)
+    assert check_recovery(originals, tmp_path / "honest", allow_loss=True)
+    (tmp_path / "borrowed").symlink_to(originals)
+    (recovery / "report.json").write_text("{")
+    for told, answer in {
+        "not a folder": tmp_path / "absent",
+        "not valid JSON": recovery,
+        "link to the expected data": tmp_path / "borrowed",
+    }.items():
+        with pytest.raises(AssertionError, match=told):
+            check_recovery(originals, answer).require()
+        assert cli_json("disk", "check", originals, answer)[0] == 2
+
+
+def test_a_guess_claims_its_bytes_and_is_no_status_for_a_task(task, originals, recovery):
+    edit_report(recovery, lambda file: file["status"] == "intact" and file.update(status="guessed"))
+    assert check_recovery(originals, recovery, allow_loss=True)
+    assert "report: failed" in degenbench.verify(task, recovery, outputs_only=True).feedback()
 
 
 @pytest.mark.parametrize("preset", ["easy", "medium"])

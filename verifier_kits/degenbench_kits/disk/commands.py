@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from degenbench.kit import Output
+from degenbench.kit import Output, require_readable
 from degenbench_kits.disk.own_files import check_recovery
 
 
@@ -20,4 +20,5 @@ def check(
     ] = False,
 ) -> Output:
     """Hold a recovery against the originals."""
-    return Output.of_verdict(check_recovery(originals, recovery, allow_loss=allow_loss))
+    verdict = check_recovery(originals, recovery, allow_loss=allow_loss)
+    return Output.of_verdict(require_readable(verdict))

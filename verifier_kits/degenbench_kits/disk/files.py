@@ -127,4 +127,4 @@ class ReportedFile(Value):
 class Report(Value):
     """The contents of `report.json`."""
 
-    files: list[ReportedFile] = Field(fail_fast=True)
+    files: tuple[ReportedFile, ...] = Field(fail_fast=True)

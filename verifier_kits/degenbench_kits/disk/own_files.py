@@ -4,33 +4,59 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from pydantic import Field, field_validator
+
 from degenbench import UsageError, Verdict
-from degenbench.kit import Findings, Mismatch, StrPath, Submission, some
+from degenbench.kit import (
+    Findings,
+    Mismatch,
+    StrPath,
+    Submission,
+    refuse_link_to,
+    some,
+    unreadable_answer,
+)
 from degenbench_kits.disk import report
 from degenbench_kits.disk.check import RangesByPath, are_right, declared_ranges, measure_bytes
 from degenbench_kits.disk.comparison import Copy, compare, spelt
-from degenbench_kits.disk.files import RECOVERED, REPORT, Report
+from degenbench_kits.disk.files import RECOVERED, REPORT, Report, ReportedFile
 from degenbench_kits.disk.ranges import merged, without
 
 _MOST_REPORT_BYTES = 1 << 30
+
+
+class _AnyFile(ReportedFile):
+    @field_validator("status", mode="before")
+    @classmethod
+    def _a_guess_claims_every_byte(cls, status: object) -> object:
+        return "intact" if status == "guessed" else status
+
+
+class _AnyReport(Report):
+    """A task's report, or that of `disk recover`, which has one more status."""
+
+    files: tuple[_AnyFile, ...] = Field(fail_fast=True)
 
 
 def check_recovery(originals: StrPath, recovery: StrPath, *, allow_loss: bool = False) -> Verdict:
     """Hold any recovery against a folder of the originals. Further recovered files are ignored.
 
     `recovery` holds `recovered/` and `report.json`, or else just files, which then claim to be
-    intact. With `allow_loss`, bytes may be missing if the recovery does not claim them.
+    intact. With `allow_loss`, bytes may be missing if the recovery does not claim them. A recovery
+    that is missing, or has a broken report, has failed.
     """
     sizes, findings = _sizes_of_originals(originals), Findings()
-    if not os.path.isdir(recovery):
-        raise UsageError(f"the recovery {os.fspath(recovery)} is not a folder")
-    folder, told, prefix = Submission(recovery), None, ""
-    if _has_a_report(Path(recovery)) and not _has_a_report(Path(originals)):
-        try:
-            told = folder.read_model(REPORT, Report, most_bytes=_MOST_REPORT_BYTES)
-        except Mismatch as error:
-            raise UsageError(f"cannot use the recovery: {error}") from error
-        prefix = f"{RECOVERED}/"
+    folder, told = Submission(recovery), None
+    try:
+        if not os.path.isdir(recovery):
+            raise Mismatch(f"the recovery {os.fspath(recovery)} is not a folder")
+        refuse_link_to(recovery, originals)
+        if _has_a_report(Path(recovery)) and not _has_a_report(Path(originals)):
+            told = folder.read_model(REPORT, _AnyReport, most_bytes=_MOST_REPORT_BYTES)
+    except Mismatch as mismatch:
+        return unreadable_answer(mismatch)
+    prefix = f"{RECOVERED}/" if told else ""
+    if told:
         claimed = {file.path for file in told.files if file.status != "lost"}
         declared = declared_ranges(told, sizes)
     else:

@@ -16,10 +16,11 @@ from degenbench.kit import (
     decode_text,
     progress_bar,
     read_file,
+    require_readable,
     tidy,
     verdict_text,
 )
-from degenbench_kits.mail.own_files import READABLE, check_imap, check_maildir
+from degenbench_kits.mail.own_files import check_imap, check_maildir
 
 _PASSWORD_VARIABLE = "DEGENBENCH_IMAP_PASSWORD"
 
@@ -55,9 +56,7 @@ def check(
     else:
         run = partial(check_maildir, mbox, Path(target))
     with progress_bar("Checking") as advance:
-        verdict = run(dialect=dialect, ignore=ignore or (), progress=advance)
-    if verdict.checks[0].name == READABLE:
-        raise UsageError(verdict.checks[0].hint)
+        verdict = require_readable(run(dialect=dialect, ignore=ignore or (), progress=advance))
     ignored = [f"ignored: {', '.join(verdict.waived)}"] if verdict.waived else []
     checks = verdict_text(verdict.model_copy(update={"reason": ""}))
     text = "\n".join([*map(tidy, verdict.reason.split("\n")), *ignored, checks])

@@ -18,14 +18,11 @@ from degenbench.formats import (
     maildir_folders,
     merge_flags,
 )
-from degenbench.kit import Findings, Mismatch, StrPath, reading_answer
+from degenbench.kit import Findings, Mismatch, StrPath, reading_answer, unreadable_answer
 from degenbench_kits.mail.compare import CHECKS, Comparison, Delivered, Wanted, describe
 from degenbench_kits.mail.files import Contents
 
 Progress = Callable[[int, int], None]
-
-READABLE = "readable"
-"""The check that a verdict has only if it failed."""
 
 # FAT and some network file systems round times to two seconds.
 _SLACK_SECONDS = 2
@@ -118,8 +115,7 @@ def _verdict(
             advance()
         findings.progress = Comparison(wanted, found, set(source.folders)).report(findings, names)
     except Mismatch as mismatch:
-        findings.fail(READABLE, "mail that can be read", mismatch)
-        findings.skip(names, "the migrated mail cannot be read")
+        return unreadable_answer(mismatch).model_copy(update={"family": "mail"})
     waived = tuple(name for name in CHECKS if name not in names)
     notes = {"family": "mail", "reason": "\n".join(source.assumptions()), "waived": waived}
     return findings.verdict().model_copy(update=notes)
