@@ -28,24 +28,22 @@ def extract(
 
     `force` replaces what the folder holds. The other options are those of `read_archive`.
     """
-    with (
-        new_folder(folder, force=force, spare=[Path(file)]) as staging,
-        tempfile.TemporaryDirectory(dir=staging) as store,
-    ):
-        contents = read_archive(
-            file,
-            encoding=encoding,
-            nested=nested,
-            outside_links=outside_links,
-            limits=limits,
-            store=store,
-            progress=progress,
-        )
-        # Links come last, so that none is in the way even where letter case is ignored.
-        for entry in sorted(contents.entries, key=lambda entry: entry.kind == "symlink"):
-            _create(entry, staging)
-    # Only now, since a folder that is read-only can be neither filled nor moved.
-    _finish_folders(contents.entries, Path(folder))
+    with new_folder(folder, force=force, spare=[Path(file)]) as staging:
+        with tempfile.TemporaryDirectory(dir=staging) as store:
+            contents = read_archive(
+                file,
+                encoding=encoding,
+                nested=nested,
+                outside_links=outside_links,
+                limits=limits,
+                store=store,
+                progress=progress,
+            )
+            # Links come last, so that none is in the way even where letter case is ignored.
+            for entry in sorted(contents.entries, key=lambda entry: entry.kind == "symlink"):
+                _create(entry, staging)
+        # Only now, since a folder that is read-only cannot be filled.
+        _finish_folders(contents.entries, staging)
     return replace(contents, entries=tuple(replace(e, stored=None) for e in contents.entries))
 
 

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from degenbench.formats._archives.contents import ArchiveContents, ArchiveEntry, read_archive
     from degenbench.formats._archives.intake import ArchiveLimits
     from degenbench.formats._archives.library import has_libarchive
+    from degenbench.formats._archives.names import require_encoding
     from degenbench.formats._debian import DebianPackage, DebianRelation, read_stanzas
     from degenbench.formats._mail.collection import MboxCollection
     from degenbench.formats._mail.maildir import MaildirFile, MaildirFolder, maildir_folders
@@ -59,6 +60,7 @@ __all__ = [
     "read_archive",
     "read_stanzas",
     "read_table",
+    "require_encoding",
     "scan_mbox",
     "sha256_many",
     "sha256_ranges",
@@ -69,6 +71,7 @@ _NAMES_BY_MODULE = {
     "_archives.contents": ("ArchiveContents", "ArchiveEntry", "read_archive"),
     "_archives.intake": ("ArchiveLimits",),
     "_archives.library": ("has_libarchive",),
+    "_archives.names": ("require_encoding",),
     "_debian": ("DebianPackage", "DebianRelation", "read_stanzas"),
     "_mail.collection": ("MboxCollection",),
     "_mail.maildir": ("MaildirFile", "MaildirFolder", "maildir_folders"),

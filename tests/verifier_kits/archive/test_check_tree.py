@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import tarfile
 
@@ -153,3 +154,31 @@ def test_a_check_that_fails_for_want_of_an_encoding_says_so(tmp_path, sums):
     assert failed(verdict) == ["paths"]
     assert "cp437 gives sub/two words é.txt" in verdict.checks[0].observed
     assert check_tree(archive, sums, encoding="cp437").outcome == "passed"
+
+
+def test_a_missing_empty_or_damaged_answer_has_failed(tmp_path, sums):
+    (tmp_path / "empty.zip").touch()
+    (tmp_path / "cut.tar").write_bytes(tar_of(*FILES.items())[:700])
+    for name in ("absent", "empty.zip", "cut.tar"):
+        assert failed(check_tree(tmp_path / name, sums)) == ["readable"]
+        assert cli("archive", "check", tmp_path / name, sums).returncode == 2
+    with pytest.raises(UsageError, match="no encoding"):
+        check_tree(tmp_path / "absent", sums, encoding="klingon")
+
+
+@pytest.mark.parametrize("place", ["tests/sums", "tests/expected/sums", "tests/expected/sub/sums"])
+def test_a_link_to_the_original_fails_and_one_to_a_real_answer_passes(tree, tmp_path, place):
+    shutil.copytree(tree, tmp_path / "tests/expected")
+    (manifest := tmp_path / place).write_text(SUMS)
+    (tmp_path / "borrowed").symlink_to("tests/expected")
+    with pytest.raises(AssertionError, match="link to the expected data"):
+        check_tree(tmp_path / "borrowed", manifest).require()
+    (tmp_path / "honest").symlink_to(tree)
+    assert check_tree(tmp_path / "honest", manifest)
+
+
+def test_links_that_the_caller_spells_out_or_keeps_beside_the_manifest_pass(tree, sums, tmp_path):
+    (tmp_path / "link").symlink_to(tree)
+    assert check_tree(tmp_path / "link", sums)
+    sums.rename(tree / "sums")
+    assert check_tree(tmp_path / "link", tmp_path / "link/sums")

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from degenbench.formats import ArchiveLimits
-from degenbench.kit import Output, progress_bar
+from degenbench.kit import Output, progress_bar, require_readable
 from degenbench_kits.archive.own_files import check_tree
 
 
@@ -39,4 +39,4 @@ def check(
             limits=limits,
             progress=progress,
         )
-    return Output.of_verdict(verdict)
+    return Output.of_verdict(require_readable(verdict))

@@ -1,11 +1,20 @@
 """Holding any folder or archive against a manifest, with no task folder."""
 
+import os
 import posixpath
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from degenbench import UsageError, Verdict, formats
-from degenbench.kit import Findings, Mismatch, StrPath, some, tidy
+from degenbench.kit import (
+    Findings,
+    Mismatch,
+    StrPath,
+    reading_answer,
+    refuse_link_to,
+    some,
+    unreadable_answer,
+)
 from degenbench_kits.archive import survey
 from degenbench_kits.archive.comparison import compare
 from degenbench_kits.archive.files import Manifest
@@ -28,32 +37,50 @@ def check_tree(
 
     The manifest is a JSON file, its contents, or the output of `sha256sum`. `allow_extra` accepts
     paths that it does not list. `encoding`, `nested` and `limits` are those of `read_archive`.
+    An answer that is missing, damaged or beyond a limit has failed.
     """
     wanted, path, findings = read_manifest(manifest), Path(folder), Findings()
+    if encoding:
+        formats.require_encoding(encoding)
     try:
-        if not path.is_dir():
-            contents = formats.read_archive(
-                path,
-                encoding=encoding,
-                nested=nested,
-                outside_links=True,
-                limits=limits,
-                progress=progress,
-            )
-            tree = survey.of_archive(contents)
-            findings.check("members", "a place for each member", _have_places, contents)
-        elif encoding or nested:
-            raise UsageError(f"--encoding and --nested are for archives, and {path} is a folder")
-        else:
-            tree = survey.of_folder(path, progress)
-            if not isinstance(manifest, Mapping):
-                wanted = _without_itself(wanted, Path(manifest), path, tree)
-    except OSError as error:
-        raise UsageError(tidy(f"cannot read {error.filename or path}: {error.strerror}")) from error
+        if not isinstance(manifest, Mapping):
+            _refuse_link_to_original(path, Path(manifest))
+        with reading_answer():
+            if not path.is_dir():
+                contents = formats.read_archive(
+                    path,
+                    encoding=encoding,
+                    nested=nested,
+                    outside_links=True,
+                    limits=limits,
+                    progress=progress,
+                )
+                tree = survey.of_archive(contents)
+                findings.check("members", "a place for each member", _have_places, contents)
+            elif encoding or nested:
+                raise Mismatch(f"--encoding and --nested are for archives, and {path} is a folder")
+            else:
+                tree = survey.of_folder(path, progress)
+    except Mismatch as mismatch:
+        return unreadable_answer(mismatch)
+    if path.is_dir() and not isinstance(manifest, Mapping):
+        wanted = _without_itself(wanted, Path(manifest), path, tree)
     if wanted.symlinks is None:
         _follow_listed_links(tree, wanted)
     findings.progress = compare(findings, tree, wanted, allow_extra=allow_extra)
     return findings.verdict()
+
+
+def _refuse_link_to_original(answer: Path, manifest: Path) -> None:
+    """A manifest is kept in or beside the data that it describes, so no link may lead there."""
+    named, listing = (Path(os.path.abspath(path)) for path in (answer, manifest))
+    if not manifest.is_file() or listing.is_relative_to(named):
+        return
+    reached, home = Path(os.path.realpath(answer)), manifest.resolve().parent
+    if home.is_relative_to(reached):
+        refuse_link_to(answer, reached)
+    elif not named.is_relative_to(listing.parent):
+        refuse_link_to(answer, home)
 
 
 def _have_places(contents: "formats.ArchiveContents") -> str:

@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import get_args
@@ -91,7 +91,7 @@ def _spoilers(manifest: Manifest) -> dict[str, tuple[str, str, Change]]:
         "work_left_beside": ("contained", "../work", Path.mkdir),
         "file_mode_changed": ("modes", file, _toggle_mode),
         "folder_mode_changed": ("modes", folder, _toggle_mode),
-        "two_files_made_one": ("links", "", partial(_join, *_lookalikes(manifest, file, other))),
+        "two_files_made_one": ("links", "", partial(_join, *_lookalikes(manifest, (file, other)))),
         "wrapped_in_a_folder": ("paths", "", _wrap),
         "a_second_late": ("times", file, partial(_shift_time, 10**9)),
     }
@@ -102,14 +102,14 @@ def _spoilers(manifest: Manifest) -> dict[str, tuple[str, str, Change]]:
     return spoilers
 
 
-def _lookalikes(manifest: Manifest, *fallback: str) -> Sequence[str]:
+def _lookalikes(manifest: Manifest, fallback: tuple[str, str]) -> tuple[str, str]:
     """Two files that a solver which links equal files would make one."""
     linked = {path for group in manifest.hardlinks or () for path in group}
     alike = defaultdict(list)
     for file in manifest.files:
         if file.path not in linked:
             alike[file.sha256].append(file.path)
-    return next((paths[:2] for paths in alike.values() if paths[1:]), fallback)
+    return next(((paths[0], paths[1]) for paths in alike.values() if paths[1:]), fallback)
 
 
 def _wrap(destination: Path) -> None:
