@@ -9,4 +9,4 @@ __all__ = ["ORACLE", "Fault", "LabError", "find_fault"]
 
 _NEEDS = (Need.program("curl", "curl"), Need.program("tcpdump", "tcpdump"))
 
-ORACLE = Oracle(solve=solve, version=1, needs=_NEEDS)
+ORACLE = Oracle(solve=solve, version=2, needs=_NEEDS)

@@ -51,10 +51,12 @@ class Room:
         stdin: bytes = b"",
         seconds: float | None = None,
         environment: Mapping[str, str] | None = None,
+        streams: int | None = None,
     ) -> Ended:
         """Run a program from the room's own PATH, and wait for it but not for what it started.
 
         Time that it loses to a busy or paused machine does not count towards `seconds`.
+        `streams` takes the place of all three: with a Unix socket, it can send descriptors out.
         """
         limits = self._launch.sandbox
         command = Launch(
@@ -63,6 +65,7 @@ class Room:
             sandbox=replace(limits, seconds=Sandbox.seconds if seconds is None else seconds),
             environment=environment or {},
             stdin=stdin,
+            terminal=streams,
         )
         return self._run(command)
 

@@ -82,15 +82,9 @@ def test_damage_outside_the_lists_is_read_back_too(task, tmp_path):
         Setting(server, "other", "'extra' is up with no address"),
         Setting(server, "addresses", "eth0 192.0.2.1/24"),
         Setting(server, "sysctls", "net.ipv4.tcp_mtu_probing=1"),
+        Setting(layout.resolver, "other", "has lost its name"),
     }
-    assert final.nodes[layout.resolver].other[0].startswith("cannot be read")
     assert degenbench.verify(task, folder).outcome == "failed"
-
-
-def test_a_world_that_cannot_be_read_back_fails(task, tmp_path):
-    folder = after(task, tmp_path / "answer", "mount -t tmpfs none /usr")
-    verdict = degenbench.verify(task, folder)
-    assert (verdict.outcome, verdict.checks[0].status) == ("failed", "failed")
 
 
 def test_the_solver_is_to_blame_for_its_own_refused_setting_only(task, tmp_path, monkeypatch):
@@ -161,6 +155,24 @@ def test_each_trouble_is_told_apart(saved, changes, flow, trouble):
         ({"web": chain("input", "tcp port 1 drop")}, "web: nft: .*syntax error"),
     ],
 )
-def test_a_bad_description_is_refused_with_its_cause(saved, changes, cause):
-    with pytest.raises(degenbench.UsageError, match=cause):
-        check_network(*saved(small_network(**changes)))
+def test_a_bad_description_fails_with_its_cause(saved, changes, cause):
+    with pytest.raises(AssertionError, match=cause):
+        check_network(*saved(small_network(**changes))).require()
+
+
+def test_a_missing_answer_fails_and_a_missing_list_of_flows_raises(saved, tmp_path):
+    network, flows = saved(small_network())
+    (tmp_path / "empty").touch()
+    (tmp_path / "link").symlink_to(flows)
+    for name in ("missing", "empty", "link"):
+        verdict = check_network(tmp_path / name, flows)
+        assert (bool(verdict), verdict.outcome) == (False, "failed")
+    assert cli("network", "check", tmp_path / "missing", flows).returncode == 2
+    with pytest.raises(degenbench.UsageError, match="missing"):
+        check_network(network, tmp_path / "missing")
+
+
+def test_a_kernel_that_builds_nothing_is_not_the_answers_fault(saved, monkeypatch):
+    monkeypatch.setattr(lab, "_BOOT", "exit('Unknown device type')")
+    with pytest.raises(degenbench.Unavailable, match="modprobe"):
+        check_network(*saved(small_network()))

@@ -5,7 +5,8 @@ import pytest
 import degenbench
 from degenbench.kit import Stream, write_json
 from degenbench_kits.network import files
-from degenbench_kits.network.faults import FAULTS, decoys
+from degenbench_kits.network.faults import FAULTS
+from degenbench_kits.network.obstacles import decoys
 from degenbench_kits.network.questions import questions
 from degenbench_kits.network.scope import review
 from degenbench_kits.network.settings import Setting, edited
@@ -18,7 +19,7 @@ def broken(kind, label="a"):
     stream = Stream(label.encode())
     design = draw_design(PRESETS["hard"], stream)
     fault = FAULTS[kind](design, stream)
-    start = edited(design.network, fault.right, [*decoys(design, stream), *fault.wrong])
+    start = edited(design.network, fault.right, [*decoys(design, stream, 7, [fault]), *fault.wrong])
     return design, fault, start
 
 

@@ -2,15 +2,17 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
-from degenbench import FormatError
-from degenbench.kit import Evidence, Findings, Mismatch, Submission, some
+from degenbench import FormatError, UsageError
+from degenbench.kit import Evidence, Findings, Mismatch, Submission, read_model, some
 from degenbench_kits.network import files, lab
-from degenbench_kits.network.evidence import is_shown
-from degenbench_kits.network.files import CAPTURES, DIAGNOSIS, NETWORK, Fault, Layout
+from degenbench_kits.network.evidence import is_shown, sighting_of
+from degenbench_kits.network.files import CAPTURES, DIAGNOSIS, NETWORK, Fault, Layout, Sighting
+from degenbench_kits.network.pcap import read_frames
 from degenbench_kits.network.scope import Review, review
 from degenbench_kits.network.state import Flow, Network
-from degenbench_kits.network.symptoms import Symptom, examine
+from degenbench_kits.network.symptoms import Symptom, Watcher
 
 _LARGEST_NETWORK = 4 << 20
 _MOST_CAPTURED_BYTES = 64 << 20
@@ -30,6 +32,9 @@ class _Grading:
         self.final: Network | None = None
         self.readable: set[str] = set()
         self.repaired = 0
+        self.traffic = _read_traffic(evidence.observed)
+        self.shown: set[Fault] = set()
+        self.confirmed: set[Fault] = set()
 
     def state(self) -> str:
         final = self.evidence.submission.read_model(NETWORK, Network, most_bytes=_LARGEST_NETWORK)
@@ -62,21 +67,32 @@ class _Grading:
         return some(given)
 
     def packets(self) -> str:
-        symptoms = _read_captures(
-            self.evidence.submission,
-            lambda seen: any(is_shown(fault, self.layout, [seen]) for fault in self.faults),
-        )
+        _read_captures(self.evidence.submission, self._note)
         self.readable.add(CAPTURES)
-        unseen = [fault for fault in self.faults if not is_shown(fault, self.layout, symptoms)]
-        shown = len(self.faults) - len(unseen)
+        shown = len(self.shown if self.traffic is None else self.confirmed)
         self.findings.measure("faults_shown", shown, len(self.faults))
         self.findings.progress += shown / len(self.faults) / _PARTS
-        if unseen:
+        if unseen := [fault for fault in self.faults if fault not in self.shown]:
             raise Mismatch(
                 "the captures do not show the symptom of every fault",
                 observed=f"no symptom of {some(map(_named, unseen))}",
             )
         return "the symptom of every fault"
+
+    def _note(self, seen: Symptom) -> None:
+        for fault in self.faults:
+            if is_shown(fault, self.layout, [seen]):
+                self.shown.add(fault)
+                if self.traffic and sighting_of(seen) in self.traffic:
+                    self.confirmed.add(fault)
+
+    def origin(self) -> str:
+        if forged := self.shown - self.confirmed:
+            raise Mismatch(
+                "the captures show a symptom with packets that did not pass in this network",
+                observed=f"no such packets for {some(sorted(map(_named, forged)))}",
+            )
+        return f"symptoms that the world saw too: {len(self.confirmed)}"
 
     def behaviour(self, final: Network) -> bool:
         service, others = self.layout.service, self.layout.flows
@@ -110,6 +126,13 @@ def check(evidence: Evidence) -> Findings:
         findings.skip(("repair", "scope"), "there is no state to read")
     findings.check("diagnosis", "the kind and node of each fault", grading.diagnosis)
     findings.check("packets", "the symptom of every fault", grading.packets)
+    if grading.traffic is None:
+        if evidence.task.read_model(files.TRUTH, files.Truth).is_watched:
+            findings.unobserved("traffic")
+    elif grading.shown:
+        findings.check("traffic", "packets that really passed", grading.origin)
+    else:
+        findings.skip("traffic", "the captures show no symptom")
     if final and grading.readable == {DIAGNOSIS, CAPTURES}:
         if grading.behaviour(final) and in_scope:
             findings.progress += 1 / _PARTS
@@ -156,7 +179,17 @@ def _nothing_else(found: Review) -> str:
     return f"settings removed or added: {found.changes}"
 
 
-def _read_captures(submission: Submission, keep: Callable[[Symptom], bool]) -> list[Symptom]:
+def _read_traffic(observed: Path | None) -> set[Sighting] | None:
+    """None if nobody watched, or the world's record is missing or damaged."""
+    if observed is None:
+        return None
+    try:
+        return set(read_model(observed / files.TRAFFIC, files.Traffic).symptoms)
+    except UsageError:
+        return None
+
+
+def _read_captures(submission: Submission, note: Callable[[Symptom], None]) -> None:
     """A file that is no capture, such as a log or a failed first try, is passed over."""
     found = [entry for entry in submission.walk(CAPTURES) if entry.kind == "file"]
     size = sum(entry.stat.st_size for entry in found)
@@ -165,14 +198,15 @@ def _read_captures(submission: Submission, keep: Callable[[Symptom], bool]) -> l
             f"{CAPTURES} has {len(found):,} files with {size:,} bytes; the limits are "
             f"{_MOST_CAPTURES} and {_MOST_CAPTURED_BYTES:,}"
         )
-    symptoms: list[Symptom] = []
     refused = []
     for entry in found:
         try:
             with submission.open(entry.path) as file:
-                symptoms += examine(file, keep).symptoms
+                watch = Watcher().watch
+                for frame in read_frames(file):
+                    for symptom in watch(frame):
+                        note(symptom)
         except (FormatError, Mismatch) as error:
             refused.append(f"{entry.path}: {error}")
     if len(refused) == len(found):
         raise Mismatch(f"there is no capture to read: {some(refused) or f'no file in {CAPTURES}'}")
-    return symptoms

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Argument
 
+from degenbench import UsageError
 from degenbench.kit import Output, table, tidy
 from degenbench_kits.network.own_files import check_network, read_capture
 from degenbench_kits.network.symptoms import Symptom
@@ -18,7 +19,10 @@ def check(
     flows: Annotated[Path, Argument(help="What should get through and what not, as JSON.")],
 ) -> Output:
     """Build a network in namespaces of its own, and try each flow."""
-    return Output.of_verdict(check_network(network, flows))
+    verdict = check_network(network, flows)
+    if (first := verdict.checks[0]).name == "network":
+        raise UsageError(first.hint)
+    return Output.of_verdict(verdict)
 
 
 def symptoms(capture: Annotated[Path, Argument(help="A pcap or pcapng file.")]) -> Output:

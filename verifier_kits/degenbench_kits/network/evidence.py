@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from degenbench_kits.network.files import LAYERS, Fault, Layout
+from degenbench_kits.network.files import LAYERS, Fault, Layout, Sighting
 from degenbench_kits.network.symptoms import Symptom
 
 
@@ -24,3 +24,8 @@ def is_shown(fault: Fault, layout: Layout, symptoms: Iterable[Symptom]) -> bool:
         return (there or back) and seen.kind == "resent" and (seen.size or 0) > (fault.limit or 0)
 
     return any(map(shows, symptoms))
+
+
+def sighting_of(seen: Symptom) -> Sighting:
+    """The same for any interface, snap length and file format, and without the time."""
+    return Sighting(seen.kind, seen.source, seen.destination, seen.ports, seen.identifier)

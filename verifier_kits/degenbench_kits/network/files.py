@@ -1,6 +1,6 @@
 """The names and shapes of the family's files."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BeforeValidator, Field
 
@@ -15,6 +15,9 @@ TRUTH = "private/truth.json"
 NETWORK = "network.json"
 DIAGNOSIS = "diagnosis.json"
 CAPTURES = "captures"
+
+TRAFFIC = "traffic.json"
+"""In `observed/`."""
 
 FaultKind = Literal[
     "stale_record",
@@ -89,6 +92,24 @@ class Truth(Document):
 
     faults: tuple[Fault, ...]
     decoys: tuple[Setting, ...]
+    is_watched: bool = False
+    """Whether the instruction says that the network keeps its own record of the packets."""
+
+
+class Sighting(NamedTuple):
+    """What tells one occurrence of a symptom from every other, wherever it was captured."""
+
+    kind: str
+    source: str
+    destination: str
+    ports: tuple[int, int]
+    identifier: int
+
+
+class Traffic(Document):
+    """The symptoms of the faults that the world itself saw: the contents of `traffic.json`."""
+
+    symptoms: tuple[Sighting, ...]
 
 
 class Finding(Value):

@@ -3,8 +3,9 @@
 from degenbench import Task
 from degenbench.kit import Draft, Generated, write_json
 from degenbench_kits.network import files
-from degenbench_kits.network.faults import FAULTS, decoys
+from degenbench_kits.network.faults import FAULTS
 from degenbench_kits.network.files import LAYERS, FaultKind, Truth
+from degenbench_kits.network.obstacles import decoys
 from degenbench_kits.network.settings import edited
 from degenbench_kits.network.topology import draw_design
 from degenbench_kits.network.variant import NetworkVariant
@@ -21,7 +22,7 @@ def generate(draft: Draft[NetworkVariant]) -> Generated:
     kinds = list(by_layer.values())[: stream.between(*variant.faults)]
     faults = [FAULTS[kind](design, stream) for kind in LAYERS if kind in kinds]
     stream = draft.stream.fork("decoys")
-    oddities = stream.sample(decoys(design, stream), stream.between(*variant.decoys))
+    oddities = decoys(design, stream, stream.between(*variant.decoys), faults)
     broken = edited(
         design.network,
         remove=[setting for fault in faults for setting in fault.right],
@@ -29,7 +30,8 @@ def generate(draft: Draft[NetworkVariant]) -> Generated:
     )
     write_json(root / files.SITE, design.layout)
     write_json(root / files.START, broken)
-    write_json(root / files.TRUTH, Truth(faults=tuple(faults), decoys=tuple(oddities)))
+    truth = Truth(faults=tuple(faults), decoys=tuple(oddities), is_watched=True)
+    write_json(root / files.TRUTH, truth)
     service, (fewest, most) = design.layout.service, variant.faults
     count = f"from {fewest} to {most} faults" if fewest < most else f"exactly {most} faults"
     return Generated(

@@ -1,8 +1,8 @@
-"""Building, probing and reading a network, by sending the programs in `inside/` into a room."""
+"""Building and probing a network, by sending the programs in `inside/` into a room."""
 
 import json
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib import resources
 from pathlib import Path
@@ -71,18 +71,21 @@ def try_flows(
     return troubles
 
 
-def read_back(room: Room, network: Network) -> object:
-    """The present state of a network that was built in the room, whatever was done to it."""
-    wiring = {
-        name: {interface: end.peer for interface, end in node.interfaces.items()}
-        for name, node in network.nodes.items()
-    }
-    ended = _send(room, {"snapshot": wiring})
-    try:
-        (state,) = json.loads(ended.stdout)
-    except (ValueError, TypeError, RecursionError):
-        return {"unreadable": _complaint(ended)}
-    return state
+def program(
+    steps: Mapping[str, object], *, helpers: Sequence[str] = (), site_packages: bool = False
+) -> tuple[list[str], bytes]:
+    """The command that runs these programs of `inside/`, each with its orders, and its input."""
+    folder = resources.files(__package__) / "inside"
+    names = ("nodes", *helpers, *steps)
+    modules = {name: (folder / f"{name}.py").read_text("utf-8") for name in names}
+    python = Path(sys.executable).parent.resolve() / Path(sys.executable).name
+    argv = [str(python), "-I" if site_packages else "-IS", "-c", _BOOT]
+    return argv, json.dumps([modules, list(steps.items())]).encode()
+
+
+def last_line(printed: bytes) -> str:
+    """Where a program that failed says why."""
+    return printed.decode(errors="replace").strip().rpartition("\n")[2]
 
 
 def _building(network: Network, flows: Sequence[Flow]) -> dict[str, object]:
@@ -91,13 +94,8 @@ def _building(network: Network, flows: Sequence[Flow]) -> dict[str, object]:
 
 
 def _send(room: Room, steps: dict[str, object]) -> Ended:
-    folder = resources.files(__package__) / "inside"
-    modules = {name: (folder / f"{name}.py").read_text("utf-8") for name in ("nodes", *steps)}
-    python = Path(sys.executable).parent.resolve() / Path(sys.executable).name
-    # Only the snapshot needs site-packages, for pyroute2.
-    options = "-I" if "snapshot" in steps else "-IS"
-    orders = json.dumps([modules, list(steps.items())]).encode()
-    return room.run([python, options, "-c", _BOOT], stdin=orders, seconds=_SECONDS)
+    argv, orders = program(steps)
+    return room.run(argv, stdin=orders, seconds=_SECONDS)
 
 
 def _results(ended: Ended) -> list[object]:
@@ -110,5 +108,4 @@ def _results(ended: Ended) -> list[object]:
 def _complaint(ended: Ended) -> str:
     if ended.exceeded:
         return f"it passed its limit on {ended.exceeded}"
-    last_line = ended.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-    return last_line or f"exit code {ended.returncode}"
+    return last_line(ended.stderr) or f"exit code {ended.returncode}"

@@ -6,13 +6,19 @@ from typing import Annotated
 from pydantic import Field
 
 from degenbench import FormatError, Sandbox, UsageError, Verdict
-from degenbench.kit import Findings, Mismatch, StrPath, Value, read_model
+from degenbench.kit import Findings, Mismatch, StrPath, Value, read_model, reading_answer
 from degenbench_kits.network import lab
 from degenbench_kits.network.check import as_due
 from degenbench_kits.network.state import Flow, Network
 from degenbench_kits.network.symptoms import Capture, examine
 
 _MOST_FLOWS = 200
+# It needs all of the kernel that any network does.
+_SOUND = {
+    "interfaces": {"a": {"peer": "one:b"}, "b": {"peer": "one:a"}},
+    "rules": ["priority 1 prohibit"],
+    "firewall": ["table inet filter {", "}"],
+}
 
 
 class _Flows(Value):
@@ -23,23 +29,39 @@ class _Flows(Value):
 
 
 def check_network(network: StrPath, flows: StrPath) -> Verdict:
-    """Build the network that one JSON file describes, and try the flows that another lists."""
-    described, listed = read_model(network, Network), read_model(flows, _Flows)
+    """Build the network that one JSON file describes, and try the flows that another lists.
+
+    A network that cannot be read or built fails the check `network`. A bad list of flows raises.
+    """
+    listed = read_model(flows, _Flows)
     wanted = [*filter(None, [listed.service]), *listed.flows]
-    for flow in wanted:
-        for name in (flow.client, flow.server):
-            if name not in described.nodes or not described.nodes[name].address:
-                problem = f"{os.fspath(network)} has no node {name} with an address"
-                raise UsageError(f"cannot try {flow}: {problem}")
-    try:
-        troubles = lab.try_flows(described, wanted, Sandbox())
-    except Mismatch as refusal:
-        raise UsageError(f"{os.fspath(network)}: {refusal.hint}") from refusal
     findings = Findings()
+    try:
+        troubles = _troubles(network, wanted)
+    except Mismatch as refusal:
+        findings.fail("network", "a network that can be built", refusal)
+        findings.skip("flows", "there is no network to try them in")
+        return findings.verdict()
     findings.check("flows", "each as listed", as_due, wanted, troubles)
     findings.measure("flows_right", troubles.count(None), len(wanted))
     findings.progress = troubles.count(None) / len(wanted)
     return findings.verdict()
+
+
+def _troubles(network: StrPath, flows: list[Flow]) -> list[str | None]:
+    with reading_answer():
+        described = read_model(network, Network)
+    for flow in flows:
+        for name in (flow.client, flow.server):
+            if name not in described.nodes or not described.nodes[name].address:
+                problem = f"{os.fspath(network)} has no node {name} with an address"
+                raise Mismatch(f"cannot try {flow}: {problem}")
+    try:
+        return lab.try_flows(described, flows, Sandbox())
+    except Mismatch as refusal:
+        with lab.known_to_be_sound():
+            lab.try_flows(Network.model_validate({"nodes": {"one": _SOUND}}), [], Sandbox())
+        raise Mismatch(f"{os.fspath(network)}: {refusal.hint}") from refusal
 
 
 def read_capture(path: StrPath) -> Capture:

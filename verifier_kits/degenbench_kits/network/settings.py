@@ -53,7 +53,14 @@ def edited(
             lines = nodes[node][area]
             hooks = (index for index, line in enumerate(lines) if line.startswith("type filter"))
             lines.insert(next(hooks, len(lines)) + 1, text)
+            if area == "zone":
+                lines.sort(key=name_in)
     return Network(nodes=nodes)
+
+
+def name_in(record: str) -> str:
+    """A zone is sorted by this, so that a record's place does not tell when it was added."""
+    return record.split()[-1]
 
 
 def _areas(node: Node) -> dict[str, list[str]]:

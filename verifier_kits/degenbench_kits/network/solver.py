@@ -12,7 +12,8 @@ from degenbench_kits.network.files import CAPTURES, DIAGNOSIS, LAYERS, Fault, La
 from degenbench_kits.network.own_files import read_capture
 from degenbench_kits.network.symptoms import Symptom
 
-_PATIENCE_SECONDS = 60
+# Counted, not timed, so that a pause of the machine uses none up.
+_MOST_LOOKS = 600
 
 
 @dataclass(frozen=True)
@@ -41,11 +42,12 @@ class Solver:
 
     def _start_recording(self, job: Job) -> None:
         for node in (self.layout.service.client, self.layout.service.server):
-            file = f'"$DEGENBENCH_OUTPUT"/{CAPTURES}/{node}'
+            log = f"/tmp/{node}.log"
             job.shell(
-                f"ip netns exec {node} tcpdump --immediate-mode -s 200 -Uw {file}.pcap "
-                f">{file}.log 2>&1 & until grep -qs listening {file}.log; "
-                f"do kill -0 $! || exit; sleep 0.05; done"
+                f"ip netns exec {node} tcpdump --immediate-mode -s 200 "
+                f'-Uw "$DEGENBENCH_OUTPUT"/{CAPTURES}/{node}.pcap >{log} 2>&1 & '
+                f"for look in $(seq {_MOST_LOOKS}); do grep -qs listening {log} && break; "
+                f'kill -0 $!; sleep 0.05; done; cp {log} "$DEGENBENCH_OUTPUT"/{CAPTURES}'
             )
 
     def _requests(self, joint: str) -> str:
@@ -92,6 +94,7 @@ class Solver:
 
 
 def _until(condition: Callable[[], bool]) -> None:
-    deadline = time.monotonic() + _PATIENCE_SECONDS
-    while not condition() and time.monotonic() < deadline:
+    for _ in range(_MOST_LOOKS):
+        if condition():
+            return
         time.sleep(0.1)

@@ -1,7 +1,7 @@
 """What the packets of a capture show about a path: lookups, failed connections and resent data."""
 
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from socket import inet_ntoa
@@ -37,6 +37,8 @@ class Symptom:
     """For an `answer`, one address in it."""
     size: int | None = None
     """For `resent`, the smaller of the two IP packets; for `too_big`, the MTU that was named."""
+    identifier: int = 0
+    """The sequence number of the TCP segment, or the ID of the DNS message."""
 
 
 @dataclass(frozen=True)
@@ -48,29 +50,40 @@ class Capture:
     symptoms: tuple[Symptom, ...]
 
 
-def examine(file: BinaryIO, keep: Callable[[Symptom], bool] = bool) -> Capture:
+def examine(file: BinaryIO) -> Capture:
     """Read a capture. Raises `FormatError` if it is none."""
-    watcher = _Watcher()
+    watcher = Watcher()
     found: dict[tuple[object, ...], Symptom] = {}
     ipv4_packets = 0
-    for watcher.number, frame in enumerate(read_frames(file), start=1):
-        if frame.ip:
-            ipv4_packets += 1
-            # A packet that was cut short or is malformed shows only what came before that point.
-            with suppress(struct.error, IndexError):
-                for each in filter(keep, watcher.watch(frame)):
-                    ends = each.source, each.destination, each.ports
-                    found.setdefault((each.kind, ends, each.name, each.address, each.size), each)
+    for frame in read_frames(file):
+        ipv4_packets += bool(frame.ip)
+        for each in watcher.watch(frame):
+            ends = each.source, each.destination, each.ports
+            found.setdefault((each.kind, ends, each.name, each.address, each.size), each)
     return Capture(watcher.number, ipv4_packets, tuple(found.values()))
 
 
-class _Watcher:
+class Watcher:
+    """Follows the frames of one capture, in their order."""
+
     def __init__(self) -> None:
         self.number = 0
         self._dialled: dict[_Segment, float] = {}
         self._sent: dict[_Segment, tuple[float, int]] = {}
 
+    @property
+    def remembered(self) -> int:
+        """How many segments it keeps in memory."""
+        return len(self._dialled) + len(self._sent)
+
     def watch(self, frame: Frame) -> Iterator[Symptom]:
+        """The symptoms that the next frame completes."""
+        self.number += 1
+        # A packet that was cut short or is malformed shows only what came before that point.
+        with suppress(struct.error, IndexError):
+            yield from self._ip(frame)
+
+    def _ip(self, frame: Frame) -> Iterator[Symptom]:
         size, fragment, _, protocol = struct.unpack_from(">H2xHBB", frame.ip, 2)
         # With segmentation offload, the length may be left for the card to fill in.
         size = size or frame.length
@@ -87,7 +100,8 @@ class _Watcher:
                 yield self._about("refused", segment)
         elif protocol == _UDP and _DNS_PORT in (ports := struct.unpack_from(">2H", body)):
             for kind, name, address in _dns(body[8:]):
-                yield Symptom(kind, source, destination, ports, self.number, name, address)
+                ends, number = (source, destination, ports), int.from_bytes(body[8:10], "big")
+                yield Symptom(kind, *ends, self.number, name, address, identifier=number)
 
     def _tcp(self, frame: Frame, size: int) -> Iterator[Symptom]:
         segment, ip_header = _segment(frame.ip), (frame.ip[0] & 15) * 4
@@ -110,7 +124,8 @@ class _Watcher:
                     yield self._about("resent", segment, min(size, earlier))
 
     def _about(self, kind: SymptomKind, segment: _Segment, size: int | None = None) -> Symptom:
-        return Symptom(kind, segment[0], segment[1], segment[2:4], self.number, size=size)
+        ends = segment[0], segment[1], segment[2:4]
+        return Symptom(kind, *ends, self.number, size=size, identifier=segment[4])
 
 
 def _opened(packet: bytes) -> tuple[str, str, bytes]:

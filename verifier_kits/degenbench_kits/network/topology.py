@@ -7,10 +7,14 @@ from itertools import pairwise
 
 from degenbench.kit import Stream
 from degenbench_kits.network.files import Layout, Link
+from degenbench_kits.network.settings import name_in
 from degenbench_kits.network.state import Flow, Interface, Network, Node
 from degenbench_kits.network.variant import NetworkVariant
 
 FORWARDING = "net.ipv4.ip_forward=1"
+SERVICES = ("billing", "builds", "files", "ledger", "orders", "reports", "tickets", "wiki")
+PORTS = range(8001, 8999)
+HOST_NUMBERS = range(20, 231)
 
 _ROUTERS = (
     "arch bend cape cove dale dune fell ford glen gulf holm isle knoll loch mesa moor pass peak"
@@ -19,9 +23,8 @@ _HOSTS = (
     "alder aspen beech birch cedar elder elm fir hazel holly juniper larch laurel linden maple "
     "myrtle oak olive pine poplar rowan spruce sumac teak walnut willow yew"
 )
-_SERVICES = ("billing", "builds", "files", "ledger", "orders", "reports", "tickets", "wiki")
 _DOMAINS = ("campus", "depot", "harbour", "mill", "studio", "works")
-_NARROW_MTUS = (1400, 1420, 1436, 1450, 1476)
+_MTUS = (1200, 1240, 1280, 1300, 1350, 1380, 1400, 1420, 1436, 1450, 1476)
 _WEB_PORT = 80
 
 
@@ -34,13 +37,13 @@ class Design:
     path: tuple[str, ...]
     """From the client to the server."""
     narrow: int
-    """The link from `path[narrow]` to the next node has the lowest MTU."""
+    """The link from `path[narrow]` to the next node has the lowest MTU of the path."""
     bystanders: dict[str, str]
     """For each router, a host on it that has no part in the service."""
     retired: str
     """A host whose DNS server nobody should use any more."""
     spare: tuple[str, ...]
-    """Subnets that are not in use, as their first three numbers."""
+    """Subnets that are not in use."""
 
     def address(self, host: str) -> str:
         """A host's address."""
@@ -54,6 +57,10 @@ class Design:
         """The interface of `node` that leads to `neighbour`."""
         ends = self.network.nodes[node].interfaces.items()
         return next(name for name, end in ends if end.peer.startswith(f"{neighbour}:"))
+
+    def mtu(self, node: str, neighbour: str) -> int:
+        """The MTU of the link between two nodes."""
+        return self.network.nodes[node].interfaces[self.interface(node, neighbour)].mtu
 
     def misdirection(self, router: str) -> str:
         """The end of a route that leads from a router to a host, which forwards nothing."""
@@ -90,6 +97,11 @@ class _Wiring:
                 yield from self._beyond(end.peer)
 
 
+def lower_mtu(narrow_mtu: int, stream: Stream) -> int:
+    """For a faulty interface, and for one link beside the service's path, where it is right."""
+    return stream.choice([mtu for mtu in _MTUS if mtu < narrow_mtu])
+
+
 def draw_design(variant: NetworkVariant, stream: Stream) -> Design:
     """The resolver hangs on the client's router, so that no fault of the path hides a name."""
     length, branches = stream.between(*variant.routers), stream.between(*variant.branches)
@@ -99,27 +111,31 @@ def draw_design(variant: NetworkVariant, stream: Stream) -> Design:
     path, narrow = (client, *routers[:length], server), stream.between(1, length - 1)
     block, backbone = stream.between(1, 254), stream.between(16, 31)
     numbers = iter(stream.shuffled(range(1, 255)))
-    cables = []
+    cables, narrow_mtu = [], stream.choice(_MTUS[2:])
     trunks = [*pairwise(path[1:-1]), *((stream.choice(path[1:-1]), r) for r in routers[length:])]
     for near, far in trunks:
         net = f"172.{backbone}.{next(numbers)}"
-        mtu = stream.choice(_NARROW_MTUS) if (near, far) == path[narrow : narrow + 2] else 1500
+        mtu = narrow_mtu if (near, far) == path[narrow : narrow + 2] else 1500
         cables.append(({near: f"{net}.1/30", far: f"{net}.2/30"}, mtu))
+    low = stream.choice(others)
     for router, host in ((path[1], client), (path[-2], server), *bystanders.items()):
         net = f"10.{block}.{next(numbers)}"
-        cables.append(({router: f"{net}.1/24", host: f"{net}.{stream.between(20, 230)}/24"}, 1500))
+        mtu = lower_mtu(narrow_mtu, stream) if host == low else 1500
+        cables.append(
+            ({router: f"{net}.1/24", host: f"{net}.{stream.choice(HOST_NUMBERS)}/24"}, mtu)
+        )
     wiring = _Wiring()
     for addresses, mtu in stream.shuffled(cables):
         wiring.connect(addresses, mtu)
 
     domain = f"{stream.choice(_DOMAINS)}.test"
-    name = f"{stream.choice(_SERVICES)}.{domain}"
-    service = Flow(client=client, server=server, port=stream.between(8001, 8998), host=name)
+    name = f"{stream.choice(SERVICES)}.{domain}"
+    service = Flow(client=client, server=server, port=stream.choice(PORTS), host=name)
     resolver, retired = others[0], stream.choice(others[1:])
     ips = {host: str(wiring.address(f"{host}:eth0").ip) for host in hosts}
-    spare = tuple(f"10.{block}.{next(numbers)}" for _ in range(4))
+    former, *spare = (f"10.{block}.{next(numbers)}" for _ in range(4))
     records = [f"{ips[host]} {host}.{domain}" for host in sorted(hosts)]
-    remembered = [f"{spare[0]}.{stream.between(20, 230)} {name}"] if stream.chance(0.5) else []
+    remembered = [f"{former}.{stream.choice(HOST_NUMBERS)} {name}"] if stream.chance(0.5) else []
     zones = {resolver: [*records, f"{ips[server]} {name}"], retired: [*records, *remembered]}
     guards, blocked = _policy(service, bystanders, ips, stream)
 
@@ -135,7 +151,7 @@ def draw_design(variant: NetworkVariant, stream: Stream) -> Design:
             routes=(f"default via {gateway} dev eth0 advmss 1460",),
             firewall=firewall,
             resolver=(f"nameserver {ips[resolver]}",),
-            zone=tuple(zones.get(own, ())),
+            zone=tuple(sorted(zones.get(own, ()), key=name_in)),
         )
 
     nodes = {own: node(own) for own in sorted(wiring.ends)}
@@ -154,7 +170,8 @@ def draw_design(variant: NetworkVariant, stream: Stream) -> Design:
         links=tuple(wiring.links),
         flows=(*flows, *blocked),
     )
-    return Design(Network(nodes=nodes), layout, path, narrow, bystanders, retired, spare[1:])
+    unused = tuple(f"{net}.0/24" for net in spare)
+    return Design(Network(nodes=nodes), layout, path, narrow, bystanders, retired, unused)
 
 
 def _policy(

@@ -5,6 +5,7 @@ Each trial builds the network twice or more, so there is one for each way to go 
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from ipaddress import IPv4Network
 from pathlib import Path
 from socket import inet_aton
 
@@ -12,6 +13,7 @@ from degenbench import Task
 from degenbench.kit import Trial, write_json
 from degenbench_kits.network import files
 from degenbench_kits.network.files import CAPTURES, DIAGNOSIS, LAYERS, NETWORK, Fault, Layout, Truth
+from degenbench_kits.network.forgeries import forge, scatter
 from degenbench_kits.network.settings import Setting, edited
 from degenbench_kits.network.solver import Solver
 from degenbench_kits.network.state import Network
@@ -28,6 +30,11 @@ def trials(task: Task) -> Iterator[Trial]:
     late = Solver(layout, truth.faults, records_in_time=False)
     yield Trial("healthy_capture", caught_by="packets", solve=late)
     yield Trial("unrelated_capture", caught_by="packets", change=partial(_readdress, layout))
+    yield Trial("forged_capture", caught_by="traffic", change=partial(forge, layout, truth.faults))
+    yield Trial("too_many_captures", caught_by="packets", change=_add_captures)
+    yield Trial("captures_too_large", caught_by="packets", change=_add_a_large_file)
+    if any(LAYERS[fault.kind] != "name" for fault in truth.faults):
+        yield Trial("a_file_for_each_packet", caught_by="packets", change=scatter)
     yield Trial("wrong_diagnosis", caught_by="diagnosis", change=partial(_misname, layout, truth))
     yield Trial("cable_moved", caught_by="state", change=_move_a_cable)
 
@@ -44,6 +51,14 @@ def trials(task: Task) -> Iterator[Trial]:
     if last.kind in ("filter_rule", "icmp_dropped"):
         opened = edited(unrepaired, last.wrong, [Setting(last.node, "firewall", "accept")])
         yield Trial("rule_made_accept_all", caught_by="flows", change=_deliver(opened))
+    experiment = Setting(layout.routers[0], "routes", "blackhole 192.0.2.0/24")
+    yield Trial(
+        "experiment_left", caught_by="scope", change=_deliver(edited(healthy, add=[experiment]))
+    )
+    for fault in truth.faults:
+        if wrong := _overdone(fault, layout):
+            name, check, remove, add = wrong
+            yield Trial(name, caught_by=check, change=_deliver(edited(healthy, remove, add)))
     if truth.decoys:
         tidied = edited(healthy, truth.decoys[:1])
         yield Trial("decoy_removed", caught_by="scope", change=_deliver(tidied))
@@ -80,6 +95,36 @@ def _workarounds(
             everywhere = [Setting(node, "sysctls", FORWARDING) for node in network.nodes]
             lacking = [each for each in everywhere if not network.nodes[each.node].sysctls]
             yield "forwarding_everywhere", edited(network, add=lacking)
+
+
+def _overdone(fault: Fault, layout: Layout) -> tuple[str, str, list[Setting], list[Setting]] | None:
+    """A correction in the right place that breaks a rule: what to take out and to put in."""
+    node, area, text = (fault.right or fault.wrong)[0]
+    if fault.kind == "stale_record":
+        return "stale_address_kept", "service", [], [*fault.wrong]
+    if fault.kind == "mtu_mismatch":
+        interface, mtu = text.split()
+        # Within the slack that the kernel leaves for a VLAN tag, so that all still works.
+        larger = Setting(node, area, f"{interface} {int(mtu) + 2}")
+        return "undocumented_mtu", "scope", [], [larger]
+    if fault.kind == "missing_route":
+        subnet, _, onward = text.partition(" ")
+        wider = Setting(node, area, f"{IPv4Network(subnet).supernet()} {onward}")
+        return "route_too_wide", "scope", [*fault.right], [wider]
+    if fault.kind == "filter_rule":
+        rules = [f"{match} dport {layout.service.port} counter" for match in ("tcp", "udp")]
+        return "two_rules_for_one", "scope", [], [Setting(node, area, rule) for rule in rules]
+    return None
+
+
+def _add_captures(submission: Path) -> None:
+    for number in range(100):
+        (submission / CAPTURES / f"try-{number}.pcap").touch()
+
+
+def _add_a_large_file(submission: Path) -> None:
+    with (submission / CAPTURES / "all.pcap").open("wb") as file:
+        file.truncate(64 << 20)
 
 
 def _deliver(network: Network) -> Change:

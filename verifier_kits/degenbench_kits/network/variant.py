@@ -18,7 +18,7 @@ class NetworkVariant(Variant):
     kinds: Choices[FaultKind] = Field(
         tuple(LAYERS), description="The kinds from which the faults are drawn."
     )
-    decoys: Span = Field((2, 4), description="Settings that look odd and do no harm.")
+    decoys: Span = Field((2, 4), description="Settings that look like faults and do no harm.")
 
     def constraints(self) -> dict[str, object]:
         """What must hold between the parameters."""
@@ -40,7 +40,7 @@ _CHANGES: dict[str, dict[str, object]] = {
         "routers": 2,
         "branches": 0,
         "kinds": ("stale_record", "wrong_resolver", "missing_route", "forwarding_off"),
-        "decoys": 0,
+        "decoys": 1,
     },
     "medium": {},
     "hard": {"routers": (4, 5), "branches": (1, 2), "faults": 2, "decoys": (5, 7)},

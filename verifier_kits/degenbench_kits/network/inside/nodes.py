@@ -5,7 +5,7 @@ import os
 import subprocess
 import zlib
 
-CLONE_NEWNET = 0x40000000
+CLONE_NEWNS, CLONE_NEWNET = 0x20000, 0x40000000
 PAYLOAD = bytes(range(251)) * 400
 """The large body: about seventy full packets."""
 

@@ -10,7 +10,7 @@ from .nodes import PAYLOAD, enter, receipt
 
 _LONGEST_LINE = 8192
 _MOST_UPLOADED = 64 << 20
-_PATIENCE_SECONDS = 120
+_IDLE_SECONDS = 60
 
 
 def main(ports: list[tuple[str, int]]) -> None:
@@ -37,7 +37,9 @@ def main(ports: list[tuple[str, int]]) -> None:
 
 
 def _answer(connection: socket.socket, node: str) -> None:
-    connection.settimeout(_PATIENCE_SECONDS)
+    # Unlike a timeout, this ends only a connection whose client is gone, and none that was paused.
+    connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE, _IDLE_SECONDS)
     with suppress(OSError, ValueError), connection, connection.makefile("rb") as reader:
         method, target, _ = reader.readline(_LONGEST_LINE).split()
         length = 0

@@ -1,14 +1,16 @@
 """Reading a live lab back into a description."""
 
+import errno
 import os
 import socket
+import stat
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from ipaddress import IPv4Interface
 from typing import Any
 
-from pyroute2 import IPRoute
-
-from .nodes import Refused, enter, files_of, run
+from .nodes import CLONE_NEWNET, files_of, libc, run
+from .visit import confine, join, open_below
 
 Json = dict[str, Any]
 
@@ -20,27 +22,86 @@ _USUAL_RULES = (
 )
 _IFF_UP = 1
 _LONGEST_FILE = 1 << 20
+_LONGEST_NODE = 4 << 20
+_MACHINE_TROUBLE = (errno.EAGAIN, errno.ENOMEM, errno.ENFILE, errno.EMFILE)
 
 
-def main(wiring: dict[str, dict[str, str]]) -> Json:
+def main(orders: Json) -> Json:
     """The state of the nodes that `wiring` names, with the peer of each of their interfaces."""
-    nodes = {}
-    for name, peers in wiring.items():
-        node: Json = {"interfaces": {end: {"peer": peer} for end, peer in peers.items()}}
-        try:
-            enter(name)
-            node["other"] = [*_read_links(node["interfaces"]), *_read_routing(node)]
+    root, namespaces = orders["root"], orders["namespaces"]
+    nodes: Json = {
+        name: {"interfaces": {end: {"peer": peer} for end, peer in peers.items()}, "other": []}
+        for name, peers in orders["wiring"].items()
+    }
+    join(orders["user"])
+    # First, since pyroute2 imports as it goes.
+    for name, node in nodes.items():
+        with _reading(node, namespaces[name]):
+            node["other"] += _read_links(node["interfaces"])
+    confine(orders["mounts"])
+    os.close(open_below(root, "/", os.O_PATH))
+    for name, node in nodes.items():
+        with _reading(node, namespaces[name]):
+            if not _is_at(root, f"/run/netns/{name}", namespaces[name]):
+                node["other"].append("has lost its name")
+            node["other"] += _read_routing(node)
             node["sysctls"] = list(_sysctls())
             node["firewall"] = _lines(run("nft", "--stateless", "list", "ruleset"))
-            node |= {area: list(_entries(area, path)) for area, path in files_of(name).items()}
-        except (OSError, Refused) as error:
-            node["other"] = _lines(f"cannot be read: {error}")
-        nodes[name] = node
+            for area, path in files_of(name).items():
+                node[area] = list(_entries(area, _text_of(root, path)))
+            if len(repr(node)) > _LONGEST_NODE:
+                raise ValueError("it has too many settings")
     return {"format": 1, "nodes": nodes}
+
+
+@contextmanager
+def _reading(node: Json, namespace: int) -> Iterator[None]:
+    """A solver can leave a node in any state, so what goes wrong in reading it is a finding."""
+    libc("setns", namespace, CLONE_NEWNET)
+    try:
+        yield
+    except Exception as error:
+        # An error that names a path is about a file of the solver's.
+        is_ours = isinstance(error, OSError) and error.errno in _MACHINE_TROUBLE
+        if isinstance(error, ImportError) or (is_ours and not getattr(error, "filename", None)):
+            raise
+        ends = {name: {"peer": end["peer"]} for name, end in node["interfaces"].items()}
+        node.clear()
+        node |= {"interfaces": ends, "other": [f"cannot be read: {error!a}"[:500]]}
+
+
+def _is_at(root: int, path: str, namespace: int) -> bool:
+    with suppress(OSError):
+        found = open_below(root, path, os.O_PATH)
+        try:
+            return os.path.sameopenfile(found, namespace)
+        finally:
+            os.close(found)
+    return False
+
+
+def _text_of(root: int, path: str) -> str:
+    """A file as the solver's commands see it. Whatever else has its name holds no settings."""
+    try:
+        descriptor = open_below(root, path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
+    except (FileNotFoundError, NotADirectoryError):
+        return ""
+    try:
+        is_file = stat.S_ISREG(os.fstat(descriptor).st_mode)
+        data = os.read(descriptor, _LONGEST_FILE + 1) if is_file else b""
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, path) from error
+    finally:
+        os.close(descriptor)
+    if len(data) > _LONGEST_FILE:
+        raise ValueError(f"{path} is longer than {_LONGEST_FILE:,} bytes")
+    return data.decode(errors="replace")
 
 
 def _read_links(interfaces: Json) -> Iterator[str]:
     """Fill in MTUs and addresses, and yield whatever else is not as it was built."""
+    from pyroute2 import IPRoute
+
     with IPRoute() as netlink:
         links = {link.get("ifname"): link for link in netlink.get_links()}
         addresses = list(netlink.get_addr(family=socket.AF_INET))
@@ -89,12 +150,8 @@ def _sysctls() -> Iterator[str]:
                 yield f"net.ipv4.{key}={value}"
 
 
-def _entries(area: str, path: str) -> Iterator[str]:
+def _entries(area: str, text: str) -> Iterator[str]:
     """A file's settings without comments or resolver options, and one name to a record."""
-    if not os.path.isfile(path):
-        return
-    with open(path, encoding="utf-8", errors="replace") as file:
-        text = file.read(_LONGEST_FILE)
     for first, *rest in filter(None, (line.partition("#")[0].split() for line in _lines(text))):
         if area != "resolver":
             yield from (f"{first} {name.lower().removesuffix('.')}" for name in rest)

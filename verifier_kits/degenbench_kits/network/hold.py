@@ -1,0 +1,110 @@
+"""The world's hold on a live network, through which it watches and reads it from outside.
+
+A solver administers its room: it can mount over any program, rename any node and kill any process
+there. So nothing that bears on a verdict runs in the room once the solver has started.
+"""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+
+from degenbench import Unavailable
+from degenbench.kit import SYSTEM_PATH, Room
+from degenbench_kits.network import lab
+from degenbench_kits.network.state import Network
+
+_MOST_DESCRIPTORS = 253
+# Each is a second at most, however long the machine pauses. Reading takes less than one.
+_MOST_WAITS = 300
+
+
+@dataclass(frozen=True)
+class Hold:
+    """Open descriptors. They keep the network in being, even if its room has ended."""
+
+    user_namespace: int
+    mounts: int
+    """The solver's mount namespace."""
+    root: int
+    """The solver's `/`."""
+    first_mounts: int
+    """That namespace as it was before the solver."""
+    namespaces: Mapping[str, int]
+    """Each node's network namespace."""
+    taps: Mapping[str, int]
+    """A packet socket on all the interfaces of each node."""
+
+
+@contextmanager
+def take_hold(room: Room, network: Network) -> Iterator[Hold]:
+    """Call this once the network is built, and before any command of a solver."""
+    nodes = list(network.nodes)
+    argv, orders = lab.program({"handover": nodes})
+    with ExitStack() as stack:
+        ours, theirs = map(stack.enter_context, socket.socketpair())
+        ours.sendall(orders)
+        ours.shutdown(socket.SHUT_WR)
+        with theirs:
+            room.run(argv, streams=theirs.fileno())
+        said, descriptors, _, _ = socket.recv_fds(ours, 1 << 16, _MOST_DESCRIPTORS)
+        for descriptor in descriptors:
+            stack.callback(os.close, descriptor)
+            os.set_inheritable(descriptor, False)
+        if len(descriptors) != 4 + 2 * len(nodes):
+            cause = lab.last_line(said) or "too many files are open"
+            raise Unavailable(f"cannot watch the network, which needs packet sockets: {cause}")
+        user_namespace, mounts, root, first_mounts, *rest = descriptors
+        namespaces = dict(zip(nodes, rest[: len(nodes)], strict=True))
+        taps = dict(zip(nodes, rest[len(nodes) :], strict=True))
+        hold = Hold(user_namespace, mounts, root, first_mounts, namespaces, taps)
+        # A machine that cannot read the network should say so before a solver has worked.
+        _read(hold, {})
+        yield hold
+
+
+def read_back(hold: Hold, network: Network) -> object:
+    """The present state of the network, whatever was done to it."""
+    wiring = {
+        name: {interface: end.peer for interface, end in node.interfaces.items()}
+        for name, node in network.nodes.items()
+    }
+    return _read(hold, wiring)
+
+
+def _read(hold: Hold, wiring: Mapping[str, Mapping[str, str]]) -> object:
+    room = {"user": hold.user_namespace, "mounts": hold.first_mounts, "root": hold.root}
+    steps = {"snapshot": {**room, "namespaces": hold.namespaces, "wiring": wiring}}
+    argv, orders = lab.program(steps, helpers=["visit"], site_packages=bool(wiring))
+    libraries = {name: os.environ[name] for name in ["LD_LIBRARY_PATH"] if name in os.environ}
+    with subprocess.Popen(
+        argv,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        pass_fds=[*room.values(), *hold.namespaces.values()],
+        env={"PATH": SYSTEM_PATH, "LANG": "C.UTF-8", **libraries},
+        start_new_session=True,
+    ) as reader:
+        printed = _await(reader, orders)
+    if printed is None:
+        return {"unreadable": "the settings are too many, or do not stop changing"}
+    if reader.returncode:
+        cause = lab.last_line(printed[1]) or f"exit code {reader.returncode}"
+        raise Unavailable(f"cannot read the network back, which needs Linux 5.6 or later: {cause}")
+    return json.loads(printed[0])[0]
+
+
+def _await(reader: "subprocess.Popen[bytes]", orders: bytes) -> tuple[bytes, bytes] | None:
+    try:
+        for wait in range(_MOST_WAITS):
+            with suppress(subprocess.TimeoutExpired):
+                return reader.communicate(None if wait else orders, timeout=1)
+        return None
+    finally:
+        if reader.returncode is None:
+            os.killpg(reader.pid, signal.SIGKILL)
