@@ -5,7 +5,7 @@ import os
 import stat
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -48,11 +48,11 @@ class Usage:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.free_at_first = free_bytes(folder)
-        self.size_at_first = _tree_size(folder, 1 << 62)[0]
+        self.size_at_first = _tree_size(folder, _size_on_disk)[0]
 
     def growth(self, pids: list[int], enough: int = 1 << 62) -> int:
         """Deleted files count while one of `pids` holds them open. Counting stops at `enough`."""
-        size, is_all = _tree_size(self.folder, enough + self.size_at_first)
+        size, is_all = _tree_size(self.folder, _size_on_disk, enough + self.size_at_first)
         seen = size - self.size_at_first + _deleted_size(self.folder, pids)
         # A folder that was closed to us may hold all that the disk has lost.
         return seen if is_all else max(seen, self.free_at_first - free_bytes(self.folder))
@@ -88,7 +88,8 @@ def guarded_space(folder: Path) -> Iterator[Space]:
     A program that meets a full disk just fails, so its failure would pass for a wrong answer.
     """
     usage = Usage(folder)
-    needed = LEAST_FREE + _TIMES_THE_INPUTS * usage.size_at_first
+    # Without the holes, or a sparse answer could ask for more room than any disk has.
+    needed = LEAST_FREE + _TIMES_THE_INPUTS * _tree_size(folder, _allocated)[0]
     if usage.free_at_first < needed:
         raise Unavailable(
             f"{folder.parent} has {usage.free_at_first >> 20:,} MiB of free space, "
@@ -125,7 +126,9 @@ def _our_processes() -> list[int]:
     return descendants(os.getpid())
 
 
-def _tree_size(folder: Path, enough: int) -> tuple[int, bool]:
+def _tree_size(
+    folder: Path, size_of: Callable[[os.stat_result], int], enough: int = 1 << 62
+) -> tuple[int, bool]:
     """Also whether all of it could be seen."""
     total, is_all, pending = 0, True, [str(folder)]
     while pending and total < enough:
@@ -135,7 +138,7 @@ def _tree_size(folder: Path, enough: int) -> tuple[int, bool]:
                     # The solver deletes and renames while we count.
                     with suppress(FileNotFoundError):
                         found = entry.stat(follow_symlinks=False)
-                        total += max(_size_on_disk(found), _SMALLEST_ENTRY)
+                        total += max(size_of(found), _SMALLEST_ENTRY)
                         if stat.S_ISDIR(found.st_mode):
                             pending.append(entry.path)
         except OSError as error:
@@ -157,4 +160,8 @@ def _deleted_size(folder: Path, pids: list[int]) -> int:
 
 def _size_on_disk(found: os.stat_result) -> int:
     """Holes count, since a reader gets them, and so do blocks reserved beyond the end."""
-    return max(found.st_size, 512 * getattr(found, "st_blocks", 0))
+    return max(found.st_size, _allocated(found))
+
+
+def _allocated(found: os.stat_result) -> int:
+    return 512 * getattr(found, "st_blocks", 0)
