@@ -75,6 +75,16 @@ def test_a_node_that_was_spoilt_fails(task, tmp_path, script):
     assert "confidential" not in (tmp_path / "answer" / files.NETWORK).read_text()
 
 
+def test_a_room_full_of_processes_is_the_solvers_doing(task, tmp_path):
+    with task.serve(sandbox=degenbench.Sandbox(processes=30)) as world:
+        ORACLE.solve(job_in(world))
+        started = [world.exec(["sh", "-c", "sleep 600 &"]).returncode == 0 for _ in range(30)]
+        assert not all(started)
+        world.capture(tmp_path / "answer")
+    verdict = degenbench.verify(task, tmp_path / "answer", observed=world.observed)
+    assert verdict.outcome in ("passed", "failed")
+
+
 def test_a_tool_that_lies_hides_no_change(task, tmp_path):
     node = task.read_model(files.SITE, files.Layout).service.client
     script = f"""

@@ -10,6 +10,7 @@ import signal
 import socket
 import subprocess
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 
@@ -34,10 +35,8 @@ class Hold:
     """The solver's `/`."""
     first_mounts: int
     """That namespace as it was before the solver."""
-    namespaces: Mapping[str, int]
-    """Each node's network namespace."""
     taps: Mapping[str, int]
-    """A packet socket on all the interfaces of each node."""
+    """A packet socket on all the interfaces of each node, which also leads to its namespace."""
 
 
 @contextmanager
@@ -52,19 +51,24 @@ def take_hold(room: Room, network: Network) -> Iterator[Hold]:
         with theirs:
             room.run(argv, streams=theirs.fileno())
         said, descriptors, _, _ = socket.recv_fds(ours, 1 << 16, _MOST_DESCRIPTORS)
+        stack.callback(_close, descriptors)
         for descriptor in descriptors:
-            stack.callback(os.close, descriptor)
             os.set_inheritable(descriptor, False)
-        if len(descriptors) != 4 + 2 * len(nodes):
+        if len(descriptors) != 4 + len(nodes):
             cause = lab.last_line(said) or "too many files are open"
             raise Unavailable(f"cannot watch the network, which needs packet sockets: {cause}")
         user_namespace, mounts, root, first_mounts, *rest = descriptors
-        namespaces = dict(zip(nodes, rest[: len(nodes)], strict=True))
-        taps = dict(zip(nodes, rest[len(nodes) :], strict=True))
-        hold = Hold(user_namespace, mounts, root, first_mounts, namespaces, taps)
+        taps = dict(zip(nodes, rest, strict=True))
+        hold = Hold(user_namespace, mounts, root, first_mounts, taps)
         # A machine that cannot read the network should say so before a solver has worked.
         _read(hold, {})
         yield hold
+
+
+def _close(descriptors: list[int]) -> None:
+    # Side by side, because the kernel waits out a grace period for each packet socket.
+    with ThreadPoolExecutor(_MOST_DESCRIPTORS) as threads:
+        list(threads.map(os.close, descriptors))
 
 
 def read_back(hold: Hold, network: Network) -> object:
@@ -78,7 +82,7 @@ def read_back(hold: Hold, network: Network) -> object:
 
 def _read(hold: Hold, wiring: Mapping[str, Mapping[str, str]]) -> object:
     room = {"user": hold.user_namespace, "mounts": hold.first_mounts, "root": hold.root}
-    steps = {"snapshot": {**room, "namespaces": hold.namespaces, "wiring": wiring}}
+    steps = {"snapshot": {**room, "taps": hold.taps, "wiring": wiring}}
     argv, orders = lab.program(steps, helpers=["visit"], site_packages=bool(wiring))
     libraries = {name: os.environ[name] for name in ["LD_LIBRARY_PATH"] if name in os.environ}
     with subprocess.Popen(
@@ -86,7 +90,7 @@ def _read(hold: Hold, wiring: Mapping[str, Mapping[str, str]]) -> object:
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
-        pass_fds=[*room.values(), *hold.namespaces.values()],
+        pass_fds=[*room.values(), *hold.taps.values()],
         env={"PATH": SYSTEM_PATH, "LANG": "C.UTF-8", **libraries},
         start_new_session=True,
     ) as reader:

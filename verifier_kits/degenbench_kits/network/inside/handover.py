@@ -12,7 +12,6 @@ _ETH_P_ALL = 3
 def main(nodes: list[str]) -> None:
     """Send the descriptors that `hold.Hold` lists to the socket that is our standard output."""
     room = [_open(path) for path in ("/proc/self/ns/user", "/proc/self/ns/mnt", "/")]
-    namespaces = [_open(f"/run/netns/{node}") for node in nodes]
     taps = []
     for node in nodes:
         enter(node)
@@ -21,7 +20,7 @@ def main(nodes: list[str]) -> None:
     libc("unshare", CLONE_NEWNS)
     libc("mount", None, b"/", None, _MS_PRIVATE_RECURSIVELY, None)
     libc("umount2", b"/etc", _MNT_DETACH)
-    descriptors = [*room, _open("/proc/self/ns/mnt"), *namespaces, *(tap.fileno() for tap in taps)]
+    descriptors = [*room, _open("/proc/self/ns/mnt"), *(tap.fileno() for tap in taps)]
     with socket.socket(fileno=os.dup(1)) as world:
         socket.send_fds(world, [b"\n"], descriptors)
 

@@ -1,6 +1,7 @@
 """Reading a live lab back into a description."""
 
 import errno
+import fcntl
 import os
 import socket
 import stat
@@ -20,20 +21,22 @@ _USUAL_RULES = (
     "priority 32766 from all lookup main",
     "priority 32767 from all lookup default",
 )
-_IFF_UP = 1
+_IFF_UP, _SIOCGSKNS = 1, 0x894C
 _LONGEST_FILE = 1 << 20
 _LONGEST_NODE = 4 << 20
-_MACHINE_TROUBLE = (errno.EAGAIN, errno.ENOMEM, errno.ENFILE, errno.EMFILE)
+# Not a lack of processes: ours count towards the room's limit, which a solver can use up.
+_MACHINE_TROUBLE = (errno.ENOMEM, errno.ENFILE, errno.EMFILE)
 
 
 def main(orders: Json) -> Json:
     """The state of the nodes that `wiring` names, with the peer of each of their interfaces."""
-    root, namespaces = orders["root"], orders["namespaces"]
+    root = orders["root"]
     nodes: Json = {
         name: {"interfaces": {end: {"peer": peer} for end, peer in peers.items()}, "other": []}
         for name, peers in orders["wiring"].items()
     }
     join(orders["user"])
+    namespaces = {name: fcntl.ioctl(tap, _SIOCGSKNS) for name, tap in orders["taps"].items()}
     # First, since pyroute2 imports as it goes.
     for name, node in nodes.items():
         with _reading(node, namespaces[name]):
@@ -61,9 +64,7 @@ def _reading(node: Json, namespace: int) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        # An error that names a path is about a file of the solver's.
-        is_ours = isinstance(error, OSError) and error.errno in _MACHINE_TROUBLE
-        if isinstance(error, ImportError) or (is_ours and not getattr(error, "filename", None)):
+        if isinstance(error, ImportError) or getattr(error, "errno", None) in _MACHINE_TROUBLE:
             raise
         ends = {name: {"peer": end["peer"]} for name, end in node["interfaces"].items()}
         node.clear()
@@ -89,8 +90,6 @@ def _text_of(root: int, path: str) -> str:
     try:
         is_file = stat.S_ISREG(os.fstat(descriptor).st_mode)
         data = os.read(descriptor, _LONGEST_FILE + 1) if is_file else b""
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, path) from error
     finally:
         os.close(descriptor)
     if len(data) > _LONGEST_FILE:

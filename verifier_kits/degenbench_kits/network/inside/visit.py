@@ -31,6 +31,7 @@ def confine(mount_namespace: int) -> None:
         uid, gid = int(users.read().split()[0]), int(groups.read().split()[0])
     # Python may be installed below /tmp, which in there is the solver's.
     sys.meta_path.clear()
+    os.environ.pop("LD_LIBRARY_PATH", None)
     libc("unshare", _CLONE_FS)
     libc("setns", mount_namespace, CLONE_NEWNS)
     os.setresgid(gid, gid, gid)
