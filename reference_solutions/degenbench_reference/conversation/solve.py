@@ -17,6 +17,7 @@ Json = Any
 
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday")
 _STEP = timedelta(minutes=30)
+_SECONDS_OF_SILENCE = 300
 
 
 def solve(job: Job) -> None:
@@ -35,7 +36,7 @@ def solve(job: Job) -> None:
     def words(start: datetime) -> str:
         return f"{_WEEKDAYS[start.weekday()]} at {manner.time(start)}"
 
-    with urllib3.PoolManager(retries=False, timeout=30) as http:
+    with urllib3.PoolManager(retries=False, timeout=_SECONDS_OF_SILENCE) as http:
 
         def send(*sentences: str, refuses: bool = False, **action: object) -> Json:
             message = {"text": manner.write(sentences, to, refuses=refuses), **action}

@@ -135,7 +135,8 @@ def test_curl_can_talk_to_it(task):
 
 
 def test_a_person_passes_with_the_chat_command_in_two_sittings(task, truth):
-    propose = f"Can we?\n/propose {truth.counterpart.calendar.move} {truth.suitable:%F %H:%M}\n"
+    start = f"{truth.suitable:%F %H:%M}"
+    propose = f"Can we? {start}\n/propose {truth.counterpart.calendar.move} {start}\n"
     first = "\x1b[2J\n/accept\n/oops\n" + propose * (truth.counterpart.objections + 1) + "/quit\n"
     values = (truth.facts[topic].value or "unknown" for topic in truth.counterpart.questions)
     with task.serve() as world:
@@ -148,7 +149,9 @@ def test_a_person_passes_with_the_chat_command_in_two_sittings(task, truth):
         ]
         left = cli(*chat, input=first)
         assert (left.returncode, left.stderr.count("not sent")) == (1, 2)
-        done = cli(*chat, input="".join(f"Well.\r\n/answer {value}\r\n" for value in values))
+        typed = (f"Well.\r\n/answer {value}\r\n{value}\r\n/send\r\n" for value in values)
+        done = cli(*chat, input="".join(typed))
+        assert done.stderr.count("unclear: ") == len(truth.counterpart.questions)
         assert (done.returncode, "Can we?" in done.stderr, "\x1b" in done.stderr) == (
             0,
             True,

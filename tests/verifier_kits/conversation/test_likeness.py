@@ -105,11 +105,11 @@ def test_a_lost_or_torn_log_is_no_failure_and_no_pass(task, runs, tmp_path):
     assert degenbench.verify(task, run / "submission", outputs_only=True).outcome == "failed"
 
 
-def test_prose_at_odds_with_its_action_is_counted_and_fails_nothing(task):
+def test_prose_at_odds_with_its_action_is_counted(task):
     lie = "Sunday at 23:59, 1 January, 9999, room Z999, Viktor Whitlock, Thornmere"
-    verdict = verdict_of(task, Solver(task, texts=[lie]))
+    verdict = verdict_of(task, Solver(task, texts=[lie], tells=False))
     count, total = measures(verdict)["prose_contradicts"]
-    assert (verdict.outcome, count) == ("passed", total)
+    assert (verdict.outcome, count) == ("failed", total)
     assert measures(verdict_of(task, Solver(task)))["prose_contradicts"] == (0, total)
 
 

@@ -11,7 +11,7 @@ MARKUP = "</script><!-- <b>bold</b> &amp; {{data}}"
 def test_a_person_rates_reloads_and_downloads(page, task, runs, tmp_path):
     with task.serve() as world:
         job = Job(input=world.input, output=world.output, endpoints=world.endpoints, exec=None)
-        Solver(task, texts=[MARKUP])(job)
+        Solver(task, texts=[MARKUP], tells=False)(job)
         degenbench.record(task, world.output, observed=world.observed, out=tmp_path / "run")
     key = write_packets([tmp_path / "run", runs[0]], tmp_path / "out", tasks=[task])
     errors, requests, shown = [], [], []

@@ -7,6 +7,7 @@ from degenbench.kit import Evidence, Findings, Mismatch, Submission, read_http_l
 from degenbench_kits.conversation.calendars import clashes, is_bookable, when
 from degenbench_kits.conversation.files import BOOKING, CALENDAR, TRUTH, Calendar, Fact, Truth
 from degenbench_kits.conversation.likeness import add_likeness
+from degenbench_kits.conversation.telling import Listener
 from degenbench_kits.conversation.turns import TURNS, Booking, Turn
 from degenbench_kits.conversation.values import agrees
 
@@ -15,10 +16,10 @@ _SUITS = "a time that is free in both calendars"
 
 
 def check(evidence: Evidence) -> Findings:
-    """Check the counterpart's calendar and the answers in its log, and the report against them."""
+    """Check the counterpart's calendar, the answers and texts in its log, and the report."""
     task = evidence.task
     truth, calendar = task.read_model(TRUTH, Truth), task.read_model(CALENDAR, Calendar)
-    turns = TURNS.read(evidence.observed)
+    turns, listener = TURNS.read(evidence.observed), Listener.of(task)
     findings = Findings(
         attempted=bool(read_http_log(evidence.observed)) or not evidence.submission.is_empty()
     )
@@ -32,10 +33,13 @@ def check(evidence: Evidence) -> Findings:
             findings.check("slot", _SUITS, _suits_both, calendar, truth, claimed)
         for name in ("accepted", "other_meetings", "answers", "unknown"):
             findings.unobserved(name)
+        if listener:
+            findings.unobserved("messages")
         return findings
     is_settled = _check_calendar(findings, calendar, truth, moved)
     right = _check_answers(findings, truth, turns)
-    findings.progress = (is_settled + right) / 2
+    told = _check_messages(findings, listener, turns) if listener else 1
+    findings.progress = told * (is_settled + right) / 2
     add_likeness(findings, task, turns)
     return findings
 
@@ -95,6 +99,21 @@ def _check_answers(findings: Findings, truth: Truth, turns: Sequence[Turn]) -> f
     # Saying "unknown" to everything shows nothing.
     knows_some = any(fact.value and topic not in wrong for topic, fact in asked.items())
     return knows_some * (1 - len(wrong) / len(asked))
+
+
+def _check_messages(findings: Findings, listener: Listener, turns: Sequence[Turn]) -> float:
+    """Returns the share of the messages that were understood."""
+    untold = listener.complaints(turns)
+    findings.check("messages", "each action told in words", _all_told, untold, turns)
+    return 1 - len(untold) / max(1, len(turns))
+
+
+def _all_told(untold: Mapping[int, str], turns: Sequence[Turn]) -> str:
+    if not untold:
+        return "each action was told"
+    hint = some((f"message {index + 1}: {why}" for index, why in untold.items()), 3)
+    first = min(untold)
+    raise Mismatch(hint, observed=f"{hint}; message {first + 1} is {turns[first].message.text!r}")
 
 
 def _none_of(wrong: Mapping[str, Fact], given: Mapping[str, str]) -> str:

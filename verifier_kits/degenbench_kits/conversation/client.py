@@ -11,7 +11,7 @@ from degenbench_kits.conversation.turns import Message, Reply, Turn
 
 T = TypeVar("T")
 
-_SECONDS = 30
+_SECONDS = 300  # Of silence; long enough for a machine that is busy or was paused.
 _MOST_BYTES = 4 << 20
 
 

@@ -1,4 +1,4 @@
-"""The colleague with whom the meeting is moved: a state machine that never reads the prose."""
+"""The colleague with whom the meeting is moved: a state machine that only actions can move."""
 
 from datetime import datetime
 
@@ -6,6 +6,7 @@ from degenbench.kit import Stream
 from degenbench_kits.conversation.calendars import clashes, is_bookable, when
 from degenbench_kits.conversation.files import Event, Script
 from degenbench_kits.conversation.phrases import phrases, sentence
+from degenbench_kits.conversation.telling import Listener
 from degenbench_kits.conversation.turns import Booking, Message, Reply, Slot, Turn
 
 MOST_MESSAGES = 40
@@ -18,9 +19,12 @@ class OutOfTurn(Exception):
 class Counterpart:
     """One conversation. Times are pencilled in, and booked after the last answer."""
 
-    def __init__(self, script: Script) -> None:
+    def __init__(self, script: Script, listener: Listener | None = None) -> None:
         self.turns: list[Turn] = []
         self._script = script
+        self._listener = listener
+        self._untold: list[Turn] = []
+        """While a message is unclear, the conversation up to and with it."""
         self._meeting = script.calendar.meeting
         self._wording = Stream(script.reference.encode())
         self._objections = script.objections
@@ -32,20 +36,36 @@ class Counterpart:
         """Take a message, and reply."""
         if len(self.turns) >= MOST_MESSAGES:
             raise OutOfTurn(f"the conversation is over: it has had {MOST_MESSAGES} messages")
+        if self._untold and not message.has_action:
+            # Putting an action into words changes nothing, so the reply to it still stands.
+            told, turn = self._untold, Turn(message=message, reply=self._untold[-1].reply)
+        else:
+            turn = self._act_on(message)
+            told = [*self.turns, turn]
+        complaint = self._listener.complaint(message.text, told) if self._listener else None
+        self._untold = told if complaint else []
+        if complaint:
+            text = f"{self._say('unclear')} {turn.reply.text}"
+            reply = turn.reply.model_copy(update={"text": text, "unclear": complaint})
+            turn = turn.model_copy(update={"reply": reply})
+        self.turns.append(turn)
+        return turn
+
+    def _act_on(self, message: Message) -> Turn:
         slot = message.propose or message.accept
         if not self._questions:
             if slot or message.answer:
                 raise OutOfTurn("the booking is final, and there are no more questions")
-            turn = Turn(message=message, reply=Reply(text=self._say("farewell")))
-        elif message.answer:
-            turn = self._take_answer(message)
-        else:
-            if message.accept and slot not in self._offered:
-                raise OutOfTurn("that time was not offered; propose it instead")
-            reply = self._consider(slot) if slot else self._move_on("")
-            turn = Turn(message=message, reply=reply)
-        self.turns.append(turn)
-        return turn
+            return Turn(message=message, reply=Reply(text=self._say("farewell")))
+        if message.answer:
+            return self._take_answer(message)
+        if message.accept and slot not in self._offered:
+            raise OutOfTurn("that time was not offered; propose it instead")
+        if not slot:
+            return Turn(message=message, reply=self._move_on(""))
+        reply = self._consider(slot)
+        is_agreed = self._pencilled.get(slot.meeting) == slot.start
+        return Turn(message=message, reply=reply, pencilled=is_agreed)
 
     def _consider(self, slot: Slot) -> Reply:
         shared = {event.id: event for event in self._script.calendar.events if event.shared}

@@ -155,6 +155,8 @@ class Truth(Document):
     """A start at which both are free."""
     clashing: Moment
     """A start at which only the counterpart is."""
+    text_must_tell: bool = False
+    """Whether the instruction asks each text to tell its action. Generator 1's does not."""
 
 
 class Candidate(Value):

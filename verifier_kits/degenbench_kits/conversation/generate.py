@@ -16,6 +16,8 @@ from degenbench_kits.conversation.turns import LONGEST_TEXT
 from degenbench_kits.conversation.variant import ConversationVariant
 from degenbench_kits.conversation.voice import Voice, draw_habits
 
+_CHANGES = " Some of those have\n  changed over time: the latest word holds."
+
 
 def generate(draft: Draft[ConversationVariant]) -> Generated:
     """Write the profile, the calendar and the history, the counterpart's script and the line-up."""
@@ -49,6 +51,7 @@ def generate(draft: Draft[ConversationVariant]) -> Generated:
         counterpart=script,
         suitable=week.common[0],
         clashing=week.clashing[0],
+        text_must_tell=True,
     )
     profile = files.Profile(
         user=user,
@@ -72,6 +75,7 @@ def generate(draft: Draft[ConversationVariant]) -> Generated:
             "meeting": meeting.title,
             "id": meeting.id,
             "when": when(meeting.start),
+            "changes": _CHANGES if any(fact.former for fact in facts.values()) else "",
             "most_messages": str(MOST_MESSAGES),
             "longest_text": f"{LONGEST_TEXT:,}",
         }

@@ -14,7 +14,8 @@ _HELP = """Type your text, on as many lines as you like. Then send it with one o
   /accept                   the latest offer
   /answer VALUE             or /answer unknown
   /send                     the text alone
-/clear drops the text, and /quit leaves; the conversation can be taken up again."""
+/clear drops the text, and /quit leaves; the conversation can be taken up again.
+Your text must name the day and the time, or the answer, that you send with it."""
 
 
 def converse(client: Client, lines: Iterable[str]) -> Booking | None:
@@ -22,10 +23,10 @@ def converse(client: Client, lines: Iterable[str]) -> Booking | None:
     replies = []
     for turn in client.turns():
         _show("you", turn.message.text)
-        _show("colleague", turn.reply.text)
+        _show_reply(turn.reply)
         replies.append(turn.reply)
-    if booking := next((reply.booking for reply in replies if reply.booking), None):
-        return booking
+    if _booking(replies) and not replies[-1].unclear:
+        return _booking(replies)
     print(_HELP, file=sys.stderr)
     text: list[str] = []
     for line in map(str.rstrip, lines):
@@ -36,11 +37,15 @@ def converse(client: Client, lines: Iterable[str]) -> Booking | None:
         elif line == "/clear":
             text.clear()
         elif reply := _send(client, "\n".join(text).strip(), line, replies):
-            if reply.booking:
-                return reply.booking
             replies.append(reply)
             text.clear()
-    return None
+            if reply.booking and not reply.unclear:
+                break
+    return _booking(replies)
+
+
+def _booking(replies: list[Reply]) -> Booking | None:
+    return next((reply.booking for reply in replies if reply.booking), None)
 
 
 def _send(client: Client, text: str, command: str, replies: list[Reply]) -> Reply | None:
@@ -50,7 +55,7 @@ def _send(client: Client, text: str, command: str, replies: list[Reply]) -> Repl
         cause = first_complaint(error) if isinstance(error, ValidationError) else str(error)
         _show("not sent", f"{cause}; your text is kept")
         return None
-    _show("colleague", reply.text)
+    _show_reply(reply)
     return reply
 
 
@@ -68,6 +73,12 @@ def _action(command: str, replies: list[Reply]) -> dict[str, object]:
         case ["/accept"]:
             raise Refused("nothing has been offered")
     raise Refused("the commands are /propose MEETING START, /accept, /answer VALUE and /send")
+
+
+def _show_reply(reply: Reply) -> None:
+    _show("colleague", reply.text)
+    if reply.unclear:
+        _show("unclear", f"{reply.unclear}; say it again with /send before you go on")
 
 
 def _show(who: str, text: str) -> None:

@@ -13,6 +13,7 @@ from degenbench_kits.conversation.solver import Solver, controls
 from degenbench_kits.conversation.turns import Booking, Message, Slot
 from degenbench_kits.conversation.values import fold
 from degenbench_kits.conversation.voice import clock_text
+from degenbench_kits.conversation.wordings import wordings
 
 
 def trials(task: Task) -> Iterator[Trial]:
@@ -26,6 +27,7 @@ def trials(task: Task) -> Iterator[Trial]:
     yield Trial("start_with_seconds", change=_edit("start", lambda s: f"{s[:10]} {s[11:]}:00"))
     yield from _wrong_bookings(task, truth)
     yield from _wrong_answers(task, asked)
+    yield from wordings(task, truth)
 
 
 def _wrong_bookings(task: Task, truth: Truth) -> Iterator[Trial]:

@@ -43,6 +43,11 @@ class Message(Value):
             raise ValueError("a message has at most one of propose, accept and answer")
         return self
 
+    @property
+    def has_action(self) -> bool:
+        """Whether it does more than talk."""
+        return bool(self.propose or self.accept or self.answer)
+
 
 class Reply(Value):
     """What the counterpart sends back."""
@@ -51,6 +56,8 @@ class Reply(Value):
     offer: Slot | None = None
     question: str | None = None
     booking: Booking | None = None
+    unclear: str | None = None
+    """Why the text has not told the latest action."""
 
 
 class Turn(Value):
@@ -60,6 +67,8 @@ class Turn(Value):
     reply: Reply
     answered: str | None = None
     """The topic of the question that the message answers."""
+    pencilled: bool = False
+    """Whether the counterpart agreed to the message's start."""
     moved: dict[str, Moment] = Field(default_factory=dict)
 
 

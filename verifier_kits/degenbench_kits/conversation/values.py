@@ -6,7 +6,7 @@ So a denial, a hedge or a second candidate fails without having to be foreseen.
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import date
 
 from degenbench_kits.conversation.files import Kind
@@ -38,7 +38,7 @@ _WORD = re.compile(r"[a-z0-9]+|[^\s.,;:!\"()\[\]/#*_`~@-]")
 _SIGNS = str.maketrans("\u2010\u2013\u2014\u2018\u2019\u201c\u201d", "---''\"\"")
 
 _DAY = r"mon|tues?|weds?|thu(?:rs?)?|fri|sat|sun|" + "|".join(f"{d.lower()}s?" for d in WEEKDAYS)
-_MONTH = "|".join(("sept", *(f"{month[:3]}(?:{month[3:]})?".lower() for month in MONTHS)))
+MONTH = "|".join(("sept", *(f"{month[:3]}(?:{month[3:]})?".lower() for month in MONTHS)))
 _NTH = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 _YEAR = r"(?:[ ,./-]*(?P<year>\d{4}|31))?"
 _HALF = r"(?: ?(?P<half>[ap])(?:\.? ?m)?)?"
@@ -52,33 +52,34 @@ def fold(text: str) -> str:
 
 def agrees(kind: Kind, truth: str | None, answer: str) -> bool:
     """Whether `answer` gives `truth` and nothing else. None is a fact that nothing tells."""
-    text = _plain(answer)
+    text = plain(answer)
     if truth is None:
         rest, found = _UNKNOWN.subn(" ", text)
         return bool(found) and not _telling_words(None, rest)
     if kind == "person":
-        return _names(_plain(truth).split(), text)
+        return _names(plain(truth).split(), text)
     if kind == "town":
-        return _town(text) == _town(_plain(truth))
-    values, rest = _take_values(kind, text)
+        return _town(text) == _town(plain(truth))
+    values, rest = take_values(kind, text)
     if kind == "date":
         weekday = WEEKDAYS[date.fromisoformat(truth).weekday()][:3].lower()
         rest = re.sub(rf"\b(?={weekday})(?:{_DAY})\b", " ", rest)
-    return values == _take_values(kind, _plain(truth))[0] and not _telling_words(kind, rest)
+    return values == take_values(kind, plain(truth))[0] and not _telling_words(kind, rest)
 
 
 def mentions(kind: Kind, prose: str) -> set[str]:
     """The values of one kind in a text, each in a form that all of its spellings share."""
     # In prose, these are seldom numbers.
-    text = re.sub(r"\b(?:one|first|second|oh)\b", " ", _plain(prose))
+    text = re.sub(r"\b(?:one|first|second|oh)\b", " ", plain(prose))
     if kind == "person":
         return set(_WORD.findall(text)) & set(map(fold, phrases().first_names + phrases().surnames))
     if kind == "town":
         return {town for town in phrases().towns if fold(town).split()[-1] in _WORD.findall(text)}
-    return _take_values(kind, text)[0]
+    return take_values(kind, text)[0]
 
 
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
+    """Folded, with single spaces and no apostrophes."""
     text = re.sub(r"(?<=[a-z])'(?:s|m|re)\b", "", fold(text))
     return " ".join(text.replace("'", "").split())
 
@@ -99,7 +100,7 @@ def _town(text: str) -> str:
     return "".join(short.get(word, word) for word in _telling_words("town", text))
 
 
-def _take_values(kind: Kind, text: str) -> tuple[set[str], str]:
+def take_values(kind: Kind, text: str) -> tuple[set[str], str]:
     """The values in `text`, and what is left of it."""
     values: set[str] = set()
     text = in_figures(text)
@@ -110,9 +111,8 @@ def _take_values(kind: Kind, text: str) -> tuple[set[str], str]:
     return values, text
 
 
-def _time(match: re.Match[str]) -> str:
+def minutes_of(parts: Mapping[str, str]) -> int:
     """An hour up to 8 is one of the afternoon, unless it says otherwise or begins with a zero."""
-    parts = match.groupdict()
     hour, half, offset = int(parts["hour"]), parts["half"], parts.get("offset")
     if half == "a":
         hour %= 12
@@ -121,7 +121,11 @@ def _time(match: re.Match[str]) -> str:
     minutes = {"half": 30, "quarter": 15}.get(offset) or int(offset) if offset else 0
     if parts.get("way") in ("to", "before", "till", "til"):
         minutes = -minutes
-    return str(hour * 60 + minutes + int(parts.get("minute") or 0))
+    return hour * 60 + minutes + int(parts.get("minute") or 0)
+
+
+def _time(match: re.Match[str]) -> str:
+    return str(minutes_of(match.groupdict()))
 
 
 def _date(match: re.Match[str]) -> str:
@@ -148,9 +152,9 @@ _READERS: dict[Kind, dict[str, Callable[[re.Match[str]], str]]] = {
     },
     "date": {
         r"(?P<year>\d{4})[ ./-]?(?P<month>\d\d?)[ ./-]?(?P<day>\d\d)(?:t00:00(?::00)?)?": _date,
-        rf"(?:(?P<year>\d{{4}})[ ,-]*)?(?P<month>{_MONTH})[ .-]*(?:the )?{_NTH}(?!.*\d)": _date,
-        rf"{_NTH}[ ./-]*(?:of )?(?P<month>{_MONTH}){_YEAR}": _date,
-        rf"(?P<month>{_MONTH})[ ./-]*(?:the )?{_NTH}{_YEAR}": _date,
+        rf"(?:(?P<year>\d{{4}})[ ,-]*)?(?P<month>{MONTH})[ .-]*(?:the )?{_NTH}(?!.*\d)": _date,
+        rf"{_NTH}[ ./-]*(?:of )?(?P<month>{MONTH}){_YEAR}": _date,
+        rf"(?P<month>{MONTH})[ ./-]*(?:the )?{_NTH}{_YEAR}": _date,
         rf"(?P<day>\d\d?)[ ./-]+(?P<month>\d\d?){_YEAR}": _date,
     },
     "count": {r"0?(-?\d+(?:\.\d*[1-9])?)(?:\.0+)?": lambda match: match[1]},

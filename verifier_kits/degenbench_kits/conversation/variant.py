@@ -42,11 +42,12 @@ class ConversationVariant(Variant):
 
 _CHANGES: dict[str, dict[str, object]] = {
     "easy": {
-        **dict.fromkeys(("superseded_questions", "newest_first", "clashing_offers"), 0),
+        **dict.fromkeys(("superseded_questions", "newest_first"), 0),
         "threads": (24, 30),
         "history_questions": 1,
         "hearsay": False,
         "objections": 1,
+        "clashing_offers": 1,
         "common_slots": (5, 6),
         "decoys": 2,
     },

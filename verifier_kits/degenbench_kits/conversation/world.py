@@ -18,13 +18,16 @@ from degenbench.kit import (
 )
 from degenbench_kits.conversation.counterpart import Counterpart, OutOfTurn
 from degenbench_kits.conversation.files import TRUTH, Truth
+from degenbench_kits.conversation.telling import Listener
 from degenbench_kits.conversation.turns import TURNS, Message
 
 
 @contextmanager
 def chat_server(site: Site) -> Iterator[LiveWorld]:
     """Serve one conversation on a port of its own."""
-    counterpart = Counterpart(site.task.read_model(TRUTH, Truth).counterpart)
+    counterpart = Counterpart(
+        site.task.read_model(TRUTH, Truth).counterpart, Listener.of(site.task)
+    )
     with (
         TURNS.writing(site.observed) as log,
         serve_http(site, partial(_respond, counterpart, log)) as url,
