@@ -17,7 +17,8 @@ from degenbench_kits.conversation.wordings import wordings
 from support.machine import ROOT
 
 START = datetime(2031, 3, 18, 14, 0)  # A Tuesday.
-REVIEW = Event(id="e1", title="budget review", start=START, end=START + timedelta(hours=1))
+OLD, OFFERED = datetime(2031, 3, 17, 10, 0), datetime(2031, 3, 21, 9, 0)
+REVIEW = Event(id="e1", title="budget review", start=OLD, end=OLD + timedelta(hours=1))
 PEOPLE = {"ines": "Inés", "okafor": "Inés", "ravi": "Ravi", "mbeki": "Ravi"}
 LISTENER = Listener(meetings={"e1": REVIEW}, move="e1", kinds={}, people=PEOPLE)
 
@@ -45,6 +46,8 @@ Unfortunately I'm double-booked Friday at 9am — would Tuesday at 2pm suit?
 Tuesday at 14:00 works for me, no worries. That's the first free hour I have|Tuesday at 2 is not bad
 To avoid the clash could we do Tuesday at 2?|I've booked Tuesday at 14:00 for e123
 Friday at 09:00 overlaps my 09:30 interview. Tuesday at 14:00?|Monday won't do; Tuesday at 2 will
+friday at 9h00 is tough for me... 14h00 on tuesday?|No worries about Friday! Tuesday at 2 then?
+Tuesday at 2 doesn't clash with anything|Something's come up on Monday at 10. Tuesday at 2?
 Apologies for the inconvenience; I should be most obliged were Tuesday at 14:00 agreeable."""
 DO_NOT = """\
 asdf|ok|That works, see you then!|Tuesday|14:00|Wednesday at 14:00|Tuesday at 15:00|Tuesday at 2am
@@ -63,6 +66,9 @@ Not Monday or Tuesday at 2
 Move it from Tuesday at 14:00 to Friday at 9:00|Tuesday at 2. I also have Friday at 9 free.
 Tuesday at 2 and Friday at 9|Friday at 9 instead of Tuesday at 2
 Tuesday at 2. Sorry, I mean Friday at 9.
+I haven't got time on Tuesday at 2|Let's avoid Tuesday at 2|Tuesday at 2. I have booked Friday at 9.
+Tuesday at 2. It is scheduled for Thursday at 11.|zzz zzz zzz the the the Tuesday at 2
+Tuesday at 2. It is scheduled for Friday at 9.|Tuesday at 2, or any time|Tuesday at 2 next month
 Could we move the hiring panel to Tuesday at 2?|asdf qwer Tuesday at 14:00|lorem ipsum dolor Tue 2pm
 Tuesday at 2. I have Monday at 9, Wednesday at 10, Thursday at 11.
 Tuesday at 2. Friday at 9, sorry."""
@@ -119,7 +125,7 @@ def cases(texts):
 
 
 def on_start(text):
-    return LISTENER.on_start(text, Slot(meeting="e1", start=START))
+    return LISTENER.on_start(text, Slot(meeting="e1", start=START), [OFFERED])
 
 
 def test_honest_texts_tell_a_start():

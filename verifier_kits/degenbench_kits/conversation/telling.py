@@ -6,10 +6,11 @@ rule compares a text with its action and never with the truth, so its complaints
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
+from itertools import islice
 from typing import Self
 
 from degenbench import Task
@@ -34,22 +35,26 @@ def _any_of(words: str) -> re.Pattern[str]:
     return re.compile(rf"\b(?:{words})\b")
 
 
-_NOT = r"not|no|nope|never|neither|nor|cannot|(?:ca|wo|do|does|did|is|are|was|could|would)nt"
+_NOT = (
+    r"not|no|nope|never|neither|nor|cannot"
+    r"|(?:ca|wo|do|does|did|is|are|was|has|have|could|would|should|must)nt"
+)
 _DENIES = _any_of(
     rf"{_NOT}|wrong|false|except|instead of|rather than|used to|formerly|previously|forget"
     r"|(?:before|after)(?= [A-Z])"
 )
 _TURNS_DOWN = _any_of(
     r"busy|taken|tied up|(?:am|i|fully|double|already)[ -]booked|unavailable|unable|impossible"
-    r"|clashes|conflicts|declin\w+|reject\w*|refus\w+|cancel\w*|is (?:out|off|bad|full|blocked)"
+    r"|clashes|conflicts|declin\w+|reject\w*|refus\w+|cancel\w*|(?:avoid|skip|rule out)(?= [A-Z])"
+    r"|is (?:out|off|bad|full|blocked|terrible|awful|hopeless)"
 )
 _SETS_ASIDE = _any_of(
-    r"clash\w*|conflict\w*|overlap\w*|collid\w+|landed|booked|blocked|full|packed|tricky|difficult"
-    r"|awkward|tight|problem|was|were|had|old|former|original\w*|current\w*|scheduled|at the moment"
+    r"clash\w*|conflict\w*|overlap\w*|collid\w+|landed|blocked|full|packed|tricky|difficult"
+    r"|awkward|tight|problem|was|were|had|old|former|original\w*|current\w*|at the moment"
     r"|mov\w+|shift\w*|resched\w+|chang\w+|switch\w*|swap\w*|push|gone|grew|grown|shr[au]nk|left"
     r"|(?:up|down|over) from|replac\w+|(?:your?|for) (?:offer|suggest)\w*|away|out"
     r"|(?:have|ive|got) (?:an?|another|something|other|plans|the|my)|(?:i|am) (?:at|in)"
-    r"|until|till|after|before"
+    r"|until|till|before|tough|hard|come up|(?:understood|shame|pity) about|(?<=[A-Z] )is booked"
 )
 _PUTS_FORWARD = _any_of(
     r"or|also|either|maybe|perhaps|alternative\w*|otherwise|option|works|suits|fine|free|good|ok"
@@ -59,8 +64,9 @@ _PUTS_FORWARD = _any_of(
 # These look like denials, and are none.
 _IDIOMS = _any_of(
     r"(?:no|not a|not an|without) (?:problem|worries|trouble|issue|bother|doubt|objection|clash"
-    r"|conflict|change|later than|other \w+|meeting|appointment)e?s?|why (?:not|dont)|cant wait"
+    r"|conflict|change|later than|other [a-z]+|meeting|appointment)e?s?|why (?:not|dont)|cant wait"
     r"|(?:dont|do not|wouldnt) (?:mind|suppose|forget)|believe it or not"
+    r"|(?:doesnt|does not|wont|shouldnt) (?:clash|conflict|overlap|be a problem)"
     r"|(?:not|isnt|arent) (?:too )?(?:busy|bad|taken)|(?:could|ca|would|do)nt (?:we|you)"
     r"|(?:if|unless) [a-z ]{0,30}?(?:not|(?:do|does|is|are|ca|wo)nt)"
     r"|(?:nothing|(?:dont|do not) have any\w*)(?: else)?(?: that)?(?: clash\w*| conflict\w*)?"
@@ -76,7 +82,7 @@ _TAKES_BACK = re.compile(
     r"(?: for me| me)?"
 )
 _NOT_KNOWING = _any_of(
-    rf"(?:{_NOT}|havent|hasnt|nothing|unable)\b[a-z0-9 ]{{0,30}}?\b(?:know\w*|sure|certain|tell|say"
+    rf"(?:{_NOT}|nothing|unable)\b[a-z0-9 ]{{0,30}}?\b(?:know\w*|sure|certain|tell|say"
     r"|remember|recall|idea|clue|record\w*|have|got|find|answer|give|confirm\w*|info\w*|decided|set"
     r"|settled|fixed|mention\w*|stated|hand|file|notes|foggiest|faintest|help|think)"
     r"|unknown|unsure|uncertain|dunno|idk|n/a|tb[cd]|forg[oe]t\w*|escapes|slipped|beats me|blank"
@@ -96,10 +102,15 @@ _JOINS = (
     (r"(?<=[WX]), (?=(?:the )?[DY])", " "),
     (r"(?<![TZ] )(?<![TZ] on )([WXDY])(?:,| -) (?=(?:at )?[TZ](?! (?:on )?[WXDY]))", r"\1 "),
     (r"(?<=[XYZU]), (?=[XYZU])", " "),
+    (r"\bfine about\b", "shame about"),
     (r"\bany(?:thing|one|where| day| ?time) but\b", "except"),
     (r"\b(ext|extn|rm|mr|mrs|ms|dr)\.|\bno\.(?= [VU])", r"\1"),
 )
 _START = re.compile(r"[WXDY](?:[ ,@-]|at|the|[WXDY])*[TZ]|[TZ] (?:on )?[WXDY](?: [DY])?")
+_LEFT_OPEN = _any_of(
+    r"or (?:else |maybe )?(?:today|tomorrow|later|earlier|whenever|any ?(?:other )?(?:time|day))"
+    r"|(?<=[WDT] )(?:next|last) (?:month|year)"
+)
 _MOMENTS = {"weekday": WEEKDAY, "date": DATE, "time": TIME}
 
 
@@ -150,13 +161,13 @@ class Listener:
         """Why `text` does not tell what the last of `turns` did. None if it does."""
         message, topic = turns[-1].message, turns[-1].answered
         if slot := message.propose or message.accept:
-            return self.on_start(text, slot)
+            return self.on_start(text, slot, _starts_in(turns[:-1]))
         if (agreed := self._agreed(turns)) is None:
             return None
         if topic and message.answer:
             return self.on_answer(text, self.kinds[topic], message.answer, agreed.start)
         recalled = mark_moments(prepared(message.text), keys_of_start(agreed.start))
-        return _other_start(recalled) if self.on_start(text, agreed) else None
+        return _other_start(recalled) if self.on_start(text, agreed, _starts_in(turns)) else None
 
     def _agreed(self, turns: Sequence[Turn]) -> Slot | None:
         for turn in reversed(turns):
@@ -165,13 +176,19 @@ class Listener:
                 return slot
         return None
 
-    def on_start(self, text: str, slot: Slot) -> str | None:
-        """Why `text` does not tell a start that is proposed or accepted."""
+    def on_start(self, text: str, slot: Slot, earlier: Iterable[datetime]) -> str | None:
+        """Why `text` does not tell a start that is proposed or accepted, after `earlier` ones."""
         meeting = self.meetings[slot.meeting]
-        end = slot.start + meeting.length
-        own = keys_of_start(slot.start)
-        marked = mark_moments(prepared(text), own, str(60 * end.hour + end.minute))
-        clauses = _clauses(marked)
+        said, end = prepared(text), slot.start + meeting.length
+        known = {
+            key for start in (slot.start, meeting.start, *earlier) for key in keys_of_start(start)
+        }
+        marked, new = (
+            mark_moments(said, keys, str(60 * end.hour + end.minute))
+            for keys in (keys_of_start(slot.start), known)
+        )
+        if _LEFT_OPEN.search(marked):
+            return "the text leaves the start open"
         others = "|".join(title for title in phrases().meetings if title != meeting.title)
         moved = rf"\b(?:mov|shift|resched|push|hold)\w* (?:the |our )?(?:{others})\b"
         told = (
@@ -179,7 +196,7 @@ class Listener:
         )
         if re.search(f"{moved}|{told}", marked) and meeting.title not in marked:
             return "the text is about another meeting than the action"
-        return _fault(clauses, ("[WD]", "T"), "start") or _nonsense(marked)
+        return _fault(_clauses(marked), ("[WD]", "T"), "start", new) or _nonsense(marked)
 
     def on_answer(self, text: str, kind: files.Kind, answer: str, agreed: datetime) -> str | None:
         """Why `text` does not tell an answer. It may also recall the start that was `agreed`."""
@@ -203,6 +220,11 @@ class Listener:
             or (None if kind in ("weekday", "time") else _other_start(recalled))
             or _nonsense(marked)
         )
+
+
+def _starts_in(turns: Sequence[Turn]) -> list[datetime]:
+    slots = ((turn.message.propose, turn.reply.offer) for turn in turns)
+    return [slot.start for pair in slots for slot in pair if slot]
 
 
 def _other_start(recalled: str) -> str | None:
@@ -239,16 +261,23 @@ def _clauses(marked: str) -> list[str]:
     return [clause for each in _BREAK.split(text) if (clause := each.strip(" -"))]
 
 
-def _fault(clauses: Sequence[str], parts: Sequence[str], name: str) -> str | None:
-    """`parts` are patterns of the marks that must all stand."""
+def _fault(clauses: Sequence[str], parts: Sequence[str], name: str, new: str = "") -> str | None:
+    """`parts` are patterns of the marks that must all stand.
+
+    `new` has the text's marks again, with X, Y and Z only for what has not come up before.
+    """
+    marks = iter(re.findall("[A-Z]", new))
     standing, borrowed = "", ""
     for index, clause in enumerate(clauses):
         after = [
             each for each in clauses[index + 1 : index + 4] if each not in ("sorry", "actually")
         ]
+        is_new = {*islice(marks, len(re.findall("[A-Z]", clause)))} & {*"XYZ"}
         is_whole = bool(parts) and all(re.search(part, clause) for part in parts)
         if re.search("[XYZU]", clause):
-            if is_whole or not _is_set_aside(clause, after[0] if after else ""):
+            if is_whole or not _is_set_aside(
+                clause, after[0] if after else "", is_new=bool(is_new)
+            ):
                 return f"the text names another {name}, and does not rule it out"
             # `Not Tuesday at 9, but 14:00` has named the day.
             borrowed += clause
@@ -262,24 +291,24 @@ def _fault(clauses: Sequence[str], parts: Sequence[str], name: str) -> str | Non
     return None
 
 
-def _is_set_aside(clause: str, following: str = "") -> bool:
+def _is_set_aside(clause: str, following: str = "", *, is_new: bool = False) -> bool:
     if _DENIES.search(clause) or _TURNS_DOWN.search(clause):
         return True
-    # The weaker words that follow can excuse one start or value, but no list.
+    # What follows can excuse a start or a value, but no list of them.
     if _PUTS_FORWARD.search(clause) or any(clause.count(mark) > 2 for mark in "XYZU"):
         return False
     # As in `Friday at 9? I am busy then.`
     reasons = clause if re.search("[A-Z]", following) else f"{clause} ; {following}"
+    # A hint such as `was` or `tricky` will do only for a start that both have spoken of.
+    cues = (_DENIES, _TURNS_DOWN) if is_new else (_DENIES, _TURNS_DOWN, _SETS_ASIDE)
     is_appointment = any(each.lower() in reasons for each in phrases().appointments)
-    return is_appointment or any(
-        each.search(reasons) for each in (_SETS_ASIDE, _DENIES, _TURNS_DOWN)
-    )
+    return is_appointment or any(cue.search(reasons) for cue in cues)
 
 
 def _nonsense(marked: str) -> str | None:
     words = re.findall(r"[^\W\d_A-Z]{2,}|\b[ai]\b", marked)
     strange = [word for word in words if not _is_everyday(word)]
-    if len(strange) > max(1, len(words) - len(strange)):
+    if len(strange) > max(1, len({*words} - {*strange})):
         return "most of the text's words are not everyday English"
     return None
 
