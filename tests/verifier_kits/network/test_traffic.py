@@ -5,7 +5,6 @@ import shutil
 import struct
 import subprocess
 import sys
-import tarfile
 from concurrent.futures import ThreadPoolExecutor
 from socket import inet_aton
 
@@ -178,8 +177,8 @@ def test_the_worlds_record_is_needed_unless_it_is_waived(case, tmp_path):
 
 
 def test_a_run_of_the_first_release_needs_no_record(tmp_path):
-    with tarfile.open(ROOT / "tests/stored/format-1/network.tar.xz") as stored:
-        stored.extractall(tmp_path, filter="tar")
+    stored = ROOT / "tests/stored/format-1/network.tar.xz"
+    subprocess.run(["tar", "-xf", stored, "--no-same-owner"], cwd=tmp_path, check=True)
     before = json.loads((tmp_path / "run/record.json").read_bytes())["verdict"]
     for answer in ("run", "run/submission"):
         verdict = degenbench.verify(tmp_path / "task", tmp_path / answer)
