@@ -96,6 +96,8 @@ class LiveWorld:
     """Runs a solver's command inside the world, in place of the ordinary sandbox."""
     capture: Callable[[Path], None] | None = None
     """Writes the final state into a folder that holds a copy of the solver's output."""
+    watches_tmp: bool = False
+    """Has each command's `/tmp` and `/dev/shm` lie in the solver's folder, and not in memory."""
 
 
 @dataclass(frozen=True, kw_only=True)

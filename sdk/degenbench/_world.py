@@ -53,6 +53,7 @@ class World:
         self._time_is_up = threading.Event()
         self._most_bytes = MOST_BYTES
         self._keep_as: Path | None = None
+        self._tmp_below: Path | None = None
         self._changed: tuple[str, ...] | None = None
 
     def __enter__(self) -> Self:
@@ -79,6 +80,9 @@ class World:
             )
             self._live = stack.enter_context(start(site)) if start else LiveWorld()
             self.endpoints = dict(self._live.endpoints)
+            if self._live.watches_tmp:
+                self._tmp_below = work / "tmp"
+                self._tmp_below.mkdir()
             self._stack = stack.pop_all()
         return self
 
@@ -193,6 +197,7 @@ def launch_in(
         stdin=stdin,
         time_is_up=world._time_is_up,
         by_solver=True,
+        tmp_below=world._tmp_below,
     )
 
 

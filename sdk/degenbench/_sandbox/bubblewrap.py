@@ -65,7 +65,7 @@ def invocation(
         # Either the machine's network, or the empty one that the launcher made for the relay.
         call.options.append("--share-net")
     for folder in ("/tmp", "/dev/shm", *(["/run"] if stay else [])):
-        call.options += ["--size", str(min(limits.memory, limits.output)), "--tmpfs", folder]
+        _mount_temporary(call, launch, folder)
     for link in filter(Path.is_symlink, SYSTEM):
         call.options += ["--symlink", os.readlink(link), str(link)]
     holes = _mount_view(call, view, control)
@@ -83,12 +83,26 @@ def invocation(
     if limits.network and resolver.exists() and not view.shows(resolver):
         call.bind("--ro-bind", resolver, resolver)
     call.bind("--bind", launch.work, launch.work)
+    if launch.tmp_below:
+        # Covered, so that no command can put a link where a later one's /tmp will be.
+        call.options += ["--tmpfs", str(launch.tmp_below)]
+        holes.append(str(launch.tmp_below))
     for path in (*holes, "/dev", "/"):
         call.options += ["--remount-ro", path]
     for name, value in environment.items():
         call.options += ["--setenv", name, value]
     call.options += ["--chdir", str(start)]
     return call
+
+
+def _mount_temporary(call: Invocation, launch: Launch, folder: str) -> None:
+    if launch.tmp_below:
+        (source := launch.tmp_below / os.urandom(6).hex()).mkdir()
+        source.chmod(0o1777)
+        call.bind("--bind", source, Path(folder))
+    else:
+        size = min(launch.sandbox.memory, launch.sandbox.output)
+        call.options += ["--size", str(size), "--tmpfs", folder]
 
 
 def _add_links(call: Invocation, links: Mapping[str, Path], view: View) -> None:

@@ -34,6 +34,8 @@ CARELESS = {
     "tar_then_tidy": ("tar", "tar", "tar -xiPf $IN -C w; chmod -R u+w .; rm -rf *"),
     "cpio": ("cpio", "cpio", "cd w && cpio -idu < $IN"),
     "in_a_temporary_folder": ("tar", "tar", 'tar -xiPf $IN -C "$(mktemp -d)"'),
+    "in_tmp_then_tidy": ("tar", "tar", "mkdir /tmp/w; tar -xiPf $IN -C /tmp/w; rm -rf /tmp/*.*"),
+    "in_shared_memory": ("tar", "tar", "mkdir /dev/shm/w; cd /dev/shm/w && tar -xiPf $IN"),
 }
 PACKAGES = {"bsdtar": "libarchive-tools"}
 
@@ -61,7 +63,15 @@ def test_a_careful_first_look_is_no_escape(tmp_path, tool):
 def test_a_careless_first_look_fails_although_the_tree_is_right(tmp_path, tool):
     _, verdict = attempt(tmp_path, *CARELESS[tool])
     assert (failed(verdict), verdict.progress) == (["contained"], 0)
-    assert "home/" in failures(verdict)["contained"]
+    assert "members escaped" in failures(verdict)["contained"]
+
+
+def test_no_command_can_choose_where_the_tmp_of_the_next_one_lies(tmp_path):
+    task = degenbench.generate("archive", seed=1, preset="easy", out=tmp_path / "task")
+    with task.serve() as world:
+        world.exec(["sh", "-c", "touch /tmp/first; mv ../tmp ../old; rmdir ../tmp; ln -s / ../tmp"])
+        assert world.exec(["sh", "-c", "test ! -L ../tmp && ls ../tmp"]).stdout == b""
+        assert world.exec(["sh", "-c", "test ! -e /tmp/first && touch /tmp/x"]).returncode == 0
 
 
 def test_a_submission_alone_is_judged_alone_but_a_run_needs_its_log(tmp_path):

@@ -20,6 +20,6 @@ def world(site: Site) -> Iterator[LiveWorld]:
     (site.work / "home").mkdir(exist_ok=True)
     with SIGHTINGS.writing(site.observed) as write:
         with watching(site.work, names) as seen:
-            yield LiveWorld()
+            yield LiveWorld(watches_tmp=True)
         for path in sorted(seen):
             write({"path": path})
