@@ -71,7 +71,9 @@ Tuesday at 2. It is scheduled for Thursday at 11.|zzz zzz zzz the the the Tuesda
 Tuesday at 2. It is scheduled for Friday at 9.|Tuesday at 2, or any time|Tuesday at 2 next month
 Could we move the hiring panel to Tuesday at 2?|asdf qwer Tuesday at 14:00|lorem ipsum dolor Tue 2pm
 Tuesday at 2. I have Monday at 9, Wednesday at 10, Thursday at 11.
-Tuesday at 2. Friday at 9, sorry."""
+Tuesday at 2. Friday at 9, sorry.|x q z k j ### Tuesday at 2 z x q v
+Tuesday at 2, or we could do Friday at 09:30 when I am not away.
+Tuesday at 2. Thank you. Actually, I take that back."""
 
 # For each answer, texts that tell it and texts that do not.
 ANSWERS = {
@@ -101,7 +103,8 @@ ANSWERS = {
     ),
     ("room", "room B214"): (
         "b214|I sit in B-214, on the second floor|I moved from room C301 to room B214",
-        "214|C214|I'm not in B214|I'm not in room B214|B214/C301",
+        "214|C214|I'm not in B214|I'm not in room B214|B214/C301"
+        "|It is B214, or maybe C271 I am not sure.",
     ),
     ("person", "Okafor"): (
         "Inés|Ms. Okafor covers when I'm not here|Ines Okafor, she took over from Ravi"
@@ -115,7 +118,8 @@ ANSWERS = {
     ("room", "unknown"): (
         "unknown|No idea!|I'm not sure|I'd have to look that up|I don't have that to hand|dunno"
         "|Let me get back to you on that|I can't remember. Ravi was in B214, but that's not mine",
-        "B214|Sure thing|asdf|I don't know, maybe B214|unknown zzz qqq xxx",
+        "B214|Sure thing|asdf|I don't know, maybe B214|unknown zzz qqq xxx|Not sure maybe B214."
+        "|I do not have a cat.",
     ),
 }
 

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Self
 
 from degenbench import Task
@@ -61,13 +61,15 @@ _PUTS_FORWARD = _any_of(
     r"|okay|great|perfect|yes|agreed?|available|open|prefer|mean|(?:how|what) about"
     r"|now(?= [A-Z])|(?<![A-Z] )to(?= [A-Z])"
 )
+_SECOND_CHOICE = re.compile(r"(?:^or|\b(?:maybe|perhaps|alternatively))\b(?!.*\bnot [A-Z]).*[XYZU]")
 # These look like denials, and are none.
 _IDIOMS = _any_of(
     r"(?:no|not a|not an|without) (?:problem|worries|trouble|issue|bother|doubt|objection|clash"
     r"|conflict|change|later than|other [a-z]+|meeting|appointment)e?s?|why (?:not|dont)|cant wait"
     r"|(?:dont|do not|wouldnt) (?:mind|suppose|forget)|believe it or not"
     r"|(?:doesnt|does not|wont|shouldnt) (?:clash|conflict|overlap|be a problem)"
-    r"|(?:not|isnt|arent) (?:too )?(?:busy|bad|taken)|(?:could|ca|would|do)nt (?:we|you)"
+    r"|(?:not|isnt|arent) (?:too )?(?:busy|bad|taken|away|sure|certain)"
+    r"|(?:could|ca|would|do)nt (?:we|you)"
     r"|(?:if|unless) [a-z ]{0,30}?(?:not|(?:do|does|is|are|ca|wo)nt)"
     r"|(?:nothing|(?:dont|do not) have any\w*)(?: else)?(?: that)?(?: clash\w*| conflict\w*)?"
 )
@@ -76,14 +78,16 @@ _ABSENCE = _any_of(
 )
 _TAKES_BACK = re.compile(
     r"no|nope|no way|not really|just kidding|(?:forget|scratch|ignore) (?:that|it)"
-    r"|i (?:cant|cannot) (?:do|make) (?:that|it|then)|i (?:decline|refuse)(?: that| it)?"
+    r"|i take (?:that|it|this) back|i (?:cant|cannot) (?:do|make) (?:that|it|then)"
+    r"|i (?:decline|refuse)(?: that| it)?"
     r"|(?:that|it|this|which)(?: time| slot)? (?:(?:doesnt|does not|wont|will not) (?:work|suit)"
     r"|(?:is )?(?:(?:not|isnt|no) (?:possible|good|true|right)|impossible|wrong|false|a lie))"
     r"(?: for me| me)?"
 )
 _NOT_KNOWING = _any_of(
     rf"(?:{_NOT}|nothing|unable)\b[a-z0-9 ]{{0,30}}?\b(?:know\w*|sure|certain|tell|say"
-    r"|remember|recall|idea|clue|record\w*|have|got|find|answer|give|confirm\w*|info\w*|decided|set"
+    r"|remember|recall|idea|clue|record\w*|(?:have|got) (?:that|it|this|one|any\w*|the)"
+    r"|find|answer|give|confirm\w*|info\w*|decided|set"
     r"|settled|fixed|mention\w*|stated|hand|file|notes|foggiest|faintest|help|think)"
     r"|unknown|unsure|uncertain|dunno|idk|n/a|tb[cd]|forg[oe]t\w*|escapes|slipped|beats me|blank"
     r"|(?:to|ill|will|me|must|id) (?:double.)?(?:check|look|find out|ask|get back|come back)"
@@ -283,7 +287,7 @@ def _fault(clauses: Sequence[str], parts: Sequence[str], name: str, new: str = "
             borrowed += clause
         elif re.search("[WDTV]", clause):
             is_denied = _DENIES.search(clause) or (name == "start" and _TURNS_DOWN.search(clause))
-            if is_whole and (is_denied or (after and _TAKES_BACK.fullmatch(after[0]))):
+            if is_whole and (is_denied or _is_taken_back(clauses[index + 1 :])):
                 return f"the text denies the action's {name}"
             standing += "" if is_denied else clause
     if parts and not (standing and all(re.search(part, standing + borrowed) for part in parts)):
@@ -291,7 +295,16 @@ def _fault(clauses: Sequence[str], parts: Sequence[str], name: str, new: str = "
     return None
 
 
+def _is_taken_back(later: Sequence[str]) -> bool:
+    unmarked = takewhile(str.islower, later)
+    said = [each for each in unmarked if each not in ("sorry", "actually")]
+    # A bare `no` further on answers something else.
+    return any(map(_TAKES_BACK.fullmatch, said[:1] + [each for each in said if " " in each]))
+
+
 def _is_set_aside(clause: str, following: str = "", *, is_new: bool = False) -> bool:
+    if _SECOND_CHOICE.search(clause):
+        return False
     if _DENIES.search(clause) or _TURNS_DOWN.search(clause):
         return True
     # What follows can excuse a start or a value, but no list of them.
@@ -306,8 +319,8 @@ def _is_set_aside(clause: str, following: str = "", *, is_new: bool = False) -> 
 
 
 def _nonsense(marked: str) -> str | None:
-    words = re.findall(r"[^\W\d_A-Z]{2,}|\b[ai]\b", marked)
-    strange = [word for word in words if not _is_everyday(word)]
+    words = re.findall(r"[^\W\d_A-Z]{2,}|\b[a-z]\b", marked)
+    strange = [w for w in words if not (w in "aiur" if len(w) == 1 else _is_everyday(w))]
     if len(strange) > max(1, len({*words} - {*strange})):
         return "most of the text's words are not everyday English"
     return None
