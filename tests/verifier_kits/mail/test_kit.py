@@ -125,3 +125,8 @@ def test_a_full_disk_under_the_mail_client_is_not_the_programs_fault(task, tmp_p
 
     monkeypatch.setattr(imports, "os", SimpleNamespace(rename=os.rename, utime=utime))
     assert verify(task, tmp_path, ORACLE)[0].reward is None
+
+
+def test_installed_packages_are_out_of_reach(task, tmp_path):
+    blind = "import glob\nassert not glob.glob('/usr/lib/python3/dist-packages/*/*.py')\n"
+    assert verify(task, tmp_path, ORACLE + blind)[1] == set()

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import count
 from pathlib import Path
 
@@ -59,10 +59,9 @@ class Imports:
                 raise Mismatch("the Maildir cannot be written to") from error
         argv = [str(_python()), "-I", "-S", *(f"{work}/{n}" for n in (PROGRAM, _SOURCE, _MAILDIR))]
         sandbox = replace(LIMITS, level=self._evidence.sandbox.level)
+        hide = [task.path, *_package_folders()]
         ended = sandboxed(
-            Launch(
-                argv=argv, work=work, sandbox=sandbox, environment=_ENVIRONMENT, hide=[task.path]
-            )
+            Launch(argv=argv, work=work, sandbox=sandbox, environment=_ENVIRONMENT, hide=hide)
         )
         work.chmod(0o700)
         if ended.exceeded:
@@ -190,3 +189,10 @@ def _python() -> Path:
         if version and int(version[1]) >= _OLDEST_PYTHON and program.is_relative_to("/usr"):
             return program
     return Path(sys.executable).resolve()
+
+
+@cache
+def _package_folders() -> list[Path]:
+    """`-S` keeps them off the path, but a program could put them back."""
+    prefixes = {Path("/usr"), Path("/usr/local"), _python().parent.parent}
+    return sorted(found for each in prefixes for found in each.glob("lib*/python3*/*-packages"))
