@@ -76,7 +76,7 @@ _CHANGES: dict[str, dict[str, object]] = {
         "replaced": 0,
         "fragmented": 0,
         "bad_sectors": 2,
-        "zero_filled": 0,
+        "zero_filled": 1,
         "truncated": 0,
     },
     "medium": {},
