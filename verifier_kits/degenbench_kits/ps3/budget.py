@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from degenbench_hw import Executable, count_instructions
 from degenbench_kits.ps3.files import ROOM, Case
 
-# Decoders in C take up to 3 times the original's instructions, and an interpreter about 40.
-_TIMES = 6
+# Decoders in C take up to 3 times the original's instructions, and an interpreter 10 to 40.
+_TIMES = 5
 # For work that the original does without, such as building a table or copying a whole buffer.
 _BASE, _PER_INPUT_BYTE, _PER_RECORD_BYTE = 50_000, 32, 16
 
