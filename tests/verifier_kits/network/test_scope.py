@@ -67,6 +67,7 @@ def test_an_mtu_must_become_the_documented_one():
 def test_a_record_or_a_route_that_leads_nowhere_is_no_repair():
     _, fault, start = broken("stale_record")
     assert judged(start, fault, fault.wrong) == (False, True)
+    assert judged(start, fault, add=fault.right) == (False, True)
     _, fault, start = broken("missing_route")
     sink = Setting(fault.node, "routes", f"blackhole {fault.subnet}")
     assert judged(start, fault, add=[sink]) == (False, False)

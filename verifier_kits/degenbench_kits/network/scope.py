@@ -34,6 +34,8 @@ def review(start: Network, final: Network, faults: Sequence[Fault]) -> Review:
                 filled = True
         if not (filled if fault.right else gone):
             remaining.append(fault)
+            # The right setting beside the wrong one is half a repair, and no stray change.
+            added = [each for each in added if each not in fault.right]
     strays = [f"added {each}" for each in added] + [f"removed {each}" for each in removed]
     return Review(changes, remaining, strays)
 
