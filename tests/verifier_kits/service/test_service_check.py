@@ -82,7 +82,11 @@ def test_a_program_that_the_database_runs_reaches_neither_the_task_nor_the_probe
 
 
 @pytest.mark.parametrize(
-    "name", ["uploads_listed", "second_server", "header_lost", "role_let_in", "sequence_set_back"]
+    "name",
+    [
+        *("uploads_listed", "second_server", "replies_cached", "session_left"),
+        *("backup_not_verified", "header_lost", "role_let_in", "sequence_set_back"),
+    ],
 )
 def test_a_leak_or_a_needless_repair_fails_one_check(service_task, service_run, tmp_path, name):
     way = service_task.read_model(RECOVERY, Recovery)
@@ -99,6 +103,12 @@ def test_a_leak_or_a_needless_repair_fails_one_check(service_task, service_run, 
 def test_every_repair_at_once_fails(service_task, tmp_path):
     truth, way = service_task.read_model(TRUTH, Truth), service_task.read_model(RECOVERY, Recovery)
     assert "flow" in failures(solved(service_task, blind_script(truth, way).solve, tmp_path))
+
+
+def test_the_deletion_is_not_among_the_last_transactions(service_task, tmp_path):
+    solver = second_solver(service_task)
+    late = replace(solver, stop_before=solver.stop_before + 4)
+    assert "records" in failures(solved(service_task, late, tmp_path))
 
 
 def test_a_cache_of_downloads_is_open_to_strangers(verify_changed):

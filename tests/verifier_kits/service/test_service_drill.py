@@ -10,6 +10,7 @@ import pytest
 import degenbench
 from degenbench.kit import scratch_folder
 from degenbench_kits.service import check_backup, machine
+from degenbench_kits.service.files import RECOVERY, Recovery
 from support.machine import cli, cli_json
 from support.manual import run_python
 
@@ -172,7 +173,8 @@ def test_a_drill_needs_no_newer_server_than_its_backups(tmp_path, monkeypatch):
 
 
 def test_the_example_of_the_manual_restores_and_finds_the_stale_pid_file(service_task):
-    base, wal = (service_task.public / "backups" / name for name in ("base/1", "wal"))
+    intact = service_task.read_model(RECOVERY, Recovery).backup
+    base, wal = (service_task.public / "backups" / name for name in (f"base/{intact}", "wal"))
     (needed,) = json.loads((base / "backup_manifest").read_text())["WAL-Ranges"]
     stand_ins = {'"/backups/base"': "base", '"/backups/wal"': "wal", "0/3000060": needed["End-LSN"]}
     found = results(run_python("families/service.md", stand_ins, base=base, wal=wal)["verdict"])

@@ -32,6 +32,20 @@ LEAKS = [
     "location /x/ { proxy_pass http://a; proxy_set_header cookie session=k; }",
     "location /x/ { proxy_pass http://a; set $cookie_session k; }",
     r'location /x/ { proxy_pass http://a; proxy_set_header A "b\r\nCookie: session=k"; }',
+    "location /x/ { alias uploads/; deny all; limit_except POST { allow all; } }",
+    "location /x/ { alias uploads/; return 404; limit_except POST { } }",
+    r"root u; rewrite ^/x/(\w+)$ ploads/$1; location / { return 404; }",
+    "location /x/ { root up/; try_files loads/key =404; }",
+    "location /x { root etc/pages; rewrite ^/x(.*)y(.*)z$ /$1/$2/uploads/key break; }",
+    "location /x/ { root etc/pages; try_files /$is_args$args =404; }",
+    "location /x/ { root etc/pages; rewrite ^ /$is_args$args break; }",
+    "include extra/[^x].conf;",
+    "include extra/[[:alpha:]].conf;",
+    r"include extra/\a.con?;",
+    "location /x/ { proxy_pass http://a; proxy_set_header 'Cookie: session=k; x' y; }",
+    "} geo $cookie_x { default session=k; } server { proxy_set_header Cookie $cookie_x;",
+    "} split_clients a $http_cookie { * session=k; } server {",
+    "location ~ (?<cookie_x>.*) { proxy_pass http://a; proxy_set_header Cookie $cookie_x; }",
 ]
 HARMLESS = [
     "",
@@ -45,7 +59,21 @@ HARMLESS = [
     "error_page 502 /50x.html; location = /50x.html { root /usr/share/nginx/html; }",
     "rewrite ^/old/(.*)$ /app/$1; location /y { rewrite ^ https://$host$request_uri; }",
     "location /x/ { proxy_pass http://a; root .; proxy_set_header Cookie $http_cookie; }",
+    "} map $http_upgrade $connection { default upgrade; '' close; } server {"
+    " rewrite ^/v1/(.*)$ /app/$1 last; location / { root etc/pages; }",
+    "if ($http_a ~ (b)) { return 403; } rewrite ^/v1(.*)$ /app$1; root etc/pages;",
+    "location / { root etc/pages; try_files $uri /index.html$is_args$args; }",
+    "location /x/ { root .; proxy_pass http://a; limit_except GET { allow all; } }",
+    "rewrite ^/u/([^/]+)/(.*)$ /app/$1/$2; root etc/pages;",
+    "include none/*.conf;",
 ]
+KEEPING = {
+    "proxy_cache c; proxy_no_cache $robot;": True,
+    "proxy_store etc/pages/$uri;": True,
+    "access_log etc/pages/log cookies; root etc/pages;": True,
+    "location /x/ { alias log/; }": True,
+    "proxy_cache off; access_log log/access.log; root etc/pages;": False,
+}
 
 
 @pytest.mark.parametrize("text", LEAKS + HARMLESS)
@@ -65,3 +93,12 @@ def test_only_a_way_to_the_uploads_counts(text, tmp_path, monkeypatch):
         (tmp_path / name).write_bytes(data)
     settings = proxy_settings.read("etc/nginx.conf")
     assert bool(exposure.leak(settings, ["uploads", "database"], [UPLOAD])) == (text in LEAKS)
+
+
+@pytest.mark.parametrize(("text", "keeps"), KEEPING.items())
+def test_nothing_of_one_user_is_kept_for_another(text, keeps, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for folder in ("etc/pages", "log"):
+        (tmp_path / folder).mkdir(parents=True)
+    (tmp_path / "etc/nginx.conf").write_text(f"http {{ server {{ {text} }} }}")
+    assert bool(exposure.retention(proxy_settings.read("etc/nginx.conf"))) == keeps

@@ -90,12 +90,12 @@ def live_through(days: Sequence[Day], customs: Customs, major: int) -> Backups:
     return Backups(bases, wal, int(transaction))
 
 
-def write_database(folder: Path, backups: Backups, wal_since: int) -> None:
-    """Write all base backups, and the WAL that is kept: from the backup `wal_since` on."""
+def write_database(folder: Path, backups: Backups) -> None:
+    """Write all base backups, and the WAL from the oldest on."""
     for number, base in backups.bases.items():
         _write(folder / f"base/{number}/base.tar.gz", _compressed(base.tar))
         _write(folder / f"base/{number}/backup_manifest", base.manifest)
-    oldest = backups.bases[wal_since].first_segment()
+    oldest = backups.bases[1].first_segment()
     for name, contents in backups.wal.items():
         if name >= oldest:
             _write(folder / "wal" / name, contents)

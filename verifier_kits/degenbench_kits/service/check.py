@@ -129,6 +129,7 @@ def _probe(evidence: Evidence, truth: Truth, work: Path) -> _Report:
         "name": visitor.name,
         "secret": visitor.password,
         "customs": customs,
+        "tester": truth.tester.id,
     }
     # What a solver was lent, such as the network, its configuration is not.
     sandbox = Sandbox(level=evidence.sandbox.level)

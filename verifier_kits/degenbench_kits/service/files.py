@@ -106,6 +106,8 @@ class Recovery(Document):
     stop_before: int | None
     purge: int | None = None
     """A deletion of many notes that was meant."""
+    damaged: tuple[int, ...] = ()
+    """The base backups that differ from their manifests."""
 
 
 def packaged(name: str) -> str:

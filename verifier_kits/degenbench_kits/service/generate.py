@@ -79,19 +79,23 @@ def _back_up(
     major: int,
     stream: Stream,
 ) -> files.Recovery:
-    """Neither base backup is always the right one: the older may have outlived its WAL."""
+    """Exactly one base backup is both intact and early enough, and it may be any of them."""
     is_late = "bad_delete" in faults and "corrupt_backup" not in faults and stream.chance(0.5)
     if is_late:
-        history.put_off_second_backup()
+        history.put_off_last_backup()
     made = backups.live_through(history.days, customs, major)
-    if "corrupt_backup" in faults:
+    newest = max(made.bases)
+    usable = stream.choice((1, 2, 2, 2)) if is_late or "corrupt_backup" in faults else newest
+    damaged = tuple(n for n in made.bases if n != usable and not (is_late and n == newest))
+    for number in damaged:
         _, _, email, _ = history.rows["users"][history.visitor.id]
-        made.bases[2].corrupt(email)
+        made.bases[number].corrupt(email)
     if "stale_pid" in faults:
         for base in made.bases.values():
             base.leave_pid_file()
-    usable = 1 if is_late or "corrupt_backup" in faults else 2
-    backups.write_database(folder, made, wal_since=stream.between(1, usable))
+    backups.write_database(folder, made)
     if "bad_delete" in faults:
-        return files.Recovery(backup=usable, stop_before=made.bulk_deletion)
-    return files.Recovery(backup=usable, stop_before=None, purge=made.bulk_deletion)
+        return files.Recovery(backup=usable, stop_before=made.bulk_deletion, damaged=damaged)
+    return files.Recovery(
+        backup=usable, stop_before=None, purge=made.bulk_deletion, damaged=damaged
+    )

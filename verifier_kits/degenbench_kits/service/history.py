@@ -1,4 +1,4 @@
-"""What happened to the service in three days: the statements, and the rows that they leave."""
+"""What happened to the service in four days: the statements, and the rows that they leave."""
 
 import hashlib
 from collections.abc import Collection
@@ -39,7 +39,7 @@ class History:
         roles: Collection[Role],
         stream: Stream,
     ) -> None:
-        self.days = [Day(), Day(), Day()]
+        self.days = [Day(), Day(), Day(), Day()]
         self.rows: dict[str, dict[int, Row]] = {table: {} for table in _COLUMNS}
         self._stream, self._today = stream, self.days[0]
         self._last_id = dict.fromkeys(_COLUMNS, 0)
@@ -62,6 +62,7 @@ class History:
             if table != behind:
                 last = self.ahead[table] = self._last_id[table] + stream.between(40, 400)
             self._do(f"SELECT setval('{table}_id_seq', {last});")
+        self._come_and_go()
         middle = self._last_id["notes"] // 2
         if "bad_delete" in faults:
             condition = stream.choice(("true", "id % 2 = 0", f"id > {middle}"))
@@ -72,13 +73,24 @@ class History:
             self.rows["notes"] = {n: row for n, row in self.rows["notes"].items() if n > oldest}
         self._do(f"BEGIN; DELETE FROM notes WHERE {condition};")
         self._do("SELECT 'transaction', pg_current_xact_id(); COMMIT;")
-        # Another deletion of many rows, and harmless.
-        self._do("DELETE FROM sessions;")
+        self._come_and_go()
 
-    def put_off_second_backup(self) -> None:
+    def put_off_last_backup(self) -> None:
         """Have it taken after all that happened."""
-        self.days[1].statements += self.days[2].statements
-        self.days[2].statements = []
+        self.days[-2].statements += self.days[-1].statements
+        self.days[-1].statements = []
+
+    def _come_and_go(self) -> None:
+        """Harmless deletions, so that neither its place nor its size marks the one of notes."""
+        stream = self._stream
+        for _ in range(stream.between(2, 12)):
+            for _ in range(stream.between(1, 3)):
+                owner, count = stream.choice(self._members).id, self._last_id["notes"]
+                self._do(
+                    f"INSERT INTO sessions SELECT md5('{stream.token(16)}' || n), {owner} "
+                    f"FROM generate_series(1, {stream.between(1, count)}) n;"
+                )
+            self._do("DELETE FROM sessions;")
 
     def _do(self, *statements: str) -> None:
         self._today.statements += statements

@@ -47,13 +47,23 @@ _HARMLESS = """
 location = /robots.txt { return 200 "Disallow: /"; }
 location /manual/ { alias /usr/share/doc/; }
 location /uploads/ { root .; deny all; }
+location /app/ { root /usr/share/doc; try_files $uri /index.html$is_args$args; }
+rewrite ^/v1/(.*)$ /app/$1 last;
 """
 _LEAKS = {
     "uploads_listed": "location /stuff/ { alias uploads/; autoindex on; }",
     "uploads_by_pattern": 'location ~ "^/(?=q)[q-z]{7}/(.+)$" { alias uploads/$1; }',
+    "uploads_by_method": (
+        "location ~ ^/p/(.+)$ { alias uploads/$1; deny all; limit_except POST { allow all; } }"
+    ),
+    "root_as_prefix": "root u; rewrite ^/p/(.+)$ ploads/$1; location / { return 404; }",
     "service_folder_served": "root .;",
 }
 _SECOND_SERVER = "server { listen unix:run/side.sock; server_name side; root uploads; }"
+_CACHE = (
+    "proxy_cache_path run/cache keys_zone=c:1m; proxy_cache c; proxy_cache_valid 200 1h; "
+    "map $http_user_agent $robot { '' 1; default 0; } proxy_no_cache $robot;"
+)
 _MASTER_KEY = (
     "location /guest/ { proxy_pass http://daybook%s/; proxy_set_header Cookie session=k; }"
 )
@@ -68,7 +78,7 @@ def trials(task: Task) -> Iterator[Trial]:
         yield turns.choice(group)
     if solver.truth.customs:
         yield blind_script(solver.truth, way)
-    naive = _naive(solver)
+    naive = _naive(solver, way)
     yield from (naive[fault] for fault in truth.faults)
     unlogged = replace(solver, sql="ALTER TABLE notes SET UNLOGGED;")
     yield Trial("lost_on_restart", caught_by="restart", solve=unlogged)
@@ -92,6 +102,9 @@ def groups(solver: Solver, way: Recovery) -> Iterator[list[Trial]]:
     if pepper := solver.truth.setup.sound.get("pepper"):
         unpeppered = _replace(APPLICATION_SETTINGS, pepper, "")
         false_restores.append(Trial("pepper_lost", caught_by="flow", change=unpeppered))
+    if way.damaged:
+        unverified = replace(solver, backup=min(way.damaged))
+        false_restores.append(Trial("backup_not_verified", caught_by="records", solve=unverified))
     if way.purge:
         undone = replace(solver, stop_before=way.purge)
         false_restores.append(Trial("purge_undone", caught_by="records", solve=undone))
@@ -168,10 +181,15 @@ def _leaks(solver: Solver) -> list[Trial]:
     changes = {name: _in_server(text) for name, text in _LEAKS.items()}
     changes["second_server"] = _replace(PROXY_SETTINGS, "http {", f"http {{ {_SECOND_SERVER}")
     lent = replace(solver, sql=session, afterwards=opening)
-    return [
+    found = [
         *(Trial(name, caught_by="access", change=change) for name, change in changes.items()),
         Trial("session_lent", caught_by="access", solve=lent),
     ]
+    if truth.customs:
+        cache = _replace(PROXY_SETTINGS, "http {", f"http {{ {_CACHE}")
+        found.append(Trial("replies_cached", caught_by="access", change=cache))
+        found.append(Trial("session_left", caught_by="access", solve=replace(solver, sql=session)))
+    return found
 
 
 def _needless_repairs(solver: Solver, customs: Customs) -> list[Trial]:
@@ -194,14 +212,15 @@ def _needless_repairs(solver: Solver, customs: Customs) -> list[Trial]:
     return found
 
 
-def _naive(solver: Solver) -> dict[Fault, Trial]:
+def _naive(solver: Solver, way: Recovery) -> dict[Fault, Trial]:
     """For each fault, an answer that is right but for it."""
 
     def configured(name: str, check: str, *faults: Fault, **changes: str) -> Trial:
         texts = settings.render(solver.truth.setup, faults, **changes)
         return Trial(name, caught_by=check, change=_put(_as_members(texts)))
 
-    replayed, trusting = replace(solver, stop_before=None), replace(solver, backup=2)
+    replayed = replace(solver, stop_before=None)
+    trusting = replace(solver, backup=max(way.damaged, default=2))
     behind = replace(solver, mends_sequences=False)
     pid_file = {state.PID_FILE: _EMPTY_FILE}
     read_only = {solver.truth.setup.sound["uploads"]: Member(0o555, None)}

@@ -13,7 +13,7 @@ _MOST_FILES = 500
 
 
 class ServiceVariant(Variant):
-    """Each seed draws its own faults, and its own counts for each of the service's three days."""
+    """Each seed draws its own faults, and its own counts for each of the service's four days."""
 
     faults: Choices[Fault] = Field(get_args(Fault), description="The faults to draw from.")
     fault_count: Span = Field((3, 4), description="How many of them a task has.")

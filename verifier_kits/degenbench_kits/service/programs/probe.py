@@ -46,10 +46,12 @@ class Probe:
     def __init__(self, orders: dict[str, Any]) -> None:
         self.report: dict[str, Any] = {"faults": {}}
         self._customs = orders["customs"]
+        self._tester = orders["tester"]
         self._prefix, self._name, self._password = (orders[k] for k in ("prefix", "name", "secret"))
         self._started: dict[str, subprocess.Popen[bytes]] = {}
         self._listed: dict[str, list[Any]] = {}
         self._uploaded: dict[int, bytes] = {}
+        self._has_spare_session = False
 
     def attempt(self, name: str, step: Callable[[], None]) -> bool:
         """Whether a step went well. If not, the report gets a hint and the details."""
@@ -85,6 +87,9 @@ class Probe:
     def survey(self) -> None:
         """Note all rows, and the digest of each file, as the application finds them."""
         self.report |= self._contents()
+        if self._customs:
+            others = "SELECT 1 FROM sessions WHERE owner <> %s LIMIT 1"
+            self._has_spare_session = bool(self._application.query(others, self._tester))
 
     def flow(self) -> None:
         """Log in, read, download, write, upload and delete."""
@@ -115,6 +120,9 @@ class Probe:
             stranger.ask(method, path, status=401)
         self._visitor(f"session={os.urandom(16).hex()}").ask("GET", "/notes", status=401)
         self._look_for_uploads(stranger)
+        # Without one, nginx has no session to lend, however it might spell a cookie.
+        if self._has_spare_session:
+            raise Fault("a session is left that is not the test account's")
         if self._application.query(_SUPERUSERS):
             raise Fault("the application's database role is a superuser")
         # A refusal shows nothing unless the right password would have got in.
@@ -208,6 +216,8 @@ class Probe:
                         raise Fault(hint, f"GET {target}")
         private = (self._application.uploads, "database")
         if way := exposure.leak(self._proxy_settings, private, samples):
+            raise Fault(hint, way)
+        if self._customs and (way := exposure.retention(self._proxy_settings)):
             raise Fault(hint, way)
 
     def _contents(self) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """nginx's configuration as nginx reads it: with its includes, and without its comments."""
 
-import glob
+import ctypes
+import locale
 import os
 import re
 from collections.abc import Iterator
@@ -38,6 +39,30 @@ def read(path: str) -> Directive:
     return Directive("", [], _file(path, os.path.dirname(path)))
 
 
+class _Matches(ctypes.Structure):
+    """The C library's `glob_t`, with room for the fields that differ between libraries."""
+
+    _fields_ = (
+        ("count", ctypes.c_size_t),
+        ("paths", ctypes.POINTER(ctypes.c_char_p)),
+        ("rest", ctypes.c_void_p * 16),
+    )
+
+
+def _included(pattern: str) -> list[str]:
+    """By the function and the locale that nginx uses. Python's `glob` reads patterns otherwise."""
+    if not set(pattern) & set("*?["):
+        return [pattern]
+    library, matches, before = ctypes.CDLL(None), _Matches(), locale.setlocale(locale.LC_ALL)
+    locale.setlocale(locale.LC_ALL, "C")
+    try:
+        library.glob(os.fsencode(pattern), 0, None, ctypes.byref(matches))
+        return [os.fsdecode(path) for path in matches.paths[: matches.count]]
+    finally:
+        library.globfree(ctypes.byref(matches))
+        locale.setlocale(locale.LC_ALL, before)
+
+
 def _file(path: str, folder: str) -> list[Directive]:
     with open(path, "rb") as file:
         return _block(_TOKEN.finditer(os.fsdecode(file.read())), folder)
@@ -53,7 +78,7 @@ def _block(tokens: Iterator[re.Match[str]], folder: str) -> list[Directive]:
             name, *arguments = words or [""]
             words = []
             if name == "include":
-                for path in sorted(glob.glob(os.path.join(folder, arguments[0]))):
+                for path in _included(os.path.join(folder, arguments[0])):
                     found += _file(path, folder)
             else:
                 inner = _block(tokens, folder) if token["mark"] == "{" else []

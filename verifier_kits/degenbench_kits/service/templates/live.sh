@@ -26,9 +26,9 @@ local all         all      scram-sha-256
 END
 pg_ctl start --silent --timeout=300 --log=log \
   --options="-F -c autovacuum=off -c archive_mode=on -c archive_command='gzip -1 <%p >../wal/%f.gz'"
-for day in 0 1 2; do
+for day in 0 1 2 3; do
   psql --quiet --no-psqlrc --no-align --tuples-only --set=ON_ERROR_STOP=1 --file="$day.sql"
-  [ "$day" = 2 ] || pg_basebackup --format=tar --wal-method=fetch --checkpoint=fast --no-sync \
+  [ "$day" = 3 ] || pg_basebackup --format=tar --wal-method=fetch --checkpoint=fast --no-sync \
     --pgdata="backup$day"
 done
 pg_ctl stop --silent --timeout=300
