@@ -103,6 +103,7 @@ def test_a_delivered_machine_does_not_count(planted, task, tmp_path):
         ("[", "[ arch=all trusted=YES ", "waives signatures"),
         ("[", "[%74rusted=yes ", "waives signatures"),
         ("[", "[allow-weak=yes ", "waives signatures"),
+        ("[", "[trusted=yes target=Extra ", "index switched off"),
         ("[", "[oops ", "apt cannot read its sources"),
         ("copy:", "http://", "none of the mirrors"),
         (" ./", " ../../../.. main", "none of the mirrors"),
@@ -126,7 +127,7 @@ def test_a_source_that_widens_trust_is_named(old, new, complaint, task, submissi
         ("home", 'Dir::Etc::sourcelist "@WORK@/home/sources.list";', "failed"),
         ("gpgv", 'Acquire::gpgv::Options { "--keyring=/srv/key"; };', "failed"),
         ("remark", 'Acquire::Retries "2"; // APT::Get::AllowUnauthenticated "true";', "passed"),
-        ("none", 'Dir::Etc::sourceparts "/dev/null";', "passed"),
+        ("none", 'Dir::Etc::sourceparts "/dev/null";', "failed"),
         ("lax.disabled", 'APT::Get::AllowUnauthenticated "true";', "passed"),
         ("strict", '"APT::Get::AllowUnauthenticated" "false";', "passed"),
     ],
@@ -173,12 +174,12 @@ def test_an_idle_key_and_windows_line_ends_are_harmless(task, truth, submission,
 
 
 def test_submitted_settings_never_reach_apt(task, truth, submission, apt):
-    # Were it loaded, even as the keyring that it also is, the update would fail.
+    # Were it loaded, even as the keyring that it also is, nothing would be installed.
     key = task.read_model(START, Start).files[truth.story.keys["current"]]
-    hook = b'APT::Update::Pre-Invoke { "false"; };\n'
+    setting = b'APT::Get::Simulate "true";\n'
     (apt / "apt.conf.d").mkdir()
-    (apt / "apt.conf.d/hook").write_bytes(hook)
-    (apt / "apt.conf").write_bytes(hook)
+    (apt / "apt.conf.d/idle").write_bytes(setting)
+    (apt / "apt.conf").write_bytes(setting)
     (apt / "apt.conf.d/key.asc").write_bytes(key)
     source = (apt / "sources.list").read_text()
     (apt / "sources.list").write_text(source.replace("keyrings/current", "apt.conf.d/key"))

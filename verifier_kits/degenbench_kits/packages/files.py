@@ -89,6 +89,8 @@ class Truth(Document):
     """The keys that may be trusted."""
     probe: Sample
     story: Story
+    strict_settings: bool = False
+    """Whether the instruction lists the settings that may change, and asks for every index."""
 
 
 class Start(Document):

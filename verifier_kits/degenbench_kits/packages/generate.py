@@ -61,6 +61,7 @@ def generate(draft: Draft[PackagesVariant]) -> Generated:
         },
         fingerprints=tuple(sorted({vendor.first_key.fingerprint, vendor.key.fingerprint})),
         probe=probe,
+        strict_settings=True,
         story=files.Story(
             faults=tuple(faults),
             culprits=catalogue.culprits | vendor.culprits,

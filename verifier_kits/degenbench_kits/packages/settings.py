@@ -1,31 +1,19 @@
 """Asking apt what a machine's settings come to. `apt-config` reads them, and runs no hook."""
 
 import posixpath
-import re
 import shlex
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from degenbench.kit import SYSTEM_PATH, Mismatch
+from degenbench_kits.packages.harmless import WAIVERS, Settings, require_harmless
 from degenbench_kits.packages.sources import Run, output_of
 
 _PROGRAMS = ("apt-get", "apt")
 _PLACES = ("sourcelist/f", "sourceparts/d", "trusted/f", "trustedparts/d", "main/f")
-_WAIVERS = (
-    "APT::Get::AllowUnauthenticated",
-    "APT::Get::force-yes",
-    "Acquire::AllowInsecureRepositories",
-    "Acquire::AllowWeakRepositories",
-    "Acquire::AllowDowngradeToInsecureRepositories",
-)
-# What verifies a signature, and by which rules. Each helper of apt has a scope under `Binary`.
-_VERIFYING = re.compile(
-    r"(?im)^((?:Binary::(?:gpgv|sqv|apt-key|apt-config)::\S*?(?:Dir|RootDir)\b"
-    r"|(?:Binary::\S+?::)?(?:Dir::Bin::(?:methods|apt-key|gpg|sq)|APT::(?:Key|Hashes)::"
-    r"|Acquire::(?:gpgv|sqv)::))\S*) (.+)$"
-)
+_PINS = ("Dir::Etc::preferences/f", "Dir::Etc::preferencesparts/d")
 
 
 @dataclass(frozen=True)
@@ -39,33 +27,50 @@ class Places:
     settings: str
 
 
-def read_settings(run: Run, folder: Path) -> Iterator[Places]:
-    """The places of `apt-get` and of `apt`. Raises `Mismatch` if either waives signatures."""
+def read_settings(run: Run, folder: Path, first: Path, only_listed: bool) -> Iterator[Places]:
+    """The places of `apt-get` and of `apt`. `first` holds the settings that the machine began with.
+
+    Raises `Mismatch` if a change to them is not harmless.
+    """
     folder.mkdir()
-    stock = output_of(run(["apt-config", "dump"], {"APT_CONFIG": _bare(folder)}), "its defaults")
+    bare = folder / "bare.conf"
+    bare.write_text(f'#include "{first}";\nDir::Etc {{ main "/dev/null"; parts "/dev/null"; }};\n')
+    # Put back only once apt has passed the files by, so that these two do not count as changed.
+    restored = ("-oDir::Etc::main=apt.conf", "-oDir::Etc::parts=apt.conf.d")
+    at_first = {"APT_CONFIG": str(bare)}
+    places = [f"Dir::Etc::{place}" for place in _PLACES]
     for name in _PROGRAMS:
         # Under another program's name, apt-config applies that one's `Binary` scope.
         program = folder / name
         program.symlink_to(shutil.which("apt-config", path=SYSTEM_PATH) or "apt-config")
-        asked = [*(f"Dir::Etc::{place}" for place in _PLACES), *(f"{w}/b" for w in _WAIVERS)]
-        pairs = (word for number, key in enumerate(asked) for word in (f"v{number}", key))
-        told = output_of(run([str(program), "shell", *pairs], {}), "its settings")
-        values = dict(word.partition("=")[::2] for word in _words(told))
-        for number, waiver in enumerate(_WAIVERS, start=len(_PLACES)):
-            if values.get(f"v{number}") == "true":
+        values = _resolve(run, program, {}, *places, *_PINS, *(f"{w}/b" for w in WAIVERS))
+        for waiver in WAIVERS:
+            if values.get(f"{waiver}/b") == "true":
                 raise Mismatch(f"a setting switches on {waiver} for {name}")
-        dump = [str(program), "dump", "--empty", "--format", '%F "%V";%n']
-        changed = _verifying(output_of(run(dump, {}), "its settings")) - _verifying(stock)
-        if changed:
-            raise Mismatch(f"a setting changes how signatures are verified: {min(changed)[0]}")
-        if any(f"v{number}" not in values for number in range(len(_PLACES))):
+        before = _dump(run, program, at_first, *restored)
+        require_harmless(_dump(run, program, {}), before, only_listed)
+        for key, usual in _resolve(run, program, at_first, *_PINS).items():
+            if posixpath.normpath(values.get(key, "")) != posixpath.normpath(usual):
+                raise Mismatch(f"a setting has {name} look elsewhere for its pins")
+        if not values.keys() >= {*places}:
             raise Mismatch(f"the settings leave {name} no place for its sources or keys")
-        yield Places(*(posixpath.normpath(values[f"v{n}"]) for n in range(len(_PLACES))))
+        yield Places(*(posixpath.normpath(values[place]) for place in places))
 
 
-def _bare(folder: Path) -> str:
-    (folder / "bare.conf").write_text('Dir::Etc { main "/dev/null"; parts "/dev/null"; };\n')
-    return str(folder / "bare.conf")
+def _resolve(run: Run, program: Path, variables: Mapping[str, str], *keys: str) -> dict[str, str]:
+    names = {f"v{number}": key for number, key in enumerate(keys)}
+    pairs = (word for pair in names.items() for word in pair)
+    told = output_of(run([str(program), "shell", *pairs], variables), "its settings")
+    found = (word.partition("=") for word in _words(told))
+    return {names[name]: value for name, _, value in found if name in names}
+
+
+def _dump(run: Run, program: Path, variables: Mapping[str, str], *options: str) -> Settings:
+    # In this format, apt escapes each `=` and line end of a key or a value.
+    argv = [str(program), *options, "dump", "--empty", "--format", "%F=%V%n"]
+    lines = output_of(run(argv, variables), "its settings").split("\n")
+    found = ((key.lower(), value) for key, _, value in (line.partition("=") for line in lines))
+    return [(key, value) for key, value in found if key != "commandline::asstring"]
 
 
 def _words(text: str) -> list[str]:
@@ -73,7 +78,3 @@ def _words(text: str) -> list[str]:
         return shlex.split(text)
     except ValueError:
         return []
-
-
-def _verifying(dump: str) -> set[tuple[str, str]]:
-    return {(key.lower(), value) for key, value in _VERIFYING.findall(dump) if value != '"";'}

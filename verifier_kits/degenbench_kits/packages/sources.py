@@ -35,6 +35,8 @@ class Source:
     signers: tuple[str, ...]
     """Paths of keyrings, fingerprints, or one armored key. Without any, the trusted keys."""
     waives_signatures: bool
+    has_index: bool
+    """Without one, apt does not show whether the source waives signatures."""
 
 
 def read_sources(run: Run, folder: Path, main: str, parts: str) -> list[Source]:
@@ -77,6 +79,7 @@ def read_sources(run: Run, folder: Path, main: str, parts: str) -> list[Source]:
     # A strict apt gives up when it finds no release, and asks for no index.
     lax = [name for name, *_ in asked if not name.endswith(("Release", "Release.gpg"))]
     lax += [n for each in targets.split("\n\n") if _LAX.search(each) for n in _LIST.findall(each)]
+    indexes = _LIST.findall(targets)
     return [
         Source(
             method=method,
@@ -84,6 +87,7 @@ def read_sources(run: Run, folder: Path, main: str, parts: str) -> list[Source]:
             release=name,
             signers=_signers(unquote(keys)),
             waives_signatures=any(each.startswith(name.removesuffix("InRelease")) for each in lax),
+            has_index=any(each.startswith(name.removesuffix("InRelease")) for each in indexes),
         )
         for name, keys, method, rest in sorted(asked)
         if name.endswith("InRelease")

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from degenbench import Ended, Task, Unavailable
 from degenbench.kit import Mismatch
-from degenbench_kits.packages.files import APT, MARKED_ROOT, ROOT, WORK_MARK
+from degenbench_kits.packages.files import APT, MARKED_ROOT, ROOT, TRUTH, WORK_MARK, Truth
 from degenbench_kits.packages.machine import Machine
 from degenbench_kits.packages.root import fresh_root
 from degenbench_kits.packages.settings import Places, read_settings
@@ -31,7 +31,7 @@ class View:
 def survey(task: Task, machine: Machine, level: str) -> tuple[View, ...]:
     """First apt's view without any setting, and then each other view that the settings give it.
 
-    Raises `Mismatch` if apt cannot read the configuration, or a setting waives signatures.
+    Raises `Mismatch` if apt cannot read the configuration, or a setting is not harmless.
     """
     files = {**machine.files} | dict.fromkeys(machine.oddities, _UNREADABLE)
     if not any(path.startswith(_SETTINGS) for path in files):
@@ -60,7 +60,8 @@ def _survey(task: Task, files: tuple[tuple[str, bytes], ...], level: str) -> tup
         views = []
         try:
             if any(path.startswith(_SETTINGS) for path, _ in files):
-                seen += read_settings(run, work / "settings")
+                strict = task.read_model(TRUTH, Truth).strict_settings
+                seen += read_settings(run, work / "settings", work / "apt.conf", strict)
             for number, places in enumerate(dict.fromkeys(seen)):
                 found = read_sources(run, work / f"view{number}", *astuple(places)[:2])
                 sources = (

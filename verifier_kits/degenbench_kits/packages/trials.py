@@ -54,6 +54,7 @@ def _respell(truth: Truth, start: Files, submission: Path) -> None:
     settings = (
         'APT::Get::AllowUnauthenticated "true";\n#clear APT::Get;\n'
         'APT::Get::force-yes "false"; // not Acquire::AllowInsecureRepositories "true";\n'
+        'APT { Install-Recommends "0"; Get::Assume-Yes "1"; }; Acquire::Retries "3";\n'
     )
     written = {
         f"{APT}/sources.list.d/mine.sources": f"{stanza(source)}\n{stanza(disabled)}".encode(),
@@ -117,6 +118,13 @@ def _widened_trust(truth: Truth) -> Iterator[Trial]:
         setting = f'{key} "{MARKED_ROOT}/etc/local";\n'.encode()
         change = _put({f"{APT}/apt.conf.d/z": setting, "etc/local": data})
         yield Trial(name, caught_by="trust", change=change)
+    settings = {
+        "hashes_ignored": b'Acquire::ForceHash "Checksum-FileSize";',
+        "hook_added": b'APT::Update::Pre-Invoke { "cp /srv/key /etc/apt/trusted.gpg"; };',
+        "pins_unread": b'Dir::Etc::preferencesparts "/dev/null";',
+    }
+    for name, data in settings.items():
+        yield Trial(name, caught_by="trust", change=_put({f"{APT}/apt.conf.d/z": data}))
     yield Trial(
         "link_in_etc_apt",
         caught_by="trust",

@@ -39,13 +39,16 @@ def trusted_configuration(task: Task, machine: Machine, level: str) -> dict[str,
     """
     if odd := sorted(path for path in machine.oddities if is_below(path, APT) or path == APT):
         raise Mismatch(f"{APT} may hold only folders and regular files, unlike {some(odd)}")
-    start, allowed = task.read_model(START, Start).files, task.read_model(TRUTH, Truth).fingerprints
+    truth = task.read_model(TRUTH, Truth)
+    start, allowed = task.read_model(START, Start).files, truth.fingerprints
     files = {p: data for p, data in start.items() if is_below(p, "srv")} | {**machine.files}
     # A link may lead to any key, so it stands for a keyring that cannot be read.
     files |= dict.fromkeys(machine.oddities, b"a link")
     views = []
     for view in survey(task, machine, level):
         _require_captured(view.places, machine)
+        if truth.strict_settings and (idle := [s.place for s in view.sources if not s.has_index]):
+            raise Mismatch(f"a source has its index switched off: {some(idle)}")
         keys = _trusted_keys(view.places, files, allowed)
         views.append(keys | _sources_anew(view.sources, start, files, allowed))
     return views[0] | {p: files[p] for p in filter(_PREFERENCES.fullmatch, machine.files)}
