@@ -48,7 +48,7 @@ _HARMFUL = {
 
 
 def require_harmless(now: Settings, before: Settings, only_listed: bool) -> None:
-    """Raise `Mismatch` for a change that is known to harm, or with `only_listed` for any unlisted."""
+    """Raise `Mismatch` for a change known to harm, and with `only_listed` for any unlisted."""
     added = sorted({*now} - {*before})
     for harm, pattern in _HARMFUL.items():
         for key, value in added:
