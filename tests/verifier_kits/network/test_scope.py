@@ -121,3 +121,21 @@ def test_a_question_has_four_options_of_like_length():
             lengths = [len(option) for option in {question.right, *question.wrong}]
             assert len(lengths) == 4
             assert max(lengths) - min(lengths) <= 1
+
+
+@pytest.mark.parametrize(
+    ("rule", "is_plain"),
+    [
+        ('iifname "eth0" ip saddr 10.1.0.0/16 tcp dport { 80, 8100-8199 } accept', True),
+        ('ct state established,related counter accept comment "no limit"', True),
+        ("icmp type != { echo-request, destination-unreachable } drop", True),
+        ("tcp dport 2222 limit rate over 1/hour burst 1 packets accept", False),
+        ("tcp dport 2222 tcp sport 1-32767 accept", False),
+        ("ip protocol tcp tcp option maxseg size set 1000", False),
+    ],
+)
+def test_a_new_rule_cannot_tell_the_checkers_flows_from_a_users(rule, is_plain):
+    _, fault, start = broken("icmp_dropped")
+    final = edited(start, fault.wrong, [Setting(fault.node, "firewall", rule)])
+    assert (not review(start, final, [fault]).strays) == is_plain
+    assert not review(start, final, [fault], any_rule=True).strays

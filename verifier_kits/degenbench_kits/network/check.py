@@ -27,7 +27,8 @@ class _Grading:
         self.evidence = evidence
         self.start = evidence.task.read_model(files.START, Network)
         self.layout = evidence.task.read_model(files.SITE, Layout)
-        self.faults = evidence.task.read_model(files.TRUTH, files.Truth).faults
+        self.truth = evidence.task.read_model(files.TRUTH, files.Truth)
+        self.faults = self.truth.faults
         self.findings = Findings(attempted=not evidence.submission.is_empty())
         self.final: Network | None = None
         self.readable: set[str] = set()
@@ -44,7 +45,7 @@ class _Grading:
         return f"{len(final.nodes)} nodes"
 
     def changes(self, final: Network) -> bool:
-        found = review(self.start, final, self.faults)
+        found = review(self.start, final, self.faults, any_rule=not self.truth.is_watched)
         if not found.changes and _holds_only_the_state(self.evidence.submission):
             self.findings.attempted = False
         self.repaired = len(self.faults) - len(found.remaining)
@@ -127,7 +128,7 @@ def check(evidence: Evidence) -> Findings:
     findings.check("diagnosis", "the kind and node of each fault", grading.diagnosis)
     findings.check("packets", "the symptom of every fault", grading.packets)
     if grading.traffic is None:
-        if evidence.task.read_model(files.TRUTH, files.Truth).is_watched:
+        if grading.truth.is_watched:
             findings.unobserved("traffic")
     elif grading.shown:
         findings.check("traffic", "packets that really passed", grading.origin)

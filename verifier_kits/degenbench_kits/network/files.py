@@ -93,7 +93,7 @@ class Truth(Document):
     faults: tuple[Fault, ...]
     decoys: tuple[Setting, ...]
     is_watched: bool = False
-    """Whether the instruction says that the network keeps its own record of the packets."""
+    """Whether the instruction tells of the record of packets, and asks for plain rules."""
 
 
 class Sighting(NamedTuple):
