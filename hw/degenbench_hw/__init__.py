@@ -1,37 +1,71 @@
 """Calling the routines of PPU executables on an emulator, and comparing two of them."""
 
+from degenbench_hw._comparison import Comparison, Difference, Reach
 from degenbench_hw._compiler import COMPILER, CompileError, compile_c, write_toolchain
 from degenbench_hw._counting import count_instructions
 from degenbench_hw._coverage import Coverage
-from degenbench_hw._diff import Comparison, Difference, Signature, compare, varied_inputs
-from degenbench_hw._elf import Executable, Function, Segment, read_executable
-from degenbench_hw._frame import Argument, Outcome, Stray
+from degenbench_hw._diff import compare
+from degenbench_hw._elf import read_executable
+from degenbench_hw._equality import Tolerance
+from degenbench_hw._executable import Executable, Function, Import, Segment, Variable, address_in
+from degenbench_hw._flow import Branch, branch_at, jump_table
+from degenbench_hw._frame import Argument, Buffer, Vector
+from degenbench_hw._guest import Guest, GuestFault
+from degenbench_hw._imports import Imports
+from degenbench_hw._inputs import varied_inputs
+from degenbench_hw._libc import Replacement
 from degenbench_hw._load import BACKENDS, load
 from degenbench_hw._machine import Machine
+from degenbench_hw._outcome import ImportCall, Outcome, Stray
+from degenbench_hw._prototype import Prototype, TypedOutcome
 from degenbench_hw._rpcs3 import write_rpcs3_files
+from degenbench_hw._search import Search, next_input
+from degenbench_hw._signature import Signature
 from degenbench_hw._unicorn import DEFAULT_INSTRUCTIONS, UNICORN
+from degenbench_hw._values import Address, Reference
 
 __all__ = [
     "BACKENDS",
     "COMPILER",
     "DEFAULT_INSTRUCTIONS",
     "UNICORN",
+    "Address",
     "Argument",
+    "Branch",
+    "Buffer",
     "Comparison",
     "CompileError",
     "Coverage",
     "Difference",
     "Executable",
     "Function",
+    "Guest",
+    "GuestFault",
+    "Import",
+    "ImportCall",
+    "Imports",
     "Machine",
     "Outcome",
+    "Prototype",
+    "Reach",
+    "Reference",
+    "Replacement",
+    "Search",
     "Segment",
     "Signature",
     "Stray",
+    "Tolerance",
+    "TypedOutcome",
+    "Variable",
+    "Vector",
+    "address_in",
+    "branch_at",
     "compare",
     "compile_c",
     "count_instructions",
+    "jump_table",
     "load",
+    "next_input",
     "read_executable",
     "varied_inputs",
     "write_rpcs3_files",

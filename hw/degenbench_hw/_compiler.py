@@ -10,7 +10,9 @@ from pathlib import Path
 
 from degenbench import Ended, FormatError, Sandbox, Unavailable, UsageError
 from degenbench.kit import Launch, Mismatch, Need, Submission, sandboxed, scratch_folder
-from degenbench_hw._elf import Executable, parse
+from degenbench_hw import _stubs
+from degenbench_hw._elf import parse
+from degenbench_hw._executable import Executable
 from degenbench_hw._plain_c import objection
 
 COMPILER = Need.program("powerpc64-linux-gnu-gcc", "gcc-powerpc64-linux-gnu")
@@ -52,6 +54,7 @@ def compile_c(
     name: str = "source.c",
     headers: Mapping[str, str] | None = None,
     options: Sequence[str] = (),
+    imports: Sequence[str] = (),
     plain: bool = True,
     sandbox: Sandbox | None = None,
     hide: Sequence[Path] = (),
@@ -67,6 +70,8 @@ def compile_c(
         raise UsageError(f"{entry!r} is not the name of a C function")
     limits = replace(sandbox or Sandbox(), seconds=_SECONDS, memory=_MEMORY, output=_OUTPUT)
     texts = {**(headers or {}), "source.c": source}
+    if imports:
+        texts, options = _stubs.stub_files(imports) | texts, (*options, *_stubs.OPTIONS)
     for is_last_try in (False, True):
         with _built(texts, entry, options, limits, hide) as (ended, folder):
             if not (ended.returncode or ended.exceeded):

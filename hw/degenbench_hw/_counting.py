@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from degenbench_hw import _layout as at
-from degenbench_hw._elf import Executable, Function
+from degenbench_hw._executable import Executable, Function
 from degenbench_hw._frame import Argument
 from degenbench_hw._image import make_image
+from degenbench_hw._imports import Imports
 from degenbench_hw._unicorn import DEFAULT_INSTRUCTIONS, UnicornMachine
 
 _STEP = 100
@@ -19,7 +20,7 @@ def count_instructions(
     room: int = at.PAGE,
 ) -> Iterator[int]:
     """How many instructions each call executes until it stops, rounded up to a hundred."""
-    with _SteppingMachine(make_image(executable, room), DEFAULT_INSTRUCTIONS) as machine:
+    with _SteppingMachine(make_image(executable, room), Imports(), DEFAULT_INSTRUCTIONS) as machine:
         for _ in machine.call_each(function, calls):
             yield machine.executed
 

@@ -1,229 +1,211 @@
 """Comparing two routines on many inputs, and shrinking the first on which they differ."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import tee
-from typing import Literal
+from collections import Counter, deque
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby, tee
+from typing import Any, NamedTuple
 
-from degenbench import Check, UsageError
-from degenbench.kit import Findings, Mismatch, Result, Stream
-from degenbench_hw._elf import Function
-from degenbench_hw._frame import GUARD, MOST_ARGUMENTS, Argument, Outcome
-from degenbench_hw._layout import MOST_ROOM
+from degenbench import Unavailable
+from degenbench_hw._comparison import Comparison, Difference
+from degenbench_hw._equality import Tolerance
+from degenbench_hw._executable import Function
+from degenbench_hw._guest import HEAP_IS_FULL
+from degenbench_hw._inputs import simpler
 from degenbench_hw._machine import Machine
+from degenbench_hw._outcome import Outcome
+from degenbench_hw._prototype import Prototype
+from degenbench_hw._signature import Signature
 
 Routine = tuple[Machine, Function]
 
-_BUFFERS = ("context", "input", "output")
-_WORDS = (*_BUFFERS, "size", "capacity")
-_RETURN_BITS = {"void": 0, "int8": 8, "int16": 16, "int32": 32, "int64": 64}
-_UNWRITTEN = b"\xee"
-_EDGE_BYTES = b"\x00\x01\x7f\x80\xfe\xff"
 _MOST_SHRINKING_CALLS = 20_000
-_MOST_SHRINKING_BYTES = 256 << 20
+_MOST_HELD_BYTES = 256 << 20
+_FIRST_BATCH, _LARGEST_BATCH = 16, 512
+_MOST_FLUKES = 5
+# Each failure may cost an emulator's start, so a routine that hardly ever returns is given up.
+_HOPELESS_SKIPS, _HOPELESS_RATIO = 200, 10
 
 
-@dataclass(frozen=True, kw_only=True)
-class Signature:
-    """How a routine takes its input. Each of `arguments` is a number or one of five words.
-
-    `input` and `size` are the data; `output` has room for `capacity` records of `record_bytes`;
-    `context` is a buffer that starts as given.
-    """
-
-    arguments: Sequence[str] = ("context", "input", "size", "output", "capacity")
-    returns: str = "int32"
-    context: bytes = bytes(64)
-    capacity: int = 256
-    record_bytes: int = 16
-
-    def __post_init__(self) -> None:
-        for word in self.arguments:
-            if word not in _WORDS and not re.fullmatch(r"-?(0|[1-9][0-9]{0,19}|0x[0-9a-f]+)", word):
-                raise UsageError(f"an argument is a number or one of {', '.join(_WORDS)}: {word!r}")
-        if "input" not in self.buffers or len(set(self.buffers)) < len(self.buffers):
-            raise UsageError("the arguments must have one input, and no buffer twice")
-        if len(self.arguments) > MOST_ARGUMENTS:
-            raise UsageError(f"a call has at most {MOST_ARGUMENTS} arguments")
-        if self.returns not in _RETURN_BITS:
-            raise UsageError(f"a routine returns {', '.join(_RETURN_BITS)}; not {self.returns!r}")
-        if self.capacity < 0 or self.record_bytes < 1 or self.room(0) > MOST_ROOM:
-            raise UsageError(f"a record has 1 byte or more, and all buffers 0 to {MOST_ROOM:,}")
-
-    @property
-    def buffers(self) -> list[str]:
-        """The names of `Outcome.buffers`."""
-        return [word for word in self.arguments if word in _BUFFERS]
-
-    def room(self, input_bytes: int) -> int:
-        """The `room` with which to load an executable for inputs up to this size."""
-        return input_bytes + len(self.context) + self.capacity * self.record_bytes + 5 * GUARD
-
-    def call_with(self, data: bytes) -> list[Argument]:
-        """The arguments for one input. The output starts full of 0xEE."""
-        values: dict[str, Argument] = {
-            "context": self.context,
-            "input": data,
-            "size": len(data),
-            "output": _UNWRITTEN * (self.capacity * self.record_bytes),
-            "capacity": self.capacity,
-        }
-        return [values[word] if word in values else int(word, 0) for word in self.arguments]
-
-    def result(self, outcome: Outcome) -> int:
-        """The return value as a signed number, without the bits that its type leaves open."""
-        half = 1 << _RETURN_BITS[self.returns] >> 1
-        return (outcome.value + half) % (2 * half) - half if half else 0
-
-
-@dataclass(frozen=True)
-class Difference:
-    """The first input on which two routines differ, and their outcomes on it once shrunk."""
-
-    index: int
-    found: bytes
-    shrunk: bytes
-    aspects: tuple[str, ...]
-    """Any of `stop`, `result`, a buffer's name, `strays` and `registers`."""
+class _Case(NamedTuple):
+    data: bytes
     original: Outcome
     candidate: Outcome
 
 
-@dataclass(frozen=True)
-class Comparison(Result):
-    """True only if it passed. `skipped` counts the inputs on which the original did not return."""
-
-    compared: int
-    skipped: int
-    why_skipped: str
-    """What became of the original on the first of those."""
-    difference: Difference | None
-    fault: str = ""
-    """Why the candidate could not be run at all, if so."""
-
-    @property
-    def outcome(self) -> Literal["passed", "failed"]:
-        """`passed` if the routines were compared on some input, and differ on none."""
-        return "passed" if all(self.checks) else "failed"
-
-    @property
-    def checks(self) -> tuple[Check, ...]:
-        """The one check, `equivalence`."""
-        findings = Findings()
-        findings.check("equivalence", "no difference on any input", self._agreement)
-        return findings.verdict().checks
-
-    def _agreement(self) -> str:
-        if found := self.difference:
-            hint = f"{', '.join(found.aspects)}: different on input {found.index}"
-            raise Mismatch(hint, observed=f"{hint}, shrunk to {found.shrunk.hex() or 'nothing'}")
-        if self.fault or not self.compared:
-            raise Mismatch(self.fault or "no input was compared")
-        return f"none on {self.compared:,} inputs"
-
-
 def compare(
-    original: Routine, candidate: Routine, signature: Signature, inputs: Iterable[bytes]
+    original: Routine,
+    candidate: Routine,
+    signature: Signature | Prototype,
+    inputs: Iterable[bytes],
+    *,
+    ignore: Collection[str] = (),
 ) -> Comparison:
-    """Call both routines on each input, up to the first on which they differ."""
+    """Call both routines on each input, up to the first on which they differ.
 
-    def pairs(datas: Iterable[bytes]) -> Iterator[tuple[bytes, Outcome, Outcome]]:
-        own, *copies = tee(datas, 3)
-        first, second = (
-            machine.call_each(function, map(signature.call_with, copy))
-            for (machine, function), copy in zip((original, candidate), copies, strict=True)
-        )
-        return zip(own, first, second, strict=True)
-
-    skipped, why = 0, ""
-    index = -1
-    for index, pair in enumerate(pairs(inputs)):
-        if pair[1].stop != "returned":
-            skipped, why = skipped + 1, why or pair[1].detail
-        elif _aspects(signature, *pair[1:]):
-            shrunk, first, second = _shrink(pair, pairs, signature)
-            aspects = _aspects(signature, first, second)
-            difference = Difference(index, pair[0], shrunk, aspects, first, second)
-            return Comparison(index + 1 - skipped, skipped, why, difference)
-    return Comparison(index + 1 - skipped, skipped, why, None)
+    A difference counts once it shows again on fresh machines. `ignore` names aspects, globals and
+    imports to leave out.
+    """
+    if isinstance(signature, Prototype):
+        narrower = min(machine.executable.pointer_bytes for machine, _ in (original, candidate))
+        signature = replace(signature, long_bytes=narrower)
+    return _Comparing(_Pair(original, candidate, signature, ignore), iter(inputs)).run()
 
 
-def varied_inputs(samples: Sequence[bytes], count: int, seed: int = 0) -> Iterator[bytes]:
-    """`count` inputs: the samples cut, changed, lengthened and spliced, or else random bytes."""
-    stream = Stream(b"inputs %d" % seed)
-    for index in range(count):
-        if not samples:
-            data = stream.bytes(stream.between(0, min(index, 256)))
-            yield _changed(data, b"", stream) if index % 2 else data
-            continue
-        data = stream.choice(samples)
-        for _ in range(stream.choice((1, 1, 2, 4))):
-            data = _changed(data, stream.choice(samples), stream)
-        yield data[: 2 * max(map(len, samples)) + 256]
+@dataclass(frozen=True)
+class _Pair:
+    original: Routine
+    candidate: Routine
+    signature: Signature | Prototype
+    ignore: Collection[str]
+
+    def cases(self, inputs: Iterable[bytes]) -> Iterator[_Case]:
+        own, *copies = tee(inputs, 3)
+        sides = zip((self.original, self.candidate), copies, strict=True)
+        return map(_Case, own, *(self.signature.outcomes(*side, copy) for side, copy in sides))
+
+    def afresh(self, inputs: Sequence[bytes], *, restart: bool = False) -> _Case:
+        """The last of these calls, made from the first state."""
+        for machine, _ in (self.original, self.candidate):
+            machine.restart() if restart else machine.reset()
+        return deque(self.cases(inputs), maxlen=1)[0]
+
+    def parts(self, case: _Case) -> list[tuple[str, Any, Any]]:
+        """What differs. Nothing does where the original did not return."""
+        _, first, second = case
+        if first.stop != "returned":
+            return []
+        if second.stop != "returned":
+            return [("stop", first.stop, f"{second.stop}: {second.detail}")]
+        parts = list(self.signature.differences(first, second))
+        if first.calls or second.calls:
+            parts += self._calls(first, second)
+        if first.strays != second.strays:
+            parts.append(("strays", first.strays, second.strays))
+        if not set(second.clobbered) <= set(first.clobbered):
+            parts.append(("registers", first.clobbered, second.clobbered))
+        return [part for part in parts if _aspect(part[0]) not in self.ignore]
+
+    def _calls(self, *outcomes: Outcome) -> Iterator[tuple[str, Any, Any]]:
+        signature = self.signature
+        tolerance = signature.tolerance if isinstance(signature, Prototype) else Tolerance()
+        first, second = ([c for c in each.calls if c.name not in self.ignore] for each in outcomes)
+        for index in range(max(len(first), len(second))):
+            one, other = (calls[index : index + 1] for calls in (first, second))
+            sides = ([[call.name, *call.arguments] for call in each] for each in (one, other))
+            if any(tolerance.differences("", *sides)):
+                told = [str(each[0]) if each else "none" for each in (one, other)]
+                yield f"calls[{index}]", told[0], told[1]
+                return
 
 
-def _changed(data: bytes, other: bytes, stream: Stream) -> bytes:
-    place, span = stream.between(0, len(data)), stream.between(1, 4)
-    head, tail = data[:place], data[place:]
-    nudged = bytes((byte + stream.choice((-1, 1))) % 256 for byte in tail[:1])
-    ways = (
-        (head,),
-        (head, stream.bytes(1), tail[1:]),
-        (head, bytes([stream.choice(_EDGE_BYTES)]) * span, tail[span:]),
-        (head, nudged, tail[1:]),
-        (head, stream.bytes(span), tail),
-        (head, tail[span:]),
-        (head, other[stream.between(0, len(other)) :]),
-    )
-    return b"".join(stream.choice(ways))
+class _Comparing:
+    """Both routines keep their state from call to call, and lose it together."""
 
+    def __init__(self, pair: _Pair, inputs: Iterator[bytes]) -> None:
+        self._pair, self._inputs = pair, inputs
+        self._waiting = deque[bytes]()
+        self._history: list[bytes] = []
+        self._causes = Counter[str]()
+        self._compared = self._flukes = 0
 
-def _aspects(signature: Signature, original: Outcome, candidate: Outcome) -> tuple[str, ...]:
-    if original.stop != "returned":
-        return ()
-    if candidate.stop != "returned":
-        return ("stop",)
-    buffers = zip(signature.buffers, original.buffers, candidate.buffers, strict=True)
-    differs = {
-        "result": signature.result(original) != signature.result(candidate),
-        **{name: first != second for name, first, second in buffers},
-        "strays": original.strays != candidate.strays,
-        "registers": not set(candidate.clobbered) <= set(original.clobbered),
-    }
-    return tuple(name for name, it_does in differs.items() if it_does)
+    def run(self) -> Comparison:
+        size, difference = _FIRST_BATCH, None
+        while not (difference or self._is_hopeless()) and (batch := self._batch(size)):
+            done = self._compared + self._causes.total()
+            if suspect := self._first_suspect(batch):
+                position = self._compared + self._causes.total()
+                self._waiting.extendleft(reversed(batch[position - done + 1 :]))
+                difference = self._confirmed(position, suspect)
+            size = min(2 * size, _LARGEST_BATCH)
+        causes = self._causes.most_common(3)
+        why = "; ".join(f"{count:,} times " * (len(causes) > 1) + cause for cause, count in causes)
+        return Comparison(self._compared, self._causes.total(), why, difference)
 
+    def _is_hopeless(self) -> bool:
+        return self._causes.total() >= max(_HOPELESS_SKIPS, _HOPELESS_RATIO * self._compared)
 
-def _shrink(
-    best: tuple[bytes, Outcome, Outcome],
-    pairs: Callable[[Iterable[bytes]], Iterator[tuple[bytes, Outcome, Outcome]]],
-    signature: Signature,
-) -> tuple[bytes, Outcome, Outcome]:
-    """Take the first simpler input that still differs, until none does or the budget is spent."""
-    budget = min(_MOST_SHRINKING_CALLS, _MOST_SHRINKING_BYTES // signature.room(len(best[0])))
-    shrinking = True
-    while shrinking:
-        shrinking = False
-        for pair in pairs(_simpler(best[0])):
-            # A time-out is slow, so each one uses up much of the budget.
-            timeouts = sum(outcome.stop == "timeout" for outcome in pair[1:])
-            budget -= 1 + timeouts * _MOST_SHRINKING_CALLS // 10
-            if shrinking := bool(_aspects(signature, *pair[1:])):
-                best = pair
-            if budget <= 0:
-                return best
-            if shrinking:
+    def _batch(self, size: int) -> list[bytes]:
+        if sum(map(len, self._history)) > _MOST_HELD_BYTES:
+            self._history = []
+            for machine, _ in (self._pair.original, self._pair.candidate):
+                machine.reset()
+        batch, room = list[bytes](), _MOST_HELD_BYTES // self._pair.signature.room(0)
+        held = 0
+        while len(batch) < min(size, room) and held < _MOST_HELD_BYTES:
+            data = self._waiting.popleft() if self._waiting else next(self._inputs, None)
+            if data is None:
                 break
-    return best
+            batch.append(data)
+            held += 16 * len(data)
+        return batch
+
+    def _first_suspect(self, batch: Sequence[bytes]) -> _Case | None:
+        pair = self._pair
+        firsts = zip(batch, pair.signature.outcomes(*pair.original, batch), strict=True)
+        for has_returned, group in groupby(firsts, key=lambda each: each[1].stop == "returned"):
+            inputs, outcomes = zip(*group, strict=True)
+            if not has_returned:
+                self._causes.update(outcome.detail for outcome in outcomes)
+                self._history = []
+                pair.candidate[0].reset()
+                continue
+            for case in map(
+                _Case, inputs, outcomes, pair.signature.outcomes(*pair.candidate, inputs)
+            ):
+                if pair.parts(case):
+                    return case
+                self._compared += 1
+                self._history.append(case.data)
+        return None
+
+    def _confirmed(self, index: int, suspect: _Case) -> Difference | None:
+        """None if the emulator or the harness was to blame. The input is then dealt with."""
+        pair, data, history = self._pair, suspect.data, self._history
+        case, after, self._history = pair.afresh([data], restart=True), 0, [data]
+        if history and not pair.parts(case) and HEAP_IS_FULL not in suspect.candidate.detail:
+            case, after, self._history = (
+                pair.afresh([*history, data]),
+                len(history),
+                [*history, data],
+            )
+        if case.original.stop != "returned":
+            self._causes[case.original.detail] += 1
+            self._history = []
+            pair.candidate[0].reset()
+            return None
+        self._compared += 1
+        if pair.parts(case):
+            case = case if after else _shrink(pair, case)
+            parts = tuple(pair.parts(case))
+            aspects = tuple(dict.fromkeys(_aspect(path) for path, *_ in parts))
+            return Difference(index, data, case.data, aspects, *case[1:], parts, after)
+        self._flukes += HEAP_IS_FULL not in suspect.candidate.detail
+        if self._flukes > _MOST_FLUKES:
+            raise Unavailable("differences keep showing only once, so the emulator is not steady")
+        return None
 
 
-def _simpler(data: bytes) -> Iterator[bytes]:
-    """`data` with a stretch cut out, and then with one set to zero; the longest first."""
-    spans = [len(data) >> halvings for halvings in range(len(data).bit_length())]
-    for span in spans:
-        for start in range(len(data) - span, -1, -span):
-            yield data[:start] + data[start + span :]
-    for span in spans:
-        for start in range(len(data) - span, -1, -span):
-            if any(data[start : start + span]):
-                yield data[:start] + bytes(span) + data[start + span :]
+def _aspect(path: str) -> str:
+    """The parameter or global that a path starts from."""
+    return re.split(r"->|\[|\.(?!\d)", path)[0]
+
+
+def _shrink(pair: _Pair, found: _Case) -> _Case:
+    """Take the first simpler input that still differs, until none does or the budget is spent."""
+    budget = min(_MOST_SHRINKING_CALLS, _MOST_HELD_BYTES // pair.signature.room(len(found.data)))
+    has_state = any(outcome.globals or outcome.calls for outcome in found[1:])
+    best, shrinking = found, True
+    while shrinking and budget > 0:
+        shrinking, inputs = False, simpler(best.data)
+        for case in (pair.afresh([data]) for data in inputs) if has_state else pair.cases(inputs):
+            # A time-out is slow, and so is a reset, so each uses up more of the budget.
+            timeouts = sum(outcome.stop == "timeout" for outcome in case[1:])
+            budget -= 1 + 20 * has_state + timeouts * _MOST_SHRINKING_CALLS // 10
+            if shrinking := bool(pair.parts(case)):
+                best = case
+            if shrinking or budget <= 0:
+                break
+    again = pair.afresh([best.data])
+    return again if pair.parts(again) else found

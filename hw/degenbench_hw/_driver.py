@@ -8,13 +8,15 @@ from degenbench_hw import _layout as at
 _ADDI, _ADDIS, _LFD, _STFD, _LD, _STD = 14, 15, 50, 54, 58, 62
 # The low bit of a doubleword's displacement makes the access update its base register.
 _NEXT_WORD = 8 | 1
-_NOP, _BCTRL = 0x6000_0000, 0x4E80_0421
+_NOP, _BCTR, _BCTRL, _BLR = 0x6000_0000, 0x4E80_0420, 0x4E80_0421, 0x4E80_0020
+_BRANCH, _LVX, _STVX = 0x4800_0000, 0x7C00_00CE, 0x7C00_01CE
 _MTCTR, _MTCR, _MFCR, _CMPD = 0x7C09_03A6, 0x7C0F_F120, 0x7C00_0026, 0x7C20_0000
 _ALWAYS, _IF_EQUAL, _IF_UNEQUAL, _COUNTING = (20, 0), (12, 2), (4, 2), (16, 0)
 
 ROOM_AT = at.DRIVER + 8
 _FILL, _CONDITION, _CANARIES = 16, 24, 32
-_CODE = 0x200
+_CODE, _THUNKS, _THUNK_BYTES = 0x200, 0x1000, 16
+MOST_THUNKS = (at.PAGE - _THUNKS) // _THUNK_BYTES
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,8 @@ class Driver:
     call: int
     """Makes the one call that is set up already, and goes to `returned`."""
     returned: int
+    asks: int
+    """Where a thunk leads, once it has written its request. What follows takes the answer."""
 
 
 class _Assembler:
@@ -72,8 +76,22 @@ class _Assembler:
         return struct.pack(f">{len(self.words)}I", *self.words)
 
 
-def assemble(room: int) -> Driver:
-    """The driver for a window of `room` bytes."""
+def thunk(index: int) -> int:
+    """The descriptor that stands in for a replaced function. Its code comes right after it."""
+    return at.DRIVER + _THUNKS + _THUNK_BYTES * index
+
+
+def detour(index: int) -> bytes:
+    """Code that leads to a thunk from anywhere."""
+    code = _Assembler()
+    code.constant(11, thunk(index) + 8)
+    code.plain(_MTCTR, 11)
+    code.plain(_BCTR)
+    return code.code()
+
+
+def assemble(room: int, thunks: int, toc: int) -> Driver:
+    """The driver for a window of `room` bytes, in a program with that TOC."""
     code = _Assembler()
     code.label("idle")
     code.plain(_NOP)
@@ -84,10 +102,15 @@ def assemble(room: int) -> Driver:
     code.label("done")
     code.plain(_NOP)
     code.branch(_ALWAYS, "idle")
+    _ask(code)
     head = struct.pack(">IIQ8sQ", code.labels["idle"], 0, room, at.FILL * 8, at.CONDITION_CANARY)
     head += struct.pack(f">{len(at.CANARIES)}Q", *at.CANARIES)
-    names = ("idle", "batch", "done", "call", "returned")
-    return Driver(head.ljust(_CODE, b"\0") + code.code(), *(code.labels[name] for name in names))
+    page = (head.ljust(_CODE, b"\0") + code.code()).ljust(_THUNKS, b"\0")
+    for index, start in enumerate(thunk(index) + 8 for index in range(thunks)):
+        jump = _BRANCH | (code.labels["request"] - start - 4) & 0x3FF_FFFC
+        page += struct.pack(">4I", start, toc, _ADDI << 26 | 12 << 21 | index, jump)
+    names = ("idle", "batch", "done", "call", "returned", "asks")
+    return Driver(page, *(code.labels[name] for name in names))
 
 
 def _fetch(code: _Assembler) -> None:
@@ -117,18 +140,27 @@ def _call(code: _Assembler) -> None:
         code.immediate(load, number, 11, _CANARIES + 8 * index)
     code.immediate(_LD, 0, 11, _CONDITION)
     code.plain(_MTCR, 0)
+    code.constant(1, at.STACK_POINTER)
     code.constant(11, at.STACK)
+    for number in range(2, 2 + at.VECTORS):
+        code.plain(_LVX, number, 0, 11)
+        code.immediate(_ADDI, 11, 11, 16)
     # ELFv2 code finds its TOC from its own address in r12.
     for index, number in enumerate((12, 2, *range(3, 11))):
         code.immediate(_LD, number, 11, 8 * index)
-    code.constant(1, at.STACK_POINTER)
+    for slot in range(at.REGISTER_SLOTS, at.SLOTS):
+        code.immediate(_LD, 0, 11, 16 + 8 * slot)
+        code.immediate(_STD, 0, 1, at.FIRST_SLOT + 8 * slot)
+    for index in range(at.FLOATS):
+        code.immediate(_LFD, 1 + index, 11, 16 + 8 * (at.SLOTS + index))
     code.plain(_MTCTR, 12)
     code.plain(_BCTRL)
     code.constant(11, at.STACK + at.ORDERS.size)
+    code.plain(_STVX, 2, 0, 11)
     code.plain(_MFCR, 0)
-    saved = [(_STD, 3), (_STD, 1), (_STD, 2), *(each[1:] for each in kept), (_STD, 0)]
+    saved = [(_STFD, 1), (_STD, 3), (_STD, 1), (_STD, 2), *(each[1:] for each in kept), (_STD, 0)]
     for index, (store, number) in enumerate(saved):
-        code.immediate(store, number, 11, 8 * index)
+        code.immediate(store, number, 11, 16 + 8 * index)
     # unicorn translates the block that ends at its stopping place anew on every call.
     code.branch(_ALWAYS, "returned")
     code.plain(_NOP)
@@ -158,3 +190,18 @@ def _store(code: _Assembler, room: int) -> None:
         code.branch(_IF_UNEQUAL, "done")
     code.branch(_COUNTING, "look")
     code.branch(_ALWAYS, "next")
+
+
+def _ask(code: _Assembler) -> None:
+    """A thunk comes here with its number in r12, and the host does its work."""
+    code.label("request")
+    code.constant(11, at.REQUEST_AT)
+    saved = [(_STD, 3 + index) for index in range(at.REGISTER_SLOTS)]
+    saved += [(_STFD, 1 + index) for index in range(at.FLOATS)]
+    for index, (store, number) in enumerate([*saved, (_STD, 1), (_STD, 12)]):
+        code.immediate(store, number, 11, 8 * index)
+    code.label("asks")
+    code.plain(_NOP)
+    code.immediate(_LD, 3, 11, 0)
+    code.immediate(_LFD, 1, 11, 8 * at.REGISTER_SLOTS)
+    code.plain(_BLR)

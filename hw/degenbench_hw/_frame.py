@@ -1,54 +1,50 @@
-"""One call's arguments laid out between guard bytes, and what the call made of them."""
+"""One call's arguments in registers and between guard bytes, and what the call made of them."""
 
 import hashlib
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Literal
 
 from degenbench import UsageError
 from degenbench_hw import _layout as at
-from degenbench_hw._elf import Function
+from degenbench_hw._executable import Function
+from degenbench_hw._outcome import ImportCall, Outcome, Stray
 
-Argument = int | bytes
-"""An integer goes in a register. Bytes go in a buffer, and its address in the register."""
+
+@dataclass(frozen=True)
+class Vector:
+    """The 16 bytes of a vector register."""
+
+    data: bytes
+
+
+@dataclass(eq=False)
+class Buffer:
+    """Bytes that hold pointers. Each link is a pointer's offset, its size and its target."""
+
+    data: bytes
+    links: list[tuple[int, int, "Buffer"]] = field(default_factory=list)
+
+    def with_targets(self) -> Iterator["Buffer"]:
+        """This and all that it leads to, in the order of `Outcome.buffers`."""
+        yield self
+        for *_, target in self.links:
+            yield from target.with_targets()
+
+
+Argument = int | float | bytes | Vector | Buffer
+"""Numbers and vectors go in registers. Bytes go in a buffer, and its address in a register."""
 
 GUARD = 64
-MOST_ARGUMENTS = 8
 _MOST_STRAYS = 64
 _PATTERN = hashlib.shake_256(b"guard").digest(4096 + 2 * GUARD)
 _WORD = (1 << 64) - 1
 
 
-@dataclass(frozen=True)
-class Stray:
-    """A byte changed outside all buffers, at `offset` from the start of the nearest one."""
-
-    buffer: int
-    offset: int
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """How a call ended. Only one that `returned` has more to it than `stop` and `detail`."""
-
-    stop: Literal["returned", "fault", "timeout"]
-    detail: str = field(default="", compare=False)
-    """What went wrong, in the back end's own words."""
-    value: int = 0
-    """All 64 bits of r3, unsigned."""
-    buffers: tuple[bytes, ...] = ()
-    """What each buffer among the arguments holds afterwards."""
-    strays: tuple[Stray, ...] = ()
-    """The first 64 of them."""
-    clobbered: tuple[str, ...] = ()
-    """The registers that the routine should have preserved, and did not."""
-
-    @property
-    def int32(self) -> int:
-        """The return value of a function that returns `int`."""
-        return (self.value + (1 << 31)) % (1 << 32) - (1 << 31)
+def room_for(buffers: Iterable[Buffer]) -> int:
+    """The bytes that these take in the window, with their guards."""
+    return GUARD + sum(len(each.data) + GUARD + 15 for each in buffers)
 
 
 class Frame:
@@ -57,43 +53,78 @@ class Frame:
     def __init__(
         self, function: Function, arguments: Sequence[Argument], room: int, instructions: int | None
     ) -> None:
-        if len(arguments) > MOST_ARGUMENTS:
-            raise UsageError(f"a call has at most {MOST_ARGUMENTS} arguments")
         if instructions is not None and not 0 < instructions < 1 << 62:
             raise UsageError("the limit on instructions must be above 0")
         self.instructions = instructions
         self._toc = function.toc
         self._spans: list[tuple[int, int]] = []
-        registers, data, mix = [0] * MOST_ARGUMENTS, bytearray(), 0
         # Guards differ from call to call, so that no stray value can always match them.
+        mix = 0
         for argument in arguments:
-            mix = mix if isinstance(argument, int) else zlib.crc32(argument, mix)
-        guard = _PATTERN[mix % 4096 :][: 2 * GUARD]
-        data += guard[:GUARD]
-        for index, argument in enumerate(arguments):
+            if isinstance(argument, Buffer):
+                mix = mix if argument.links else zlib.crc32(argument.data, mix)
+            elif not isinstance(argument, (int, float, Vector)):
+                mix = zlib.crc32(argument, mix)
+        self._guard = _PATTERN[mix % 4096 :][: 2 * GUARD]
+        data = bytearray(self._guard[:GUARD])
+        slots, floats, vectors = list[int](), list[float](), b""
+        for argument in arguments:
             if isinstance(argument, int):
-                registers[index] = argument & _WORD
+                slots.append(argument & _WORD)
+            elif isinstance(argument, float):
+                floats.append(argument)
+                slots.append(int.from_bytes(at.DOUBLE.pack(argument), "big"))
+            elif isinstance(argument, Vector):
+                vectors += argument.data.ljust(16, b"\0")[:16]
+                slots += [0] * (2 + len(slots) % 2)
             else:
-                registers[index] = at.WINDOW + len(data)
-                self._spans.append((len(data), len(data) + len(argument)))
-                data += argument + guard[: GUARD + -len(argument) % 16]
+                slots.append(self._place(argument, data))
+        if len(slots) > at.SLOTS or len(floats) > at.FLOATS or len(vectors) > 16 * at.VECTORS:
+            raise UsageError(
+                f"a call's arguments take at most {at.SLOTS} doublewords, and among them are at "
+                f"most {at.FLOATS} floats and {at.VECTORS} vectors"
+            )
         if len(data) > room:
             raise UsageError(f"the buffers need a room of {len(data):,} bytes, not {room:,}")
         self.data = bytes(data)
-        self.orders = at.ORDERS.pack(function.address, function.toc, *registers)
+        slots += [0] * (at.SLOTS - len(slots))
+        floats += [0.0] * (at.FLOATS - len(floats))
+        self.orders = at.ORDERS.pack(vectors, function.address, function.toc, *slots, *floats)
 
-    def outcome(self, results: bytes, window: bytes) -> Outcome:
+    def _place(self, buffer: bytes | Buffer, data: bytearray) -> int:
+        contents, links = (
+            (buffer.data, buffer.links) if isinstance(buffer, Buffer) else (buffer, [])
+        )
+        start = len(data)
+        self._spans.append((start, start + len(contents)))
+        data += contents + self._guard[: GUARD + -len(contents) % 16]
+        for offset, size, target in links:
+            pointer = self._place(target, data).to_bytes(size, "big")
+            data[start + offset : start + offset + size] = pointer
+        return at.WINDOW + start
+
+    def outcome(self, results: bytes, window: bytes, calls: Sequence[ImportCall]) -> Outcome:
         """`window` is the frame afterwards, and the rest of the window too if that changed."""
-        value, *kept, condition = at.RESULTS.unpack(results)
+        vector, double, value, *kept, condition = at.RESULTS.unpack(results)
         due = [at.STACK_POINTER, self._toc, *at.CANARIES]
         clobbered = []
         if kept != due:
-            names = at.RESULT_NAMES[1:-1]
-            clobbered = [name for name, a, b in zip(names, kept, due, strict=True) if a != b]
+            clobbered = [
+                name for name, a, b in zip(at.KEPT_NAMES, kept, due, strict=True) if a != b
+            ]
         changed = condition ^ at.CONDITION_CANARY
         clobbered += [f"cr{n}" for n in (2, 3, 4) if changed >> 28 - 4 * n & 15]
-        buffers = tuple(window[start:end] for start, end in self._spans)
-        return Outcome("returned", "", value, buffers, self._strays(window), tuple(clobbered))
+        return Outcome(
+            "returned",
+            value=value,
+            buffers=tuple(window[start:end] for start, end in self._spans),
+            strays=self._strays(window),
+            clobbered=tuple(clobbered),
+            calls=tuple(calls),
+            double=double,
+            vector=vector,
+            addresses=tuple(at.WINDOW + start for start, _ in self._spans),
+        )
 
     def _strays(self, window: bytes) -> tuple[Stray, ...]:
         untouched = bytearray(self.data.ljust(len(window), at.FILL))

@@ -1,13 +1,15 @@
 """The guest's whole memory: an executable's segments and the harness, in whole pages."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from degenbench import UsageError
 from degenbench_hw import _elf as elf
 from degenbench_hw import _layout as at
-from degenbench_hw._driver import Driver, assemble
-from degenbench_hw._elf import Executable, Segment
+from degenbench_hw._driver import MOST_THUNKS, Driver, assemble, detour, thunk
+from degenbench_hw._executable import Executable, Import, Segment
+from degenbench_hw._libc import ALLOCATOR
 
 _CELL_OS = 0x66
 
@@ -16,18 +18,42 @@ _CELL_OS = 0x66
 class Image:
     """What every back end loads. `room` is the size of the window for buffers."""
 
-    program: tuple[Segment, ...]
-    driver: Driver
+    executable: Executable
+    """With its imports, and the functions that are replaced, leading to the driver's thunks."""
+    replaced: tuple[Import, ...]
+    """What each thunk stands in for."""
     room: int
 
-    @property
+    @cached_property
+    def program(self) -> tuple[Segment, ...]:
+        """The executable's own memory."""
+        return _in_pages(self.executable.segments)
+
+    @cached_property
+    def driver(self) -> Driver:
+        """The code that makes the calls."""
+        toc = self.executable.toc if self.replaced else 0
+        return assemble(self.room, len(self.replaced), toc % (1 << 32))
+
+    @cached_property
+    def variables(self) -> list[Segment]:
+        """What lasts from call to call, the heap aside."""
+        data = self.executable.thread_data
+        copy = bytes(at.THREAD_HEAD) + data
+        thread = Segment(at.THREAD, _round_up(len(copy)), copy, writable=True)
+        return [*(each for each in self.program if each.writable), *[thread] * bool(data)]
+
+    @cached_property
     def segments(self) -> list[Segment]:
         """All that a routine may see. The queue is no part of it."""
         stack = bytes(at.WINDOW - at.STACK) + at.FILL * self.room
+        heap = Segment(at.HEAP, at.QUEUE - at.HEAP, b"", writable=True)
         return [
-            *self.program,
+            *(each for each in self.program if not each.writable),
+            *self.variables,
             Segment(at.DRIVER, at.PAGE, self.driver.page, executable=True),
             Segment(at.STACK, len(stack), stack, writable=True),
+            *[heap] * bool(self.replaced),
         ]
 
     @property
@@ -37,7 +63,7 @@ class Image:
 
     def initial_state(self) -> list[tuple[int, bytes]]:
         """The writes that undo whatever calls have done."""
-        data = [(s.address, s.data.ljust(s.size, b"\0")) for s in self.program if s.writable]
+        data = [(s.address, s.data.ljust(s.size, b"\0")) for s in self.variables]
         return [*data, (at.WINDOW, at.FILL * self.room)]
 
     def to_elf(self) -> bytes:
@@ -60,18 +86,43 @@ class Image:
         return (header + table).ljust(start, b"\0") + contents
 
 
-def make_image(executable: Executable, room: int) -> Image:
-    """Refuse an executable that lies where the harness must."""
+def make_image(executable: Executable, room: int, replace_also: Iterable[str] = ()) -> Image:
+    """Link the imports, and those of the program's own functions that have the given symbols."""
     if not 0 < room <= at.MOST_ROOM:
         raise UsageError(f"the room for buffers is 1 to {at.MOST_ROOM:,} bytes, not {room:,}")
-    program = _in_pages(executable.segments)
-    for segment in program:
+    for segment in _in_pages(executable.segments):
         if segment.address < at.END and segment.end > at.DRIVER:
             raise UsageError(
                 f"{executable.name} loads {segment.address:#x}-{segment.end:#x}, but "
                 f"{at.DRIVER:#x}-{at.END:#x} must stay free for the stack and the buffers"
             )
-    return Image(program, assemble(_round_up(room)), _round_up(room))
+    replaced = list(executable.imports)
+    patches = {each.slot: thunk(n).to_bytes(4, "big") for n, each in enumerate(replaced)}
+    names = {*own_functions_replaced(executable, replace_also)} - {each.name for each in replaced}
+    for name in sorted(names):
+        address, code = executable.function(name).address, detour(len(replaced))
+        if any(address < start < address + len(code) for start in executable.starts):
+            raise UsageError(f"cannot replace {name}, which has less than {len(code)} bytes")
+        patches[address] = code
+        replaced.append(Import(name, elf.nid_of(name), 0))
+    if len(replaced) > MOST_THUNKS:
+        raise UsageError(f"{executable.name} has more than {MOST_THUNKS:,} imports")
+    segments = tuple(_patched(segment, patches) for segment in executable.segments)
+    return Image(replace(executable, segments=segments), tuple(replaced), _round_up(room))
+
+
+def own_functions_replaced(executable: Executable, names: Iterable[str]) -> list[str]:
+    """Those of `names` that it has. A console program's allocator too, which needs the system."""
+    wanted = (*names, *(ALLOCATOR if executable.is_for_console else ()))
+    return list(filter(executable.has_function, wanted))
+
+
+def _patched(segment: Segment, patches: Mapping[int, bytes]) -> Segment:
+    data = bytearray(segment.data if patches else b"")
+    for address, patch in patches.items():
+        if 0 <= (start := address - segment.address) <= len(data) - len(patch):
+            data[start : start + len(patch)] = patch
+    return replace(segment, data=bytes(data)) if patches else segment
 
 
 def _round_up(size: int) -> int:

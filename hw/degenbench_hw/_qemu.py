@@ -9,6 +9,7 @@ from degenbench.kit import Need, scratch_folder
 from degenbench_hw._bridge import BridgedMachine
 from degenbench_hw._gdb import Gdb
 from degenbench_hw._image import Image
+from degenbench_hw._imports import Imports
 from degenbench_hw._process import SOCKET, Emulator, sharing
 
 QEMU = Need.program("qemu-ppc64", "qemu-user")
@@ -17,10 +18,10 @@ QEMU = Need.program("qemu-ppc64", "qemu-user")
 class QemuMachine(BridgedMachine):
     """qemu's user mode with the 970, the nearest that it has to the PPU."""
 
-    def __init__(self, image: Image, seconds: float, sandbox: Sandbox) -> None:
+    def __init__(self, image: Image, imports: Imports, seconds: float, sandbox: Sandbox) -> None:
         QEMU.require()
         self._sandbox = sandbox
-        super().__init__(image, seconds)
+        super().__init__(image, imports, seconds)
 
     def _start(self, gdb: Gdb, stack: ExitStack) -> None:
         work = stack.enter_context(scratch_folder())

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from degenbench.kit import socket_address
-from degenbench_hw._elf import Segment
+from degenbench_hw._executable import Segment
 
 _NUDGE_EVERY = 0.002
 _SETTLE = 0.1
@@ -91,7 +91,10 @@ class Relay:
         self._stub.skip_past(b"+")
         if request.startswith(b"vCont;"):
             self._nudge_until_stopped(gdb)
-        return self._stub.receive()
+        # Once the thread has exited there are no registers, and gdb would ask for ever.
+        if not (reply := self._stub.receive()) and request == b"g":
+            raise ConnectionResetError
+        return reply
 
     def _nudge_until_stopped(self, gdb: _Line) -> None:
         """The stub waits in a blocking read, and notices a breakpoint only when a byte comes."""

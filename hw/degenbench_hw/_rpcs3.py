@@ -15,26 +15,43 @@ from degenbench import Sandbox, Unavailable, UsageError
 from degenbench.kit import StrPath, scratch_folder, socket_address
 from degenbench_hw import _layout as at
 from degenbench_hw._bridge import BridgedMachine
-from degenbench_hw._driver import ROOM_AT, assemble
-from degenbench_hw._elf import Executable
-from degenbench_hw._frame import Outcome
+from degenbench_hw._driver import ROOM_AT
+from degenbench_hw._executable import Executable
 from degenbench_hw._gdb import PATIENCE, BridgeError, Gdb
 from degenbench_hw._image import Image, make_image
+from degenbench_hw._imports import Imports
+from degenbench_hw._outcome import Outcome
 from degenbench_hw._process import SOCKET, Emulator, sharing
 from degenbench_hw._relay import Relay
 
 _GUEST, _CONFIG = "guest.elf", "config.yml"
-_CRASH = re.compile(r"(Access violation|Unknown/Illegal opcode|PPU Trap!).*")
+_CRASH = re.compile(
+    r"PPU\[0x\w+\] Thread \(.*?\) \[0x0*(\w+)\]\W+"
+    r"(?:VM: (?=Access violation)|SIG: Thread terminated due to fatal error: )(.*)"
+)
+_TCP = re.compile(r"([^/]+):([0-9]{1,5})")
+_SECONDS_TO_LISTEN = 30
 _HIGHEST_ADDRESS = 0x3000_0000
 # RPCS3 reserves its guest's address space several times over, partly as sparse files.
 _RESERVATIONS = 1 << 40
 
 
 def write_rpcs3_files(
-    executable: Executable, folder: StrPath, address: str, *, room: int = at.PAGE
+    executable: Executable,
+    folder: StrPath,
+    address: str,
+    *,
+    room: int = at.PAGE,
+    imports: Imports | None = None,
 ) -> None:
     """Write the `guest.elf` and `config.yml` with which RPCS3 waits at `address` for `attach`."""
-    _write_files(make_image(executable, room), Path(folder), address)
+    # RPCS3 takes anything but a numeric IPv4 address for the path of a Unix socket.
+    if tcp := _TCP.fullmatch(address):
+        address = f"{'127.0.0.1' if tcp[1].lower() == 'localhost' else tcp[1]}:{tcp[2]}"
+        if not re.fullmatch(r"(\d{1,3}\.){3}\d{1,3}:\d+", address, re.ASCII):
+            raise UsageError(f"RPCS3 listens on localhost or a numeric IPv4 address, not {tcp[1]}")
+    image = make_image(executable, room, (imports and imports.functions) or ())
+    _write_files(image, Path(folder), address)
 
 
 def _write_files(image: Image, folder: Path, address: str) -> None:
@@ -68,14 +85,20 @@ class _Rpcs3Machine(BridgedMachine):
         return relay
 
     def _await_idling(self, gdb: Gdb) -> None:
-        """An early connection finds the thread before its first instruction."""
-        deadline = time.monotonic() + PATIENCE
-        while not at.DRIVER <= gdb.pc() < at.DRIVER + at.PAGE:
+        """During start-up the stub says that the guest is paused, and it is not.
+
+        Only a breakpoint that is hit shows that the stub is in control.
+        """
+        deadline, idle = time.monotonic() + PATIENCE, self._image.driver.idle
+        # On the instruction where the guest is, gdb would try to step over the breakpoint.
+        place = idle + 4 if gdb.pc() == idle else idle
+        gdb.command(f"-break-insert -t *{place:#x}")
+        gdb.resume()
+        while not (stop := gdb.wait(0.5)) or stop.get("reason") != "breakpoint-hit":
             if time.monotonic() > deadline or self._crash():
                 raise Unavailable(f"RPCS3 did not start the guest. {self._crash()}".strip())
-            gdb.resume()
-            if not gdb.wait(0.02):
-                self._pause(gdb)
+            if stop:
+                gdb.resume()
 
     def _interrupt(self, gdb: Gdb) -> None:
         gdb.command("-exec-interrupt")
@@ -84,10 +107,12 @@ class _Rpcs3Machine(BridgedMachine):
 class StartedRpcs3(_Rpcs3Machine):
     """A process of our own, with its own configuration and cache, so that many can run at once."""
 
-    def __init__(self, image: Image, seconds: float, sandbox: Sandbox, program: str) -> None:
+    def __init__(
+        self, image: Image, imports: Imports, seconds: float, sandbox: Sandbox, program: str
+    ) -> None:
         sandbox = replace(sandbox, memory=_RESERVATIONS, output=_RESERVATIONS)
         self._program, self._sandbox = sharing(program, sandbox)
-        super().__init__(image, seconds)
+        super().__init__(image, imports, seconds)
 
     def _start(self, gdb: Gdb, stack: ExitStack) -> None:
         work = stack.enter_context(scratch_folder())
@@ -102,27 +127,31 @@ class StartedRpcs3(_Rpcs3Machine):
         self._emulator = Emulator([self._program, *options], work, self._sandbox, environment)
         stack.callback(self._emulator.close)
         path = self._emulator.await_socket()
-        self._connect(gdb, stack, stack.enter_context(_dial(str(path), seconds=5)))
+        self._connect(gdb, stack, stack.enter_context(_dial(str(path))))
         self._await_idling(gdb)
 
     def _crash(self) -> str:
         """A crash sends no stop reply, and shows only in the log."""
         found = _CRASH.search(self._emulator.log())
-        return found[0].strip() if found else ""
+        return f"{found[2].strip()} (pc 0x{found[1]})" if found else ""
 
 
 class AttachedRpcs3(_Rpcs3Machine):
     """An RPCS3 that somebody else started on the files from `write_rpcs3_files`."""
 
-    def __init__(self, image: Image, seconds: float, address: str) -> None:
+    def __init__(self, image: Image, imports: Imports, seconds: float, address: str) -> None:
         self._address = address
         self._used_up = False
-        super().__init__(image, seconds)
+        super().__init__(image, imports, seconds)
 
     def close(self) -> None:
         """Hang up. RPCS3 keeps running, but its stub takes no second connection."""
         self._used_up = True
         super().close()
+
+    def restart(self) -> None:
+        """Only its owner can start another."""
+        self.reset()
 
     def _ready(self) -> Gdb:
         if self._used_up:
@@ -130,12 +159,13 @@ class AttachedRpcs3(_Rpcs3Machine):
         return super()._ready()
 
     def _start(self, gdb: Gdb, stack: ExitStack) -> None:
-        relay = self._connect(gdb, stack, stack.enter_context(_dial(self._address, seconds=0)))
+        relay = self._connect(gdb, stack, stack.enter_context(_dial(self._address)))
         cure = "boot the files that `degenbench ps3 image` writes"
         try:
             room = int.from_bytes(gdb.read(ROOM_AT, 8), "big")
-            known = [(s.address, s.data[: at.PAGE]) for s in self._image.program if s.executable]
-            known.append((at.DRIVER, assemble(room % at.END).page))
+            booted = replace(self._image, room=room % at.END)
+            known = [(s.address, s.data[: at.PAGE]) for s in booted.program if s.executable]
+            known.append((at.DRIVER, booted.driver.page))
             is_ours = all(gdb.read(address, len(data)) == data for address, data in known)
         except BridgeError:
             is_ours = False
@@ -145,7 +175,7 @@ class AttachedRpcs3(_Rpcs3Machine):
             raise UsageError(
                 f"the guest has too little room; {cure} with --room {self._image.room}"
             )
-        self._image = replace(self._image, driver=assemble(room), room=room)
+        self._image = booted
         relay.segments = [*self._image.segments, self._image.queue]
         self._await_idling(gdb)
 
@@ -162,9 +192,9 @@ class AttachedRpcs3(_Rpcs3Machine):
         return Outcome("fault", "the thread has died; RPCS3's log has the cause")
 
 
-def _dial(address: str, *, seconds: float) -> socket.socket:
-    """Connect to `HOST:PORT` or a Unix socket, which may exist a moment before it listens."""
-    deadline = time.monotonic() + seconds
+def _dial(address: str) -> socket.socket:
+    """Connect to `HOST:PORT` or a Unix socket. The stub listens only some time after launch."""
+    deadline = time.monotonic() + _SECONDS_TO_LISTEN
     while True:
         try:
             return _open(address)
@@ -176,7 +206,7 @@ def _dial(address: str, *, seconds: float) -> socket.socket:
 
 
 def _open(address: str) -> socket.socket:
-    if tcp := re.fullmatch(r"([^/]+):([0-9]{1,5})", address):
+    if tcp := _TCP.fullmatch(address):
         connection = socket.create_connection((tcp[1].strip("[]"), int(tcp[2])), timeout=10)
         connection.settimeout(None)
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -215,8 +215,8 @@ def test_coverage_follows_calls_and_strikes_only_the_ways_gone():
 def test_wrong_calls_are_refused(program):
     function = program.function("crc")
     with load(program) as machine:
-        with pytest.raises(UsageError, match="at most 8 arguments"):
-            machine.call(function, *range(9))
+        with pytest.raises(UsageError, match="at most 32 doublewords"):
+            machine.call(function, *range(33))
         with pytest.raises(UsageError, match="need a room of"):
             machine.call(function, bytes(70_000))
         with pytest.raises(UsageError, match="no segment holds"):

@@ -8,16 +8,21 @@ import pytest
 
 from degenbench import Sandbox, Unavailable, UsageError
 from degenbench.kit import scratch_folder
-from degenbench_hw import load, write_rpcs3_files
+from degenbench_hw import Outcome, _rpcs3, load, write_rpcs3_files
 from degenbench_hw._image import make_image
 from degenbench_hw._relay import Relay
 from support.machine import corpus, require_program, reserved_port
-from support.ppu import build, running_double
+from support.ppu import REAL_RPCS3, build, installed_double, running_double
 
 SOURCE = """
 int f(int how)
 {
     for (volatile int n = 0; n < 200000 || how == 1; n++) {}
+    register long number __asm__("r11") = how == 3 ? 41 : 9999;
+    if (how == 3 || how == 4)
+        __asm__ volatile("sc" : : "r"(number));
+    if (how == 5)
+        return *(volatile int *)(1l << 32);
     return how == 2 ? *(volatile int *)16 : 7;
 }
 """
@@ -189,7 +194,8 @@ def test_attaching_survives_a_loop_and_names_a_crash(program, folder, address):
             machine.call(function, 0)
 
 
-def test_attaching_to_another_program_or_to_nothing_is_refused(double, folder):
+def test_attaching_to_another_program_or_to_nothing_is_refused(double, folder, monkeypatch):
+    monkeypatch.setattr(_rpcs3, "_SECONDS_TO_LISTEN", 0)
     require_program("gdb-multiarch", "gdb-multiarch")
     other = build("int f(void) { return 1; }", "f")
     with pytest.raises(UsageError, match="runs another program"):
@@ -206,3 +212,47 @@ def test_a_binary_that_gives_up_is_quoted(program, tmp_path):
     binary.chmod(0o755)
     with pytest.raises(Unavailable, match=r"opened no gdb stub.*Firmware is missing"):
         load(program, "rpcs3", rpcs3=binary, sandbox=Sandbox(level="none"))
+
+
+@pytest.fixture
+def started(program):
+    require_program("gdb-multiarch", "gdb-multiarch")
+
+    def started(*habits):
+        rpcs3 = (not habits and REAL_RPCS3) or installed_double(*habits)
+        return load(program, "rpcs3", rpcs3=rpcs3, seconds=20)
+
+    return started
+
+
+def test_a_stub_that_is_reached_during_start_up_loses_no_call(program, started):
+    with started("early") as machine:
+        assert machine.call(program.function("f"), 0).value == 7
+
+
+@pytest.mark.parametrize(
+    ("how", "cause"), [(3, "has ended"), (4, "Invalid syscall number"), (5, "Narrowing error")]
+)
+def test_every_end_of_the_thread_is_a_fault_and_the_next_call_works(program, started, how, cause):
+    with started() as machine:
+        outcomes = list(machine.call_each(program.function("f"), [[0], [how], [0]]))
+    assert [each.value or each.stop for each in outcomes] == [7, "fault", 7]
+    assert cause in outcomes[1].detail
+
+
+def test_a_stop_after_the_last_call_is_no_further_outcome(program, started, monkeypatch):
+    with started() as machine:
+        watch = machine._watch
+        monkeypatch.setattr(machine, "_watch", lambda *a: watch(*a) and (Outcome("timeout"), False))
+        outcomes = machine.call_each(program.function("f"), [[0]] * 2)
+        assert [each.stop for each in outcomes] == ["returned"] * 2
+
+
+def test_attaching_waits_for_the_stub_and_takes_localhost(program, folder, address):
+    require_program("gdb-multiarch", "gdb-multiarch")
+    named = address.replace("127.0.0.1", "localhost")
+    write_rpcs3_files(program, folder, named)
+    with running_double(folder, "slow"), load(program, "rpcs3", attach=named) as machine:
+        assert machine.call(program.function("f"), 0).value == 7
+    with pytest.raises(UsageError, match="numeric IPv4 address"):
+        write_rpcs3_files(program, folder, "[::1]:2345")

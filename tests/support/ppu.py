@@ -51,8 +51,12 @@ def choose(emulator, monkeypatch):
 
 
 @cache
-def installed_double():
-    """The double as `bin/rpcs3` of a prefix with its own `lib`, as a real one is installed."""
+def installed_double(*habits):
+    """The double as `bin/rpcs3` of a prefix with its own `lib`, as a real one is installed.
+
+    Its habits are what a busy machine makes of RPCS3: `early` for a stub that answers during
+    start-up, and `slow` for one that listens late.
+    """
     require_toolchain()
     require(os.path.exists(SYSTEM_PYTHON), f"{SYSTEM_PYTHON}: sudo apt-get install python3")
     prefix = Path(tempfile.mkdtemp(prefix="rpcs3-double-", dir=_TEMPORARY))
@@ -60,6 +64,7 @@ def installed_double():
     package = Path(find_spec("unicorn").origin).parent
     shutil.copytree(package, prefix / "lib/unicorn", ignore=shutil.ignore_patterns("*.a"))
     shutil.copy(Path(__file__).with_name("rpcs3_double.py"), prefix / "lib")
+    (prefix / "lib/habits").write_text(" ".join(habits))
     program = prefix / "bin/rpcs3"
     program.parent.mkdir()
     program.write_text(f'#!/bin/sh\nexec {SYSTEM_PYTHON} -S {prefix}/lib/rpcs3_double.py "$@"\n')
@@ -69,17 +74,17 @@ def installed_double():
 
 
 @contextmanager
-def running_double(folder):
-    """Start the double on the files in `folder` as a user would, and wait until it listens."""
+def running_double(folder, *habits):
+    """Start the double on the files in `folder` as a user would. Only a slow one is not awaited."""
     files = ("--config", folder / "config.yml", folder / "guest.elf")
     with subprocess.Popen(
-        [installed_double(), "--headless", "--allow-any-location", *files],
+        [installed_double(*habits), "--headless", "--allow-any-location", *files],
         env={"XDG_CACHE_HOME": str(folder / "cache")},
         stderr=subprocess.PIPE,
         text=True,
     ) as process:
         try:
-            assert process.stderr.readline() == "Started listening\n"
+            assert "slow" in habits or process.stderr.readline() == "Started listening\n"
             yield process
         finally:
             process.kill()

@@ -12,6 +12,7 @@ import socket
 import struct
 import sys
 import threading
+import time
 from pathlib import Path
 
 import unicorn
@@ -19,6 +20,8 @@ from unicorn import ppc_const as ppc
 
 PAGE = 0x10000
 THREAD = b"0000000001000000"
+FATAL = "SIG: Thread terminated due to fatal error: "
+THREAD_EXIT = 41
 FIXED_REPLIES = {
     b"!": b"OK",
     b"?": b"S05",
@@ -71,7 +74,8 @@ class Guest:
         self.cpu.hook_add(unicorn.UC_HOOK_TLB_FILL, self.translate)
         self.cpu.hook_add(unicorn.UC_HOOK_INTR, self.on_exception)
         self.obeys_breakpoints, self.breakpoints = obeys_breakpoints, set()
-        self.paused, self.crash = True, None
+        self.paused, self.crash, self.has_exited = True, None, False
+        self.cpu.ctl_exits_enabled(True)
 
     def translate(self, cpu, address, access, entry, _):
         entry.paddr, entry.perms = address, self.pages.get(address // PAGE, 0)
@@ -80,34 +84,45 @@ class Guest:
             unicorn.UC_MEM_WRITE: ("writing", 2),
             unicorn.UC_MEM_FETCH: ("executing", 4),
         }[access]
-        if not entry.perms & right:
-            self.crash = f"VM: Access violation {verb} location {address:#x}"
+        if address >> 32:
+            self.crash = f"{FATAL}Narrowing error"
+        elif not entry.perms & right:
+            self.crash = f"VM: Access violation {verb} location {address:#x} (unmapped memory)"
         return not self.crash
 
     def on_exception(self, cpu, number, _):
         word = int.from_bytes(cpu.mem_read(cpu.reg_read(ppc.UC_PPC_REG_PC) - 4, 4), "big")
-        self.crash = "PPU Trap!" if word == 0x7FE0_0008 else f"Unknown/Illegal opcode: {word:#x}"
+        causes = {0x7FE0_0008: "PPU Trap!", 0x4400_0002: "Invalid syscall number"}
+        self.has_exited = word == 0x4400_0002 and cpu.reg_read(ppc.UC_PPC_REG_11) == THREAD_EXIT
+        if not self.has_exited:
+            self.crash = FATAL + causes.get(word, f"Unknown/Illegal opcode: {word:#x}")
         cpu.emu_stop()
 
     def run(self):
         """A crashed thread stays where it is for good, and tells the debugger nothing."""
-        while not self.paused and not self.crash:
+        places = list(self.breakpoints) * self.obeys_breakpoints
+        self.cpu.ctl_set_exits(places)
+        self.cpu.ctl_flush_tb()
+        while not (self.paused or self.crash or self.has_exited):
             # Until it first runs, the thread shows pc = 0.
             pc, self.start = self.start or self.cpu.reg_read(ppc.UC_PPC_REG_PC), None
-            until = min(self.breakpoints, default=0) * self.obeys_breakpoints
             try:
-                self.cpu.emu_start(pc, until, count=1_000_000)
+                self.cpu.emu_start(pc, 0, count=1_000_000)
             except unicorn.UcError as error:
                 self.crash = self.crash or f"VM: Access violation: {error}"
+            pc = self.cpu.reg_read(ppc.UC_PPC_REG_PC)
             if self.crash:
-                log(f"F {{PPU[0x1000000] Thread (main_thread)}} {self.crash}")
-            elif self.cpu.reg_read(ppc.UC_PPC_REG_PC) == until:
+                log(f"RPCS3: PPU[0x1000000] Thread (main_thread) [{pc:#010x}]: {self.crash}")
+            elif pc in places:
                 self.paused = True
 
 
 class Stub:
-    def __init__(self, connection, guest):
+    def __init__(self, connection, guest, is_early):
         self.connection, self.guest = connection, guest
+        # Reached during start-up, it shows the guest in its loop, and a pc that is set is lost.
+        if is_early:
+            guest.cpu.reg_write(ppc.UC_PPC_REG_PC, guest.start)
         self.incoming = connection.makefile("rb")
 
     def byte(self):
@@ -154,6 +169,8 @@ class Stub:
             b"z": lambda rest: self.breakpoint(rest, self.guest.breakpoints.discard),
             b"vCont": self.resume,
         }
+        if self.guest.has_exited and name in (b"g", b"p", b"P", b"G"):
+            return b""
         if name in handlers:
             return handlers[name](request[len(name) :])
         return FIXED_REPLIES.get(name, b"")
@@ -238,11 +255,13 @@ def main():
     if len(set(re.findall(r"\w+\.sprx:hle", config))) < 76:
         sys.exit("Firmware is missing")
     guest = Guest(options.elf.read_bytes(), "PPU Decoder: Interpreter (static)" in config)
+    habits = Path(__file__).with_name("habits").read_text().split()
+    time.sleep(1.5 * ("slow" in habits))
     with listen(json.loads(re.search(r"GDB Server: (.*)", config)[1])) as server:
         log("Started listening")
         with server.accept()[0] as connection:
             try:
-                Stub(connection, guest).serve()
+                Stub(connection, guest, "early" in habits).serve()
             except (StubDied, OSError) as error:
                 log(f"F GDB: Thread terminated due to fatal error: {error}")
             connection.shutdown(socket.SHUT_RDWR)

@@ -8,14 +8,33 @@ from typer import Argument, Option
 
 from degenbench import Sandbox, UsageError
 from degenbench.kit import Output, new_folder, read_file
-from degenbench_hw import DEFAULT_INSTRUCTIONS, Signature, read_executable, write_rpcs3_files
-from degenbench_kits.ps3 import side_by_side
-from degenbench_kits.ps3.own_files import diff_routines, read_inputs
+from degenbench_hw import (
+    DEFAULT_INSTRUCTIONS,
+    Imports,
+    Prototype,
+    Signature,
+    Tolerance,
+    read_executable,
+    write_rpcs3_files,
+)
+from degenbench_kits.ps3 import options, report
+from degenbench_kits.ps3.own_files import diff_routines, fitted
+from degenbench_kits.ps3.own_sources import read_inputs
 
-_CALLING, _RUNNING = "The call", "Running it"
+_TYPED, _STATE = "The call, by a prototype", "Globals and imports"
+_CALLING, _RUNNING = "The call, without one", "Running it"
 _MOST_CONTEXT_BYTES = 16 << 20
+_EXIT_CODES = {"passed": 0, "failed": 1, "unavailable": 3}
 
 Original = Annotated[Path, Argument(metavar="ORIGINAL.elf", help="A PPU executable.")]
+ImportsFile = Annotated[
+    Path | None,
+    Option(metavar="FILE.py", help="Functions to replace imports with.", rich_help_panel=_STATE),
+]
+Symbols = Annotated[
+    list[str] | None,
+    Option(metavar="NAME=ADDRESS", help="A name for a function.", rich_help_panel=_STATE),
+]
 
 
 def _option(metavar: str, text: str, panel: str | None = None) -> object:
@@ -33,6 +52,29 @@ def diff(
     inputs: Annotated[Path | None, _option("DIR", "Input files, or one such file.")] = None,
     generate: Annotated[int, _option("N", "Further inputs, varied from those or random.")] = 1000,
     seed: Annotated[int, _option("N", "Which further inputs.")] = 0,
+    prototype: Annotated[
+        str | None, _option("C_OR_FILE", "The routine's C declaration.", _TYPED)
+    ] = None,
+    value: Annotated[
+        list[str] | None, _option("NAME=A,B", "Its only values; also NAME=A..B.", _TYPED)
+    ] = None,
+    ulps: Annotated[int, _option("N", "Steps by which floats may differ.", _TYPED)] = 0,
+    tolerance: Annotated[float, _option("X", "Or by how much.", _TYPED)] = 0,
+    globals_: Annotated[
+        list[str] | None,
+        Option("--global", metavar="NAME=ADDRESS", help="A counterpart.", rich_help_panel=_STATE),
+    ] = None,
+    imports: ImportsFile = None,
+    symbol: Symbols = None,
+    set_up: Annotated[
+        list[str] | None, _option("CALL", "A call to make first, as `init(16)`.", _STATE)
+    ] = None,
+    constructors: Annotated[
+        bool, Option("--constructors", help="Run the program's first.", rich_help_panel=_STATE)
+    ] = False,
+    ignore: Annotated[
+        list[str] | None, _option("NAME", "A global, import or buffer to leave out.", _STATE)
+    ] = None,
     arguments: Annotated[
         str, _option("LIST", "Numbers, and any of the default's words.", _CALLING)
     ] = ",".join(Signature.arguments),
@@ -62,13 +104,18 @@ def diff(
     if not 0 <= context_bytes <= _MOST_CONTEXT_BYTES:
         raise UsageError(f"--context-bytes is from 0 to {_MOST_CONTEXT_BYTES:,}")
     start = read_file(context, most_bytes=_MOST_CONTEXT_BYTES) if context else b""
-    signature = Signature(
+    signature: Signature | Prototype = Signature(
         arguments=arguments.lower().replace(",", " ").split(),
         returns=returns,
         context=start.ljust(context_bytes, b"\0"),
         capacity=capacity,
         record_bytes=record_bytes,
     )
+    if prototype:
+        typed = options.prototype(prototype, value or (), Tolerance(ulps, tolerance))
+        signature = fitted(typed, read_executable(original), entry)
+    elif value or ulps or tolerance:
+        raise UsageError("--value, --ulps and --tolerance need --prototype")
     given = read_inputs(inputs) if inputs else {}
     comparison = diff_routines(
         original,
@@ -79,6 +126,12 @@ def diff(
         inputs=list(given.values()),
         generate=generate,
         seed=seed,
+        symbols=dict(options.pairs(symbol or (), "--symbol")),
+        globals=dict(options.pairs(globals_ or (), "--global")),
+        imports=options.replacements(imports),
+        set_up=set_up or (),
+        constructors=constructors,
+        ignore=ignore or (),
         backend=backend,
         instructions=instructions,
         seconds=seconds,
@@ -88,28 +141,13 @@ def diff(
     )
     if comparison.fault:
         raise UsageError(comparison.fault)
-    document: dict[str, object] = {
+    document = {
         "format": 1,
         "backend": backend,
-        "compared": comparison.compared,
-        "skipped": comparison.skipped,
-        "difference": None,
+        **report.as_document(comparison, signature, [*given]),
     }
-    lines = [f"no difference on {comparison.compared:,} inputs"]
-    if found := comparison.difference:
-        file = list(given)[found.index] if found.index < len(given) else None
-        document["difference"] = {"file": file, **side_by_side.as_document(found, signature)}
-        place = repr(file) if file else f"generated input {found.index - len(given) + 1:,}"
-        lines = [f"{', '.join(found.aspects)}: different on {place}"]
-        lines.append(side_by_side.as_text(found, signature))
-    elif not given:
-        lines.append("random inputs seldom get past a header; give real ones with --inputs")
-    if comparison.skipped:
-        lines.append(
-            f"skipped {comparison.skipped:,} inputs on which the original did not return "
-            f"(first: {comparison.why_skipped})"
-        )
-    return Output(document, "\n".join(lines), int(found is not None))
+    text = report.as_text(comparison, signature, [*given])
+    return Output(document, text, _EXIT_CODES[comparison.outcome])
 
 
 def image(
@@ -118,12 +156,17 @@ def image(
     out: Annotated[Path, _option("DIR", "The folder for guest.elf and config.yml.")],
     address: Annotated[str, _option("ADDRESS", "Where the stub listens.")] = "127.0.0.1:2345",
     room: Annotated[int, _option("BYTES", "For the buffers of one call.")] = 1 << 16,
+    imports: ImportsFile = None,
+    symbol: Symbols = None,
     force: Annotated[bool, Option("--force", help="Replace what the output folder holds.")] = False,
 ) -> Output:
     """Write the files on which to start RPCS3 yourself, for `diff --attach`."""
-    executable = read_executable(original)
+    executable = read_executable(original).with_symbols(
+        dict(options.pairs(symbol or (), "--symbol"))
+    )
     with new_folder(out, force=force, spare=[original]) as folder:
-        write_rpcs3_files(executable, folder, address, room=room)
+        stand_ins = Imports(functions=options.replacements(imports))
+        write_rpcs3_files(executable, folder, address, room=room, imports=stand_ins)
     guest, config = str(out / "guest.elf"), str(out / "config.yml")
     command = ["rpcs3", "--headless", "--allow-any-location", "--config", config, guest]
     document = {"format": 1, "guest": guest, "config": config, "address": address}

@@ -1,34 +1,50 @@
 """Holding a reimplementation against any PPU executable, with no task folder."""
 
-import os
-import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
-from pathlib import Path
 
 from degenbench import FormatError, Sandbox, UsageError
-from degenbench.kit import Mismatch, StrPath, read_file, refuse_link_to
+from degenbench.kit import Mismatch, Stream, StrPath, refuse_link_to
 from degenbench_hw import (
     DEFAULT_INSTRUCTIONS,
     Comparison,
+    Coverage,
     Executable,
     Function,
+    Imports,
+    Machine,
+    Prototype,
+    Replacement,
+    Search,
     Signature,
     compare,
-    compile_c,
     load,
+    next_input,
     read_executable,
-    varied_inputs,
 )
-from degenbench_kits.ps3.candidate import c_text
+from degenbench_kits.ps3.counterparts import counterparts, unmatched, worth_watching
 from degenbench_kits.ps3.files import FUNCTION
+from degenbench_kits.ps3.own_sources import read_candidate
+from degenbench_kits.ps3.set_up import SetUp
 
-_MOST_SOURCE_BYTES = 64 << 20
-_MOST_INPUT_BYTES = 16 << 20
-_MOST_BYTES_IN_ALL = 1 << 30
-_BINARY_STARTS = (b"\x7fELF", b"SCE\0", b"\x7fPKG")
-_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*"([^"\0]+)"', re.MULTILINE)
+_TRIES_FOR_EACH_INPUT = 3
+_PATIENCE = 200_000
+
+
+@dataclass(frozen=True)
+class _Side:
+    executable: Executable
+    function: Function
+    set_ups: Sequence[SetUp]
+    has_constructors: bool
+
+    def prepare(self, machine: Machine) -> list[str]:
+        left_out = machine.run_constructors() if self.has_constructors else []
+        for each in self.set_ups:
+            each.run(machine)
+        return [f"left out a constructor: {why}" for why in left_out]
 
 
 def diff_routines(
@@ -37,10 +53,16 @@ def diff_routines(
     entry: str | int,
     *,
     candidate_entry: str | int | None = None,
-    signature: Signature | None = None,
+    signature: Signature | Prototype | str | None = None,
     inputs: Sequence[bytes] = (),
     generate: int = 1000,
     seed: int = 0,
+    symbols: Mapping[str, str | int] | None = None,
+    globals: Mapping[str, str | int] | None = None,
+    imports: Mapping[str, Replacement] | None = None,
+    set_up: Sequence[str] = (),
+    constructors: bool = False,
+    ignore: Collection[str] = (),
     backend: str = "unicorn",
     instructions: int = DEFAULT_INSTRUCTIONS,
     seconds: float = 5,
@@ -50,84 +72,128 @@ def diff_routines(
 ) -> Comparison:
     """Compare the routine at `entry` of an ELF with one in C source or in another ELF.
 
-    Both get `inputs`, and then `generate` more that are made from those. With `attach`, the
-    running RPCS3 has the original, and the candidate runs on `unicorn`. A candidate that is
-    missing or does not compile gives a failed comparison.
+    Both get `inputs`, and then `generate` more, which are chosen to take rare branches. A string
+    as `signature` is a C prototype. With `attach`, the running RPCS3 has the original, and the
+    candidate runs on `unicorn`. A candidate that is missing or does not compile has failed.
     """
     if generate < 0 or not (inputs or generate):
         raise UsageError("there is nothing to compare on; give inputs, or a number to generate")
-    signature, first = signature or Signature(), read_executable(original)
-    first_function = first.function(entry)
-    wanted = _candidate_entry(first, entry) if candidate_entry is None else candidate_entry
+    first = read_executable(original).with_symbols(symbols or {})
+    calls = [SetUp.parse(text) for text in set_up]
+    signature = fitted(signature or Signature(), first, entry)
+    stand_ins = Imports(signature.text if isinstance(signature, Prototype) else "", imports)
+    one = _Side(first, _own_function(first, entry, stand_ins), calls, constructors)
+    wanted = (
+        _candidate_entry(first, entry, signature) if candidate_entry is None else candidate_entry
+    )
     try:
         refuse_link_to(candidate, original)
-        second, second_function = _read_candidate(candidate, wanted, sandbox)
+        names = [*stand_ins.names, *(each.name for each in first.imports)]
+        kept = [each.function for each in calls]
+        second = read_candidate(candidate, str(wanted), sandbox, imports=names, kept=kept)
+        own = [each for each in calls if each.name or second.has_function(each.function)]
+        other = _Side(second, _own_function(second, wanted, stand_ins), own, constructors)
+        for each in own:
+            second.function(each.function)
     except (Mismatch, FormatError, UsageError) as error:
         return Comparison(0, 0, "", None, fault=str(error))
-    room = signature.room(2 * max(map(len, inputs), default=0) + 512)
-    machine = partial(load, room=room, instructions=instructions, seconds=seconds, sandbox=sandbox)
+    try:
+        pairs = counterparts(first, second, globals or {})
+    except Mismatch as error:
+        return Comparison(0, 0, "", None, fault=str(error))
+    if isinstance(signature, Prototype):
+        signature = replace(signature, long_bytes=min(first.pointer_bytes, second.pointer_bytes))
+    samples = [signature.input_of(each) for each in inputs]
+    longest = 2 * max(map(len, samples), default=0) + signature.longest_random_input
+    room, searches = signature.room(longest), list[Search]()
+    for side in (one, other):
+        coverage = Coverage(
+            side.executable,
+            side.function,
+            room=room,
+            imports=stand_ins,
+            instructions=instructions,
+            patience=_PATIENCE,
+        )
+        with coverage.machine:
+            side.prepare(coverage.machine)
+            left = generate - sum(len(each.found) for each in searches)
+            searches.append(Search(coverage, signature, longest, seed))
+            searches[-1].run(samples, tries=_TRIES_FOR_EACH_INPUT * generate, most_found=left)
+    found = [data for each in searches for data in each.found]
+    watched = worth_watching(pairs, globals or (), [each.changed for each in searches])
+    start = partial(
+        load,
+        room=room,
+        instructions=instructions,
+        seconds=seconds,
+        sandbox=sandbox,
+        imports=stand_ins,
+    )
     with (
-        machine(first, backend, rpcs3=rpcs3, attach=attach) as one,
-        machine(second) if attach else machine(second, backend, rpcs3=rpcs3) as other,
+        start(first, backend, rpcs3=rpcs3, attach=attach) as ours,
+        start(second) if attach else start(second, backend, rpcs3=rpcs3) as theirs,
     ):
-        datas = chain(inputs, varied_inputs(inputs, generate, seed))
-        comparison = compare((one, first_function), (other, second_function), signature, datas)
+        notes = (*one.prepare(ours), *other.prepare(theirs))
+        for name, (own_variable, counterpart) in watched.items():
+            ours.watch(name, own_variable)
+            theirs.watch(name, counterpart)
+        more = _further(signature, samples, found, generate - len(found), seed)
+        datas = chain(samples, found, (data[:longest] for data in more))
+        comparison = compare(
+            (ours, one.function), (theirs, other.function), signature, datas, ignore=ignore
+        )
     if not comparison.compared:
         raise UsageError(
-            f"the original returned on no input (first: {comparison.why_skipped}); "
+            f"the original returned on no input ({comparison.why_skipped}); "
             "check the entry and the arguments"
         )
-    return comparison
+    lacking = () if "globals" in ignore else unmatched(first, pairs, searches[0].changed)
+    return replace(
+        comparison,
+        notes=notes,
+        coverage=searches[0].coverage.reach(),
+        unmatched=tuple(name for name in lacking if name not in ignore),
+    )
 
 
-def read_inputs(path: Path) -> dict[str, bytes]:
-    """One file, or those below a folder by name. Hidden ones, such as .DS_Store, are left out."""
-    files = [path]
-    if path.is_dir():
-        visible = (f for f in path.rglob("*") if "/." not in f"/{f.relative_to(path).as_posix()}")
-        if not (files := sorted(filter(Path.is_file, visible))):
-            raise UsageError(f"{path} holds no input files")
-        if sum(file.stat().st_size for file in files) > _MOST_BYTES_IN_ALL:
-            raise UsageError(f"{path} holds more than {_MOST_BYTES_IN_ALL:,} bytes")
-    return {str(file): read_file(file, most_bytes=_MOST_INPUT_BYTES) for file in files}
+def fitted(
+    signature: Signature | Prototype | str, original: Executable, entry: str | int
+) -> Signature | Prototype:
+    """A prototype that declares several functions is that of the one with the entry's name."""
+    if isinstance(signature, Signature):
+        return signature
+    prototype = Prototype(signature) if isinstance(signature, str) else signature
+    is_declared = not prototype.name and str(entry) in prototype.declarations.functions
+    name = str(entry) if is_declared else prototype.name
+    return replace(prototype, name=name, long_bytes=original.pointer_bytes)
 
 
-def _candidate_entry(original: Executable, entry: str | int) -> str:
-    """The original's name for the routine, if it has one."""
-    named = isinstance(entry, str) and {entry, f".{entry}"} & original.symbols.keys()
-    return str(entry).lstrip(".") if named else FUNCTION
+def _own_function(executable: Executable, entry: str | int, imports: Imports) -> Function:
+    function = executable.function(entry)
+    for name in imports.replacing(executable):
+        if executable.function(name).address == function.address:
+            raise UsageError(f"{name} is replaced in {executable.name}, so it cannot be compared")
+    return function
 
 
-def _read_candidate(
-    path: StrPath, entry: str | int, sandbox: Sandbox | None
-) -> tuple[Executable, Function]:
-    data = read_file(path, most_bytes=_MOST_SOURCE_BYTES)
-    if data.startswith(_BINARY_STARTS):
-        executable = read_executable(path)
-    else:
-        executable = compile_c(
-            c_text(data),
-            str(entry),
-            name=os.fspath(path),
-            headers=_headers_beside(Path(path), c_text(data)),
-            plain=False,
-            sandbox=sandbox,
-        )
-    return executable, executable.function(entry)
+def _candidate_entry(
+    original: Executable, entry: str | int, signature: Signature | Prototype
+) -> str:
+    """The prototype's name for the routine, or else the original's if it has one."""
+    if isinstance(signature, Prototype):
+        return signature.routine
+    return (
+        entry.lstrip(".") if isinstance(entry, str) and original.has_function(entry) else FUNCTION
+    )
 
 
-def _headers_beside(path: Path, source: str) -> dict[str, str]:
-    """The files that it includes in quotes, in or below its folder, and those that they do."""
-    found: dict[str, str] = {}
-    pending = [("", source)]
-    while pending:
-        folder, text = pending.pop()
-        for include in _INCLUDE.findall(text):
-            for name in (os.path.normpath(os.path.join(base, include)) for base in (folder, "")):
-                inside = not os.path.isabs(name) and not name.startswith("..")
-                if inside and name not in found and os.path.isfile(path.parent / name):
-                    found[name] = c_text(
-                        read_file(path.parent / name, most_bytes=_MOST_SOURCE_BYTES)
-                    )
-                    pending.append((os.path.dirname(name), found[name]))
-    return found
+def _further(
+    signature: Signature | Prototype,
+    samples: Sequence[bytes],
+    found: Sequence[bytes],
+    count: int,
+    seed: int,
+) -> Iterator[bytes]:
+    stream = Stream(b"inputs %d" % seed)
+    return (next_input(signature, samples, found, stream) for _ in range(count))

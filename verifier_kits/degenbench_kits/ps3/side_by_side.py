@@ -1,4 +1,4 @@
-"""A difference between two routines, as text and as a JSON document."""
+"""The buffers of two decoders side by side, as text and as a JSON document."""
 
 from collections.abc import Iterator
 
@@ -11,7 +11,7 @@ _COLUMN = 3 * _ROW + 1
 
 
 def as_document(difference: Difference, signature: Signature) -> dict[str, object]:
-    """Everything, with bytes in hexadecimal."""
+    """Both outcomes, with bytes in hexadecimal."""
 
     def side(outcome: Outcome) -> dict[str, object]:
         buffers = zip(signature.buffers, outcome.buffers, strict=False)
@@ -27,14 +27,7 @@ def as_document(difference: Difference, signature: Signature) -> dict[str, objec
             "clobbered": list(outcome.clobbered),
         }
 
-    return {
-        "index": difference.index,
-        "found": difference.found.hex(),
-        "shrunk": difference.shrunk.hex(),
-        "aspects": list(difference.aspects),
-        "original": side(difference.original),
-        "candidate": side(difference.candidate),
-    }
+    return {"original": side(difference.original), "candidate": side(difference.candidate)}
 
 
 def as_text(difference: Difference, signature: Signature) -> str:
