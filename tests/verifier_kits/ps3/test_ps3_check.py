@@ -9,6 +9,7 @@ import tempfile
 import pytest
 
 import degenbench
+from degenbench_hw import Outcome, load
 from degenbench_kits.ps3 import KIT, files
 from degenbench_kits.ps3.templates import c_file
 from degenbench_kits.ps3.trials import interpreted
@@ -64,6 +65,29 @@ def test_all_back_ends_give_the_same_verdicts(seed, request, tmp_path, monkeypat
                 trial.name,
                 verdict,
             )
+
+
+@pytest.mark.parametrize(("stalls", "outcome"), [([5], "passed"), ([5, 6, 7], "unavailable")])
+def test_an_emulator_that_stalls_fails_no_answer(
+    verify, original_source, monkeypatch, stalls, outcome
+):
+    module, stalls = sys.modules[KIT.check.__module__], [*stalls]
+    run = module._run
+
+    def unsteady(machine, *arguments):
+        outcomes = run(machine, *arguments)
+        if machine.is_emulator and stalls:
+            return [*outcomes[: stalls.pop()], Outcome("timeout")]
+        return outcomes
+
+    def on_unicorn(program, backend, **options):
+        machine = load(program, room=options["room"])
+        machine.is_emulator = backend != "unicorn"
+        return machine
+
+    monkeypatch.setattr(module, "_run", unsteady)
+    monkeypatch.setattr(module, "load", on_unicorn)
+    assert verify(original_source, backend="qemu").outcome == outcome
 
 
 def test_a_disagreement_is_named(verify, wrapped, monkeypatch):

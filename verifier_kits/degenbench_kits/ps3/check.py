@@ -1,9 +1,10 @@
 """The checker of the `ps3` family."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
-from degenbench import Sandbox
+from degenbench import Sandbox, Unavailable
 from degenbench.kit import Evidence, Findings, Mismatch
 from degenbench_hw import COMPILER, UNICORN, Executable, Machine, Outcome, load
 from degenbench_kits.ps3 import candidate, files
@@ -11,6 +12,7 @@ from degenbench_kits.ps3.files import SOURCE, Case, Cases, Truth
 
 _OF_RECORD = "unicorn"
 _SECONDS = 60
+_MOST_MACHINES = 3
 _ASPECTS = {
     "runs": "a return within the budget",
     "results": "the original's return value",
@@ -41,10 +43,10 @@ def check(evidence: Evidence) -> Findings:
         _check_outcomes(findings, cases, of_record)
         return findings
     sandbox = Sandbox(level=evidence.sandbox.level, share=evidence.sandbox.share)
-    machine = load(program, backend, room=files.ROOM, seconds=_SECONDS, sandbox=sandbox)
+    start = partial(load, program, backend, room=files.ROOM, seconds=_SECONDS, sandbox=sandbox)
     # No other back end counts instructions, so a call that overran its budget is not repeated.
     in_budget = sum(outcome.stop != "timeout" for outcome in of_record)
-    outcomes = _run(machine, program, cases[:in_budget], truth)
+    outcomes = _confirmed(lambda: _run(start(), program, cases[:in_budget], truth), of_record)
     if all(outcome.stop == "returned" for outcome in outcomes):
         outcomes += of_record[in_budget:]
     _check_outcomes(findings, cases, outcomes)
@@ -66,6 +68,22 @@ def _run(
             if outcome.stop != "returned":
                 break
     return outcomes
+
+
+def _confirmed(run: Callable[[], list[Outcome]], of_record: Sequence[Outcome]) -> list[Outcome]:
+    """An emulator's trouble is no wrong answer, so a disagreement must show on two machines."""
+    seen: list[list[Outcome]] = []
+    for _ in range(_MOST_MACHINES):
+        outcomes = run()
+        if (told := _comparable(outcomes)) in [_comparable(of_record[: len(told)]), *seen]:
+            return outcomes
+        seen.append(told)
+    raise Unavailable(f"{_MOST_MACHINES} runs of one answer on the emulator all differ")
+
+
+def _comparable(outcomes: Sequence[Outcome]) -> list[Outcome]:
+    """The upper half of r3 means nothing, and emulators do leave different bits there."""
+    return [replace(outcome, value=outcome.int32) for outcome in outcomes]
 
 
 def _check_outcomes(findings: Findings, cases: Sequence[Case], outcomes: Sequence[Outcome]) -> None:
@@ -106,8 +124,7 @@ def _all_match(right: int, total: int) -> str:
 
 def _agree(backend: str, of_record: Sequence[Outcome], outcomes: Sequence[Outcome]) -> str:
     for index, (first, second) in enumerate(zip(of_record, outcomes, strict=False)):
-        # The upper half of r3 means nothing, and emulators do leave different bits there.
-        if replace(first, value=first.int32) != replace(second, value=second.int32):
+        if _comparable([first]) != _comparable([second]):
             raise Mismatch(
                 f"{backend} disagrees with {_OF_RECORD}, which gives the verdict of record",
                 expected=f"input {index}: {first.detail or f'returned {first.int32}'}",

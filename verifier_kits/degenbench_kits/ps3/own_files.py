@@ -82,6 +82,10 @@ def diff_routines(
     calls = [SetUp.parse(text) for text in set_up]
     signature = fitted(signature or Signature(), first, entry)
     stand_ins = Imports(signature.text if isinstance(signature, Prototype) else "", imports)
+    if constructors and not first.constructors:
+        raise UsageError(
+            f"no section of {first.name} lists a constructor; make set-up calls instead"
+        )
     one = _Side(first, _own_function(first, entry, stand_ins), calls, constructors)
     wanted = (
         _candidate_entry(first, entry, signature) if candidate_entry is None else candidate_entry
@@ -106,18 +110,13 @@ def diff_routines(
     samples = [signature.input_of(each) for each in inputs]
     longest = 2 * max(map(len, samples), default=0) + signature.longest_random_input
     room, searches = signature.room(longest), list[Search]()
+    measure = partial(
+        Coverage, room=room, imports=stand_ins, instructions=instructions, patience=_PATIENCE
+    )
     for side in (one, other):
-        coverage = Coverage(
-            side.executable,
-            side.function,
-            room=room,
-            imports=stand_ins,
-            instructions=instructions,
-            patience=_PATIENCE,
-        )
-        with coverage.machine:
+        left = generate - sum(len(each.found) for each in searches)
+        with (coverage := measure(side.executable, side.function)).machine:
             side.prepare(coverage.machine)
-            left = generate - sum(len(each.found) for each in searches)
             searches.append(Search(coverage, signature, longest, seed))
             searches[-1].run(samples, tries=_TRIES_FOR_EACH_INPUT * generate, most_found=left)
     found = [data for each in searches for data in each.found]
