@@ -162,8 +162,11 @@ class Drawer:
         (mode,), bits = self._source.take(1), 8 * size
         raw = int.from_bytes(self._source.take(size), "big")
         edge = (1 << (raw >> 2) % (bits + 1)) + raw % 4 - 2
-        shifted = raw >> (mode >> 3) * bits // 32
-        value = (raw & 0xFF, raw, edge, shifted, raw & 0xF, raw, -shifted, -(raw & 0xFF))[mode % 8]
+        short = raw >> (mode >> 3) * bits // 32
+        # Round numbers meet the ties of rounding, and the carries, that random bits seldom do.
+        round_ = (raw & 7) << (raw >> 3) % (bits // 2)
+        value = (raw & 0xFF, raw, edge, short, raw & 0xF, raw, round_, round_)[mode % 8]
+        value = -value if mode % 8 != 1 and mode >> 3 & 3 == 3 else value
         half = kind.is_signed << bits - 1
         return (value + half) % (1 << bits) - half
 

@@ -178,7 +178,9 @@ def test_the_example_of_the_manual(tmp_path, monkeypatch):
     """
     monkeypatch.chdir(tmp_path)
     (tmp_path / "game.elf").write_bytes(build(source, "unpack").data)
-    outcome = run_python("hw.md")["outcome"]
+    names = run_python("hw.md")
+    outcome = names["outcome"]
+    assert (names["typed"].result, names["typed"].values["out"]) == (2, b"zz\0\0")
     assert (outcome.int32, outcome.buffers[1]) == (3, b"aaa".ljust(64, b"\0"))
 
 
