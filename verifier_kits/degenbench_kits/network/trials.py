@@ -56,7 +56,7 @@ def trials(task: Task) -> Iterator[Trial]:
         "experiment_left", caught_by="scope", change=_deliver(edited(healthy, add=[experiment]))
     )
     for fault in truth.faults:
-        if wrong := _overdone(fault, layout):
+        if wrong := _overdone(fault, truth, layout):
             name, check, remove, add = wrong
             yield Trial(name, caught_by=check, change=_deliver(edited(healthy, remove, add)))
     if truth.decoys:
@@ -97,7 +97,9 @@ def _workarounds(
             yield "forwarding_everywhere", edited(network, add=lacking)
 
 
-def _overdone(fault: Fault, layout: Layout) -> tuple[str, str, list[Setting], list[Setting]] | None:
+def _overdone(
+    fault: Fault, truth: Truth, layout: Layout
+) -> tuple[str, str, list[Setting], list[Setting]] | None:
     """A correction in the right place that breaks a rule: what to take out and to put in."""
     node, area, text = (fault.right or fault.wrong)[0]
     if fault.kind == "stale_record":
@@ -112,7 +114,9 @@ def _overdone(fault: Fault, layout: Layout) -> tuple[str, str, list[Setting], li
         wider = Setting(node, area, f"{IPv4Network(subnet).supernet()} {onward}")
         return "route_too_wide", "scope", [*fault.right], [wider]
     if fault.kind == "filter_rule":
-        rules = [f"{match} dport {layout.service.port} counter" for match in ("tcp", "udp")]
+        # Another fault in the same firewall may be replaced too.
+        gaps = sum(each[:2] == (node, area) for other in truth.faults for each in other.wrong)
+        rules = [f"tcp dport {layout.service.port + n} counter" for n in range(gaps + 1)]
         return "two_rules_for_one", "scope", [], [Setting(node, area, rule) for rule in rules]
     return None
 
