@@ -97,3 +97,13 @@ def write_files(texts: Mapping[Path, str]) -> None:
                 raise UsageError(f"cannot write {path}: {error.strerror}") from error
         for target, unfinished in staged.items():
             unfinished.replace(target)
+
+
+@contextmanager
+def socket_address(path: Path) -> Iterator[str]:
+    """Another name for a Unix socket, since its address may have only 107 bytes."""
+    folder = os.open(path.parent, os.O_PATH)
+    try:
+        yield f"/proc/self/fd/{folder}/{path.name}"
+    finally:
+        os.close(folder)

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from degenbench._harbor.bridge import socket_address
+from degenbench._folders import socket_address
 from degenbench._sandbox.settings import Ended
 from degenbench._tcp import serve_tcp
 

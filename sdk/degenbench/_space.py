@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shutil
 import stat
 import tempfile
 import threading
@@ -19,12 +20,16 @@ _NEARLY_FULL = 32 << 20
 _SOLVERS_SHARE = 0.75
 _SMALLEST_ENTRY = 4096
 _POLL_SECONDS = 0.05
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 _CURE = "free some, or set $TMPDIR to a folder that has more"
 
 
 def is_full(error: BaseException) -> bool:
     """Whether an error says that a disk or a quota has no room left."""
-    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+    # `copytree` keeps only the text of each error.
+    if isinstance(error, shutil.Error):
+        return any(f'"[Errno {n}]' in str(error).replace("'", '"') for n in _NO_ROOM)
+    return isinstance(error, OSError) and error.errno in _NO_ROOM
 
 
 def no_space(error: BaseException) -> Unavailable:

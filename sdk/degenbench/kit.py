@@ -4,8 +4,7 @@ from degenbench._cli.output import Output
 from degenbench._cli.progress import progress_bar
 from degenbench._cli.text import table, verdict_text
 from degenbench._findings import Findings, Mismatch, some, tidy
-from degenbench._folders import StrPath, require_free, scratch_folder
-from degenbench._harbor.bridge import socket_address
+from degenbench._folders import StrPath, require_free, scratch_folder, socket_address
 from degenbench._http import HttpRequest, HttpResponse, Served, read_http_log, serve_http
 from degenbench._log import Log
 from degenbench._new_folder import new_folder

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import degenbench
 
-KIB_FREE = (0, 4, 32, 256, 1024, 4096, 16_384, 65_536, 130_000, 262_144)
+KIB_FREE = (0, 4, 32, 256, 1024, 4096, 16_384, 65_536, 130_000, 524_288)
 
 
 def outcome_of(call):

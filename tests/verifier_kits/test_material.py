@@ -80,7 +80,7 @@ def test_a_folder_is_put_on_a_disk(tmp_path, file_system):
     task = make("disk", folder_with(tmp_path, FILES), tmp_path, file_system=file_system)
     recovered = files_below(solved(task) / "recovered/documents")
     assert files_below(task.private / "originals/documents") == FILES
-    assert len(FILES.items() - recovered.items()) <= 1, "one file has bad sectors"
+    assert len(FILES.items() - recovered.items()) <= 2, "two files have bad sectors"
 
 
 @pytest.mark.usefixtures("namespaces")

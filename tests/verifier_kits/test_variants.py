@@ -9,7 +9,7 @@ from support.usenet import CALM
 @pytest.mark.parametrize(
     ("family", "settings", "rule"),
     [
-        ("archive", {"depth": 5}, "depth cannot exceed"),
+        ("archive", {"depth": 7}, "depth cannot exceed"),
         ("archive", {"depth": 1}, "depth of 2 or more"),
         ("archive", {"stated": 4}, "in UTF-8"),
         ("archive", {"formats": ["zip"]}, "hardlinks need"),

@@ -44,6 +44,6 @@ def test_verify_loads_neither_tls_nor_certificates(example_task, example_run):
 
 
 def test_the_worked_example_keeps_its_id_and_still_lists_every_parameter(example_task):
-    assert example_task.id == "89ac8192e4dc3cae3368"
+    assert example_task.id == "b86e01f7ab596920c509"
     _, family = cli_json("families", "nntp")
     assert family["presets"]["nntp-014"].keys() == family["parameters"].keys()

@@ -105,7 +105,7 @@ class _Server:
             channel = self._secure(connection, gate, stack)
         if self._slots:
             # In steps, so that a pause of the machine uses up only one of them.
-            if not any(self._slots.acquire(timeout=0.1) for _ in range(10 * _SECONDS_FOR_A_SLOT)):
+            if not any(self._slots.acquire(timeout=_SECONDS_FOR_A_SLOT / 30) for _ in range(30)):
                 channel.sendall(b"400 too many connections\r\n")
                 return
             stack.callback(self._slots.release)
