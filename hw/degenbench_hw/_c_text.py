@@ -18,7 +18,7 @@ _MOST_CHARACTERS = 1 << 20
 
 def plain_c(text: str) -> str:
     """Without comments, directives and extensions. Every line keeps its number."""
-    text = _COMMENT.sub(_line_ends, text.lstrip("\ufeff").replace("\r\n", "\n"))
+    text = _COMMENT.sub(_line_ends, "\n".join(text.splitlines()))
     macros = [found for line in _DIRECTIVE.findall(text) if (found := _DEFINE.match(line))]
     text = _DIRECTIVE.sub(_line_ends, text)
     for macro in reversed(macros):
