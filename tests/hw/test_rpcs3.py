@@ -59,6 +59,8 @@ class Client:
         self.send(b"vCont;c")
         self.connection.sendall(b"\x03")
         assert self.reply() == b"S05"
+        # A thread that has not started would lose the pc, and a test would wait for ever.
+        assert int(self.ask(b"p40"), 16)
         values = {1: 0x813_0000, 2: function.toc, 3: how, 64: function.address, 67: driver.done}
         assert {self.ask(b"P%x=%016x" % each) for each in values.items()} == {b"OK"}
         assert self.ask(b"Z0,%x,4" % driver.done) == b"OK"

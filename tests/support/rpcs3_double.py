@@ -103,11 +103,13 @@ class Guest:
         places = list(self.breakpoints) * self.obeys_breakpoints
         self.cpu.ctl_set_exits(places)
         self.cpu.ctl_flush_tb()
+        # Until it is first resumed, however briefly, the thread shows pc = 0.
+        if self.start:
+            self.cpu.reg_write(ppc.UC_PPC_REG_PC, self.start)
+            self.start = None
         while not (self.paused or self.crash or self.has_exited):
-            # Until it first runs, the thread shows pc = 0.
-            pc, self.start = self.start or self.cpu.reg_read(ppc.UC_PPC_REG_PC), None
             try:
-                self.cpu.emu_start(pc, 0, count=1_000_000)
+                self.cpu.emu_start(self.cpu.reg_read(ppc.UC_PPC_REG_PC), 0, count=1_000_000)
             except unicorn.UcError as error:
                 self.crash = self.crash or f"VM: Access violation: {error}"
             pc = self.cpu.reg_read(ppc.UC_PPC_REG_PC)
