@@ -1,8 +1,10 @@
 """Making declarations, as people copy them from headers, fit for a parser of plain C."""
 
 import re
+from pathlib import Path
 
 from degenbench import UsageError
+from degenbench.kit import decode_text, read_file
 
 _COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
 _DIRECTIVE = re.compile(r"^[ \t]*#(?:.*\\\n)*.*", re.MULTILINE)
@@ -14,6 +16,12 @@ _NOISE = re.compile(r'\b(?:__restrict(?:__)?|__inline(?:__)?|__extension__)\b|ex
 # The manual pages write a length that is declared later as `[.n]`; the parser misreads `[*n]`.
 _FORWARD = re.compile(r"(?<=\[)(\s*(?:restrict\s+)?)[.*]+(?=[A-Za-z_])")
 _MOST_CHARACTERS = 1 << 20
+
+
+def read_declarations(given: str) -> str:
+    """`given` is C, or else the name of a file of it."""
+    is_c = re.search(r"\)\s*(;|$)", given) and not Path(given[:255]).is_file()
+    return given if is_c else decode_text(read_file(given), strict=False)
 
 
 def plain_c(text: str) -> str:

@@ -114,7 +114,9 @@ class Declarations:
             inner = inner.type
         is_constant = "const" in getattr(inner, "quals", ())
         length = None if count is None else self._length(count)
-        return Pointer(None if isinstance(kind, FunctionType) else kind, is_constant, length)
+        if isinstance(kind, FunctionType):
+            return Pointer(None, function=kind)
+        return Pointer(kind, is_constant, length)
 
     def _function(self, node: Any) -> FunctionType:
         parameters: dict[str, CType] = {}
@@ -124,11 +126,11 @@ class Declarations:
             kind = self._pointer(each.type.type, each.type.dim) if is_array else self._type(each)
             if isinstance(kind, Array) and not kind.is_vector:
                 kind = Pointer(kind.element, length=self._fixed(kind.count))
+            if isinstance(kind, FunctionType):
+                kind = Pointer(None, function=kind)
             if kind is not VOID:
                 name = each.name or f"arg{number}"
-                parameters[name] = (
-                    Pointer(None) if isinstance(kind, FunctionType) else _complete(kind, name)
-                )
+                parameters[name] = _complete(kind, name)
         returns = self._type(node.type)
         return FunctionType(
             with_guessed_lengths(parameters, are_parameters=True),

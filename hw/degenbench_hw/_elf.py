@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import struct
 from collections.abc import Iterator
 from dataclasses import replace
@@ -79,6 +80,8 @@ def parse(data: bytes, name: str) -> Executable:
         sections.variables,
         thread_data=thread_data,
         is_for_console=parameters is not None,
+        sections=sections.loaded,
+        objects=tuple(sections.objects),
     )
     imports = _named_imports(loaded) if parameters is None else _listed_imports(loaded, parameters)
     return replace(loaded, imports=tuple(imports), constructors=_constructors(loaded, sections))
@@ -113,7 +116,8 @@ def _listed_imports(loaded: Executable, parameters: int) -> Iterator[Import]:
 def _named_imports(loaded: Executable) -> Iterator[Import]:
     for symbol, slot in loaded.symbols.items():
         if (name := symbol.removesuffix(SLOT_SUFFIX)) != symbol:
-            yield Import(name, nid_of(name), slot)
+            spelt = re.search(r"_(0x[0-9a-f]{8})$", name)
+            yield Import(name, int(spelt[1], 16) if spelt else nid_of(name), slot)
 
 
 def _constructors(loaded: Executable, sections: Sections) -> tuple[int, ...]:

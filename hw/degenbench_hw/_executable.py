@@ -47,6 +47,15 @@ class Variable:
 
 
 @dataclass(frozen=True)
+class Section:
+    """A stretch of memory as the linker knew it."""
+
+    address: int
+    size: int
+    is_code: bool
+
+
+@dataclass(frozen=True)
 class Import:
     """A function of a system library, which the console's loader would link."""
 
@@ -56,6 +65,11 @@ class Import:
     """The hash of its name, by which the loader finds it."""
     slot: int
     """The word that gets the address of its descriptor."""
+
+    @property
+    def c_name(self) -> str:
+        """The name by which C source calls it."""
+        return re.sub(r"\W|^(?=\d)", "_", self.name, flags=re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -78,6 +92,9 @@ class Executable:
     """Their descriptors, in the order in which they run."""
     is_for_console: bool = False
     """Whether it has the header through which the console's loader finds imports."""
+    sections: tuple[Section, ...] = field(default=(), repr=False)
+    objects: tuple[tuple[str, Variable], ...] = field(default=(), repr=False)
+    """Every variable and constant that has a symbol. Static ones may share a name."""
 
     @cached_property
     def toc(self) -> int:
@@ -93,11 +110,15 @@ class Executable:
             tocs.update(b for a, b in words if 0 < a < b < 1 << 32 and self.is_code(a))
         return max(tocs, key=tocs.__getitem__, default=0)
 
-    @property
+    @cached_property
     def pointer_bytes(self) -> int:
-        """The size of a pointer and of a `long`: 4 with Sony's compilers, and otherwise 8."""
+        """The size of a pointer and of a `long`: 4 with Sony's compilers, and otherwise 8.
+
+        C that was lifted from Sony's keeps its layout, and says so with a variable.
+        """
         start = self.descriptor(self.entry)
-        return 4 if self.is_for_console and start and start.toc != start.address else 8
+        is_sony = self.is_for_console and start and start.toc != start.address
+        return 4 if is_sony or "pointers_32" in self.variables else 8
 
     @cached_property
     def starts(self) -> frozenset[int]:

@@ -23,6 +23,9 @@ from degenbench_hw._values import Decoder, Read, Reference
 MOST_CALLS = 100_000
 """A call of a routine that makes more has timed out."""
 
+SYSTEM_CALL = "system_call"
+"""The import that lifted C calls where the original has `sc`."""
+
 _WORD = Integer(4, is_signed=False)
 _TEXT = Pointer(Integer(1, is_signed=False, is_text=True), is_constant=True)
 _CONVERSION = re.compile(rb"%[-+ #0]*(\*?)\d*(?:\.(\*?)\d*)?(h*|ll|[ljzt]?)([a-zA-Z%])")
@@ -44,11 +47,38 @@ class Imports:
     def names(self) -> list[str]:
         """Every function that can be called as an import."""
         declared = (_declared(text) for text in (_libc.UNLISTED, _libc.LISTED, self.declarations))
-        return sorted({name for each in (*declared, self.functions or {}) for name in each})
+        return sorted({SYSTEM_CALL}.union(*declared, self.functions or {}))
 
     def replacing(self, executable: Executable) -> list[str]:
         """The executable's own functions that are replaced."""
         return own_functions_replaced(executable, self.functions or ())
+
+    def externals(self, executable: Executable) -> dict[int, "External"]:
+        """What is answered outside the guest, by the address at which the program calls it."""
+        own = (Import(name, nid_of(name), 0) for name in self.replacing(executable))
+        found = {}
+        for each in (*executable.imports, *own):
+            # Until it is linked, a console program's slot leads to the stub.
+            stub = int.from_bytes(executable.read(each.slot, 4), "big") if each.slot else 0
+            if not executable.is_code(stub) and executable.has_function(each.name):
+                stub = executable.function(each.name).address
+            known = _stand_in(each, self)
+            found[stub] = (
+                External(known.name, known.kind, known.first_slot)
+                if known
+                else External(each.c_name)
+            )
+        return found
+
+
+@dataclass(frozen=True)
+class External:
+    """An import or a replaced function. `kind` is None if it is not declared."""
+
+    name: str
+    kind: FunctionType | None = None
+    first_slot: int = 0
+    """How many arguments come before the declared ones."""
 
 
 @dataclass(frozen=True)

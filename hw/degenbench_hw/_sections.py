@@ -4,12 +4,12 @@ import struct
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from degenbench_hw._executable import Variable
+from degenbench_hw._executable import Section, Variable
 
 _SECTION_HEADER = struct.Struct(">IIQQQQIIQQ")
 _SYMBOL = struct.Struct(">IBBHQQ")
 _SYMBOL_TABLE = 2
-_WRITABLE, _LOADED = 1, 2
+_WRITABLE, _LOADED, _CODE, _PER_THREAD = 1, 2, 4, 0x400
 _DATA_OBJECT, _THREAD_LOCAL = 1, 6
 _LONGEST_NAME = 4096
 
@@ -31,13 +31,21 @@ class Sections:
         self._data, self._names = data, names
         rows = _whole(_SECTION_HEADER, data[table : table + count * _SECTION_HEADER.size])
         self._sections = [_Section(*row[:7]) for row in rows]
+        self.loaded = tuple(
+            Section(each.address, each.size, bool(each.flags & _CODE))
+            for each in self._sections
+            if each.flags & (_LOADED | _PER_THREAD) == _LOADED
+        )
+        self.objects: list[tuple[str, Variable]] = []
         self.functions: dict[str, int] = {}
         self.variables: dict[str, Variable] = {}
         for name, kind, section, value, size in self._symbols():
             if kind not in (_DATA_OBJECT, _THREAD_LOCAL):
                 self.functions[name] = value
-            elif kind == _DATA_OBJECT and size and section.flags & _WRITABLE:
-                self.variables[name] = Variable(value, size)
+            elif kind == _DATA_OBJECT and size:
+                self.objects.append((name, Variable(value, size)))
+                if section.flags & _WRITABLE:
+                    self.variables[name] = Variable(value, size)
 
     def contents(self, name: str) -> bytes:
         """Of the section with this name; nothing if there is none."""

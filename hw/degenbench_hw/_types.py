@@ -49,6 +49,8 @@ class Pointer:
     target: "CType | None"
     is_constant: bool = False
     length: Length | None = None
+    function: "FunctionType | None" = field(default=None, compare=False)
+    """The type of that function."""
 
     @property
     def is_bytes(self) -> bool:

@@ -1,6 +1,7 @@
 """What the tests of PPU code share: the toolchain, and each back end that this machine has."""
 
 import atexit
+import ctypes
 import os
 import shutil
 import subprocess
@@ -36,6 +37,14 @@ def build(source, entry, *options):
     """Compile a test's own source, which needs no sandbox."""
     require_toolchain()
     return compile_c(source, entry, options=options, plain=False, sandbox=Sandbox(level="none"))
+
+
+def for_this_machine(source, folder, *options):
+    """Lifted C as a library."""
+    (folder / "lifted.c").write_text(source)
+    command = [require_program("cc", "gcc"), "-Wall", "-Werror", "-shared", "-fPIC", *options]
+    subprocess.run([*command, "-o", "lifted.so", "lifted.c", "-lm"], cwd=folder, check=True)
+    return ctypes.CDLL(str(folder / "lifted.so"))
 
 
 def choose(emulator, monkeypatch):

@@ -1,7 +1,7 @@
 """The oracle of the `ps3` family."""
 
 from degenbench.kit import Oracle
-from degenbench_reference.ps3.instructions import CAPSTONE
+from degenbench_reference.ps3.disassembly import CAPSTONE
 from degenbench_reference.ps3.lift import lift
 from degenbench_reference.ps3.solve import solve
 

@@ -1,12 +1,12 @@
-"""The PPU's integer instructions as C statements. The condition register is `c0` to `c31`."""
+"""The PPU's instructions as C statements. The condition register is `c0` to `c31`."""
 
 import re
-from importlib.util import find_spec
-from typing import Any
+from functools import lru_cache
 
-from degenbench.kit import Need
-
-CAPSTONE = Need("capstone", "pip install 'degenbench[ps3]'", lambda: bool(find_spec("capstone")))
+from degenbench_reference.ps3.accesses import access_in
+from degenbench_reference.ps3.disassembly import disassemble, fields, immediate
+from degenbench_reference.ps3.floats import float_statement
+from degenbench_reference.ps3.vectors import vector_statement
 
 # What goes to the first operand. {0} and {1} are the other two; `ca` is the carry.
 _VALUES = {
@@ -72,8 +72,6 @@ _VALUES = {
     "mflr": "lr",
     "mfctr": "ctr",
 }
-_ACCESS = re.compile(r"(l|st)([bhwd])(z|a|br)?(u?)(x?)")
-_BITS = {"b": 8, "h": 16, "w": 32, "d": 64}
 _BIT_LOGIC = {
     257: "{0} & {1}",
     449: "{0} | {1}",
@@ -85,46 +83,41 @@ _BIT_LOGIC = {
     417: "{0} | !{1}",
 }
 _MOVE_FIELD, _FROM_CONDITIONS, _TO_CONDITIONS = (19, 0), (31, 19), (31, 144)
+_TRAPS = ((2, None), (3, None), (31, 4), (31, 68))
 
 
+@lru_cache(maxsize=1 << 16)
 def statement(word: int) -> str | None:
     """The C for an instruction that is no branch, or None if there is none."""
     # Rotations and moves of conditions have many names for one form, so their bits are read.
     if word >> 26 in (20, 21, 23, 30):
         return _rotation(word)
-    if moved := _condition_move(word):
-        return moved
+    if access := access_in(word):
+        return access.statement()
+    if (
+        text := _condition_move(word)
+        or _trap(word)
+        or vector_statement(word)
+        or float_statement(word)
+    ):
+        return text
     name, operands = disassemble(word)
-    if name in ("nop", "sync", "lwsync", "isync", "eieio", "dcbt", "dcbtst"):
+    if name == "dcbz":
+        _, base, index = fields(word)
+        return f"clear_line({f'r{base}' if base else 0} + r{index});"
+    if name in ("nop", "sync", "lwsync", "isync", "eieio", "dcbt", "dcbtst", "dcbf", "dcbst"):
         return ";"
     if name in ("mtlr", "mtctr"):
         return f"{name[2:]} = {operands[0]};"
     if re.fullmatch(r"cmpl?[wd]i?", name):
         kind = f"{'u' * ('l' in name)}int{32 if 'w' in name else 64}_t"
         return _compare(word >> 23 & 7, *(f"({kind}){_value(each)}" for each in operands[-2:]))
-    if access := _ACCESS.fullmatch(name):
-        return _access(word, *access.groups(""))
     if (template := _VALUES.get(name.removesuffix("."))) is None:
         return None
     target, *sources = operands
     # Here, r0 stands for the number 0.
     sources[:1] = ["0"] if name in ("addi", "addis") and not word >> 16 & 31 else sources[:1]
     return _assign(target, template.format(*map(_value, sources)), name.endswith("."))
-
-
-def disassemble(word: int) -> tuple[str, list[str]]:
-    """An instruction's name and operands."""
-    for _, _, name, operands in _capstone().disasm_lite(word.to_bytes(4, "big"), 0):
-        return name, operands.split(", ")
-    return f"{word:#010x}", []
-
-
-def _capstone() -> Any:
-    """A new one each time, since threads cannot share one."""
-    CAPSTONE.require()
-    import capstone
-
-    return capstone.Cs(capstone.CS_ARCH_PPC, capstone.CS_MODE_64 | capstone.CS_MODE_BIG_ENDIAN)
 
 
 def _value(operand: str) -> str:
@@ -137,24 +130,23 @@ def _assign(target: str, value: str, records: bool) -> str:
 
 def _compare(field: int, first: str, second: str) -> str:
     tests = enumerate(("<", ">", "=="), start=4 * field)
-    return " ".join(f"c{bit} = {first} {test} {second};" for bit, test in tests)
+    bits = " ".join(f"c{bit} = {first} {test} {second};" for bit, test in tests)
+    return f"{bits} c{4 * field + 3} = 0;"
 
 
-def _access(word: int, verb: str, width: str, manner: str, updates: str, indexed: str) -> str:
-    register, base, bits = f"r{word >> 21 & 31}", word >> 16 & 31, _BITS[width]
-    # The two low bits of a doubleword's displacement belong to the opcode.
-    offset = (word & (0x7FFC if word >> 26 in (58, 62) else 0x7FFF)) - (word & 0x8000)
-    address = f"{f'r{base}' if base else '0'} + {f'r{word >> 11 & 31}' if indexed else offset}"
-    if verb == "st":
-        value = f"reversed({register}, {bits})" if manner == "br" else register
-        action = f"store{bits}(at(ea), {value});"
-    else:
-        loaded = f"load{bits}(at(ea))"
-        value = {"a": f"(int{bits}_t){loaded}", "br": f"reversed({loaded}, {bits})"}.get(manner, "")
-        action = f"{register} = {value or loaded};"
-    # The stack is never part of the image.
-    action = action.replace("at(ea)", "(u8 *)(uintptr_t)ea") if base == 1 else action
-    return f"ea = {address}; {action}" + f" r{base} = ea;" * bool(updates)
+def _trap(word: int) -> str | None:
+    opcode, (causes, first, second) = word >> 26, fields(word)
+    if (form := (opcode, word >> 1 & 0x3FF if opcode == 31 else None)) not in _TRAPS:
+        return None
+    bits = 32 if form in ((3, None), (31, 4)) else 64
+    other = f"r{second}" if opcode == 31 else immediate(word)
+    ways = (("int", "<"), ("int", ">"), ("int", "=="), ("uint", "<"), ("uint", ">"))
+    tests = (
+        f"({kind}{bits}_t)r{first} {sign} ({kind}{bits}_t){other}"
+        for number, (kind, sign) in enumerate(ways)
+        if causes & 16 >> number
+    )
+    return f'if ({" || ".join(tests) or 0}) stop("a trap", 0);'
 
 
 def _rotation(word: int) -> str | None:
@@ -178,7 +170,7 @@ def _rotation(word: int) -> str | None:
 
 
 def _condition_move(word: int) -> str | None:
-    form, (target, first, second) = (word >> 26, word >> 1 & 0x3FF), _fields(word)
+    form, (target, first, second) = (word >> 26, word >> 1 & 0x3FF), fields(word)
     if form[0] == 19 and form[1] in _BIT_LOGIC:
         return f"c{target} = {_BIT_LOGIC[form[1]].format(f'c{first}', f'c{second}')};"
     if form == _MOVE_FIELD:
@@ -190,7 +182,3 @@ def _condition_move(word: int) -> str | None:
     if form == _TO_CONDITIONS:
         return " ".join(f"c{bit} = r{target} >> {31 - bit} & 1;" for bit in chosen) or ";"
     return None
-
-
-def _fields(word: int) -> tuple[int, int, int]:
-    return word >> 21 & 31, word >> 16 & 31, word >> 11 & 31

@@ -1,103 +1,125 @@
-"""Lifting a PPU routine, with the functions that it calls, to one portable C function."""
+"""Lifting a PPU routine, with the code and data that it can reach, to portable C."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from importlib import resources
 from string import Template
 
 from degenbench import UsageError
-from degenbench_hw import Executable, Function
-from degenbench_reference.ps3.branches import Branch, branch_at
-from degenbench_reference.ps3.instructions import disassemble, statement
+from degenbench_hw import Executable, Function, Imports, Prototype, Segment
+from degenbench_reference.ps3 import memory
+from degenbench_reference.ps3.bindings import Bindings, Routine, untyped, without_clashes
+from degenbench_reference.ps3.code import SYSTEM
+from degenbench_reference.ps3.parts import parts_of
+from degenbench_reference.ps3.reach import Reach
 
-_STACK_BYTES = 64 << 10
-_MOST_INSTRUCTIONS = 100_000
-_MOST_IMAGE_BYTES = 16 << 20
-_BYTES_A_LINE = 24
+_STACK_BYTES = 256 << 10
+_MOST_DATA_BYTES = 16 << 20
+_FEW_BLOCKS, _FEW_INSTRUCTIONS = 4, 4000
+# As on the harness, so that the address of `errno` is the same on both sides of a comparison.
+_THREAD_DATA, _THREAD_BIAS = 0x0801_0100, 0x7000
 
 
 def lift(
     executable: Executable,
     function: Function,
     *,
-    name: str = "routine",
-    parameters: Sequence[str] = ("uint64_t",) * 8,
-    returns: str = "int",
+    name: str | None = None,
+    prototype: str = "",
+    keep: Sequence[str | int] = (),
+    all_data: bool = False,
 ) -> str:
     """C source that does what the function does, one statement for each instruction.
 
-    `parameters` and `returns` are C types: integers or pointers. Floating point, vectors,
-    system calls and jumps through a register other than returns are refused.
+    `prototype` declares it, and any imports. `keep` names further functions and variables that it
+    can be led to; a function among them that is declared can be called too.
     """
-    if len(parameters) > 8 or not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
-        raise UsageError("a lifted function has a C name and at most 8 parameters")
-    if sum(len(segment.data) for segment in executable.segments) > _MOST_IMAGE_BYTES:
-        raise UsageError(f"{executable.name} is over {_MOST_IMAGE_BYTES:,} bytes, too much to copy")
-    code, labels, returnings = _follow(executable, function.address)
-    arguments = (f"{'(uintptr_t)' * ('*' in kind)}a{n}" for n, kind in enumerate(parameters))
+    imports = Imports(prototype)
+    externals = imports.externals(executable)
+    if function.address in externals:
+        raise UsageError(
+            f"{externals[function.address].name} is an import, or is replaced like one"
+        )
+    reach = Reach(executable, [function], externals, keep, all_data=all_data)
+    code, bindings = reach.code, Bindings(executable.pointer_bytes)
+    routines = _routines(executable, function, name, prototype, keep, reach)
+    for routine in routines:
+        bindings.add_routine(routine)
+    called = {step.callee for step in code.steps.values()} | code.entries
+    for address in sorted(externals.keys() & called):
+        bindings.add_external(address, externals[address])
+    if SYSTEM in called:
+        bindings.add_system_call()
+    own = [*bindings.descriptors]
+    if reach.has_thread_data and (data := executable.thread_data):
+        own.append(Segment(_THREAD_DATA, len(data) + 16, data.rstrip(b"\0"), writable=True))
+    blocks = sorted([*reach.blocks, *own], key=lambda block: block.address)
+    if sum(len(block.data) for block in blocks) > _MOST_DATA_BYTES:
+        raise UsageError(f"the routine can reach more than {_MOST_DATA_BYTES:,} bytes of data")
+    parts = parts_of(code, calls_out=bool(bindings.calls))
+    is_small = len(blocks) <= _FEW_BLOCKS and len(code.steps) <= _FEW_INSTRUCTIONS
     template = resources.files(__package__).joinpath("lifted.c").read_text(encoding="utf-8")
-    return Template(template).substitute(
-        name=name,
-        returns=returns,
-        parameters=", ".join(f"{kind} a{n}" for n, kind in enumerate(parameters)) or "void",
-        arguments=", ".join(arguments) or "0",
-        address=hex(function.address),
-        label=f"{function.address:x}",
-        toc=hex(function.toc),
-        end=hex(max(segment.end for segment in executable.segments)),
-        memory="\n".join(_arrays(executable)),
-        translations="\n".join(
-            f"    if (address - {s.address:#x} < {s.size:#x})\n"
-            f"        return image_{s.address:x} + (address - {s.address:#x});"
-            for s in executable.segments
+    source = Template(template).substitute(
+        summary=_summary(routines[0], reach),
+        stack_bytes=_STACK_BYTES,
+        integers=", ".join(f"r{number}" for number in range(32)),
+        floats=", ".join(f"f{number}" for number in range(32)),
+        conditions=", ".join(f"c{number}" for number in range(32)),
+        declarations="\n".join(bindings.declarations.values()),
+        memory="\n".join(memory.arrays(blocks, executable)),
+        in_image=memory.in_image([*executable.segments, *own]),
+        blocks="\n".join(
+            f"    {{{b.address:#x}, {b.size:#x}, {memory.array_name(b, executable)}}},"
+            for b in blocks
         ),
-        stack_words=_STACK_BYTES // 8,
-        registers=", ".join(f"r{number} = 0" for number in range(32)),
-        conditions=", ".join(f"c{number} = 0" for number in range(32)),
-        code="\n".join(
-            f"at_{address:x}:\n" * (address in labels) + f"    {code[address]}"
-            for address in sorted(code)
-        ),
-        returnings="\n".join(f"    case {at:#x}: goto at_{at:x};" for at in sorted(returnings)),
+        finder="HELPER" if is_small else "APART",
+        search="\n".join(memory.search(blocks, executable)),
+        is_narrow=int(executable.pointer_bytes == 4),
+        parts="\n\n".join(parts.values()),
+        calls="\n".join(f"    case {at:#x}: {text}" for at, text in bindings.calls.items()),
+        choice=_choice(list(parts)),
+        done=hex(SYSTEM + 4),
+        thread_pointer=hex(_THREAD_DATA + _THREAD_BIAS),
+        routines="\n\n".join(bindings.definitions),
     )
+    return without_clashes(source)
 
 
-def _follow(executable: Executable, start: int) -> tuple[dict[int, str], set[int], set[int]]:
-    """A statement for each address that can be reached, the labels, and the places after calls."""
-    code: dict[int, str] = {}
-    pending, labels, returnings = [start], {start}, set[int]()
-    while pending:
-        if (address := pending.pop()) in code:
-            continue
-        if len(code) >= _MOST_INSTRUCTIONS:
-            raise UsageError(f"the routine has more than {_MOST_INSTRUCTIONS:,} instructions")
-        word = int.from_bytes(executable.read(address, 4), "big")
-        branch = branch_at(word, address)
-        if (text := _jump(branch, address) if branch else statement(word)) is None:
-            raise UsageError(f"cannot lift {disassemble(word)[0]} at {address:#x}")
-        code[address] = text
-        if not branch or branch.condition or branch.links:
-            pending.append(address + 4)
-        if branch and branch.target is not None:
-            pending.append(branch.target)
-            labels.add(branch.target)
-        if branch and branch.links:
-            returnings.add(address + 4)
-    return code, labels | returnings, returnings
+def _routines(
+    executable: Executable,
+    function: Function,
+    name: str | None,
+    prototype: str,
+    keep: Sequence[str | int],
+    reach: Reach,
+) -> list[Routine]:
+    if name is not None and not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+        raise UsageError(f"{name!r} is not the name of a C function")
+    if not prototype:
+        has_floats = any(re.search(r"\bf\d", step.text) for step in reach.code.steps.values())
+        return [Routine(name or "routine", function, untyped(has_floats=has_floats))]
+    declared = Prototype(prototype).declarations.functions
+    own = {each: executable.function(each) for each in declared if executable.has_function(each)}
+    fitting = [each for each in declared if each == name or own.get(each) == function]
+    chosen = (fitting or [*declared])[-1]
+    others = (
+        Routine(each, own[each], declared[each]) for each in own if each in keep and each != chosen
+    )
+    return [Routine(name or chosen, function, declared[chosen]), *others]
 
 
-def _jump(branch: Branch, address: int) -> str | None:
-    if branch.target is None and (branch.links or branch.register != "lr"):
-        return None
-    jump = "goto back;" if branch.target is None else f"goto at_{branch.target:x};"
-    link = f"lr = {address + 4:#x}; " * branch.links
-    return link + (f"if ({branch.condition}) {jump}" if branch.condition else jump)
+def _summary(routine: Routine, reach: Reach) -> str:
+    text = f"{routine.name}, lifted from the PPU routine at {routine.function.address:#x}."
+    if reach.left_out:
+        places = ", ".join(map(hex, sorted(reach.left_out)))
+        text += f"\n   A pointer may lead to these functions, which cannot be lifted: {places}."
+    return text
 
 
-def _arrays(executable: Executable) -> Iterator[str]:
-    for segment in executable.segments:
-        data = segment.data.rstrip(b"\0") or b"\0"
-        yield f"static u8 image_{segment.address:x}[{segment.size:#x}] = {{"
-        for start in range(0, len(data), _BYTES_A_LINE):
-            yield "    " + ",".join(map(str, data[start : start + _BYTES_A_LINE])) + ","
-        yield "};"
+def _choice(starts: Sequence[int]) -> str:
+    """A call of the part that holds `pc`."""
+    if len(starts) == 1:
+        return f"part_{starts[0]:x}(cpu, pc)"
+    middle = len(starts) // 2
+    lower, upper = _choice(starts[:middle]), _choice(starts[middle:])
+    return f"(pc < {starts[middle]:#x} ? {lower}\n        : {upper})"

@@ -1,5 +1,7 @@
-/* $name, lifted from the PPU routine at $address. Memory stays big-endian on any machine. */
+/* $summary
+   Memory stays big-endian on any machine. Link with the maths library. */
 
+#include <stddef.h>
 #include <stdint.h>
 
 typedef uint8_t u8;
@@ -8,21 +10,104 @@ typedef uint64_t u64;
 
 #ifdef __GNUC__
 #define HELPER static inline __attribute__((always_inline))
-#define APART static __attribute__((noinline))
+#define APART static __attribute__((noinline, unused))
+#define MATH(name) __builtin_##name
+#pragma GCC diagnostic ignored "-Wunused-but-set-variable"
 #else
+#include <math.h>
 #define HELPER static inline
 #define APART static
+#define MATH(name) name
 #endif
+
+#define SIGN (1ull << 63)
+#define STACK_BYTES $stack_bytes
+#define STACK _Alignas(16) u8 stack[STACK_BYTES]; struct cpu cpu[1] = {{0}}
+
+struct cpu {
+    u64 $integers;
+    double $floats;
+    u8 $conditions, v[32][16];
+    u64 lr, ctr, ca, resume, stack_end;
+};
+
+/* Ends the program. Where nothing can be printed, the fault's address tells the place. */
+APART _Noreturn void stop(const char *why, u64 address)
+{
+#if __STDC_HOSTED__ && defined __unix__
+    int dprintf(int, const char *, ...);
+    dprintf(2, "lifted code met %s (%#llx)\n", why, (unsigned long long)address);
+#endif
+    for (u64 place = 0xdead00000000 | address;; place = 0)
+        (void)*(volatile u8 *)(uintptr_t)place;
+}
+
+$declarations
 
 $memory
 
 /* An address in the original's image means our copy of it; any other is a real pointer. */
-HELPER u8 *at(u64 address)
+#define IN_IMAGE(address) ($in_image)
+
+static const struct block { u64 address, size; const u8 *copy; } blocks[] = {
+$blocks
+    {0, 0, 0}
+};
+
+$finder u8 *copy_of(u64 address)
 {
-    if (address > $end)
-        return (u8 *)(uintptr_t)address;
-$translations
-    return (u8 *)(uintptr_t)address;
+$search
+    return 0;
+}
+
+#if $is_narrow
+/* The program's pointers have 32 bits, so real ones beyond get windows of 256 MiB. */
+static u64 pointers_32[16];
+
+HELPER u8 *foreign(u64 address)
+{
+    return (u8 *)(uintptr_t)(address + pointers_32[address >> 28 & 15]);
+}
+
+APART u64 narrowed(u64 pointer)
+{
+    for (u64 window = 3; window < 16 && pointer >> 32; window++) {
+        if (!pointers_32[window])
+            pointers_32[window] = (pointer & -0x10000ull) - (window << 28) - (1 << 27);
+        if ((pointer - pointers_32[window] - (window << 28) - (1 << 26)) >> 27 == 0)
+            return pointer - pointers_32[window];
+    }
+    if (pointer >> 32)
+        stop("more distant buffers than 32 bits can address", pointer);
+    return pointer;
+}
+#else
+HELPER u8 *foreign(u64 address) { return (u8 *)(uintptr_t)address; }
+HELPER u64 narrowed(u64 pointer) { return pointer; }
+#endif
+
+$finder u8 *at(u64 address)
+{
+    if (!IN_IMAGE(address))
+        return foreign(address);
+    u8 *copy = copy_of(address);
+    if (!copy)
+        stop("data that was not kept", address);
+    return copy;
+}
+
+APART void *native(u64 address)
+{
+    u8 *copy = copy_of(address);
+    return copy ? copy : foreign(address);
+}
+
+APART u64 guest(const void *pointer)
+{
+    for (const struct block *block = blocks; block->size; block++)
+        if ((uintptr_t)pointer - (uintptr_t)block->copy < block->size)
+            return block->address + ((uintptr_t)pointer - (uintptr_t)block->copy);
+    return narrowed((uintptr_t)pointer);
 }
 
 HELPER u64 load8(const u8 *p) { return *p; }
@@ -89,26 +174,106 @@ HELPER u64 leading_zeros(u64 value)
     return count;
 }
 
-/* In one frame with the stack, spilt registers lie so far off that gcc 12 can loop for ever. */
-APART u64 ${name}_code(u64 *stack_top, const u64 *arguments)
+HELPER void copy16(u8 *to, const u8 *from)
 {
-    u64 $registers;
-    u64 lr = 0, ctr = 0, ca = 0, ea = 0;
-    u8 $conditions;
-    r1 = (uintptr_t)stack_top, r2 = $toc, r12 = $address;
-    r3 = arguments[0], r4 = arguments[1], r5 = arguments[2], r6 = arguments[3];
-    r7 = arguments[4], r8 = arguments[5], r9 = arguments[6], r10 = arguments[7];
-    goto at_$label;
-$code
-back:
-    switch (lr) {
-$returnings
-    }
-    return r3;
+    store64(to, load64(from)), store64(to + 8, load64(from + 8));
 }
 
-$returns $name($parameters)
+#define VECTOR(target, byte) do { \
+    u8 bytes[16]; \
+    for (int n = 0; n < 16; n++) \
+        bytes[n] = (u8)(byte); \
+    copy16(cpu->v[target], bytes); \
+} while (0)
+
+APART void clear_line(u64 address)
 {
-    u64 stack[$stack_words], arguments[8] = {$arguments};
-    return ($returns)${name}_code(stack + $stack_words - 16, arguments);
+    for (int offset = 0; offset < 128; offset += 8)
+        store64(at((address & -128) + offset), 0);
 }
+
+HELPER u64 bits_of(double value) { return (union { double d; u64 u; }){.d = value}.u; }
+HELPER double from_bits(u64 bits) { return (union { double d; u64 u; }){.u = bits}.d; }
+
+/* A cast would change a signalling NaN, and compilers copy any data through these. */
+HELPER double from_single(u64 bits)
+{
+    if ((bits >> 23 & 0xff) == 0xff)
+        return from_bits(bits >> 31 << 63 | 0x7ffull << 52 | (bits & 0x7fffff) << 29);
+    return (union { float f; u32 u; }){.u = (u32)bits}.f;
+}
+
+HELPER u32 to_single(double value)
+{
+    u64 bits = bits_of(value);
+    if ((bits >> 52 & 0x7ff) > 896)
+        return (bits >> 32 & 0xc0000000) | (bits >> 29 & 0x3fffffff);
+    return (union { float f; u32 u; }){.f = (float)value}.u;
+}
+
+/* Rounded by itself, where a compiler might fuse it with an addition. */
+HELPER double product(double first, double second)
+{
+    volatile double result = first * second;
+    return result;
+}
+
+HELPER double nearest(double value)
+{
+    volatile double large = value < 0 ? -0x1p52 : 0x1p52, sum = value + large;
+    return value > -0x1p52 && value < 0x1p52 ? sum - large : value;
+}
+
+HELPER double to_integer(double value, int bits)
+{
+#ifdef __powerpc64__
+    /* The very instruction, so that both sides of a comparison meet an emulator's faults. */
+    return from_bits(bits == 31 ? (int32_t)value : (int64_t)value);
+#else
+    u64 limit = 1ull << bits;
+    if (value >= (double)limit)
+        return from_bits(limit - 1);
+    return from_bits(value > -(double)limit ? (u64)(int64_t)value : -limit);
+#endif
+}
+
+HELPER void check_stack(const struct cpu *cpu, u64 pointer)
+{
+    if (pointer < cpu->stack_end)
+        stop("the end of its stack", pointer);
+}
+
+HELPER u64 make_system_call(struct cpu *cpu, u64 (*call)(u64, u64 *))
+{
+    u64 arguments[] = {cpu->r3, cpu->r4, cpu->r5, cpu->r6, cpu->r7, cpu->r8, cpu->r9, cpu->r10};
+    return call(cpu->r11, arguments);
+}
+
+/* In one frame with the stack, spilt registers lie so far off that gcc 12 can loop for ever. */
+$parts
+
+static u64 go(struct cpu *cpu, u64 pc)
+{
+    switch (pc) {
+$calls
+    }
+    u64 next = $choice;
+    if (next == pc)
+        stop("a pointer to code that was not lifted", pc);
+    return next;
+}
+
+APART void run(struct cpu *cpu, u64 pc)
+{
+    for (cpu->r12 = pc, cpu->lr = $done; pc != $done;)
+        pc = go(cpu, pc);
+}
+
+/* A function may use 288 bytes below r1, and its caller's frame above. */
+APART void start(struct cpu *cpu, u8 *stack, u64 toc)
+{
+    cpu->stack_end = narrowed((uintptr_t)stack) + 288;
+    cpu->r1 = cpu->stack_end - 288 + STACK_BYTES - 320, cpu->r2 = toc, cpu->r13 = $thread_pointer;
+}
+
+$routines

@@ -2,11 +2,11 @@
 
 from degenbench import DegenbenchError
 from degenbench.kit import Job
-from degenbench_hw import read_executable
-from degenbench_reference.ps3.branches import branch_at
+from degenbench_hw import branch_at, read_executable
 from degenbench_reference.ps3.lift import lift
 
 _LONGEST_START = 4096
+_PROTOTYPE = "int decode(void *, const void *, unsigned, void *, unsigned)"
 
 
 def solve(job: Job) -> None:
@@ -15,9 +15,8 @@ def solve(job: Job) -> None:
     start = game.function(game.entry).address
     for address in range(start, start + _LONGEST_START, 4):
         branch = branch_at(int.from_bytes(game.read(address, 4), "big"), address)
-        if branch and branch.links and branch.target is not None:
-            parameters = ("void *", "const void *", "uint32_t", "void *", "uint32_t")
-            source = lift(game, game.function(branch.target), name="decode", parameters=parameters)
+        if branch and branch.links and isinstance(branch.target, int):
+            source = lift(game, game.function(branch.target), prototype=_PROTOTYPE, all_data=True)
             (job.output / "decode.c").write_bytes(source.encode())
             return
     raise DegenbenchError("the game calls no function")

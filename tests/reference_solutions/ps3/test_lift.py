@@ -1,54 +1,21 @@
+"""Whole routines: lifted, and then run on this machine or held against the original."""
+
 import ctypes
-import struct
+import re
+import signal
 import subprocess
 import zlib
 
 import pytest
 
-from degenbench import UsageError
-from degenbench.kit import Stream
-from degenbench_hw import load
+from degenbench import Sandbox, UsageError
+from degenbench_hw import Prototype, read_executable
+from degenbench_kits.ps3 import diff_routines
 from degenbench_reference.ps3 import lift
+from support.console import console_program
 from support.machine import cli, require_program
-from support.ppu import build
+from support.ppu import build, for_this_machine
 
-RECORDING = (
-    *("add", "addc", "adde", "subf", "subfc", "subfe", "mullw", "mulld", "mulhdu", "mulhd"),
-    *("and", "andc", "or", "orc", "xor", "nand", "nor", "eqv"),
-    *("slw", "srw", "sld", "srd", "sraw", "srad"),
-)
-UNARY = ("neg", "addze", "addme", "subfze", "subfme", "extsb", "extsh", "extsw", "cntlzw", "cntlzd")
-INSTRUCTIONS = [
-    *(f"{name}. 6,4,5" for name in RECORDING),
-    *(f"{name} 6,4" for name in (*UNARY, "mr", "mr.", "not")),
-    *(f"{name} 6,4,-77" for name in ("addi", "addis", "addic", "addic.", "subfic", "mulli")),
-    *(f"{name} 6,4,0x8421" for name in ("andi.", "andis.", "ori", "oris", "xori", "xoris")),
-    *(f"{name} 6,4,5; clrldi 6,6,32" for name in ("mulhw", "mulhwu")),
-    *(f"ori 7,5,2; {name} 6,4,7; clrldi 6,6,32" for name in ("divw", "divwu", "divd", "divdu")),
-    *(f"{name} 6,4,{rest}" for name in ("rlwinm", "rlwimi.") for rest in ("5,3,20", "31,28,2")),
-    *(
-        f"{name} 6,4,{rest}"
-        for name in ("rldicl", "rldicr", "rldic.", "rldimi")
-        for rest in ("3,40", "45,33")
-    ),
-    *("rlwnm 6,4,5,2,29", "rldcl 6,4,5,35", "rldcr 6,4,5,9", "srawi 6,4,7", "sradi 6,4,39"),
-    *("li 6,-5", "lis 6,-32768", "lis 6,0x1234"),
-    *(f"{name} 0,4,5" for name in ("cmpw", "cmplw", "cmpd", "cmpld")),
-    *("cmpwi 0,4,-1", "cmpdi 0,4,-1", "cmplwi 0,4,0xffff", "cmpldi 0,4,0x8000"),
-    *(
-        f"cmpd 7,4,5; cmpw 1,5,4; cr{name} 1,28,5"
-        for name in ("and", "or", "xor", "nand", "nor", "eqv", "andc", "orc")
-    ),
-    *("cmpd 6,4,5; mcrf 0,6", "mtcrf 0x80,4", "mtocrf 2,5; mfocrf 6,2; rlwinm 6,6,0,24,27"),
-    *(f"std 4,-16(1); {name} 6,-12(1)" for name in ("lbz", "lhz", "lha", "lwz", "lwa")),
-    *(f"std 4,-16(1); addi 7,1,-16; {name} 6,0,7" for name in ("lhbrx", "lwbrx", "lhax", "ldx")),
-    *(
-        f"std 4,-16(1); li 7,-14; {name} 5,1,7; ld 6,-16(1)"
-        for name in ("stbx", "sthbrx", "stwbrx", "sthx")
-    ),
-    "addi 7,1,-24; stdu 4,8(7); lhau 6,2(7); subf 7,1,7; add 6,6,7",
-    "li 7,5; mtctr 7; 3: add 6,6,4; bdnz 3b; mfctr 7; add 6,6,7",
-]
 CRC = """
 static const unsigned short weights[] = {3, 500, 60000};
 __attribute__((noipa)) static unsigned step(unsigned s) { return s >> 1 ^ (s & 1) * 0xedb88320; }
@@ -61,41 +28,137 @@ long f(const unsigned char *bytes, int size, unsigned *out)
     return -weights[size % 3];
 }
 """
+SWITCH = """
+static int first[4] = {5, 6, 7, 8}, second[4] = {1, 2, 3, 4};
+int f(int key, int how)
+{
+    first[key & 3]++;
+    switch (how) {
+    case 0: return key + 1;
+    case 1: return key * 3;
+    case 2: return second[key & 3]++;
+    case 3: return key >> 2;
+    case 4: return key - 77;
+    case 5: return ~key;
+    }
+    return 0;
+}
+"""
+LABELS = """
+int f(int key, int how)
+{
+    static void *const labels[] = {&&add, &&halve, &&done};
+    goto *labels[(unsigned)how % 3];
+add: key += 9;
+halve: key /= 2;
+done: return key;
+}
+"""
+POINTERS = """
+static int twice(int x) { return 2 * x; }
+static int weighed(int x) { static const short w[] = {3, 50, 700, 11}; return w[x & 3]; }
+struct operation { const char *name; int (*apply)(int); };
+struct operation operations[] = {{"twice", twice}, {"weighed", weighed}};
+int f(int key, int how) { return operations[how & 1].apply(key) + operations[how & 1].name[2]; }
+"""
+FLOATS = """
+static const float gains[] = {0.1f, -2.5f, 1e10f, 3};
+int f(int key, int how) { return gains[how & 3] * (float)(key / 7.0) + 0.3; }
+"""
+ENDS = """
+static const int before[8] = {1}, table[8] = {9, 8, 7, 6, 5, 4, 3, 2}, after[8] = {2};
+const int *others[] = {before, after};
+int f(int key, int how)
+{
+    for (const volatile int *p = table + 8; p != table + (how & 15) / 2 + (how & 1);)
+        key = key * 31 + *--p;
+    return key;
+}
+"""
+# The compiler finds these by their distances from the first.
+NEIGHBOURS = """
+int a[40], b[40], c[40], total;
+__attribute__((noipa)) void other(void) { total++; }
+int f(int key, int how)
+{
+    b[how & 31] += key, other(), c[key & 31] ^= 5;
+    return b[3] + c[how & 31];
+}
+"""
+LONG = f"""
+volatile int v;
+__attribute__((noipa)) int g(int x) {{ return x / 3; }}
+int f(int key, int how)
+{{
+    for (; how & 3; how--)
+        {("key = g(key), " + "v = key = key * 7 + (how ^ v), " * 80) * 10} v++;
+    return key;
+}}
+"""
+FONT = """
+const unsigned char font[200000] = {[0 ... 199999] = 0x77};
+int glyph(int n) { return font[n]; }
+static const unsigned char small[] = {11, 22, 33, 44};
+int f(int n) { return small[n & 3] + "text"[n & 3]; }
+int peek(const unsigned char **p) { return **p; }
+"""
+LOGGED = """
+void *malloc(unsigned long); void free(void *); int cellWrite(const char *, unsigned);
+char *strchr(const char *, int);
+__thread int calls = 40; int mode;
+static int (*filter)(int);
+static int flip(int byte) { return byte ^ mode; }
+void start(int how) { mode = how; filter = flip; }
+int put(const char *text)
+{
+    static const char vowels[] = "aeiou";
+    char *line = malloc(600), *vowel = strchr(vowels, *text);
+    unsigned size = 0;
+    for (; text[size]; size++) line[size] = filter(text[size]);
+    mode += cellWrite("log: ", 5) + cellWrite(line, size);
+    free(line);
+    return ++calls + (vowel ? vowel - vowels : -1);
+}
+"""
+PUT = "int cellWrite(const char data[size], unsigned size); void start(int); int put(const char *);"
+SONY_LIST = """
+#define AT(type, pointer) ((type *)(unsigned long)(unsigned)(unsigned long)(pointer))
+struct node { unsigned next; int value; };
+__attribute__((noipa)) void add(unsigned place, int value) { *AT(int, place) += value; }
+int f(unsigned node)
+{
+    int sum = 0;
+    for (; node; node = AT(struct node, node)->next) add((long)&sum, AT(struct node, node)->value);
+    return sum;
+}
+"""
+NODES = "struct node { struct node *next; int value; }; int f(struct node *list);"
 
 
-def assembled(code):
-    head = '.section .opd, \\"aw\\"; .globl f; f: .quad 1f, .TOC.@tocbase, 0; .text; 1:'
-    return build(f'__asm__("{head} {code}; blr");', "f")
+@pytest.fixture
+def read(tmp_path):
+    def read(data):
+        (tmp_path / "game.elf").write_bytes(data)
+        return read_executable(tmp_path / "game.elf")
+
+    return read
 
 
-def for_this_machine(source, tmp_path):
-    (tmp_path / "lifted.c").write_text(source)
-    compiler = require_program("cc", "gcc")
-    subprocess.run(
-        [compiler, "-shared", "-fPIC", "-o", "lifted.so", "lifted.c"], cwd=tmp_path, check=True
-    )
-    return ctypes.CDLL(str(tmp_path / "lifted.so"))
+@pytest.fixture
+def diff(tmp_path):
+    def diff(source, prototype, **options):
+        (tmp_path / "mine.c").write_text(source)
+        files, signature = (tmp_path / "game.elf", tmp_path / "mine.c"), Prototype(prototype)
+        options = {"entry": signature.routine, "generate": 150, **options}
+        return diff_routines(*files, signature=signature, sandbox=Sandbox(level="none"), **options)
+
+    return diff
 
 
-def test_each_instruction_does_on_this_machine_what_it_does_on_the_emulator(tmp_path):
-    # Each starts from a known carry and condition, and leaves r6, the carry and cr0.
-    before = "addc 6,5,4; cmpd 0,5,5; crclr 3"
-    after = "stdu 6,8(3); li 7,0; addze 7,7; mfcr 8; rlwimi 7,8,0,0,2; stdu 7,8(3)"
-    program = assembled(
-        "addi 3,3,-8; " + "; ".join(f"{before}; {each}; {after}" for each in INSTRUCTIONS)
-    )
-    function, stream, size = program.function("f"), Stream(b"lift"), 16 * len(INSTRUCTIONS)
-    lifted = for_this_machine(lift(program, function), tmp_path).routine
-    edges = [0, 1, 31, 32, 63, 64, 2**31 - 1, 2**31, 2**32 - 1, 2**63 + 1, 2**64 - 1]
-    values = [*edges, *(stream.between(0, 2**64 - 1) for _ in range(6))]
-    with load(program) as machine:
-        for pair in ((first, second) for first in values for second in values):
-            lifted(results := ctypes.create_string_buffer(size), *map(ctypes.c_uint64, pair))
-            sides = (results.raw, machine.call(function, bytes(size), *pair).buffers[0])
-            rows = zip(
-                INSTRUCTIONS, *(struct.iter_unpack("16s", side) for side in sides), strict=True
-            )
-            assert [name for name, ours, theirs in rows if ours != theirs] == [], pair
+def run_here(source, main, folder):
+    (folder / "main.c").write_text(f"{source}\n{main}")
+    subprocess.run([require_program("cc", "gcc"), "-O1", "main.c", "-lm"], cwd=folder, check=True)
+    return subprocess.run(["./a.out"], cwd=folder, capture_output=True, text=True, check=False)
 
 
 @pytest.mark.parametrize("level", ["-O0", "-Os"])
@@ -108,8 +171,146 @@ def test_a_routine_with_calls_and_tables_runs_on_this_machine(level, tmp_path):
     assert out.raw == zlib.crc32(b"hello").to_bytes(4, "big")
 
 
-@pytest.mark.parametrize("code", ["fadd 1,2,3", "sc", "bctrl", "lfd 1,0(3)", "addo 3,4,5"])
-def test_what_cannot_be_lifted_is_named(code):
-    program = assembled(f"nop; {code}")
-    with pytest.raises(UsageError, match=r"cannot lift .* at 0x10004"):
-        lift(program, program.function("f"))
+@pytest.mark.parametrize("stripped", [False, True])
+@pytest.mark.parametrize(
+    ("source", "options"),
+    [
+        pytest.param(SWITCH, "-O2 -fjump-tables", id="table behind the jump"),
+        pytest.param(SWITCH, "-O2 -fjump-tables -mno-relative-jumptables", id="table of addresses"),
+        pytest.param(LABELS, "-O2", id="computed goto"),
+        pytest.param(POINTERS, "-O2", id="function pointers"),
+        pytest.param(POINTERS, "-O0 -mminimal-toc -mcmodel=small", id="second TOC"),
+        pytest.param(FLOATS, "-O2", id="floats"),
+        pytest.param(ENDS, "-O2 -fno-section-anchors", id="from the end of a table"),
+        pytest.param(NEIGHBOURS, "-O2", id="section anchors"),
+    ],
+)
+def test_what_is_lifted_passes_diff(source, options, stripped, read, diff):
+    function = (built := build(source, "f", *options.split())).function("f")
+    # The count of sections is the last field but one of the header.
+    program = read(built.data[:60] + bytes(2) + built.data[62:] if stripped else built.data)
+    prototype = "int f(int key, int how)"
+    lifted = lift(program, function, prototype=prototype)
+    comparison = diff(lifted, prototype, entry=function.address)
+    comparison.require()
+    assert (comparison.skipped, comparison.coverage.missing) == (0, ())
+
+
+def test_a_long_routine_is_split_into_parts(read, diff):
+    program, prototype = read(build(LONG, "f").data), "int f(int key, int how)"
+    lifted = lift(program, program.function("f"), prototype=prototype)
+    assert len(re.findall(r"u64 part_\w+", lifted)) > 5
+    diff(lifted, prototype, generate=20).require()
+
+
+def test_only_the_data_in_reach_is_kept(read, tmp_path):
+    program = read(console_program(FONT))
+    small, large = (lift(program, program.function(name)) for name in ("f", "glyph"))
+    assert len(small) < 20_000 < 800_000 < len(large)
+    assert for_this_machine(small, tmp_path).routine(2) == 33 + ord("x")
+
+
+@pytest.mark.parametrize("option", [{}, {"keep": ["font"]}, {"all_data": True}])
+def test_data_that_was_not_kept_stops_the_program_and_is_named(option, read, tmp_path):
+    program = read(console_program(FONT))
+    address = dict(program.objects)["font"].address + 5000
+    lifted = lift(program, program.function("peek"), prototype="int peek(void *)", **option)
+    main = f"int main(void) {{ u8 p[8]; store64(p, {address}); return peek(p); }}"
+    ended = run_here(lifted, main, tmp_path)
+    if option:
+        assert ended.returncode == 0x77
+    else:
+        assert ended.returncode == -signal.SIGSEGV
+        assert f"data that was not kept ({address:#x})" in ended.stderr
+
+
+def test_imports_globals_and_thread_variables_behave_as_the_originals(read, diff, tmp_path):
+    program = read(console_program(LOGGED, "malloc", "free", "strchr", "cellWrite"))
+    (tmp_path / "put.h").write_text(PUT)
+    options = ("--entry", "put", "--prototype", tmp_path / "put.h", "--keep", "start")
+    lifted = cli("ps3", "lift", tmp_path / "game.elf", *options).stdout
+    options = {"imports": {"cellWrite": lambda guest, data, size: size}, "set_up": ["start(32)"]}
+    diff(lifted, PUT, generate=40, **options).require()
+    main = """
+    int printf(const char *, ...);
+    int32_t cellWrite(const char *data, uint32_t size) { return printf("%.*s", size, data); }
+    int main(void) { start(32); return put("ice"); }
+    """
+    ended = run_here(lifted, main, tmp_path)
+    assert (ended.stdout, ended.returncode) == ("log: ICE", 41 + 2)
+    alone = lift(program, program.function("put"), prototype=PUT)
+    assert "flip" in program.symbols
+    assert f"at_{program.function('flip').address:x}:" not in alone
+
+
+def test_an_import_without_a_symbol_is_called_by_its_library_and_hash(read, diff):
+    source = "int cellPing(int); int f(int key) { return cellPing(key) + 1; }"
+    address = read(console_program(source, "cellPing")).function("f").address
+    program = read(console_program(source, "cellPing", stripped=True))
+    lifted = lift(program, program.function(address), prototype="int f(int key)")
+    assert re.search(r"int64_t sysPrxForUser_0x[0-9a-f]{8}\(", lifted)
+    imports = {"cellPing": lambda guest, key: key // 2}
+    diff(lifted, "int f(int key)", entry=address, imports=imports, generate=20).require()
+
+
+def test_sonys_32_bit_pointers_work_in_diff_and_on_this_machine(read, diff, tmp_path):
+    program = read(console_program(SONY_LIST, "puts", sony=True))
+    lifted = lift(program, program.function("f"), prototype=NODES)
+    diff(lifted, NODES).require()
+    node = ctypes.create_string_buffer(bytes(4) + (1234).to_bytes(4, "big"))
+    assert ctypes.addressof(node) >> 32
+    assert for_this_machine(lifted, tmp_path).f(node) == 1234
+
+
+def test_a_routine_calls_back_a_native_function_with_floats_and_many_arguments(tmp_path):
+    numbers = "int a, int b, int c, int d, int e, int g, int h, short i"
+    head = f"float f(double (*visit)(const char *, float, {numbers}), {numbers}, float x)"
+    program = build(head + '{ return visit("key", x / 2, i, h, g, e, d, c, b, a) + 1; }', "f")
+    lifted = for_this_machine(lift(program, program.function("f"), prototype=head), tmp_path).f
+    kinds, seen = (ctypes.c_char_p, ctypes.c_float, *[ctypes.c_int] * 7, ctypes.c_short), []
+    visit = ctypes.CFUNCTYPE(ctypes.c_double, *kinds)(lambda *values: seen.append(values) or 2.25)
+    lifted.restype = ctypes.c_float
+    assert lifted(visit, 1, 2, 3, 4, 5, 6, 7, -8, ctypes.c_float(3)) == 3.25
+    assert seen == [(b"key", 1.5, -8, 7, 6, 5, 4, 3, 2, 1)]
+
+
+def test_a_system_call_goes_to_a_function_of_the_callers(tmp_path):
+    source = """long f(long x) {
+        register long number __asm__("r11") = 141, value __asm__("r3") = x;
+        __asm__ volatile("sc" : "+r"(value) : "r"(number));
+        return value + 1;
+    }"""
+    program = build(source, "f")
+    main = """
+    u64 system_call(u64 number, u64 arguments[8]) { return number - arguments[0]; }
+    int main(void) { return f(100); }
+    """
+    lifted = lift(program, program.function("f"), prototype="long f(long)")
+    assert run_here(lifted, main, tmp_path).returncode == 42
+
+
+def test_the_end_of_the_stack_is_named(tmp_path):
+    program = build("int f(int n) { return n ? f(n - 1) / 2 + n : 0; }", "f")
+    lifted = lift(program, program.function("f"), prototype="int f(int)")
+    ended = run_here(lifted, "int main(void) { return f(100000); }", tmp_path)
+    assert "the end of its stack" in ended.stderr
+
+
+@pytest.mark.parametrize(
+    ("entry", "options", "cause"),
+    [
+        ("f", {"keep": ["nothing"]}, "has no function 'nothing'"),
+        ("f", {"keep": ["0x7000000"]}, "loads nothing at 0x7000000"),
+        ("f", {"name": "a-b"}, "not the name of a C function"),
+        ("f", {"prototype": "struct s { int x; }; int f(struct s)"}, "by value"),
+        ("f", {"prototype": "int f(int, ...)"}, "a fixed list"),
+        ("f", {"prototype": "int x;"}, "declares no function"),
+        ("g", {}, "a call of printf, which is variadic"),
+        ("printf", {}, "printf is an import"),
+    ],
+)
+def test_a_wrong_call_is_named(entry, options, cause, read):
+    source = 'int f(int x) { return x; } int g(int x) { return printf("%d", x) + 1; }'
+    program = read(console_program(source, "printf"))
+    with pytest.raises(UsageError, match=cause):
+        lift(program, program.function(entry), **options)

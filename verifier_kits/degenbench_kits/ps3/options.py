@@ -1,23 +1,20 @@
 """Reading the options of `ps3 diff` that are small languages of their own."""
 
 import inspect
-import re
 import runpy
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from degenbench import UsageError
 from degenbench.kit import read_file
-from degenbench_hw import Prototype, Replacement, Tolerance
-from degenbench_kits.ps3.candidate import c_text
+from degenbench_hw import Prototype, Replacement, Tolerance, read_declarations
 from degenbench_kits.ps3.set_up import literals
 
 
 def prototype(given: str, values: Iterable[str], tolerance: Tolerance) -> Prototype:
     """`given` is C, or else the name of a file of it."""
-    is_c = re.search(r"\)\s*(;|$)", given) and not Path(given[:255]).is_file()
     choices = {name: _choices(text) for name, text in pairs(values, "--value")}
-    return Prototype(given if is_c else c_text(read_file(given)), None, choices, tolerance)
+    return Prototype(read_declarations(given), None, choices, tolerance)
 
 
 def pairs(texts: Iterable[str], option: str) -> Iterator[tuple[str, str]]:

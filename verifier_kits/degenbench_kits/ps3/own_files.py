@@ -92,7 +92,7 @@ def diff_routines(
     )
     try:
         refuse_link_to(candidate, original)
-        names = [*stand_ins.names, *(each.name for each in first.imports)]
+        names = [*stand_ins.names, *(each.c_name for each in first.imports)]
         kept = [each.function for each in calls]
         second = read_candidate(candidate, str(wanted), sandbox, imports=names, kept=kept)
         own = [each for each in calls if each.name or second.has_function(each.function)]

@@ -1,0 +1,31 @@
+"""An instruction's name and operands, from capstone."""
+
+from functools import lru_cache
+from importlib.util import find_spec
+
+from degenbench.kit import Need
+
+CAPSTONE = Need("capstone", "pip install 'degenbench[ps3]'", lambda: bool(find_spec("capstone")))
+
+
+@lru_cache(maxsize=1 << 16)
+def disassemble(word: int) -> tuple[str, tuple[str, ...]]:
+    """A word that is no instruction has its value for a name."""
+    CAPSTONE.require()
+    import capstone
+
+    # A new one each time, since threads cannot share one.
+    decoder = capstone.Cs(capstone.CS_ARCH_PPC, capstone.CS_MODE_64 | capstone.CS_MODE_BIG_ENDIAN)
+    for _, _, name, operands in decoder.disasm_lite(word.to_bytes(4, "big"), 0):
+        return name, tuple(operands.split(", "))
+    return f"{word:#010x}", ()
+
+
+def immediate(word: int) -> int:
+    """The signed number in an instruction's low half."""
+    return (word & 0x7FFF) - (word & 0x8000)
+
+
+def fields(word: int) -> tuple[int, int, int]:
+    """The three places in which an instruction can name a register."""
+    return word >> 21 & 31, word >> 16 & 31, word >> 11 & 31
