@@ -89,7 +89,7 @@ class Bindings:
         self.calls[address] = self._call(name, kind, 0)
         # Null, and the program's own functions, need no descriptor of ours.
         number = f"(uintptr_t){value}"
-        return f"!({name} = {value}) || IN_IMAGE({number}) ? {number} : {address:#x}"
+        return f"({name} = {value}, IN_IMAGE({number})) ? {number} : {address:#x}"
 
     def _call(self, name: str, kind: FunctionType, first_slot: int) -> str:
         values = (

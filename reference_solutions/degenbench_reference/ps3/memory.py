@@ -52,4 +52,6 @@ def in_image(segments: Sequence[Segment]) -> str:
     for each in sorted(segments, key=lambda segment: segment.address):
         start = spans.pop()[0] if spans and each.address - spans[-1][1] < _NEAR else each.address
         spans.append((start, each.end))
-    return " || ".join(f"(u64)(address) - {start:#x} < {end - start:#x}" for start, end in spans)
+    later = (f"(u64)(address) - {start:#x} < {end - start:#x}" for start, end in spans[1:])
+    # No real pointer lies below the program.
+    return " || ".join([f"(u64)(address) < {spans[0][1]:#x}", *later])
