@@ -1,6 +1,5 @@
 """The one reader through which checkers see a submission, which is never trusted."""
 
-import codecs
 import errno
 import json
 import math
@@ -17,6 +16,7 @@ from pydantic import BaseModel, ValidationError
 from degenbench._findings import Mismatch
 from degenbench._folders import StrPath
 from degenbench._stored import first_complaint
+from degenbench._text import decode_text
 
 M = TypeVar("M", bound=BaseModel)
 Kind = Literal["file", "folder", "link", "special"]
@@ -159,16 +159,6 @@ class Submission:
             yield current
         finally:
             os.close(current)
-
-
-def decode_text(data: bytes, *, strict: bool = True) -> str:
-    """Decode a text file as editors and shells save it: UTF-8, or UTF-16 with a BOM.
-
-    Unless `strict`, it never fails, and keeps bytes that are not UTF-8 as `os.fsdecode` does.
-    """
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", "strict" if strict else "replace")
-    return data.decode("utf-8-sig", "strict" if strict else "surrogateescape")
 
 
 def as_model(data: bytes, path: str, model: type[M]) -> M:

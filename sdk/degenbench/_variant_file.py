@@ -17,7 +17,7 @@ from degenbench._errors import UsageError
 from degenbench._material import Material, read_material
 from degenbench._protocol import Kit
 from degenbench._stored import first_complaint
-from degenbench._submission import decode_text
+from degenbench._text import decode_text
 from degenbench._variant import Variant, unknown
 
 _LONGEST_FILE = 1 << 20

@@ -36,8 +36,9 @@ from degenbench._sandbox.room import Room, open_room
 from degenbench._sandbox.settings import Launch
 from degenbench._stored import Document, Value, edit_json, first_complaint, write_json
 from degenbench._stream import Stream
-from degenbench._submission import Entry, Submission, decode_text
+from degenbench._submission import Entry, Submission
 from degenbench._tcp import listen, serve_tcp, url_of
+from degenbench._text import decode_text
 from degenbench._variant import Choices, Span, Variant
 from degenbench._verdict import Outcome, Result
 

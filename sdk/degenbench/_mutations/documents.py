@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from degenbench._mutations import Mutations, writing
-from degenbench._submission import MOST_DEPTH, decode_text
+from degenbench._submission import MOST_DEPTH
+from degenbench._text import decode_text
 
 Place = tuple[str | int, ...]
 

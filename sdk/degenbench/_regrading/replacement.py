@@ -12,7 +12,7 @@ from pathlib import Path
 from degenbench._folders import RECORD_FILE
 from degenbench._regrading.stored_run import StoredRun
 from degenbench._stored import Value, to_json
-from degenbench._submission import decode_text
+from degenbench._text import decode_text
 from degenbench._verdict import Verdict
 from degenbench._version import __version__
 

@@ -15,8 +15,8 @@ from degenbench._regrading.result import SkipKind
 from degenbench._regrading.search import intact_task
 from degenbench._sandbox.settings import Sandbox
 from degenbench._stored import first_complaint
-from degenbench._submission import decode_text
 from degenbench._task import Task
+from degenbench._text import decode_text
 from degenbench._verdict import Verdict
 from degenbench._verify import NO_WORK, judge_run
 

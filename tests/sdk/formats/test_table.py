@@ -1,9 +1,13 @@
 import codecs
 import csv
+import io
 import json
 import random
+from datetime import date, datetime
+from decimal import Decimal
 
 import pytest
+from openpyxl import Workbook
 
 from degenbench import FormatError, UsageError
 from degenbench.formats import read_table
@@ -12,6 +16,24 @@ RECORDS = [{"id": "01", "name": "Café, large"}, {"id": "2", "name": "two\nlines
 PLAIN = 'id,name\n01,"Café, large"\n2,"two\nlines"\n'
 SEMICOLONS = 'id;name\r\n01;Café, large\r\n2;"two\nlines"\r\n'
 LINES = [json.dumps(record) for record in RECORDS]
+COLUMNS = {name: [record[name] for record in RECORDS] for name in ("id", "name")}
+ROWS = [list(COLUMNS), *(list(record.values()) for record in RECORDS)]
+
+
+def workbook(formats=(), **sheets):
+    """A sheet whose name starts with an underscore is hidden."""
+    book = Workbook()
+    book.remove(book.active)
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        sheet.sheet_state = "hidden" if title.startswith("_") else "visible"
+        for row in rows:
+            sheet.append(row)
+        for place in formats:
+            sheet[place].number_format = formats[place]
+    book.save(file := io.BytesIO())
+    return file.getvalue()
+
 
 SAME = {
     "plain.csv": PLAIN,
@@ -28,6 +50,15 @@ SAME = {
     "wide.csv": PLAIN.encode("utf-32"),
     "array.json": "\ufeff" + json.dumps(RECORDS, indent=2).replace("\n", "\r\n"),
     "wrapped.json": json.dumps({"errors": [], "links": [{"to": 1}], "data": RECORDS}),
+    "r.csv": '"","id","name"\n"1","01","Café, large"\n"2","2","two\nlines"\n',
+    "scrapy.json": "".join(f"[\n{line}\n]" for line in LINES) + "[]",
+    "columns.json": json.dumps({name: dict(enumerate(cells)) for name, cells in COLUMNS.items()}),
+    "index.json": json.dumps(dict(enumerate(RECORDS))),
+    "split.json": json.dumps({"columns": ROWS[0], "index": [0, 1], "data": ROWS[1:]}),
+    "lists.json": json.dumps(COLUMNS),
+    "book.xlsx": workbook(Stock=ROWS),
+    "titled.xlsx": workbook(Notes=[["read me"]], Stock=[["Stock list"], [], *ROWS], _Old=ROWS),
+    "indexed.xlsx": workbook(Stock=[[n, *row] for n, row in zip((None, 0, 1), ROWS, strict=True)]),
     "lines.jsonl": "\r\n\r\n".join(LINES),
     "lines.txt": "\n".join(LINES),
     "jq.json": "\n".join(json.dumps(record, indent=2) for record in RECORDS),
@@ -36,7 +67,16 @@ REFUSED = {
     "empty.csv": (" \n", "the file is empty"),
     "bare.csv": (",,\n", "no column 'id'|no header"),
     "legacy.csv": (PLAIN.encode("cp1252"), "not utf-8; save it as UTF-8, or name its encoding"),
-    "book.csv": (b"PK\x03\x04...", "save the sheet as CSV"),
+    "cut.xlsx": (workbook(Stock=ROWS)[:900], "no intact .xlsx workbook"),
+    "old.xls": (b"\xd0\xcf\x11\xe0...", "old or encrypted"),
+    "two.xlsx": (workbook(May=ROWS, June=ROWS), "on the sheet 'May' or 'June'"),
+    "other.xlsx": (workbook(Stock=[["code"], [1]]), r"no column 'id' \(found: 'code'\)"),
+    "blank.xlsx": (workbook(Stock=[]), "the workbook is empty"),
+    "formula.xlsx": (workbook(Stock=[["id"], ["=1+1"]]), "formula in A2 has no stored value"),
+    "wide.xlsx": (workbook(Stock=[["id"], [1], [2, 3]]), "row 3: a cell has no column name"),
+    "uneven.json": ('{"id": [1, 2], "x": [3]}', "differ in length"),
+    "misfit.json": ('{"columns": ["id"], "data": [[1, 2]]}', "do not fit 'columns'"),
+    "tiny.json": ('[{"id": 1e-99999999999999999999}]', "exponent"),
     "fence.csv": ("```csv\n" + PLAIN, "code fence"),
     "other.csv": ("code;land\nID;Indonesia\n", r"no column 'id' \(found: 'code', 'land'\)"),
     "twice.csv": ("id,a,a\n1,2,3\n", "line 1: two columns are named 'a'"),
@@ -75,6 +115,34 @@ def test_a_bad_or_ambiguous_file_is_refused_with_its_cause(tmp_path, name):
     data, cause = REFUSED[name]
     with pytest.raises(FormatError, match=f"{name}: .*({cause})"):
         read_table(saved(tmp_path, name, data), having=["id"])
+
+
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [
+        ("a.csv", ",id\nmay,x\njune,y\n"),
+        ("a.json", '{"id": {"may": "x", "june": "y"}}'),
+        ("a.json", '{"may": {"id": "x"}, "june": {"id": "y"}}'),
+        ("a.xlsx", workbook(Stock=[[None, "id"], ["may", "x"], ["june", "y"]])),
+    ],
+    ids=["csv", "columns", "index", "xlsx"],
+)
+def test_an_unnamed_first_column_that_does_not_count_the_rows_is_data(tmp_path, name, data):
+    table = read_table(saved(tmp_path, name, data), having=["id"])
+    assert table.records == [{"(unnamed)": "may", "id": "x"}, {"(unnamed)": "june", "id": "y"}]
+
+
+def test_a_json_number_keeps_every_digit(tmp_path):
+    table = read_table(saved(tmp_path, "a.json", '[{"a": 2.50, "b": 0.12345678901234567890}]'))
+    assert repr(table.records) == repr([{"a": 2.5, "b": Decimal("0.12345678901234567890")}])
+
+
+def test_a_workbooks_cells_become_the_text_that_they_stand_for(tmp_path):
+    row = [501, 1234.5, True, date(2025, 3, 4), datetime.fromisoformat("2025-03-04T10:30"), "#N/A"]
+    data = workbook({"A2": "00000", "B2": "#,##0.00"}, Stock=[list("abcdef"), row])
+    (record,) = read_table(saved(tmp_path, "a.xlsx", data)).records
+    texts = ["00501", "1234.5", "TRUE", "2025-03-04", "2025-03-04T10:30:00", "#N/A"]
+    assert list(record.values()) == texts
 
 
 def test_places_and_offsets_count_what_an_editor_shows(tmp_path):

@@ -197,3 +197,31 @@ def test_a_link_to_the_expected_file_is_no_answer_but_one_to_an_answer_is(files,
     assert not check_dataset(expected, tmp_path / "cheat", key="id")
     assert cli("web", "check", expected, tmp_path / "cheat", "--key", "id").returncode == 1
     assert check_dataset(expected, tmp_path / "honest", key="id")
+
+
+@pytest.mark.parametrize(
+    ("expected", "actual", "agree"),
+    [
+        ("id,x\n1,2.50\n2,NA\n", "id,x\n1,2.5\n2,NA\n", True),
+        ("id,x\n1,2.50\n2,\n", "id,x\n1,2.5\n2,#N/A\n", True),
+        ([{"id": 1, "x": 2.5}, {"id": 2, "x": None}], "id,x\n1,2.5\n2,NA\n", True),
+        ("id,x\n1,2.50\n2,NA\n", "id,x\n1,2.5\n2,0\n", False),
+        ("id,x\n1,DE\n2,NA\n", "id,x\n1,DE\n2,\n", False),
+        ("id,x\n1,NA\n", "id,x\n1,\n", False),
+        ('[{"id": 1, "x": 0.12345678901234567890}]', "id,x\n1,0.1234567890123456789\n", True),
+        ('[{"id": 1, "x": 0.12345678901234567890}]', "id,x\n1,0.12345678901234568\n", False),
+        ('[{"id": 1, "x": [0.10000000000000000001]}]', '[{"id": 1, "x": [0.1]}]', False),
+        (",id\n2025-03-04,1\n", ",id\n2025-04-03,1\n", False),
+        (",id\n0,1\n", "id\n1\n", True),
+    ],
+)
+def test_missing_numbers_long_decimals_and_unnamed_columns(files, expected, actual, agree):
+    paths = files(expected, actual)
+    assert check_dataset(*paths, key="id").ok == agree
+    assert json.loads(cli("web", "check", *paths, "--key", "id", "--json").stdout)["ok"] == agree
+
+
+def test_row_numbers_are_said_to_be_left_out(files):
+    assert check_dataset(*files(",id\n1,a\n", "id\na\n"), key="id").ignored_columns == [
+        "(row numbers)"
+    ]

@@ -79,7 +79,7 @@ def packets(
 def ratings(
     key: Annotated[Path, Argument(help="The key.json that `packets` wrote.")],
     files: Annotated[
-        list[Path] | None, Argument(metavar="[FILE]...", help="Ratings: CSV, JSON or JSON Lines.")
+        list[Path] | None, Argument(metavar="[FILE]...", help="Ratings: CSV, .xlsx or JSON.")
     ] = None,
     encoding: Annotated[
         str | None, Option(metavar="NAME", help="For a file that is not Unicode, such as cp1252.")

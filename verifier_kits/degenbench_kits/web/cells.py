@@ -23,6 +23,8 @@ _NUMBER_WITH = {
     )
     for mark, other in (".,", ",.")
 }
+# What R, pandas, Excel and databases write for a missing number.
+_NO_NUMBER = frozenset(("NA", "<NA>", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "\\N"))
 _TRUTH_VALUES = {"true": True, "false": False}
 _DATE_FORMATS = ("%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y", "%d.%m.%Y", "%Y/%m/%d", "%d %b %Y")
 _SPREADSHEET_DAY_ZERO = date(1899, 12, 30)
@@ -51,9 +53,10 @@ class Column:
 
     @cached_property
     def holds_numbers(self) -> bool:
-        """Whether it is a CSV column of nothing but numbers."""
+        """Whether it is a CSV column of nothing but numbers, some of which may be missing."""
+        texts = [text for text in self.texts if text not in _NO_NUMBER] or self.texts
         return self.is_csv and any(
-            all(map(pattern.fullmatch, self.texts)) for pattern in _NUMBER_WITH.values()
+            all(map(pattern.fullmatch, texts)) for pattern in _NUMBER_WITH.values()
         )
 
     @cached_property
@@ -63,8 +66,8 @@ class Column:
 
     def number(self, value: object) -> Decimal | None:
         """The number that a value stands for, if any."""
-        if isinstance(value, int | float) and not isinstance(value, bool):
-            return Decimal(repr(value))
+        if _is_number(value):
+            return Decimal(str(value))
         if not isinstance(value, str) or not self.is_csv:
             return None
         readings = _readings(value)
@@ -94,6 +97,11 @@ class Field:
     is_text: bool
     """Whether the user has said that its digits are no numbers."""
 
+    def value(self, cell: object, column: Column) -> object:
+        """What a cell holds: nothing, if it says so among numbers."""
+        is_missing = column.is_csv and isinstance(cell, str) and cell in _NO_NUMBER
+        return "" if is_missing and self._has_only_numbers else cell
+
     def judge(self, expected: object, actual: object) -> str | None:
         """Name how two cells differ, or return None if they agree."""
         if isinstance(expected, str) and expected == actual:
@@ -118,11 +126,19 @@ class Field:
             number = _read_number(str(value), ".") if is_json_text else column.number(value)
             if number is not None:
                 return number
-        return _composed(value).strip() if isinstance(value, str) else json.dumps(value)
+        return _composed(value).strip() if isinstance(value, str) else as_json(value)
 
     @property
     def _is_numeric(self) -> bool:
         return not self.is_text and self.expected.holds_numbers
+
+    @cached_property
+    def _has_only_numbers(self) -> bool:
+        cells = (record.get(self.expected.name or "") for record in self.expected.table.records)
+        values = [cell for cell in cells if cell is not None]
+        return self._is_numeric or (
+            not self.is_text and bool(values) and all(map(_is_number, values))
+        )
 
     def _agree_as_text(self, expected: object, actual: object) -> bool:
         are_texts = isinstance(expected, str) and isinstance(actual, str)
@@ -141,9 +157,22 @@ class Field:
         if isinstance(value, bool):
             return _TRUTH_VALUES.get(str(text).lower()) is value
         if isinstance(value, list | dict):
-            with suppress(ValueError, RecursionError):
-                return _same_json(json.loads(str(text)), value)
-        return text == json.dumps(value)
+            with suppress(ValueError, ArithmeticError, RecursionError):
+                return _same_json(json.loads(str(text), parse_float=Decimal), value)
+        return text == as_json(value)
+
+
+def as_json(value: object) -> str:
+    """A cell's value as JSON spells it."""
+    return (
+        str(value)
+        if isinstance(value, Decimal)
+        else json.dumps(value, ensure_ascii=False, default=str)
+    )
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, int | float | Decimal) and not isinstance(value, bool)
 
 
 def _readings(text: str) -> dict[str, Decimal]:
@@ -173,6 +202,8 @@ def _same_json(one: object, other: object) -> bool:
         return len(one) == len(other) and all(map(_same_json, one, other))
     if isinstance(one, dict) and isinstance(other, dict):
         return one.keys() == other.keys() and all(_same_json(v, other[k]) for k, v in one.items())
+    if _is_number(one) and _is_number(other):
+        return Decimal(str(one)) == Decimal(str(other))
     return one == other and isinstance(one, bool) == isinstance(other, bool)
 
 

@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 from degenbench import UsageError
 from degenbench.kit import Output, some, table, tidy
+from degenbench_kits.web.cells import as_json
 from degenbench_kits.web.compare import Comparison, Score
 from degenbench_kits.web.datasets import check_dataset
 
@@ -20,7 +21,7 @@ _Names = list[str] | None
 
 
 def check(
-    expected: Annotated[Path, Argument(help="The right dataset: JSON, JSON Lines or CSV.")],
+    expected: Annotated[Path, Argument(help="The right dataset: CSV, .xlsx, JSON or JSON Lines.")],
     actual: Annotated[Path, Argument(help="The dataset to check, in any of those formats.")],
     key: Annotated[
         list[str], Option(metavar="FIELD", help="What identifies a record. Repeat to combine.")
@@ -52,7 +53,8 @@ def check(
         **vars(found),
         "records": _figures(found.records),
         "fields": {field: _figures(score) for field, score in found.fields.items()},
-        "differences": [vars(difference) for difference in found.differences],
+        # A number with more digits than a float's becomes a string.
+        "differences": json.loads(as_json([vars(difference) for difference in found.differences])),
     }
     return Output(document, "\n\n".join(filter(None, _blocks(found))), 0 if found.ok else 1)
 
@@ -86,7 +88,7 @@ def _blocks(found: Comparison) -> Iterator[str]:
     )
     if found.differences:
         cells = [
-            (d.key, d.place, d.field, _as_json(d.expected), _as_json(d.actual), d.cause)
+            (d.key, d.place, d.field, as_json(d.expected), as_json(d.actual), d.cause)
             for d in found.differences[:_MOST_SHOWN]
         ]
         yield _table(("key", "at", "field", "expected", "actual", "cause"), cells)
@@ -99,10 +101,6 @@ def _blocks(found: Comparison) -> Iterator[str]:
 def _share(count: int, total: int) -> str:
     """Rounded down, so that only a perfect score shows as 1."""
     return f"{count * 1000 // total / 1000:.3f} ({count:,}/{total:,})" if total else "undefined"
-
-
-def _as_json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)
 
 
 def _plain(text: str) -> str:

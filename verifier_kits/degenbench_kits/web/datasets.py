@@ -1,4 +1,4 @@
-"""Holding anyone's dataset against the expected one, each in JSON, JSON Lines or CSV."""
+"""Holding anyone's dataset against the expected one, each in CSV, a workbook or JSON."""
 
 import os
 from collections.abc import Hashable, Mapping, Sequence
@@ -60,10 +60,11 @@ def check_dataset(
     _require_sound_keys(due_rows, keys, due_file)
     judges = {name: field.judge for name, field in fields.items() if name not in keys}
     used = {field.actual.name for field in fields.values()}
+    numbers = ["(row numbers)"] * (due.had_row_numbers or found.had_row_numbers)
     return replace(
         compare(due_rows, found_rows, judges),
         missing_columns=[name for name in judges if fields[name].actual.name is None],
-        ignored_columns=[name for name in found.columns if name not in used],
+        ignored_columns=[*numbers, *(name for name in found.columns if name not in used)],
         fault=fault,
     )
 
@@ -98,10 +99,14 @@ def _rows(
     table: Table, columns: Mapping[str, tuple[Field, Column]], keys: Sequence[str]
 ) -> list[Row]:
     """The records, under the expected file's column names."""
-    names = {name: column.name for name, (_, column) in columns.items() if column.name is not None}
-    records = table.records
-    if any(ours != theirs for ours, theirs in names.items()):
-        records = [{ours: each.get(theirs) for ours, theirs in names.items()} for each in records]
+    records = [
+        {
+            name: f.value(each.get(c.name), c)
+            for name, (f, c) in columns.items()
+            if c.name is not None
+        }
+        for each in table.records
+    ]
     key_columns = [(name, *columns[name]) for name in keys]
     rows = []
     for place, record in zip(table.places, records, strict=True):

@@ -8,7 +8,7 @@ from typing import Any, get_args
 from degenbench._findings import tidy
 from degenbench._report.trial import LARGEST_FIGURE, Trial, spell
 from degenbench._solver import claim_in
-from degenbench._submission import decode_text
+from degenbench._text import decode_text
 from degenbench._trajectory import Trajectory
 from degenbench._verdict import Check, Outcome
 

@@ -1,1 +1,1 @@
-"""Reading tables from CSV, JSON and JSON Lines."""
+"""Reading tables from CSV, Excel workbooks, JSON and JSON Lines."""

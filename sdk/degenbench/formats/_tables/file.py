@@ -1,6 +1,6 @@
-"""Reading a table from CSV, JSON or JSON Lines, as people and spreadsheets save them."""
+"""Reading a table from CSV, a workbook or JSON, as people and spreadsheets save them."""
 
-import codecs
+import json
 import os
 import re
 from collections.abc import Sequence
@@ -11,19 +11,12 @@ from degenbench._folders import StrPath
 from degenbench.formats._source import open_regular
 from degenbench.formats._tables.from_csv import read_csv
 from degenbench.formats._tables.from_json import read_json
+from degenbench.formats._tables.from_workbook import read_workbook
 from degenbench.formats._tables.table import MOST_TABLE_BYTES, Table, TableFault
 
-# UTF-32's mark begins with that of UTF-16.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-    codecs.BOM_UTF8: "utf-8",
-}
+_ZIP = b"PK\x03\x04"
 _NOT_TEXT = {
-    b"PK\x03\x04": "a workbook or a ZIP file; save the sheet as CSV",
-    b"\xd0\xcf\x11\xe0": "an Excel workbook; save the sheet as CSV",
+    b"\xd0\xcf\x11\xe0": "an old or encrypted Excel workbook; save it as .xlsx without a password",
     b"\x1f\x8b": "compressed with gzip; unpack it first",
 }
 _LINE_END = re.compile(r"\r\n?|\n")
@@ -36,7 +29,13 @@ def read_table(path: StrPath, *, having: Sequence[str] = (), encoding: str | Non
     and the records in a JSON object. `encoding` is for a file that is not Unicode.
     """
     name, suffix = os.fspath(path), Path(path).suffix.lower()
-    text, codec, start = _decode(_read(name), encoding, name)
+    if (data := _read(name)).startswith(_ZIP):
+        try:
+            return read_workbook(data, having)
+        except TableFault as fault:
+            raise FormatError(str(fault), 0, name) from None
+    text, codec = _decode(data, encoding, name)
+    del data
     opening = text.lstrip()[:3]
     is_json = suffix in (".json", ".jsonl", ".ndjson") or (
         opening.startswith(("[", "{")) and suffix not in (".csv", ".tsv")
@@ -50,7 +49,7 @@ def read_table(path: StrPath, *, having: Sequence[str] = (), encoding: str | Non
     except TableFault as fault:
         ends = zip(range(fault.line - 1), _LINE_END.finditer(text), strict=False)
         before = text[: max((end.end() for _, end in ends), default=0)]
-        raise FormatError(str(fault), start + len(before.encode(codec)), name) from None
+        raise FormatError(str(fault), len(before.encode(codec)), name) from None
 
 
 def _read(name: str) -> bytes:
@@ -62,8 +61,8 @@ def _read(name: str) -> bytes:
         return file.read(MOST_TABLE_BYTES)
 
 
-def _decode(data: bytes, fallback: str | None, name: str) -> tuple[str, str, int]:
-    """The text, its codec, and the length of the byte-order mark."""
+def _decode(data: bytes, fallback: str | None, name: str) -> tuple[str, str]:
+    """The text and its codec. Two files share `fallback`, and one of them may be UTF-8."""
     try:
         "a".encode(fallback or "utf-8")
     except (LookupError, ValueError) as error:
@@ -71,17 +70,11 @@ def _decode(data: bytes, fallback: str | None, name: str) -> tuple[str, str, int
     for magic, what in _NOT_TEXT.items():
         if data.startswith(magic):
             raise FormatError(f"this is {what}", 0, name)
-    mark = next((mark for mark in _MARKS if data.startswith(mark)), b"")
-    if mark:
-        candidates = [_MARKS[mark]]
-    elif b"\0" in data[:2]:
-        candidates = ["utf-16-be" if data[0] == 0 else "utf-16-le"]
-    else:
-        candidates = ["utf-8", fallback] if fallback else ["utf-8"]
-    for codec in candidates:
+    unicode = json.detect_encoding(data)
+    for codec in (unicode, fallback) if fallback and unicode == "utf-8" else (unicode,):
         try:
-            return data[len(mark) :].decode(codec), codec, len(mark)
+            return data.decode(codec), codec
         except UnicodeDecodeError as error:
-            offset = len(mark) + error.start
+            offset = len(data) - len(error.object) + error.start
     cure = "save it as UTF-8, or name its encoding (Excel in Western Europe writes cp1252)"
     raise FormatError(f"the text is not {codec}; {cure}", offset, name)

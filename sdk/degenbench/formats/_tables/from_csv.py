@@ -1,15 +1,15 @@
-"""CSV: finding the delimiter and the header, and reading the rows."""
+"""CSV: finding the delimiter, and reading the rows."""
 
 import importlib.util
 import io
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from itertools import islice
 from typing import Any, NamedTuple
 
+from degenbench.formats._tables.grid import ROWS_SAMPLED, Row, header_among, table_below
 from degenbench.formats._tables.table import (
     MOST_TABLE_BYTES,
     Table,
@@ -19,11 +19,8 @@ from degenbench.formats._tables.table import (
 )
 
 _DELIMITERS = ",;\t|"
-_ROWS_SAMPLED = 50
 _EXCEL_HINT = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
 _QUOTE_ADVICE = 'a cell that begins with " must end with one, and a " inside it is doubled'
-
-Row = tuple[int, list[str]]
 
 
 class _Reading(NamedTuple):
@@ -36,32 +33,13 @@ class _Reading(NamedTuple):
 
 
 def read_csv(text: str, having: Sequence[str]) -> Table:
-    """Blank rows and unnamed empty columns are dropped, and cells lose their outer spaces."""
+    """Blank rows are dropped, and cells lose their outer spaces."""
     delimiters = _DELIMITERS
     if hint := _EXCEL_HINT.match(text):
         delimiters, text = hint[1], text[hint.end() :]
     lines = io.StringIO(text, newline=None)
     delimiter, header_line, header, _ = _choose(lines, delimiters, having)
-    columns = [name for name in header if name]
-    if repeated := [name for name, times in Counter(columns).items() if times > 1]:
-        raise TableFault(f"two columns are named {repeated[0]!r}; rename one", header_line)
-    # pandas and R leave the first column, of row numbers, without a name.
-    unnamed = [index for index, name in enumerate(header) if index and not name]
-    records: list[dict[str, object]] = []
-    places = []
-    for line, cells in _rows(lines, delimiter):
-        if line <= header_line:
-            continue
-        if any(cells[len(header) :]) or any(any(cells[i : i + 1]) for i in unnamed):
-            raise TableFault(
-                f"a cell has no column name; name its column, or quote cells with {delimiter!r}",
-                line,
-            )
-        record: dict[str, object] = dict(zip(header, cells, strict=False))
-        record.pop("", None)
-        records.append(record)
-        places.append(f"line {line}")
-    return Table(columns, records, places, delimiter)
+    return table_below((header_line, header), _rows(lines, delimiter), delimiter, "line")
 
 
 def _choose(lines: io.StringIO, delimiters: str, having: Sequence[str]) -> _Reading:
@@ -89,16 +67,11 @@ def _try(lines: io.StringIO, delimiter: str, having: Sequence[str]) -> _Reading 
     sample: list[Row] = []
     # Under the wrong delimiter, quotes seem to stand in the wrong places.
     with suppress(TableFault):
-        sample.extend(islice(_rows(lines, delimiter), _ROWS_SAMPLED))
-    most_above = 0
-    for index, (line, cells) in enumerate(sample):
-        # A row that is no fuller than one above it is data, even if a value is a column's name.
-        filled = sum(map(bool, cells))
-        if filled > most_above and not lacking(having, cells):
-            is_even = all(len(below) == len(cells) for _, below in sample[index:])
-            return _Reading(delimiter, line, cells, is_even)
-        most_above = max(most_above, filled)
-    return None
+        sample.extend(islice(_rows(lines, delimiter), ROWS_SAMPLED))
+    if (head := header_among(sample, having)) is None:
+        return None
+    is_even = all(len(cells) == len(head[1]) for line, cells in sample if line > head[0])
+    return _Reading(delimiter, *head, is_even)
 
 
 def _rows(lines: io.StringIO, delimiter: str) -> Iterator[Row]:

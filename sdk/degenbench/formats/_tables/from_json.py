@@ -5,9 +5,11 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from decimal import Context, Decimal
 from itertools import chain
 
-from degenbench.formats._tables.table import Table, TableFault, lacking, no_such_column
+from degenbench.formats._tables.frames import frame_in
+from degenbench.formats._tables.table import Table, TableFault, lacking, no_such_column, with_index
 
 MOST_DEPTH = 100
 
@@ -15,11 +17,18 @@ _SPACE = re.compile(r"[ \t\r\n]*")
 
 
 def read_json(text: str, having: Sequence[str]) -> Table:
-    """An array of objects, an object that holds one such array, or one object after another."""
+    """Arrays of objects, an object that holds one, a data frame, or one object after another."""
     documents = list(_documents(text.replace("\r\n", "\n").replace("\r", "\n")))
     items: Sequence[object] = [document for _, document in documents]
+    index: Sequence[object] = ()
+    array: Sequence[object] | None = None
+    if arrays := [each for each in items if isinstance(each, list)]:
+        # Scrapy appends a further array on each run.
+        array = [*chain(*arrays)] if len(arrays) == len(items) else None
+    elif len(items) == 1 and isinstance(items[0], dict):
+        array, index = frame_in(items[0], having) or (_array_in(items[0], having), ())
     places = [f"line {line}" for line, _ in documents]
-    if len(items) == 1 and (array := _array_in(items[0], having)) is not None:
+    if array is not None:
         items, places = array, [f"record {number}" for number in range(1, len(array) + 1)]
     records = []
     for place, item in zip(places, items, strict=True):
@@ -28,10 +37,10 @@ def read_json(text: str, having: Sequence[str]) -> Table:
         if _is_too_deep(item):
             raise TableFault(f"{place} is nested more than {MOST_DEPTH} levels deep")
         records.append(item)
-    columns = _columns(records)
-    if records and (absent := lacking(having, columns)):
-        raise no_such_column(absent[0], columns)
-    return Table(columns, records, places, None)
+    table = with_index(Table(_columns(records), records, places, None), index)
+    if records and (absent := lacking(having, table.columns)):
+        raise no_such_column(absent[0], table.columns)
+    return table
 
 
 def _documents(text: str) -> Iterator[tuple[int, object]]:
@@ -62,10 +71,8 @@ def _complaint(error: json.JSONDecodeError) -> str:
     return f"not valid JSON at column {error.colno}: {cause}"
 
 
-def _array_in(document: object, having: Sequence[str]) -> list[object] | None:
+def _array_in(document: dict[str, object], having: Sequence[str]) -> list[object] | None:
     """The records, unless the document is itself the only one."""
-    if not isinstance(document, dict):
-        return document if isinstance(document, list) else None
     arrays = {
         name: value
         for name, value in document.items()
@@ -104,7 +111,12 @@ def _object(pairs: list[tuple[str, object]]) -> dict[str, object]:
     return mapping
 
 
-def _finite(text: str) -> float:
+def _finite(text: str) -> float | Decimal:
+    """A `Decimal` where a float would lose digits."""
     if not math.isfinite(number := float(text)):
         raise ValueError(f"{text[:40]} is not a JSON number; write null for a missing value")
-    return number
+    if (shortest := repr(number)) == text:
+        return number
+    if (exact := Decimal(text, Context(traps=[]))).is_nan():
+        raise ValueError(f"the exponent of {text[:40]} is too large")
+    return number if exact == Decimal(shortest) else exact

@@ -1,9 +1,10 @@
 """A table, and what its readers share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 MOST_TABLE_BYTES = 1 << 30
+UNNAMED = "(unnamed)"
 
 
 @dataclass(frozen=True)
@@ -13,17 +14,32 @@ class Table:
     columns: Sequence[str]
     records: Sequence[dict[str, object]]
     places: Sequence[str]
-    """Where each record stands, for messages: `line 7`, or in a JSON array `record 3`."""
+    """Where each record stands, for messages: `line 7`, `row 7`, or `record 3` of a JSON array."""
     delimiter: str | None
-    """None for JSON. Otherwise the file was CSV, and every value is text."""
+    """None for JSON. Otherwise every value is text; a workbook counts as comma-separated."""
+    had_row_numbers: bool = False
+    """Whether an unnamed first column was left out, as it only counted the rows."""
 
 
 class TableFault(Exception):
     """What is wrong with a table, and on which line if on one."""
 
-    def __init__(self, cause: str, line: int | None = None) -> None:
-        super().__init__(cause if line is None else f"line {line}: {cause}")
+    def __init__(self, cause: str, line: int | None = None, unit: str = "line") -> None:
+        super().__init__(cause if line is None else f"{unit} {line}: {cause}")
         self.line = line or 1
+
+
+def with_index(table: Table, index: Sequence[object]) -> Table:
+    """Pandas and R save a label for each row, without a name. It is data unless it only counts."""
+    labels = [str(label) for label in index]
+    if not any(labels):
+        return table
+    if any(labels == [str(n) for n in range(start, start + len(labels))] for start in (0, 1)):
+        return replace(table, had_row_numbers=True)
+    if UNNAMED in table.columns:
+        raise TableFault(f"two columns are named {UNNAMED!r}; name the first")
+    records = [{UNNAMED: label, **each} for label, each in zip(index, table.records, strict=True)]
+    return replace(table, columns=[UNNAMED, *table.columns], records=records)
 
 
 def lacking(wanted: Sequence[str], columns: Sequence[str]) -> list[str]:
