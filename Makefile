@@ -1,28 +1,37 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# verifiers and Inspect cannot share an environment.
+VERIFIERS := build/verifiers
 C_FILES = $(shell find native tests -name '*.[ch]')
 FUZZ_SECONDS ?= 120
 
 # The tests start hundreds of Pythons, and without a cache each would compile the source anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: test test-harnesses setup lint format sweep bench fuzz
+.PHONY: test test-harnesses setup setup-verifiers lint format sweep bench fuzz
 
 test: lint
+	$(VERIFIERS)/bin/pytest --numprocesses auto tests/harnesses/test_verifiers.py
 	$(BIN)/pytest --numprocesses auto
 
-test-harnesses: setup
+test-harnesses: setup setup-verifiers
+	DEGENBENCH_HARNESSES=all $(VERIFIERS)/bin/pytest --numprocesses auto tests/harnesses/test_verifiers.py
 	DEGENBENCH_HARNESSES=all $(BIN)/pytest --numprocesses auto tests/harnesses
 
 setup:
 	tools/install-system-packages
 	$(PYTHON) tools/environment.py dev
 
-lint: setup
+setup-verifiers: setup
+	$(PYTHON) tools/environment.py --in $(VERIFIERS) verifiers conversation ps3 report test
+
+lint: setup setup-verifiers
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/clang-format --dry-run --Werror $(C_FILES)
 	$(BIN)/mypy
+	$(BIN)/mypy --python-executable $(VERIFIERS)/bin/python --cache-dir $(VERIFIERS)/mypy \
+		sdk/degenbench_verifiers/*.py
 	$(BIN)/lint-imports
 
 format: setup

@@ -1,8 +1,9 @@
-"""Make or refresh `.venv` with this checkout installed: `python3 tools/environment.py [EXTRA...]`.
+"""Install this checkout in `.venv`: `python3 tools/environment.py [--in DIR] [EXTRA...]`.
 
 Old Pythons must be able to read this file, so that they get as far as the message for them.
 """
 
+import argparse
 import hashlib
 import importlib.util
 import os
@@ -18,20 +19,20 @@ OLDEST_PYTHON = (3, 11)
 UNAVAILABLE = 3
 
 
-def prepare(extras: "list[str]") -> str:
+def prepare(extras: "list[str]", venv: Path = VENV) -> str:
     """Return the environment's Python, after installing whatever is missing or out of date."""
-    python, stamp = VENV / "bin" / "python", VENV / "installed-from"
+    python, stamp = venv / "bin" / "python", venv / "installed-from"
     fingerprint, *installed = stamp.read_text().split() if stamp.exists() else [""]
     if python.exists() and fingerprint == _fingerprint() and set(extras) <= set(installed):
         return str(python)
     _require_tools()
     print(
-        f"degenbench is not installed here, or out of date: installing it into {VENV}",
+        f"degenbench is not installed here, or out of date: installing it into {venv}",
         file=sys.stderr,
     )
     extras = sorted({*extras, *installed})
-    if not (python.exists() and (VENV / "bin" / "pip").exists()):
-        _run([sys.executable, "-m", "venv", str(VENV)])
+    if not (python.exists() and (venv / "bin" / "pip").exists()):
+        _run([sys.executable, "-m", "venv", str(venv)])
     wanted = f"{ROOT}[{','.join(extras)}]" if extras else str(ROOT)
     # Compiling all that the extras bring takes minutes, and little of it is ever imported.
     options = ["--no-compile"] if extras and not sys.dont_write_bytecode else []
@@ -86,4 +87,7 @@ def _stop(message: str) -> None:
 
 
 if __name__ == "__main__":
-    prepare(sys.argv[1:])
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--in", dest="venv", type=Path, default=VENV)
+    parser.add_argument("extras", nargs="*")
+    prepare(**vars(parser.parse_args()))

@@ -2,7 +2,6 @@
 
 import ctypes
 from collections.abc import Iterator
-from importlib.util import find_spec
 from typing import Any
 
 from degenbench.kit import Need
@@ -14,7 +13,7 @@ from degenbench_hw._imports import MOST_CALLS, Imports
 from degenbench_hw._machine import Machine
 from degenbench_hw._outcome import Outcome
 
-UNICORN = Need("unicorn", "pip install 'degenbench[ps3]'", lambda: bool(find_spec("unicorn")))
+UNICORN = Need.module("unicorn", "ps3")
 DEFAULT_INSTRUCTIONS = 50_000_000
 
 # 64-bit mode, vector unit, floating point.

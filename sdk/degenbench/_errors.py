@@ -1,10 +1,28 @@
 """The errors that we raise. Each class carries its command-line exit code."""
 
+import re
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def extra_cure(extra: str) -> str:
+    """How to get an extra. degenbench is in no package index, so its name alone would not do."""
+    return f"pip install '.[{extra}]' in degenbench's source folder"
+
+
+def printable(text: str) -> str:
+    """With escapes for all that a terminal would act on, but for line ends and tabs."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+
 
 class DegenbenchError(Exception):
     """Base of all our errors; raised as such for a fault on our side."""
 
     exit_code = 4
+
+    def __str__(self) -> str:
+        # Messages name files, and anybody may have named those.
+        return printable(super().__str__())
 
 
 class UsageError(DegenbenchError, ValueError):
@@ -26,7 +44,7 @@ class FormatError(DegenbenchError, ValueError):
 
     def __str__(self) -> str:
         prefix = f"{self.source}: " if self.source else ""
-        return f"{prefix}{self.cause} (at byte offset {self.offset})"
+        return printable(f"{prefix}{self.cause} (at byte offset {self.offset})")
 
 
 class Unavailable(DegenbenchError):

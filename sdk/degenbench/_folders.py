@@ -1,9 +1,8 @@
-"""The folders that callers name, files that appear whole, and scratch folders."""
+"""The folders that callers name, and files that appear whole."""
 
 import os
 import shutil
 import subprocess
-import tempfile
 from collections.abc import Container, Iterator, Mapping, Set
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -59,16 +58,6 @@ def remove_tree(folder: Path) -> None:
         if os.name == "posix":
             for tool in (["chmod", "-R", "u+rwX"], ["rm", "-rf"]):
                 subprocess.run([*tool, "--", folder], check=False, capture_output=True)
-
-
-@contextmanager
-def scratch_folder() -> Iterator[Path]:
-    """A private temporary folder, deleted when the block ends."""
-    folder = Path(tempfile.mkdtemp(prefix="degenbench-")).resolve()
-    try:
-        yield folder
-    finally:
-        remove_tree(folder)
 
 
 def require_free(paths: list[Path], force: bool) -> None:

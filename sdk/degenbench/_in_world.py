@@ -21,7 +21,7 @@ _CANNOT_RUN = 127
 @contextmanager
 def take_commands(path: Path, execute: Exec, time_is_up: threading.Event) -> Iterator[None]:
     """Answer `in-world` on a Unix socket. `time_is_up` must stop a command that `execute` runs."""
-    # One at a time, because a sandbox may borrow the solver's folder for a user of its own.
+    # One at a time, because each may bring a large input.
     turn = threading.Lock()
 
     def obey(connection: socket.socket) -> None:

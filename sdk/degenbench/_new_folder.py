@@ -17,6 +17,7 @@ from pathlib import Path
 
 from degenbench._errors import UsageError
 from degenbench._folders import StrPath, is_unfinished
+from degenbench._space import is_full, is_nearly_full
 from degenbench._staging import empty_area, remove_dead, staging_area, turn
 
 MARKER = "DEGENBENCH-UNFINISHED"
@@ -46,7 +47,13 @@ def new_folder(out: StrPath, *, force: bool = False, spare: Iterable[Path] = ())
             _make_like(area / _NEW, target)
         except OSError as error:
             raise UsageError(f"cannot write to {shown}: {error.strerror}") from error
-        yield area / _NEW
+        try:
+            yield area / _NEW
+        except OSError as error:
+            # A failed write names no file, and any other would be one of our staging area.
+            if is_full(error) and (str(area) in str(error.filename) or is_nearly_full(area)):
+                error.filename, error.filename2 = shown, None
+            raise
         try:
             with turn(base, label):
                 _refuse_to_overwrite(target, shown, force, spare)

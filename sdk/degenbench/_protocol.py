@@ -4,10 +4,11 @@ import shutil
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Generic, Self
 
-from degenbench._errors import DegenbenchError, Unavailable
+from degenbench._errors import DegenbenchError, Unavailable, extra_cure
 from degenbench._findings import Findings
 from degenbench._sandbox.settings import Ended, Launch, Sandbox
 from degenbench._stream import Stream
@@ -24,13 +25,23 @@ class Need:
     cure: str
     is_met: Callable[[], bool]
     packages: Sequence[str] = ()
-    """The Debian packages that meet it, for exports that build an image."""
+    """The Debian packages that meet it, for exports that build an image.
+
+    `{name}` in one stands for the version of that tool with which the task was made.
+    """
+    repository: str = ""
+    """A shell command that adds a source of those packages, for a base image that offers none."""
 
     @classmethod
     def program(cls, name: str, package: str, *, path: str | None = None) -> Self:
         """A program from a Debian package, looked for on `path`, by default PATH."""
         cure = f"sudo apt-get install {package}"
         return cls(name, cure, lambda: bool(shutil.which(name, path=path)), package.split())
+
+    @classmethod
+    def module(cls, name: str, extra: str) -> Self:
+        """A Python module that one of degenbench's extras brings."""
+        return cls(name, extra_cure(extra), lambda: bool(find_spec(name)))
 
     def require(self) -> None:
         """Raise `Unavailable` unless the need is met."""

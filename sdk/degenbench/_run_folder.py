@@ -2,15 +2,15 @@
 
 import os
 import subprocess
-import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TypeVar
 
 from degenbench._errors import Unavailable
 from degenbench._folders import StrPath, remove_tree
 from degenbench._new_folder import keep, new_folder
+from degenbench._scratch import kept_name, scratch_folder
 from degenbench._space import is_full
 
 R = TypeVar("R")
@@ -47,26 +47,24 @@ class RunFolder:
 @contextmanager
 def new_run_folder(out: StrPath, *, force: bool, task: Path) -> Iterator[RunFolder]:
     """Like `new_folder`, but if a disk is full it raises `Unavailable` and says what is kept."""
-    with new_folder(out, force=force, spare=[task]) as staging:
+    with new_folder(out, force=force, spare=[task]) as staging, ExitStack() as stack:
         try:
             # By this, a report knows what a killed run has left.
             (staging / "observed").mkdir()
-            spare = Path(tempfile.mkdtemp(prefix="degenbench-run-")).resolve()
+            spare = stack.enter_context(scratch_folder())
         except OSError as error:
             raise Unavailable(f"cannot write to {error.filename}: {error.strerror}") from error
         run, problem = RunFolder(staging, spare), ""
         try:
             yield run
             if run.path == spare:
-                problem = f"the whole run is kept in {spare}"
+                problem = f"the whole run is kept in {kept_name(spare)}"
         except OSError as error:
             if not is_full(error):
                 raise
-            problem = f"what there is of the run is kept in {spare}"
+            problem = f"what there is of the run is kept in {kept_name(spare)}"
             if run.path == staging and not run.work.exists():
                 problem += f" and {keep(staging)}"
-        finally:
-            if not problem:
-                remove_tree(spare)
         if problem:
+            spare.rename(kept_name(spare))
             raise Unavailable(f"no space is left for {os.fspath(out)}; {problem}")

@@ -35,7 +35,8 @@ def is_full(error: BaseException) -> bool:
 def no_space(error: BaseException) -> Unavailable:
     """What to raise in place of an error for which `is_full` holds."""
     place = getattr(error, "filename", None) or f"a file, perhaps in {tempfile.gettempdir()}"
-    return Unavailable(f"no space is left for {place}; {_CURE}")
+    is_temporary = tempfile.gettempdir() in str(place)
+    return Unavailable(f"no space is left for {place}; {_CURE if is_temporary else 'free some'}")
 
 
 def free_bytes(folder: Path) -> int:
@@ -45,6 +46,11 @@ def free_bytes(folder: Path) -> int:
     disk = os.statvfs(folder)
     free = disk.f_bavail * disk.f_frsize if disk.f_blocks else 1 << 62
     return min(free, disk.f_favail * _SMALLEST_ENTRY) if disk.f_files else free
+
+
+def is_nearly_full(folder: Path) -> bool:
+    """Whether its disk may be the one that has refused a write."""
+    return free_bytes(folder) < _NEARLY_FULL
 
 
 class Usage:
@@ -82,7 +88,7 @@ class Space:
         if own >= _SOLVERS_SHARE * (self._usage.free_at_first - free):
             self.is_used_up = True
         # Again, in case that the solver has deleted its files while we counted.
-        elif free_bytes(folder) < _NEARLY_FULL:
+        elif is_nearly_full(folder):
             self.shortage = f"the disk of {folder.parent} ran out of space meanwhile; {_CURE}"
 
 

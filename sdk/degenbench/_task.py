@@ -79,6 +79,7 @@ class Task:
         self.condition = description.condition
         self.key_id = description.key_id
         self.files = description.files
+        self.tools = description.tools
         self._seen_intact: dict[str, tuple[int, ...]] = {}
         self._parsed: dict[tuple[str, type[BaseModel]], BaseModel] = {}
 

@@ -8,13 +8,14 @@ from pathlib import Path
 
 from degenbench._errors import TaskError, Unavailable
 from degenbench._findings import Findings, Mismatch, tidy
-from degenbench._folders import RECORD_FILE, StrPath, existing_folder, scratch_folder
+from degenbench._folders import RECORD_FILE, StrPath, existing_folder
 from degenbench._knowledge import kit_for
 from degenbench._observation import read_observation
 from degenbench._own_files import refuse_link_to
 from degenbench._protocol import Evidence
 from degenbench._registry import kit_of
 from degenbench._sandbox.settings import Sandbox
+from degenbench._scratch import scratch_folder
 from degenbench._space import is_full, no_space
 from degenbench._submission import Submission
 from degenbench._task import Task, as_task

@@ -1,6 +1,5 @@
 """Whatever lives while a solver works: its folders, the family's servers, and their logs."""
 
-import atexit
 import json
 import os
 import shutil
@@ -9,19 +8,20 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Self
 
 from degenbench._copying import copy_submission
 from degenbench._errors import Unavailable, UsageError
-from degenbench._folders import StrPath, remove_tree, require_outside, scratch_folder
+from degenbench._folders import StrPath, require_outside
 from degenbench._knowledge import kit_for
 from degenbench._new_folder import new_folder
 from degenbench._observation import changed_inputs, public_names, write_observation
 from degenbench._protocol import Job, LiveWorld, Site
 from degenbench._sandbox import best_level, sandboxed
 from degenbench._sandbox.settings import Ended, Launch, Sandbox
+from degenbench._scratch import folder_until_exit, kept_name, scratch_folder
 from degenbench._space import guarded_space, is_full, no_space
 from degenbench._submission import MOST_BYTES, Submission
 from degenbench._task import Task
@@ -114,7 +114,8 @@ class World:
     ) -> Ended:
         """Run a command as the solver, in the sandbox, and wait for it.
 
-        Files in its working directory, its input and its output last from call to call.
+        Files in its working directory, its input and its output last from call to call, and calls
+        from several threads run side by side.
         """
         run, self._most_bytes = way_into(self) or sandboxed, min(MOST_BYTES, self._sandbox.output)
         with _needing_space():
@@ -136,7 +137,7 @@ class World:
         except OSError as error:
             if not is_full(error):
                 raise
-            keep_work_as(self, kept := self.output.parent.with_suffix(".kept"))
+            keep_work_as(self, kept := kept_name(self.output.parent))
             raise Unavailable(
                 f"no space is left for {os.fspath(folder)}; capture to another disk, or find the "
                 f"solver's folders in {kept} once the world has ended"
@@ -239,15 +240,8 @@ def _copy_writable(source: Path, target: Path) -> None:
 
 def _observed_folder(wanted: StrPath | None, task: Task) -> Path:
     if wanted is None:
-        return Path(tempfile.mkdtemp(prefix="observed-", dir=_folder_until_exit()))
+        return Path(tempfile.mkdtemp(prefix="observed-", dir=folder_until_exit()))
     require_outside(wanted, task.path)
     # Lines left by an earlier run could earn a pass, so the folder must be new or empty.
     with new_folder(wanted):
         return Path(wanted).resolve()
-
-
-@cache
-def _folder_until_exit() -> Path:
-    folder = Path(tempfile.mkdtemp(prefix="degenbench-")).resolve()
-    atexit.register(remove_tree, folder)
-    return folder

@@ -4,7 +4,7 @@ from degenbench._cli.output import Output
 from degenbench._cli.progress import progress_bar
 from degenbench._cli.text import table, verdict_text
 from degenbench._findings import Findings, Mismatch, some, tidy
-from degenbench._folders import StrPath, require_free, scratch_folder, socket_address
+from degenbench._folders import StrPath, require_free, socket_address
 from degenbench._http import HttpRequest, HttpResponse, Served, read_http_log, serve_http
 from degenbench._log import Log
 from degenbench._new_folder import new_folder
@@ -34,6 +34,7 @@ from degenbench._sandbox import sandboxed
 from degenbench._sandbox.program import SYSTEM_PATH
 from degenbench._sandbox.room import Room, open_room
 from degenbench._sandbox.settings import Launch
+from degenbench._scratch import scratch_folder
 from degenbench._stored import Document, Value, edit_json, first_complaint, write_json
 from degenbench._stream import Stream
 from degenbench._submission import Entry, Submission

@@ -15,9 +15,10 @@ from degenbench._adapters.harness_logs import verifiers_setup, verifiers_traject
 from degenbench._adapters.prompts import prompt_of
 from degenbench._adapters.scores import summary_of
 from degenbench._adapters.store import DEFAULT_FOLDER, Store
-from degenbench._folders import remove_tree, scratch_folder
+from degenbench._folders import remove_tree
 from degenbench._record import Stop
 from degenbench._sandbox.settings import COMMAND_SECONDS
+from degenbench._scratch import scratch_folder
 from degenbench._seeds import DEFAULT_SEEDS
 from degenbench_verifiers._harness import DegenbenchHarness
 from degenbench_verifiers._state import Rollout, Trace

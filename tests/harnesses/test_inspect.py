@@ -21,6 +21,7 @@ from support.adapters import (
     stored_records,
     stored_task,
 )
+from support.chat_endpoint import scripted_endpoint, shell
 from support.machine import register
 from support.manual import page_blocks, run_as_written
 from support.toys import TOYS
@@ -141,6 +142,19 @@ def test_models_solve_side_by_side_with_several_calls_a_turn(adapter, toy):
     assert [each.value["reward"] for each in scores(log)] == [1] * 4
     assert tool_reports(log)[2] == "a\n[exit code 0]"
     assert degenbench.regrade("degenbench-out").unchanged == 4
+
+
+def test_the_extra_brings_what_inspects_own_openai_provider_needs(adapter, monkeypatch):
+    from inspect_ai import eval
+
+    monkeypatch.setenv("OPENAI_API_KEY", "none")
+    with scripted_endpoint(shell("echo hello")) as (url, requests):
+        task, options = adapter.tasks("nntp", seeds="0:1"), {"responses_api": False}
+        (log,) = eval(
+            task, model="openai/x", model_base_url=url, model_args=options, display="none"
+        )
+    assert log.status == "success"
+    assert "hello" in requests[-1]["messages"][-1]["content"]
 
 
 def test_another_agent_can_take_the_tool(adapter):

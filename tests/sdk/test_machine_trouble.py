@@ -52,6 +52,12 @@ def test_a_full_output_disk_does_not_cost_the_finished_work(example_task, with_s
         shutil.rmtree(kept)
 
 
+def test_a_full_disk_is_named_and_is_not_our_fault(with_small_disk):
+    result = with_small_disk("16k", '"$@" --out "$DISK/task"', "generate", "nntp", "--seed", "1")
+    assert re.fullmatch(r"degenbench: no space is left for /\S+/task; .*\n", result.stderr)
+    assert result.returncode == 3
+
+
 def test_a_solver_that_fills_the_disk_stays_in_the_count(example_task, with_small_disk, tmp_path):
     solver = ["sh", "-c", 'cat /dev/zero > "$DEGENBENCH_OUTPUT/answer"']
     with_small_disk(

@@ -1,11 +1,10 @@
 """An instruction's name and operands, from capstone."""
 
 from functools import lru_cache
-from importlib.util import find_spec
 
 from degenbench.kit import Need
 
-CAPSTONE = Need("capstone", "pip install 'degenbench[ps3]'", lambda: bool(find_spec("capstone")))
+CAPSTONE = Need.module("capstone", "ps3")
 
 
 @lru_cache(maxsize=1 << 16)

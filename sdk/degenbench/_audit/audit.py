@@ -17,11 +17,12 @@ from degenbench._audit.trials import Change, changes, sample
 from degenbench._copying import copy_submission
 from degenbench._errors import UsageError
 from degenbench._findings import Mismatch, tidy
-from degenbench._folders import StrPath, existing_folder, require_outside, scratch_folder
+from degenbench._folders import StrPath, existing_folder, require_outside
 from degenbench._new_folder import new_folder
 from degenbench._sandbox import best_level
 from degenbench._sandbox.program import arguments_of
 from degenbench._sandbox.settings import Sandbox
+from degenbench._scratch import scratch_folder
 from degenbench._stored import write_json
 from degenbench._submission import Submission
 

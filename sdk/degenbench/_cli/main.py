@@ -10,15 +10,17 @@ import signal
 import sys
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from functools import wraps
 from importlib import import_module
-from typing import Annotated, cast
+from typing import Annotated, TextIO, cast
 
 import typer
 
 from degenbench._cli.output import Output
-from degenbench._errors import DegenbenchError, Unavailable
+from degenbench._errors import DegenbenchError, Unavailable, printable
 from degenbench._registry import COMMANDS, load_entry, registered
+from degenbench._space import is_full, no_space
 from degenbench._version import __version__
 
 Command = Callable[..., Output]
@@ -74,9 +76,11 @@ def main() -> None:
         if "--debug" in ours:
             traceback.print_exc()
         message, exit_code = _explain(error)
-        print(f"degenbench: {message}", file=sys.stderr)
-        if "--json" in ours:
-            _print(Output({"format": 1, "error": message, "exit_code": exit_code}, ""), True)
+        with suppress(Unavailable):
+            _write(sys.stderr, printable(f"degenbench: {message}\n"))
+        with suppress(Unavailable):
+            if "--json" in ours:
+                _print(Output({"format": 1, "error": message, "exit_code": exit_code}, ""), True)
         sys.exit(exit_code)
 
 
@@ -85,6 +89,8 @@ def _explain(error: Exception) -> tuple[str, int]:
         return str(error), error.exit_code
     if isinstance(error, typer.TyperException):
         return f"{error.format_message().rstrip('.')}; see --help", 2
+    if is_full(error):
+        return _explain(no_space(error))
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}", 2
     return f"{type(error).__name__}: {error} (this is our fault; --debug shows where)", 4
@@ -165,9 +171,18 @@ def _with_common_flags(command: Command) -> Callable[..., int]:
 def _print(output: Output, as_json: bool) -> None:
     from degenbench._stored import to_json
 
+    _write(sys.stdout, to_json(output.document) if as_json else printable(output.text) + "\n")
+
+
+def _write(stream: TextIO, text: str) -> None:
     try:
-        sys.stdout.write(to_json(output.document) if as_json else output.text + "\n")
-        sys.stdout.flush()
-    except BrokenPipeError:
-        # The reader has seen enough; keep Python from complaining again at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        stream.write(text)
+        stream.flush()
+    except OSError as error:
+        # Keep Python from trying again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        # A reader that hangs up has seen enough.
+        if not isinstance(error, BrokenPipeError):
+            raise Unavailable(
+                f"cannot write the result to standard output: {error.strerror}"
+            ) from error

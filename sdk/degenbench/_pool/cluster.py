@@ -8,14 +8,14 @@ from contextlib import contextmanager
 from functools import partial
 from typing import TypeVar
 
-from degenbench._errors import Unavailable, UsageError
+from degenbench._errors import Unavailable, UsageError, extra_cure
 from degenbench._pool.chunks import Done, Pending, WorkerDied, do_chunk
 from degenbench._version import __version__
 
 try:
     from distributed import Client, KilledWorker
 except ImportError as error:
-    raise Unavailable("a scheduler needs Dask; run: pip install 'degenbench[dask]'") from error
+    raise Unavailable(f"a scheduler needs Dask; run: {extra_cure('dask')}") from error
 
 T = TypeVar("T")
 R = TypeVar("R")

@@ -5,8 +5,8 @@ from contextlib import nullcontext
 from functools import cache
 
 from degenbench._errors import Unavailable
-from degenbench._folders import scratch_folder
 from degenbench._sandbox.settings import Ended, Launch, Level, Sandbox
+from degenbench._scratch import scratch_folder
 from degenbench._space import guarded_space
 
 

@@ -1,19 +1,31 @@
-"""A user id of its own for each command that root runs, so that nothing runs with root's rights."""
+"""A user id of its own for each solver that root runs, so that nothing runs with root's rights."""
 
 import os
 import pwd
 import secrets
 import socket
 import subprocess
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 
 from degenbench._errors import Unavailable
+from degenbench._scratch import BORROWED_IDS
 
-# Unassigned by Debian and systemd, and inside the 65,536 ids that a container gets.
-_IDS = range(60578, 61184)
+
+@dataclass
+class _Loan:
+    uid: int
+    claim: socket.socket
+    borrowers: int = 0
+    turn: threading.Lock = field(default_factory=threading.Lock)
+
+
+_loans: dict[Path, _Loan] = {}
+_bookkeeping = threading.Lock()
 
 
 def can_switch_user() -> bool:
@@ -21,20 +33,37 @@ def can_switch_user() -> bool:
     if os.geteuid() != 0:
         return False
     spans = (map(int, line.split()) for line in Path("/proc/self/uid_map").read_text().splitlines())
-    return any(first <= _IDS.start and _IDS.stop <= first + count for first, _, count in spans)
+    return any(
+        first <= BORROWED_IDS.start and BORROWED_IDS.stop <= first + count
+        for first, _, count in spans
+    )
 
 
 @contextmanager
 def borrowed_user(work: Path) -> Iterator[int]:
-    """Yield an unused id, which owns `work` until the block ends."""
-    with socket.socket(socket.AF_UNIX) as claim:
-        uid = _claim_id(claim)
-        try:
-            if complaint := _give(work, uid, uid):
+    """Yield an id that owns `work` until the block ends. Commands that run at once share it."""
+    with _bookkeeping:
+        if work not in _loans:
+            _loans[work] = _Loan(*_claim_id())
+        (loan := _loans[work]).borrowers += 1
+    try:
+        with loan.turn:
+            # Files come and go under `chown` while another command runs, so only the first is told.
+            if (complaint := _give(work, loan.uid, loan.uid)) and loan.borrowers == 1:
                 raise Unavailable(f"cannot hand the solver its folder: {complaint}")
-            yield uid
-        finally:
+        yield loan.uid
+    finally:
+        _give_back(work, loan)
+
+
+def _give_back(work: Path, loan: _Loan) -> None:
+    with loan.turn:
+        if loan.borrowers == 1:
             _give(work, os.geteuid(), os.getegid())
+        with _bookkeeping:
+            loan.borrowers -= 1
+            if not loan.borrowers:
+                _loans.pop(work).claim.close()
 
 
 def share_with_owner(work: Path) -> None:
@@ -43,16 +72,17 @@ def share_with_owner(work: Path) -> None:
         _give(work, uid, uid)
 
 
-def _claim_id(claim: socket.socket) -> int:
+def _claim_id() -> tuple[int, socket.socket]:
     """Binding an abstract name is a lock that the kernel frees, however we end."""
-    taken = {account.pw_uid for account in pwd.getpwall()}
-    first = secrets.randbelow(len(_IDS))
-    for uid in chain(_IDS[first:], _IDS[:first]):
+    taken, claim = {account.pw_uid for account in pwd.getpwall()}, socket.socket(socket.AF_UNIX)
+    first = secrets.randbelow(len(BORROWED_IDS))
+    for uid in chain(BORROWED_IDS[first:], BORROWED_IDS[:first]):
         if uid not in taken:
             with suppress(OSError):
                 claim.bind(f"\0degenbench-uid-{uid}")
-                return uid
-    raise Unavailable(f"more than {len(_IDS)} sandboxes are running; start fewer at once")
+                return uid, claim
+    claim.close()
+    raise Unavailable(f"more than {len(BORROWED_IDS)} sandboxes are running; start fewer at once")
 
 
 def _give(folder: Path, uid: int, gid: int) -> str:

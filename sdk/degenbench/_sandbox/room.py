@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from degenbench._errors import Unavailable, UsageError
-from degenbench._folders import StrPath, scratch_folder
+from degenbench._folders import StrPath
 from degenbench._sandbox import best_level
 from degenbench._sandbox.program import (
     SYSTEM_PATH,
@@ -24,6 +24,7 @@ from degenbench._sandbox.program import (
 )
 from degenbench._sandbox.settings import Ended, Launch, Level, Role, Sandbox, Stay
 from degenbench._sandbox.view import build_view
+from degenbench._scratch import scratch_folder
 from degenbench._space import guarded_space
 
 _STEWARD = Path(__file__).with_name("steward.py")

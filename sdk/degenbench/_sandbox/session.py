@@ -9,13 +9,13 @@ from contextlib import ExitStack, suppress
 from functools import partial
 
 from degenbench._errors import Unavailable
-from degenbench._folders import scratch_folder
 from degenbench._sandbox import bubblewrap, launcher
 from degenbench._sandbox.account import borrowed_user, can_switch_user
 from degenbench._sandbox.plan import Plan, make_plan
 from degenbench._sandbox.relay import forward
 from degenbench._sandbox.settings import CheckerLaunch, Ended, Launch, Level, Stay
 from degenbench._sandbox.watchdog import Watchdog
+from degenbench._scratch import scratch_folder
 from degenbench._tcp import serve_tcp
 
 _CLOSE_ON_EXEC = 1
@@ -63,10 +63,16 @@ def _renew_home(launch: Launch) -> None:
     """An earlier command may have removed, replaced or closed its own working directory."""
     home = launch.work / "home"
     launch.work.chmod(0o700)
-    if home.is_symlink() or not home.is_dir():
-        home.unlink(missing_ok=True)
-        home.mkdir()
-    home.chmod(0o700)
+    # Another command may be at work there, and put a link in its place at any moment.
+    with suppress(FileExistsError, IsADirectoryError):
+        if home.is_symlink() or not home.is_dir():
+            home.unlink(missing_ok=True)
+            home.mkdir()
+    with suppress(FileNotFoundError, NotADirectoryError), ExitStack() as stack:
+        stack.callback(
+            os.close, folder := os.open(home, os.O_PATH | os.O_DIRECTORY | os.O_NOFOLLOW)
+        )
+        os.chmod(f"/proc/self/fd/{folder}", 0o700)
 
 
 def _supervise(

@@ -8,13 +8,14 @@ from functools import partial
 from pathlib import Path
 
 from degenbench._errors import UsageError
-from degenbench._folders import StrPath, require_free, scratch_folder, write_files
+from degenbench._folders import StrPath, require_free, write_files
 from degenbench._generate import build
 from degenbench._knowledge import kit_for
 from degenbench._pool import map_in_chunks
 from degenbench._recipe import Recipe, make_recipe, make_recipes
 from degenbench._run import oracle_for
 from degenbench._sandbox.settings import Sandbox
+from degenbench._scratch import scratch_folder
 from degenbench._seeds import chosen_seeds
 from degenbench._task import SEED_FILE, SeedFile, Task
 from degenbench._task_set import Target, families_and_tasks

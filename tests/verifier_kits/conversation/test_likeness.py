@@ -90,7 +90,7 @@ def test_without_scikit_learn_the_verdict_stands_and_says_what_is_missing(task, 
     verdict = json.loads(subprocess.check_output(command))
     attribution = verdict["judgments"][0]
     assert (verdict["outcome"], attribution["value"]) == ("passed", None)
-    assert "degenbench[conversation]" in attribution["note"]
+    assert "pip install '.[conversation]'" in attribution["note"]
 
 
 def test_a_lost_or_torn_log_is_no_failure_and_no_pass(task, runs, tmp_path):

@@ -190,4 +190,5 @@ def test_the_kit_loads_without_the_extra_and_names_it():
         "print(json.dumps({need.name: need.cure for need in needs if not need.is_met()}))"
     )
     missing = json.loads(subprocess.check_output([sys.executable, "-c", script]))
-    assert missing["unicorn"] == missing["capstone"] == "pip install 'degenbench[ps3]'"
+    assert missing["unicorn"] == missing["capstone"]
+    assert missing["unicorn"].startswith("pip install '.[ps3]'")

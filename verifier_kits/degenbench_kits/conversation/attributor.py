@@ -4,10 +4,11 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from importlib.util import find_spec
 
+from degenbench.kit import Need
 from degenbench_kits.conversation.files import Candidate
 
 NAME = "automatic: character n-grams"
-CURE = "pip install 'degenbench[conversation]'"
+CURE = Need.module("sklearn", "conversation").cure
 
 _FEWEST_WORDS = 20
 _LEAST_LEAD = 0.05

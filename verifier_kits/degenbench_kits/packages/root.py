@@ -7,7 +7,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from importlib import resources
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from degenbench import Sandbox, Task, Unavailable
 from degenbench.kit import Need, Room, open_room, scratch_folder
@@ -81,9 +80,9 @@ def _plain_name(work: Path) -> Iterator[Path]:
     folders = (each for each in _PLAIN_FOLDERS if os.access(each, os.W_OK))
     if (parent := next(folders, None)) is None:
         raise Unavailable(f"apt's sources cannot name {work}; set TMPDIR to a plainer path")
-    with TemporaryDirectory(prefix="degenbench-", dir=parent) as folder:
-        Path(folder).chmod(0o755)
-        (link := Path(folder).resolve() / "work").symlink_to(work)
+    with scratch_folder(parent) as folder:
+        folder.chmod(0o755)
+        (link := folder / "work").symlink_to(work)
         yield link
 
 

@@ -10,7 +10,8 @@ from typing import Literal, cast
 
 from degenbench._errors import FormatError, UsageError
 from degenbench._findings import tidy
-from degenbench._folders import StrPath, scratch_folder
+from degenbench._folders import StrPath
+from degenbench._scratch import scratch_folder
 from degenbench.formats._archives import zips
 from degenbench.formats._archives.compression import decompressed
 from degenbench.formats._archives.intake import ArchiveLimits, Data, Intake, Member
