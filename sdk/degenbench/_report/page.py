@@ -57,7 +57,7 @@ def _parts(report: Report, number: int) -> list[int]:
 def _details(trial: Trial, visibility: str) -> dict[str, object]:
     if visibility == "public":
         return {"note": "A public report has no checks and no steps."}
-    checks = [(c.name, c.status, c.expected, c.observed, c.hint) for c in trial.checks]
+    checks = trial.checks
     if trial.trajectory is None:
         return {"checks": checks, "note": "No trajectory was stored."}
     try:

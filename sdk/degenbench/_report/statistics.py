@@ -4,13 +4,13 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from math import hypot, sqrt
 
-from degenbench._errors import Unavailable
+from degenbench._errors import Unavailable, extra_cure
 from degenbench._report.result import Rate
 
 try:
     from scipy import stats
 except ImportError as error:
-    raise Unavailable("a report needs scipy; run: pip install 'degenbench[report]'") from error
+    raise Unavailable(f"a report needs scipy; run: {extra_cure('report')}") from error
 
 Interval = tuple[float, float]
 Cluster = tuple[int, int, int]

@@ -1,8 +1,11 @@
 """One attempt at one task, whichever harness made it."""
 
 import json
-from collections.abc import Callable, Mapping
+import sys
+import zlib
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Literal
 
 from degenbench._findings import tidy
@@ -76,7 +79,8 @@ class Trial:
     measures: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     judgments: Mapping[tuple[str, str], float | None] = field(default_factory=dict)
     """By name and rater."""
-    checks: tuple[Check, ...] = ()
+    packed_checks: bytes = b""
+    """Only a page shows them, and as objects they would be most of a report's memory."""
     trajectory: Callable[[], Trajectory] | None = None
 
     @property
@@ -89,12 +93,22 @@ class Trial:
         """What the same task is known by under every condition."""
         return self.instance or self.task
 
+    @property
+    def checks(self) -> list[list[str | None]]:
+        """The name, status, expected, observed and hint of each."""
+        return json.loads(zlib.decompress(self.packed_checks)) if self.packed_checks else []
+
+    def take_checks(self, checks: Iterable[Check]) -> None:
+        """Keep a verdict's checks."""
+        rows = [(c.name, c.status, c.expected, c.observed, c.hint) for c in checks]
+        self.packed_checks = zlib.compress(json.dumps(rows).encode(), 1)
+
     def describe(self, solver: Mapping[str, object]) -> None:
         """Take a solver's description, as our records keep it."""
         self.solver, self.series, self.stage, *setup = (
             spell(solver.get(key)) for key in ("name", "series", "stage", *SETUP)
         )
-        self.setup = tuple(setup)
+        self.setup = _shared(tuple(setup))
         if type(attempt := solver.get("attempt")) is int:
             self.attempt = attempt
         if isinstance(claimed := solver.get("claimed"), bool):
@@ -128,9 +142,14 @@ class Trial:
             cause=self.kind,
             measures=measures,
             judgments={},
-            checks=(),
+            packed_checks=b"",
             trajectory=None,
         )
+
+
+@lru_cache(maxsize=1024)
+def _shared(setup: tuple[str, ...]) -> tuple[str, ...]:
+    return setup
 
 
 def spell(value: object) -> str:
@@ -141,7 +160,8 @@ def spell(value: object) -> str:
         return ", ".join(f"{tidy(key)}={spell(value[key])}" for key in sorted(value)) or "none"
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    return tidy(value if isinstance(value, str) else json.dumps(value, sort_keys=True))
+    # Most values stand in thousands of trials.
+    return sys.intern(tidy(value if isinstance(value, str) else json.dumps(value, sort_keys=True)))
 
 
 def unreadable(name: str, error: object) -> Trial:

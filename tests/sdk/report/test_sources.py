@@ -64,6 +64,81 @@ def test_each_ending_is_booked_to_its_cause(job, exception, rewards, outcome):
     assert outcomes(job)[PASS] == outcome
 
 
+def raised(kind, message="why"):
+    return {"exception_type": kind, "exception_message": message}
+
+
+def write_trajectory(folder, words, printed=""):
+    step = {"step_id": 1, "source": "agent", "message": words}
+    step["observation"] = {"results": [{"content": printed}]}
+    folder.mkdir(parents=True, exist_ok=True)
+    document = {"schema_version": "ATIF-v1.8", "agent": {}, "steps": [step]}
+    (folder / "trajectory.json").write_text(json.dumps(document))
+
+
+@pytest.mark.parametrize(
+    ("exception", "is_valid", "outcome"),
+    [
+        ("SomeAgentsOwnError", True, "passed"),
+        ("ApiRateLimitError", True, "passed"),
+        ("ApiRateLimitError", False, "unavailable"),
+        ("AgentTimeoutError", False, "unavailable"),
+    ],
+)
+def test_harbor_says_whether_a_reward_counts(job, exception, is_valid, outcome):
+    edit(job / PASS, exception_info=raised(exception), reward_valid=is_valid)
+    assert outcomes(job)[PASS] == outcome
+
+
+@pytest.mark.parametrize(
+    ("second", "outcome"),
+    [
+        ({"exception_info": None}, "passed"),
+        ({"exception_info": raised("ApiOverloadedError")}, "unavailable"),
+        ({"exception_info": raised("RewardFileNotFoundError"), "verifier_result": None}, "error"),
+        ({"verifier_result": None}, "failed"),
+    ],
+)
+def test_every_step_of_a_trial_counts(job, second, outcome):
+    step = {
+        "agent_result": {"cost_usd": 0.25, "n_input_tokens": 10, "n_output_tokens": 1},
+        "verifier_result": {"rewards": {"reward": 1}},
+        "exception_info": raised("AgentTimeoutError"),
+    }
+    steps = [{**step, "step_name": "one"}, {**step, "step_name": "two", **second}]
+    edit(job / PASS, agent_result=None, step_results=steps)
+    for name in ("one", "two"):
+        write_trajectory(job / PASS / "steps" / name / "agent", f"words of step {name}")
+    report = degenbench.report(job / PASS, html=job / "page.html")
+    assert [run.outcome for run in report.runs] == [outcome]
+    assert (job / "page.html").read_text().count("words of step") == 2
+    if outcome == "passed":
+        assert (report.cells[0].spending.usd, report.cells[0].spending.tokens) == (0.5, 22)
+
+
+@pytest.mark.parametrize(
+    ("kind", "printed", "ending", "outcome"),
+    [
+        ("ApiRateLimitError", "HTTP/1.1 429 Too Many Requests\nRetry-After: 2", "Killed", "failed"),
+        ("NetworkConnectionError", "curl: (7) db port 80: No route to host", "Killed", "failed"),
+        (
+            "ApiRateLimitError",
+            "HTTP/1.1 429 Too Many Requests\nRetry-After: 2",
+            "API Error: too many requests for this organisation",
+            "unavailable",
+        ),
+        ("ApiRateLimitError", "fine", "API Error: rate limit reached", "unavailable"),
+    ],
+)
+def test_words_that_a_task_printed_are_no_failure_of_the_provider(
+    job, kind, printed, ending, outcome
+):
+    write_trajectory(job / FAILURE / "agent", "trying", printed)
+    message = f"Command failed (exit 1): agent\nstdout: {json.dumps(printed)}\nstderr: {ending}"
+    edit(job / FAILURE, exception_info=raised(kind, message), reward_valid=False)
+    assert outcomes(job)[FAILURE] == outcome
+
+
 def test_damaged_and_missing_trials_stay_in_the_denominator(job):
     (job / PASS / "result.json").write_text('{"id": ')
     (job / TIME_OUT / "result.json").unlink()

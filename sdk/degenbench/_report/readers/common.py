@@ -39,7 +39,7 @@ def take_summary(trial: Trial, summary: Mapping[str, Any]) -> None:
         raise ValueError(f"unknown outcome {summary['outcome']!r}")
     trial.ending, trial.cause = summary["outcome"], tidy(summary["reason"])
     trial.checker, trial.attempted = spell(summary["checker_version"]), True
-    trial.checks = tuple(Check(name=name, status=each) for name, each in summary["checks"].items())
+    trial.take_checks(Check(name=name, status=each) for name, each in summary["checks"].items())
     trial.measures = {tidy(k): (int(n), int(of)) for k, (n, of) in summary["measures"].items()}
     trial.judgments = {
         (tidy(name), tidy(rater)): number(value)

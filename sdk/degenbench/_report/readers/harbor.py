@@ -10,27 +10,24 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from degenbench._adapters.harness_logs import Json, chosen, sampling_in
+from degenbench._adapters.harness_logs import Json, chosen, sampling_in, total
 from degenbench._findings import tidy
 from degenbench._report.readers import common
 from degenbench._report.readers.common import read_json
+from degenbench._report.readers.harbor_errors import (
+    OF_THE_CHECKER,
+    STOPS,
+    Failure,
+    failure_in,
+    is_misnamed,
+)
 from degenbench._report.readers.runs import read_trajectory, take_verdict
 from degenbench._report.trial import MALFORMED, Trial, explain, spell
 from degenbench._solver import SETUP, UNKNOWN
+from degenbench._trajectory import Trajectory
 from degenbench._verdict import Verdict
 
 _OUR_TASK = re.compile(r"(.+?)(?:-(guided|knowledge))?-([0-9a-f]{20})")
-_STOPS = {
-    "AgentTimeoutError": "budget",
-    "ContextWindowExceededError": "budget",
-    "ContextLengthExceededError": "budget",
-    "OutputTokenExceededError": "budget",
-    "OutputLengthExceededError": "budget",
-    "AgentSafetyRefusalError": "refused",
-    "ContentPolicyViolationError": "refused",
-    "NonZeroAgentExitCodeError": "crashed",
-}
-_OF_THE_CHECKER = re.compile("Verifier|RewardFile|ValidationError|AddTestsDir|Regrade")
 _LIMITS = (
     "timeout_multiplier agent_timeout_multiplier override_timeout_sec max_timeout_sec max_turns"
 )
@@ -163,14 +160,21 @@ def _take_result(trial: Trial, folder: str, result: Json) -> None:
     # With the name, so that trials which were copied to make up a job stay apart.
     trial.identity = f"{first['id']} {_name_of(folders[-1])}" if first.get("id") else None
     trial.started = str(first.get("started_at") or "")
-    usage = first.get("agent_result") or {}
-    trial.usd = common.number(usage.get("cost_usd"))
-    trial.tokens = common.sum_of_tokens(usage.get("n_input_tokens"), usage.get("n_output_tokens"))
-    kind, message = _exception(result)
-    trial.stop = _STOPS.get(_exception(first)[0], "finished")
-    if first is not result and not _OF_THE_CHECKER.match(_exception(first)[0] or "Verifier"):
-        kind, message = _exception(first)
-    _take_rewards(trial, (result["verifier_result"] or {}).get("rewards") or {})
+    steps = first.get("step_results") or ()
+    usages = [part["agent_result"] for part in (first, *steps) if part.get("agent_result")]
+    trial.usd = total(common.number(usage.get("cost_usd")) for usage in usages)
+    tokens = total(
+        common.sum_of_tokens(usage.get("n_input_tokens"), usage.get("n_output_tokens"))
+        for usage in usages
+    )
+    trial.tokens = None if tokens is None else int(tokens)
+    trajectory = _take_trajectory(trial, folders, [step["step_name"] for step in steps])
+    failure, at_first = failure_in(result, trajectory), failure_in(first, trajectory)
+    trial.stop = STOPS.get(at_first.kind, "finished")
+    is_valid = None if is_misnamed(result, trajectory) else result.get("reward_valid")
+    if first is not result and not OF_THE_CHECKER.match(at_first.kind or "Verifier"):
+        failure, is_valid = at_first, None
+    _take_rewards(trial, result)
     with suppress(*MALFORMED):
         task = read_json(os.path.join(folder, "verifier/graded-task.json"))
         verdict = Verdict.model_validate(read_json(os.path.join(folder, "verifier/verdict.json")))
@@ -178,13 +182,33 @@ def _take_result(trial: Trial, folder: str, result: Json) -> None:
         # Exports that do not say were open by default.
         trial.could_rebuild = bool(task.get("rebuildable")) and task.get("network") is not False
         take_verdict(trial, verdict)
-        kind = "" if _OF_THE_CHECKER.match(kind) else kind
-    if kind and not (kind in _STOPS and trial.was_tried):
-        _take_exception(trial, kind, message)
-    with suppress(StopIteration, *MALFORMED):
-        path = next(filter(os.path.isfile, (f"{each}/agent/trajectory.json" for each in folders)))
-        trial.trajectory = partial(read_trajectory, path)
-        common.take_trajectory(trial, trial.trajectory())
+        failure = Failure() if OF_THE_CHECKER.match(failure.kind) else failure
+    # Harbor says since 0.26 whether a reward counts, and a job can change its rule for that.
+    counts = failure.kind in STOPS if is_valid is None else is_valid
+    if failure.kind and not (counts and trial.was_tried):
+        _take_failure(trial, failure, is_disowned=is_valid is False and trial.was_tried)
+    elif failure.kind and trial.stop == "finished":
+        trial.stop = "crashed"
+    if trajectory:
+        common.take_trajectory(trial, trajectory)
+
+
+def _take_trajectory(trial: Trial, folders: list[str], steps: list[str]) -> Trajectory | None:
+    places = [f"steps/{name}/agent" for name in steps] or ["agent"]
+    for folder in folders:
+        paths = (f"{folder}/{place}/trajectory.json" for place in places)
+        if found := list(filter(os.path.isfile, paths)):
+            trial.trajectory = partial(_joined, found)
+            with suppress(*MALFORMED):
+                return trial.trajectory()
+    return None
+
+
+def _joined(paths: list[str]) -> Trajectory:
+    """The trajectories of a trial's steps as one. Their costs are in the trial's result."""
+    first, *others = parts = [read_trajectory(path) for path in paths]
+    whole = {"steps": [step for part in parts for step in part.steps], "final_metrics": None}
+    return first.model_copy(update=whole) if others else first
 
 
 def _first_attempt(folder: str, result: Json) -> tuple[Json, list[str]]:
@@ -203,17 +227,16 @@ def _first_attempt(folder: str, result: Json) -> tuple[Json, list[str]]:
     return result, folders
 
 
-def _exception(result: Json) -> tuple[str, str]:
-    parts = (result, *(result.get("step_results") or ()))
-    found: Json = next((part["exception_info"] for part in parts if part.get("exception_info")), {})
-    return tidy(found.get("exception_type", "")), str(found.get("exception_message", "")).strip()
-
-
-def _take_rewards(trial: Trial, rewards: Json) -> None:
+def _take_rewards(trial: Trial, result: Json) -> None:
+    rewards = (result["verifier_result"] or {}).get("rewards") or {}
     key = "reward" if len(rewards) != 1 else next(iter(rewards))
     if (reward := common.number(rewards.get(key))) is None:
         trial.ending, trial.kind = "error", "no reward"
         trial.cause = tidy(f"no `reward` among {', '.join(rewards)}" if rewards else "no reward")
+        return
+    # Harbor's mean leaves out the steps that were not graded.
+    if not all(step.get("verifier_result") for step in result.get("step_results") or ()):
+        trial.ending, trial.kind, trial.cause = "error", "no reward", "a step has no reward"
         return
     trial.ending, trial.cause = "passed" if reward >= 1 else "failed", ""
     common.take_figures(trial, rewards)
@@ -221,14 +244,15 @@ def _take_rewards(trial: Trial, rewards: Json) -> None:
         trial.attempted = bool(rewards["attempted"])
 
 
-def _take_exception(trial: Trial, kind: str, message: str) -> None:
+def _take_failure(trial: Trial, failure: Failure, *, is_disowned: bool) -> None:
     """A reward beside trouble with the environment or the model's provider is no measurement."""
+    kind, message = failure
     # The rest of a message mostly names the trial, and would keep equal causes apart.
     gist = re.split(r"\n| at | in /|: ", message)[0][:200]
     trial.kind, trial.cause = kind, tidy(f"{kind}: {gist}" if gist else kind)
-    if _STOPS.get(kind) in ("budget", "refused"):
+    if STOPS.get(kind) in ("budget", "refused") and not is_disowned:
         trial.ending = "failed"
     elif kind == "CancelledError":
         trial.ending = "unfinished"
     else:
-        trial.ending = "error" if _OF_THE_CHECKER.match(kind) else "unavailable"
+        trial.ending = "error" if OF_THE_CHECKER.match(kind) else "unavailable"

@@ -11,7 +11,7 @@ from degenbench._adapters.harness_logs import (
     inspect_trajectory,
     sampling_in,
 )
-from degenbench._errors import Unavailable
+from degenbench._errors import Unavailable, extra_cure
 from degenbench._findings import tidy
 from degenbench._report.readers import common
 from degenbench._report.trial import Trial, explain, spell, unreadable
@@ -20,9 +20,7 @@ from degenbench._trajectory import Trajectory
 try:
     from inspect_ai.log import EvalLog, read_eval_log, read_eval_log_sample, read_eval_log_samples
 except ImportError as error:
-    raise Unavailable(
-        "an Inspect log needs Inspect; run: pip install 'degenbench[inspect]'"
-    ) from error
+    raise Unavailable(f"an Inspect log needs Inspect; run: {extra_cure('inspect')}") from error
 
 
 _LETTERS = {"C": 1, "I": 0, "P": 0.5, "N": 0}

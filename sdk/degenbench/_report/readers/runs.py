@@ -28,12 +28,12 @@ def read_run(folder: str) -> Trial:
         ending=record.verdict.outcome,
         identity=in_harness if isinstance(in_harness, str) and _is_an_id(in_harness) else None,
         rank=_ABOVE_ANY_LOG,
-        family=tidy(task.family),
-        preset=tidy(task.preset),
+        family=spell(task.family),
+        preset=spell(task.preset),
         condition=task.condition,
-        task=tidy(task.id),
-        instance=tidy(task.instance),
-        task_revision=tidy(task.digest),
+        task=spell(task.id),
+        instance=spell(task.instance),
+        task_revision=spell(task.digest),
         started=record.timings.recorded_at,
         stop=record.stop,
         could_rebuild=task.rebuildable and _had_network(record.configuration),
@@ -51,7 +51,7 @@ def take_verdict(trial: Trial, verdict: Verdict) -> None:
     """A checker that was let off some of its checks is another checker."""
     trial.ending, trial.cause, trial.attempted = verdict.outcome, tidy(verdict.reason), True
     trial.checker = spell(verdict.checker_version) + (", outputs only" if verdict.waived else "")
-    trial.checks = verdict.checks
+    trial.take_checks(verdict.checks)
     trial.measures = {tidy(each.name): (each.count, each.total) for each in verdict.measures}
     trial.judgments = {(tidy(j.name), tidy(j.rater)): number(j.value) for j in verdict.judgments}
 
