@@ -34,6 +34,8 @@ class _Held(NamedTuple):
     is_exact: bool = True
     may_be_number: bool = False
     """`lis` makes numbers too. An address gets its low half by an addition."""
+    is_whole: bool = False
+    """Whether it has its low half, and so is no longer the TOC or a step on the way."""
 
     def handed_on(self) -> list[Use]:
         return [] if self.may_be_number else [Use(self.value, 0, "handed on")]
@@ -112,7 +114,7 @@ def _accessed(executable: Executable, access: Access, held: _Held) -> Iterator[U
     ):
         yield Use(address, access.size, "followed")
         value = int.from_bytes(executable.read(address, access.size), "big")
-        yield from [_Held(access.register, value)] if value else []
+        yield from [_Held(access.register, value, is_whole=True)] if value else []
     else:
         yield Use(address, access.size, "accessed")
 
@@ -124,7 +126,9 @@ def _computed(step: Step, held: _Held) -> Iterator[Use | _Held]:
         yield from held.handed_on() if "ctr" in step.writes else []
     elif opcode in (_ADDI, _ADDIS) or name in ("addic", "addic."):
         added = immediate(step.word) << 16 * (opcode == _ADDIS)
-        yield held._replace(place=target, value=held.value + added, may_be_number=False)
+        # A table whose indexes start above 0 is addressed from a place before it.
+        yield from held.handed_on() if held.is_whole and opcode != _ADDIS and added < 0 else []
+        yield _Held(target, held.value + added, held.is_exact, is_whole=opcode != _ADDIS)
     elif opcode in (_ORI, _ORIS):
         bits = (step.word & 0xFFFF) << 16 * (opcode == _ORIS)
         yield held._replace(place=target, value=held.value | bits)

@@ -10,6 +10,7 @@ from degenbench_reference.ps3.addresses import Use
 _GRAIN = 16
 _DESCRIPTOR_BYTES = 24
 _TOC_REACH = 0x8000
+_FARTHEST_FIRST_INDEX = 2048
 
 
 class Data:
@@ -91,6 +92,9 @@ class Data:
         elif use.how == "accessed" or not (self._is_code(address) or (function and not named)):
             self.tables |= {address} if use.how == "accessed" else set()
             index = bisect_right(self._edges, address)
+            if (named or use.how == "accessed") and address != self._edges[index - 1]:
+                # The linker may have moved the pointer to a place before its table.
+                yield (address, address + _FARTHEST_FIRST_INDEX), False
             yield named or (self._edges[index - 1], self._edges[index]), not self._is_code(address)
 
     def _object(self, address: int) -> tuple[int, int] | None:

@@ -31,14 +31,14 @@ struct cpu {
     u64 lr, ctr, ca, resume, stack_end;
 };
 
-/* Ends the program. Where nothing can be printed, the fault's address tells the place. */
+/* Ends the program. Where nothing can be printed, the page of the fault tells the place. */
 APART _Noreturn void stop(const char *why, u64 address)
 {
 #if __STDC_HOSTED__ && defined __unix__
     int dprintf(int, const char *, ...);
     dprintf(2, "lifted code met %s (%#llx)\n", why, (unsigned long long)address);
 #endif
-    for (u64 place = 0xdead00000000 | address;; place = 0)
+    for (u64 place = 0xdeadull << 48 | address << 16;; place = 0)
         (void)*(volatile u8 *)(uintptr_t)place;
 }
 

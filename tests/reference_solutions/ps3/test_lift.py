@@ -75,6 +75,12 @@ int f(int key, int how)
     return key;
 }
 """
+BIASED = """
+const short before[400] = {1}, lengths[4] = {3, 4, 5, 6};
+__attribute__((noipa)) int look_up(const short *table, long index) { return table[index]; }
+int f(int key, int how) { return look_up(lengths - 257, 257 + (how & 3)) + key; }
+const short after[400] = {2};
+"""
 # The compiler finds these by their distances from the first.
 NEIGHBOURS = """
 int a[40], b[40], c[40], total;
@@ -182,6 +188,8 @@ def test_a_routine_with_calls_and_tables_runs_on_this_machine(level, tmp_path):
         pytest.param(POINTERS, "-O0 -mminimal-toc -mcmodel=small", id="second TOC"),
         pytest.param(FLOATS, "-O2", id="floats"),
         pytest.param(ENDS, "-O2 -fno-section-anchors", id="from the end of a table"),
+        pytest.param(BIASED, "-O2 -fno-toplevel-reorder", id="from before a table"),
+        pytest.param(BIASED, "-O0", id="from before a table, by subtraction"),
         pytest.param(NEIGHBOURS, "-O2", id="section anchors"),
     ],
 )
