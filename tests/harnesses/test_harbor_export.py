@@ -4,6 +4,7 @@ import gzip
 import json
 import os
 import pickle
+import re
 import shutil
 import subprocess
 import sys
@@ -15,7 +16,7 @@ import pytest
 import degenbench
 from degenbench._harbor import export
 from harnesses.harbor.installing import install_shed
-from support.adapters import SEED
+from support.adapters import SEED, require_family
 from support.files import contents_of
 from support.machine import ROOT, cli, cli_json
 from support.manual import run_python
@@ -177,6 +178,27 @@ def test_third_partys_kit_declares_its_extras_and_rights(tmp_path):
     assert "in-world" in (folder / "instruction.md").read_text()
     assert "bubblewrap" in (folder / "tests/Dockerfile").read_text()
     assert "bubblewrap" not in (folder / "environment/Dockerfile").read_text()
+
+
+def test_a_service_task_installs_the_postgresql_that_made_it(tmp_path):
+    require_family("service")
+    task = degenbench.generate("service", seed=0, preset="easy", out=tmp_path / "task")
+    said = cli("export", "harbor", task.path, "--out", tmp_path / "set").stdout
+    assert "Daytona" in said
+    assert "--network" in said
+    # The real step, on a base image whose apt knows only another version.
+    (dockerfile,) = tmp_path.glob("set/*/tests/Dockerfile")
+    (step,) = re.findall(
+        r"RUN (set -- [^;]*postgresql.*?exit 1; })", dockerfile.read_text(), re.DOTALL
+    )
+    base = """
+    dpkg() { false; }; rm() { :; }
+    apt-get() { echo "$*" >&2; [[ $* != *postgresql-[0-9]* || $added ]]; }
+    """
+    step = re.sub(r"/usr/share/\S+ -y", "added=yes", step)
+    ended = subprocess.run(["bash", "-c", base + step], capture_output=True, text=True, check=True)
+    major = task.tools["postgresql"]
+    assert re.match(rf"install --yes .* postgresql-{major} ", ended.stderr.splitlines()[-1])
 
 
 def test_missing_extra_is_unavailable(tmp_path):

@@ -25,6 +25,11 @@ from degenbench._cli.progress import progress_bar
 from degenbench._harbor.keys import key_file_of
 from degenbench._seeds import parse_seeds
 
+_CLOSED_NETWORK = (
+    "The agent's network is closed. Harbor refuses that where it cannot enforce it, as on Daytona, "
+    "GKE and EC2;\nfor those, export again with --network, which makes keyed tasks."
+)
+
 
 def harbor(
     targets: Annotated[
@@ -77,5 +82,6 @@ def harbor(
     return Output(
         {"format": 1, "path": str(out), "tasks": tasks, "key_file": key_file},
         f"{len(tasks):,} Harbor {'task is' if len(tasks) == 1 else 'tasks are'} in {out}\n"
-        f"Try it with: harbor run -p {shlex.quote(str(out))} -a oracle",
+        f"Try it with: harbor run -p {shlex.quote(str(out))} -a oracle"
+        + ("" if network else f"\n{_CLOSED_NETWORK}"),
     )

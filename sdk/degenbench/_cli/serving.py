@@ -21,12 +21,13 @@ from degenbench._cli.output import Output
 from degenbench._cli.solving import described_by, output_of
 from degenbench._cli.terminal import has_the_terminal, lent_terminal
 from degenbench._errors import UsageError
-from degenbench._folders import scratch_folder, write_files
+from degenbench._folders import write_files
 from degenbench._harbor import bridge
 from degenbench._in_world import take_commands
 from degenbench._record import Attempt
 from degenbench._run import conduct
 from degenbench._sandbox.settings import Sandbox
+from degenbench._scratch import scratch_folder
 from degenbench._solver import describe_solver
 from degenbench._stored import to_json
 from degenbench._world import World, launch_in, solver_variables, time_is_up_in, way_into

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from degenbench._copying import copy_submission
 from degenbench._errors import DegenbenchError, Unavailable
-from degenbench._folders import scratch_folder, write_files
+from degenbench._folders import write_files
 from degenbench._harbor import bridge, evidence
 from degenbench._in_world import Exec, take_commands
 from degenbench._knowledge import kit_for
@@ -19,6 +19,7 @@ from degenbench._observation import changed_inputs, write_observation
 from degenbench._protocol import LiveWorld, Site
 from degenbench._sandbox.relay import addresses
 from degenbench._sandbox.settings import COMMAND_SECONDS, Ended, Launch, Sandbox
+from degenbench._scratch import scratch_folder
 from degenbench._stored import to_json, write_json
 from degenbench._submission import Submission
 from degenbench._task import Task, load

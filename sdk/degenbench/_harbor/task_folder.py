@@ -4,21 +4,24 @@ import json
 import os
 import re
 import shutil
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from degenbench._errors import UsageError
-from degenbench._folders import remove_tree, scratch_folder
+from degenbench._errors import TaskError, UsageError
+from degenbench._folders import remove_tree
 from degenbench._generate import build
 from degenbench._harbor import bridge
 from degenbench._harbor.packing import write_tar
 from degenbench._harbor.runtime import PYTHON
 from degenbench._knowledge import ANSWERS, copy_key, kit_for
 from degenbench._observation import public_names
+from degenbench._protocol import Need
 from degenbench._recipe import Recipe
 from degenbench._registry import ORACLES, kit_of, oracle_of, registered
 from degenbench._sandbox.settings import COMMAND_SECONDS, Sandbox
+from degenbench._scratch import scratch_folder
 from degenbench._task import TASK_FILE, Task, digest_of_files, load
 from degenbench._task_set import folder_name
 from degenbench._templates import fill_template
@@ -30,6 +33,7 @@ ORGANISATION = "degenbench"
 _RUNTIME = "runtime.tar.gz"
 _PUBLIC = "public.tar.gz"
 _TASK = "task.tar.gz"
+_PACKAGE = re.compile(r"[a-z0-9][a-z0-9+.:=~-]*(?<!-)")
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,200}")
 
 
@@ -53,6 +57,7 @@ class Traits:
 
     agent_packages: Iterable[str] = ()
     checker_packages: Iterable[str] = ()
+    repositories: Iterable[str] = ()
     solver_inside: bool = False
     needs_namespaces: bool = False
 
@@ -82,8 +87,8 @@ def _write(task: Task, folder: Path, order: Order) -> None:
     agent, sidecar, tests = folder / "environment", folder / "environment/world", folder / "tests"
     privileged, network = json.dumps(traits.needs_namespaces), json.dumps(order.network)
     base = f"FROM {order.base_image}\n{fill('python.Dockerfile', python=PYTHON)}"
-    base += _installation(traits.agent_packages)
-    trusted = base + _installation(traits.checker_packages)
+    base += _installation(traits.agent_packages, traits.repositories)
+    trusted = base + _installation(traits.checker_packages, traits.repositories)
     trusted += fill("trusted.Dockerfile", python=PYTHON)
     instruction = task.instruction + fill("folders.md")
     main = base + fill("agent.Dockerfile", python=PYTHON)
@@ -124,16 +129,26 @@ def _traits(task: Task) -> Traits:
     kit = kit_of(task.family)
     oracle_needs = oracle_of(task.family).needs if task.family in registered(ORACLES) else ()
     # The oracle works in the agent's container, and must prove that its tools are enough.
-    for_agent = {*kit.solver_packages, *(name for need in oracle_needs for name in need.packages)}
-    for_checker = {name for need in kit.needs for name in need.packages}
-    if kit.needs_namespaces:
-        for_checker.add("bubblewrap")
-    return Traits(for_agent, for_checker - for_agent, kit.solver_inside, kit.needs_namespaces)
+    for_agent = {*kit.solver_packages, *_packages(oracle_needs, task)}
+    for_checker = {*_packages(kit.needs, task), *["bubblewrap"] * kit.needs_namespaces}
+    repositories = sorted({need.repository for need in (*kit.needs, *oracle_needs)} - {""})
+    return Traits(
+        for_agent, for_checker - for_agent, repositories, kit.solver_inside, kit.needs_namespaces
+    )
 
 
-def _installation(packages: Iterable[str]) -> str:
-    names = " ".join(sorted(packages))
-    return fill("packages.Dockerfile", packages=names) if names else ""
+def _packages(needs: Iterable[Need], task: Task) -> list[str]:
+    """The versions come from a stored task, and end up in a shell command."""
+    versions = defaultdict(str, task.tools)
+    names = [name.format_map(versions) for need in needs for name in need.packages]
+    if odd := [name for name in names if not _PACKAGE.fullmatch(name)]:
+        raise TaskError(f"{task.path} asks for the package {odd[0]!r}, which cannot be one")
+    return names
+
+
+def _installation(packages: Iterable[str], repositories: Iterable[str]) -> str:
+    names, others = " ".join(sorted(packages)), " && ".join(repositories) or "false"
+    return fill("packages.Dockerfile", packages=names, repositories=others) if names else ""
 
 
 def _configuration(task: Task, name: str, traits: Traits, network: bool) -> str:

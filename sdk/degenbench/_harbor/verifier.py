@@ -4,10 +4,10 @@ import sys
 from pathlib import Path
 
 from degenbench._errors import Unavailable
-from degenbench._folders import scratch_folder
 from degenbench._harbor import evidence
 from degenbench._observation import read_observation
 from degenbench._record import RecordedTask
+from degenbench._scratch import scratch_folder
 from degenbench._stored import write_json
 from degenbench._task import Task, load
 from degenbench._verdict import EXIT_CODES, Verdict

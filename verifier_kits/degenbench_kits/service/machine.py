@@ -20,6 +20,11 @@ _OLDEST_POSTGRES = 15
 _SECONDS_TO_STOP = 90
 # With the longest name below it, this still fits into a socket's address.
 _PLAIN = re.compile(r"[\w./-]{1,60}", re.ASCII)
+# The PostgreSQL project's own, which has every major version for every release of Debian.
+_POSTGRES_REPOSITORY = (
+    "apt-get install --yes --no-install-recommends postgresql-common ca-certificates gnupg "
+    "&& /usr/share/postgresql-common/pgdg/apt.postgresql.org.sh -y"
+)
 # Where Debian's packages put a major version, and the PostgreSQL project's RPMs.
 _POSTGRES_FOLDERS = ("/usr/lib/postgresql/", "/usr/pgsql-")
 
@@ -55,7 +60,9 @@ def postgres_since(oldest: int) -> Need:
         f"PostgreSQL {oldest} or later",
         "sudo apt-get install postgresql",
         lambda: max(postgres_versions(), default=0) >= oldest,
-        ["postgresql"],
+        # Backups open only in the major version that made them.
+        ["postgresql-{postgresql}"],
+        _POSTGRES_REPOSITORY,
     )
 
 
