@@ -17,6 +17,38 @@ from support.machine import require_program, reserved_port, wait_until
 
 PASSWORD = 'open "sesame"'
 
+# Dovecot 2.4 has renamed these.
+_BEFORE_2_4 = """
+ssl_cert = <{root}/cert.pem
+ssl_key = <{root}/key.pem
+mail_location = {kind}:~/mail
+passdb {{
+  driver = passwd-file
+  args = {root}/users
+}}
+userdb {{
+  driver = static
+  args = uid={uid} gid={gid} home={root}/home
+}}
+"""
+_SINCE_2_4 = """
+dovecot_config_version = 2.4.0
+dovecot_storage_version = 2.4.0
+ssl_server_cert_file = {root}/cert.pem
+ssl_server_key_file = {root}/key.pem
+mail_driver = {kind}
+mail_path = ~/mail
+passdb passwd-file {{
+  passwd_file_path = {root}/users
+}}
+userdb static {{
+  fields {{
+    uid = {uid}
+    gid = {gid}
+    home = {root}/home
+  }}
+}}
+"""
 _CONFIGURATION = """
 protocols = imap
 listen = 127.0.0.1
@@ -29,17 +61,6 @@ default_login_user = {login}
 first_valid_uid = 1
 auth_failure_delay = 0
 ssl = required
-ssl_cert = <{root}/cert.pem
-ssl_key = <{root}/key.pem
-mail_location = {location}
-passdb {{
-  driver = passwd-file
-  args = {root}/users
-}}
-userdb {{
-  driver = static
-  args = uid={uid} gid={gid} home={root}/home
-}}
 service anvil {{
   chroot =
   unix_listener anvil-auth-penalty {{
@@ -92,12 +113,13 @@ def dovecot(mail, kind="maildir"):
         (root / "users").write_text(f"reader:{{PLAIN}}{PASSWORD}\n")
         (root / "users").chmod(0o644)
         _certify(root)
-        settings = _CONFIGURATION.format(
+        is_old = subprocess.check_output([program, "--version"]).startswith(b"2.3.")
+        settings = ((_BEFORE_2_4 if is_old else _SINCE_2_4) + _CONFIGURATION).format(
             root=root,
             internal="dovecot" if is_root else owner.pw_name,
             group="dovecot" if is_root else grp.getgrgid(owner.pw_gid).gr_name,
             login="dovenull" if is_root else owner.pw_name,
-            location=f"{kind}:~/mail",
+            kind=kind,
             uid=owner.pw_uid,
             gid=owner.pw_gid,
             port=port,
