@@ -11,7 +11,7 @@ import pytest
 import degenbench
 import degenbench_reference
 from degenbench import Sandbox, UsageError
-from degenbench.kit import scratch_folder
+from degenbench.kit import Launch, sandboxed, scratch_folder
 from support.machine import ROOT, cli, command_line, running, wait_until
 
 PYTHON = "/usr/bin/python3"
@@ -201,3 +201,17 @@ def test_a_python_without_memfd_create_has_a_sandbox_too(example_task, monkeypat
     monkeypatch.delattr(os, "memfd_create", raising=False)
     with example_task.serve() as world:
         assert world.exec(["cat"], stdin=b"through").stdout == b"through"
+
+
+@pytest.mark.parametrize("is_recent", [True, False])
+@pytest.mark.parametrize("as_root", [True, False])
+def test_an_old_bubblewrap_holds_as_well(is_recent, as_root, namespaces, monkeypatch):
+    if not is_recent:
+        monkeypatch.setattr("degenbench._sandbox.bubblewrap._is_recent", lambda program: False)
+    if not as_root:
+        monkeypatch.setattr("degenbench._sandbox.session.can_switch_user", lambda: False)
+    script = "id -u; df --output=size -BM /tmp /dev/shm; touch /tmp/a && ! unshare -U true"
+    with scratch_folder() as work:
+        limits = Sandbox(level="namespaces", output=8 << 20)
+        ended = sandboxed(Launch(argv=["sh", "-c", script], work=work, sandbox=limits))
+    assert (ended.returncode, ended.stdout.split()) == (0, [b"1000", b"1M-blocks", b"8M", b"8M"])

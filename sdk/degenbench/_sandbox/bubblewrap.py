@@ -1,10 +1,13 @@
 """The `namespaces` level: turning a view into bubblewrap's options."""
 
 import os
+import re
 import shutil
 import stat
+import subprocess
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from degenbench._errors import Unavailable
@@ -29,6 +32,9 @@ class Invocation:
     as_other_user: bool
     options: list[str] = field(default_factory=_ISOLATION.split)
     staged: list[str] = field(default_factory=list)
+    # What the launcher does in place of the options that bubblewrap lacks before 0.8.
+    tmpfs_sizes: dict[str, int] = field(default_factory=dict)
+    most_user_namespaces: int | None = None
 
     def bind(self, option: str, source: Path, target: Path) -> None:
         """Mount `source`. Another user could not reach it below a private folder, so stage it."""
@@ -55,17 +61,14 @@ def invocation(
     limits, role = launch.sandbox, stay.role if stay else "user"
     user, number = ("root", "0") if role == "root" else ("solver", "1000")
     call.options += ["--uid", number, "--gid", number]
-    # `ip netns` needs /sys. The steward takes one more user namespace, and then forbids them.
-    call.options += (
-        ["--ro-bind", "/sys", "/sys"] if role == "network_admin" else ["--disable-userns"]
-    )
+    _limit_namespaces(call, role)
     if stay:
         call.options += ["--as-pid-1", "--symlink", "/run", "/var/run"]
     if limits.network or launch.endpoints:
         # Either the machine's network, or the empty one that the launcher made for the relay.
         call.options.append("--share-net")
     for folder in ("/tmp", "/dev/shm", *(["/run"] if stay else [])):
-        _mount_temporary(call, launch, folder)
+        _mount_temporary(call, launch, control, folder)
     for link in filter(Path.is_symlink, SYSTEM):
         call.options += ["--symlink", os.readlink(link), str(link)]
     holes = _mount_view(call, view, control)
@@ -95,14 +98,34 @@ def invocation(
     return call
 
 
-def _mount_temporary(call: Invocation, launch: Launch, folder: str) -> None:
-    if launch.tmp_below:
-        (source := launch.tmp_below / os.urandom(6).hex()).mkdir()
-        source.chmod(0o1777)
-        call.bind("--bind", source, Path(folder))
+def _limit_namespaces(call: Invocation, role: str) -> None:
+    # `ip netns` needs /sys. The steward takes one more user namespace, and then forbids them.
+    if role == "network_admin":
+        call.options += ["--ro-bind", "/sys", "/sys"]
+    elif _is_recent(call.program):
+        call.options.append("--disable-userns")
     else:
-        size = min(launch.sandbox.memory, launch.sandbox.output)
+        # Those that bubblewrap itself takes: one to mount in, and one to leave uid 0.
+        call.most_user_namespaces = 1 if role == "root" else 2
+
+
+@cache
+def _is_recent(program: str) -> bool:
+    """Ubuntu 22.04 has 0.6."""
+    said = subprocess.run([program, "--version"], capture_output=True, check=False).stdout
+    return not re.search(rb" 0\.[0-7]\.", said)
+
+
+def _mount_temporary(call: Invocation, launch: Launch, control: Path, folder: str) -> None:
+    size = min(launch.sandbox.memory, launch.sandbox.output)
+    if not launch.tmp_below and _is_recent(call.program):
         call.options += ["--size", str(size), "--tmpfs", folder]
+        return
+    (source := (launch.tmp_below or control) / os.urandom(6).hex()).mkdir()
+    source.chmod(0o1777)
+    if not launch.tmp_below:
+        call.tmpfs_sizes[str(source)] = int(size)
+    call.bind("--bind", source, Path(folder))
 
 
 def _add_links(call: Invocation, links: Mapping[str, Path], view: View) -> None:

@@ -27,7 +27,7 @@ STARTED = b"started"
 
 _CLONE_NEWNS, _CLONE_NEWUSER, _CLONE_NEWNET = 0x20000, 0x10000000, 0x40000000
 _MS_BIND, _MS_REC, _MS_PRIVATE = 0x1000, 0x4000, 0x40000
-_PR_SET_CHILD_SUBREAPER, _PR_SET_NO_NEW_PRIVS = 36, 38
+_PR_SET_DUMPABLE, _PR_SET_CHILD_SUBREAPER, _PR_SET_NO_NEW_PRIVS = 4, 36, 38
 _SIOCSIFFLAGS, _IFF_UP = 0x8914, 1
 _LANDLOCK_CREATE_RULESET, _LANDLOCK_ADD_RULE, _LANDLOCK_RESTRICT_SELF = 444, 445, 446
 _EXECUTE, _WRITE_FILE, _READ_FILE, _READ_DIR, _TRUNCATE = 1, 2, 4, 8, 1 << 14
@@ -55,15 +55,20 @@ def _libc(name: str, *arguments: int | bytes | None) -> int:
     return result
 
 
+def _enter_user_namespace() -> None:
+    uid, gid = os.geteuid(), os.getegid()
+    _libc("unshare", _CLONE_NEWUSER)
+    # After a change of user, our own files in /proc would be root's.
+    _libc("prctl", _PR_SET_DUMPABLE, 1, 0, 0, 0)
+    maps = {"setgroups": "deny", "uid_map": f"1 {uid} 1", "gid_map": f"1 {gid} 1"}
+    for name, text in maps.items():
+        with open(f"/proc/self/{name}", "w") as file:
+            file.write(text)
+
+
 def _open_relay(plan: Plan, control: socket.socket) -> None:
     """Enter an empty network, listen there for each endpoint, and hand the sockets out."""
-    uid, gid = os.geteuid(), os.getegid()
-    _libc("unshare", _CLONE_NEWNET | (_CLONE_NEWUSER if plan["uid"] is None else 0))
-    if plan["uid"] is None:
-        maps = {"setgroups": "deny", "uid_map": f"1 {uid} 1", "gid_map": f"1 {gid} 1"}
-        for name, text in maps.items():
-            with open(f"/proc/self/{name}", "w") as file:
-                file.write(text)
+    _libc("unshare", _CLONE_NEWNET)
     with socket.socket() as handle:
         fcntl.ioctl(handle, _SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", _IFF_UP))
     for host, port in plan["relay"]:
@@ -73,9 +78,7 @@ def _open_relay(plan: Plan, control: socket.socket) -> None:
 
 
 def _stage(paths: list[str]) -> None:
-    """In a mount namespace of our own, put each path at /tmp/N, where any user can reach it."""
-    _libc("unshare", _CLONE_NEWNS)
-    _libc("mount", None, b"/", None, _MS_REC | _MS_PRIVATE, None)
+    """Put each path at /tmp/N, where any user can reach it."""
     sources = [f"/proc/self/fd/{os.open(path, os.O_PATH)}" for path in paths]
     _libc("mount", b"tmpfs", b"/tmp", b"tmpfs", 0, b"mode=755")
     for index, source in enumerate(sources):
@@ -108,17 +111,35 @@ def _landlock_rules(grants: list[tuple[str, str]], ports: list[int] | None) -> i
     return ruleset
 
 
-def _become_command(plan: Plan, control: socket.socket) -> None:
+def _prepare_namespaces(plan: Plan, control: socket.socket) -> None:
+    if plan["uid"] is None and (
+        plan["relay"] or plan["tmpfs_sizes"] or plan["most_user_namespaces"]
+    ):
+        _enter_user_namespace()
     if plan["relay"]:
         _open_relay(plan, control)
+    if plan["staged"] or plan["tmpfs_sizes"]:
+        _libc("unshare", _CLONE_NEWNS)
+        _libc("mount", None, b"/", None, _MS_REC | _MS_PRIVATE, None)
+    for path, size in plan["tmpfs_sizes"].items():
+        _libc("mount", b"tmpfs", os.fsencode(path), b"tmpfs", 0, b"size=%d" % size)
     if plan["staged"]:
         _stage(plan["staged"])
+
+
+def _become_command(plan: Plan, control: socket.socket) -> None:
+    _prepare_namespaces(plan, control)
     ruleset = _landlock_rules(plan["grants"], plan["ports"]) if plan["grants"] else None
     os.chdir(plan["directory"])
     if plan["uid"] is not None:
         os.setgroups([])
         os.setgid(plan["uid"])
         os.setuid(plan["uid"])
+    if most_namespaces := plan["most_user_namespaces"]:
+        if plan["uid"] is not None:
+            _enter_user_namespace()
+        with open("/proc/sys/user/max_user_namespaces", "w") as file:
+            file.write(str(most_namespaces))
     for path in plan["needed"]:
         if not os.access(path, os.R_OK):
             raise OSError(f"the sandbox's user cannot read {path}; move it out of private folders")

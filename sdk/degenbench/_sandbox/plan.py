@@ -33,6 +33,8 @@ class Plan:
     uid: int | None
     relay: list[Address] = field(default_factory=list)
     staged: list[str] = field(default_factory=list)
+    tmpfs_sizes: dict[str, int] = field(default_factory=dict)
+    most_user_namespaces: int | None = None
     grants: list[tuple[str, str]] = field(default_factory=list)
     ports: list[int] | None = None
     needed: list[str] = field(default_factory=list)
@@ -85,6 +87,8 @@ def make_plan(
         uid,
         relay=endpoints,
         staged=call.staged,
+        tmpfs_sizes=call.tmpfs_sizes,
+        most_user_namespaces=call.most_user_namespaces,
         bubblewrap_options=call.options,
     )
 

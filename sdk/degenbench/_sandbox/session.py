@@ -46,7 +46,7 @@ def run_at(level: Level, launch: Launch, stay: Stay | None = None) -> Ended:
             if failure or not reached:
                 cause = failure or watchdog.stderr.decode(errors="replace").strip()[-500:]
                 failure = (
-                    f"{cause}; it needs bubblewrap 0.8 or later, and you must {bubblewrap.CURE}"
+                    f"{cause}; it needs bubblewrap 0.6 or later, and you must {bubblewrap.CURE}"
                 )
     if failure:
         raise Unavailable(failure)
