@@ -34,13 +34,16 @@ class Store:
     style: FlagHeader
     line_end: str
     copies: list[Copy] = field(default_factory=list)
+    _added: set[int] = field(default_factory=set)
+    """The `id` of each message, so that only a repeat searches for its earlier copies."""
 
     def add(self, message: Composed, stream: Stream, marks: Marks | None = None) -> Copy:
         """File a copy anywhere, but behind any earlier copy of the same message."""
         zone = stream.choice(_ZONES) if self.style == GMAIL else 0
         arrived = message.sent + stream.between(120, 200_000)
         earlier = (n for n, copy in enumerate(self.copies, start=1) if copy.message is message)
-        place = stream.between(max(earlier, default=0), len(self.copies))
+        place = stream.between(max(earlier) if id(message) in self._added else 0, len(self.copies))
+        self._added.add(id(message))
         marks = draw_marks(self.style, stream) if marks is None else marks
         self.copies.insert(place, copy := Copy(message, marks, arrived, zone))
         return copy
