@@ -4,7 +4,9 @@
 
 #include "mbox_separator.h"
 
-enum { LONGEST_LINE = 1000 };
+enum { LONGEST_LINE = 1000, MOST_HEADER_LINES = 200, LONGEST_WAY_BACK = 32 << 10 };
+
+static const char BOM[] = "\xef\xbb\xbf";
 
 typedef struct {
     db_batch batch;
@@ -12,7 +14,7 @@ typedef struct {
     db_error *error;
     db_dialect dialect;
     uint64_t size;
-    bool writer_omits_dates;
+    db_from_line first, latest; /* of the separators so far */
 } scan;
 
 static bool has_text(scan *s, uint64_t at, const char *text) {
@@ -63,29 +65,81 @@ static const uint8_t *rest_of_line(scan *s, uint64_t at, size_t skip, size_t *si
     return text;
 }
 
-static bool is_header_field(scan *s, uint64_t at) {
-    size_t available, length = 0;
-    const uint8_t *text = db_view(&s->batch.reader, at, LONGEST_LINE, &available);
-    available = DB_MIN(available, LONGEST_LINE);
-    while (length < available && text[length] > ' ' && text[length] < 127 && text[length] != ':')
-        length++;
-    return length && length < available && text[length] == ':';
-}
-
-static bool is_dated(scan *s, uint64_t at) {
+static db_from_line from_line(scan *s, uint64_t at) {
     size_t size;
     const uint8_t *text = rest_of_line(s, at, 5, &size);
-    return text && db_is_dated_separator(text, size);
+    return text ? db_classify_from_line(text, size) : DB_PROSE;
 }
 
+static bool is_header_field(scan *s, uint64_t at) {
+    size_t available;
+    const uint8_t *text = db_view(&s->batch.reader, at, LONGEST_LINE, &available);
+    return db_field_name(text, DB_MIN(available, LONGEST_LINE));
+}
+
+/* Whether header fields begin at `at`, of which `wanted` are those of mail. */
+static bool has_mail_fields(scan *s, uint64_t at, int wanted) {
+    for (int line = 0; wanted && line < MOST_HEADER_LINES; line++, at = next_line(s, at)) {
+        size_t available;
+        const uint8_t *text = db_view(&s->batch.reader, at, LONGEST_LINE, &available);
+        if (line && available && (*text == ' ' || *text == '\t')) continue;
+        size_t name = db_field_name(text, DB_MIN(available, LONGEST_LINE));
+        if (!name) break;
+        wanted -= db_is_mail_field(text, name);
+    }
+    return !wanted;
+}
+
+/* The less a line looks like a separator, the more must the lines after it look like mail. */
 static bool is_separator(scan *s, uint64_t at) {
     if (!has_text(s, at, "From ")) return false;
-    if (is_dated(s, at)) return true;
-    size_t size;
-    const uint8_t *text = rest_of_line(s, at, 5, &size);
-    bool is_bare = text && (size == 0 || (size == 1 && *text == '-'));
-    return (is_bare || (s->writer_omits_dates && empty_line_before(s, at))) &&
-           is_header_field(s, next_line(s, at));
+    db_from_line kind = from_line(s, at);
+    uint64_t next = next_line(s, at);
+    switch (kind) {
+    case DB_DAEMON: /* Python's mailbox writes it before any text, with or without headers. */
+        return true;
+    case DB_DATED: /* A message may have brought its envelope line along. */
+        if (has_text(s, next, ">From ") || has_text(s, next, "From ")) next = next_line(s, next);
+        return is_header_field(s, next);
+    case DB_BARE:
+        return is_header_field(s, next);
+    case DB_PATCH: /* After a message that is no patch it is pasted, unless that would be quoted. */
+        return (s->latest == DB_PATCH || s->dialect == DB_MBOXO || s->dialect == DB_MBOXRD) &&
+               is_header_field(s, next);
+    case DB_LIKELY:
+        return has_mail_fields(s, next, s->first <= DB_LIKELY ? 1 : 2);
+    default:
+        return (s->first == DB_PROSE ||
+                (kind == DB_WORD && (s->first <= DB_LIKELY || s->first == DB_BARE))) &&
+               empty_line_before(s, at) && has_mail_fields(s, next, 1);
+    }
+}
+
+/* Whether the "From " at `at`, inside a line, is the start of a file that `cat` joined on. */
+static bool is_joined(scan *s, uint64_t line, uint64_t at) {
+    if (has_text(s, at - 1, " ") || has_text(s, at - 1, "\t") || has_text(s, at - 1, ":"))
+        return false;
+    while (line < at && (has_text(s, line, ">") || has_text(s, line, " "))) line++;
+    db_from_line kind = from_line(s, at);
+    return line < at && kind >= DB_LIKELY && kind != DB_PATCH &&
+           has_mail_fields(s, next_line(s, at), 2);
+}
+
+/* The first joined separator in the lines from `line` up to `end`, or 0. */
+static uint64_t find_joined(scan *s, uint64_t line, uint64_t end) {
+    for (uint64_t at = line; at < end;) {
+        size_t available;
+        const uint8_t *bytes = db_view(&s->batch.reader, at, 1, &available);
+        if (!available) break;
+        available = DB_MIN(available, end - at);
+        size_t found = s->kernels->find_byte(bytes, available, 'F', '\n');
+        at += found;
+        if (found == available) continue;
+        if (bytes[found] == '\n') line = at + 1;
+        else if (at > line && has_text(s, at, "From ") && is_joined(s, line, at)) return at;
+        at++;
+    }
+    return 0;
 }
 
 /* Finds where Content-Length puts the end of the message at `at`, and where that header stands. */
@@ -125,8 +179,17 @@ static bool follow_length(scan *s, uint64_t start, uint64_t *end, uint64_t *next
     return true;
 }
 
+/* Searching all text for joined separators would halve the speed, so only the lines before each
+   From field are searched. */
 static uint64_t find_separator(scan *s, uint64_t at) {
-    while ((at = find_line(s, at, 'F', 'F')) < s->size && !is_separator(s, at)) at++;
+    for (uint64_t searched = at; (at = find_line(s, at, 'F', 'F')) < s->size; at++) {
+        if (is_separator(s, at)) break;
+        if (!has_text(s, at, "From:")) continue;
+        if (at - searched > LONGEST_WAY_BACK) searched = at - LONGEST_WAY_BACK;
+        uint64_t joined = find_joined(s, searched, at);
+        if (joined) return joined;
+        searched = at;
+    }
     return at;
 }
 
@@ -154,18 +217,21 @@ bool db_scan_mbox(const db_hasher *hasher, db_dialect dialect, db_listing *listi
         .size = hasher->source->size,
     };
     db_batch_init(&s.batch, hasher, listing, error);
-    uint64_t at = has_text(&s, 0, "\xef\xbb\xbf") ? 3 : 0;
+    uint64_t at = has_text(&s, 0, BOM) ? 3 : 0;
     for (size_t empty; (empty = line_break_at(&s, at));) at += empty;
     if (at < s.size && !has_text(&s, at, "From "))
         db_malformed(error, "not an mbox: the first line does not begin with \"From \"", at);
-    s.writer_omits_dates = !is_dated(&s, at);
+    s.first = from_line(&s, at);
 
     while (at < s.size && !db_failed(error)) {
         db_mbox_row row = {.separator = at, .offset = next_line(&s, at)};
         uint64_t end = 0;
+        s.latest = from_line(&s, at);
         if (!follow_length(&s, row.offset, &end, &at)) {
             at = find_separator(&s, row.offset);
-            end = at > row.offset ? at - empty_line_before(&s, at) : at;
+            bool has_bom = at < s.size && at >= row.offset + 3 && has_text(&s, at - 3, BOM);
+            end = has_bom ? at - 3 : at;
+            if (end > row.offset) end -= empty_line_before(&s, end);
         }
         /* Only a file that changes under us can put the end before the start. */
         if (end < row.offset) db_malformed(error, "the file changed while it was read", end);

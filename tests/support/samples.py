@@ -17,6 +17,13 @@ _SEPARATORS = [
     b"From ops at example.invalid  Thu, 4 Apr 2019 10:00:00 -0700",
     b"From ",
     b"From ops",
+    b"From ops@example.invalid",
+    b"From - bo@example.invalid  Mon Oct 16 2023 16:18:56 GMT-0700",
+    b"From - Di Okt 17 09:01:02 2023",
+    b"From Leeds Mon 10 Mar 2025 08:15",
+    b"From MAILER-DAEMON Mon Jan  1 10:00:00 2001",
+    b"From " + b"3f" * 20 + b" Mon Sep 17 00:00:00 2001",
+    b"From the desk of ops",
 ]
 _MAIL_LINES = [
     b"",
@@ -27,7 +34,11 @@ _MAIL_LINES = [
     b"F",
     b"Subject: level",
     b"x" * 1100,
-    _SEPARATORS[0],
+    b"From: ops",
+    b"Year: 1963",
+    b" folded",
+    *_SEPARATORS[::3],
+    *(b"%s%s\nTo: a\nFrom: b" % (end, _SEPARATORS[0]) for end in (b"x.", b">", b"\xef\xbb\xbf")),
 ]
 
 
@@ -173,7 +184,10 @@ def mbox(draw, count=6):
     for _ in range(draw.randint(0, count)):
         lines = draw.choices([*_MAIL_LINES, b"y" * near_an_edge(draw, 4096)], k=draw.randint(0, 8))
         text = b"".join(line + ending for line in lines)
-        head = [draw.choice(_SEPARATORS), b"Subject: gauge"]
+        head = [
+            draw.choice(_SEPARATORS),
+            *draw.sample([b"Subject: gauge", b"From: ops"], draw.randint(1, 2)),
+        ]
         if draw.random() < 0.4:
             head.append(b"Content-Length: %d" % (len(text) + draw.choice([0, 0, 0, 1, 9999])))
         out.write(ending.join([*head, b"", text]) + draw.choice([ending, ending, b""]))

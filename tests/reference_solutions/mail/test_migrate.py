@@ -9,40 +9,12 @@ import pytest
 
 import degenbench
 from degenbench import FormatError, UsageError
-from degenbench.formats import MaildirFile, mail_attachments, mail_headers
+from degenbench.formats import MaildirFile, mail_attachments
 from degenbench_kits.mail import check_maildir
 from degenbench_reference.mail import delivery, migrate
 from support.files import sha256
-from support.machine import cli, cli_json, corpus
+from support.machine import cli, cli_json
 from support.mail import ARRIVED, held, message, snapshot, write_maildir, write_mbox
-
-CASES = ("gmail-labels", "mboxrd-quoting", "prose-from-line", "same-or-missing-id")
-
-
-@pytest.mark.parametrize("name", CASES)
-@pytest.mark.parametrize("is_told", [False, True])
-def test_cases_from_bug_reports(tmp_path, name, is_told):
-    case = corpus(f"../cases/mail-{name}")
-    expected, mbox = json.loads((case / "expected.json").read_bytes()), case / "input.mbox"
-    detected = expected["dialect"]
-    # No file can show that it is mboxrd.
-    dialect = detected if is_told or detected == "mboxrd" else None
-    done = migrate(mbox, tmp_path, dialect=dialect)
-    found = [
-        {
-            "message_id": mail_headers(data).get("message-id"),
-            "flags": flags,
-            "attachments": [
-                {"filename": a.filename, "size": len(a.data), "sha256": sha256(a.data)}
-                for a in mail_attachments(data)
-            ],
-        }
-        for data, flags in held(tmp_path)
-    ]
-    assert sorted(found, key=str) == sorted(expected["messages"], key=str)
-    assert (done.delivered, *done.dialects.values()) == (len(found), detected)
-    assert migrate(mbox, tmp_path).delivered == 0
-    assert check_maildir(mbox, tmp_path, dialect=dialect).outcome == "passed"
 
 
 @pytest.mark.parametrize(

@@ -41,6 +41,79 @@ def test_from_lines(tmp_path, stored, asked, dialect, body):
     assert texts(path, asked) == [message(1, body=body or stored), message(2)]
 
 
+MAIL = message(2, b"Received: by gate\n\tfor ops\nFrom: ops@example.invalid\n")
+PATCH = b"From %s Mon Sep 17 00:00:00 2001\n" % (b"3f" * 20)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        b"From ops@example.invalid",
+        b"From MAILER-DAEMON",
+        b"From ops@example.invalid 2025-03-04 10:00:00",
+        b"From - Di Okt 17 09:01:02 2023",
+        b"From - Mon Oct 16 2023 16:18:56 GMT-0700 (Pacific Daylight Time)",
+        b"From root Mon, 1 Jan 2001 11:00:00 +0100",
+        b"From ???@??? Mon Jan 01 10:00:00 2001",
+        b"From ",
+    ],
+)
+def test_a_separator_of_another_form_starts_a_message(tmp_path, line):
+    (tmp_path / "box").write_bytes(SEPARATOR + message(1) + b"\n" + line + b"\n" + MAIL)
+    assert texts(tmp_path / "box") == [message(1), MAIL]
+
+
+@pytest.mark.parametrize("first", [SEPARATOR, b"From -\n", b"From ops\n"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        SEPARATOR + b"is how a separator looks.\n",
+        SEPARATOR,
+        b"From Leeds Mon 10 Mar 2025 08:15\nPlatform: 4\n",
+        b"From Russia with love\nYear: 1963\n",
+        b"From ops@example.invalid at 9:30:\n" + MAIL,
+        PATCH + MAIL,
+        b"It began: " + SEPARATOR + MAIL,
+        b"> >" + SEPARATOR + MAIL,
+    ],
+)
+def test_what_only_resembles_a_separator_is_text(tmp_path, first, text):
+    messages = [message(1, body=b"See:\n\n" + text), MAIL]
+    assert texts(write_mbox(tmp_path / "box", *messages, separator=first)) == messages
+
+
+def test_a_series_of_patches_is_split(tmp_path):
+    messages = [message(1), MAIL]
+    assert texts(write_mbox(tmp_path / "box", *messages, separator=PATCH)) == messages
+
+
+@pytest.mark.parametrize("bom", [b"", b"\xef\xbb\xbf"])
+@pytest.mark.parametrize("separator", [SEPARATOR, b"From - \r\n"])
+@pytest.mark.parametrize("end", [b"steady.", b"</html>", b"--part--", b"Note:4", b"steady.\n"])
+def test_files_joined_with_cat(tmp_path, end, separator, bom):
+    first = message(1, body=b"From here on\n>From there\n" + end)
+    (tmp_path / "box").write_bytes(bom + SEPARATOR + first + bom + separator + MAIL)
+    assert texts(tmp_path / "box") == [first, MAIL]
+
+
+@pytest.mark.parametrize(
+    ("labels", "flags", "is_sure"),
+    [
+        (["Recibidos,No leídos,Destacados", "Papelera,Abierto", "Borradores"], "F ST DS", True),
+        (["Posteingang,Markiert", "Papierkorb"], "FS ST", True),
+        (["Inbox,Ongelezen", "Inbox,Met ster"], " FS", True),
+        (["受信トレイ,未読", "ゴミ箱"], " ST", True),
+        (["Inbox,Papierkorb", "Unread,Corbeille"], "S ", True),
+        (["Inbox,Geopend", "Inbox,Nog te lezen"], "S ", False),
+    ],
+)
+def test_gmail_labels_are_read_in_the_language_of_their_file(tmp_path, labels, flags, is_sure):
+    labelled = (message(1, f"X-Gmail-Labels: {each}\n".encode(), each.encode()) for each in labels)
+    source = MboxCollection(write_mbox(tmp_path / "box", message(0), *labelled))
+    assert [mail.flags for (mail,) in source.read("INBOX")] == ["", *flags.split(" ")]
+    assert ("in doubt" not in source.assumptions()[0]) == is_sure
+
+
 def test_content_length_steps_over_a_whole_separator(tmp_path):
     messages = [counted(1, b"a\n\n" + SEPARATOR + b"To: b\n>From c\n"), counted(2, b"d\n")]
     path = write_mbox(tmp_path / "box", PSEUDO, *messages)
@@ -100,6 +173,9 @@ def test_flags(tmp_path, headers, flags):
         ("From a at b.org  Mon Jan  1 10:00 2001", ARRIVED),
         ("From a@b Mon, 1 Jan 2001 11:00:00 +0100", ARRIVED),
         ("From rené@b Mon Jan  1 10:00:00 2001", ARRIVED),
+        ("From - a@b  Mon Jan 01 2001 03:00:00 GMT-0700", ARRIVED),
+        ("From - Mon Jan 01 2001 15:30:00 GMT+0530 (India Standard Time)", ARRIVED),
+        ("From a@b Mon Jan  1 11:00:00 UTC+0100 2001", ARRIVED),
         ("From a@b Mon Feb 31 10:00:00 2001", ARRIVED - 60),
         ("From -", ARRIVED - 60),
     ],

@@ -107,6 +107,16 @@ def test_differences_show_over_imap(account, tmp_path, messages, checks):
     assert check(mbox, server, f"{server.url}/R&D/B%C3%BCro") == checks
 
 
+def test_no_reply_grows_with_the_folder(tmp_path, monkeypatch):
+    mbox = write_mbox(tmp_path / "box", *map(message, range(450)))
+    migrate(mbox, tmp_path / "md")
+    # Scaled down from a megabyte, which the UIDs of 160,000 messages fill.
+    monkeypatch.setattr("imaplib._MAXLINE", 1000)
+    monkeypatch.setattr("degenbench_kits.mail.imap._SEARCHED_AT_ONCE", 200)
+    with dovecot(tmp_path / "md") as server:
+        assert check(mbox, server) == set()
+
+
 def test_a_missing_folder_fails_and_is_named(account):
     source, server = account
     url = f"{server.url}/Archiv"

@@ -1,6 +1,8 @@
 import errno
+import itertools
 import json
 import os
+import sys
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
@@ -130,3 +132,25 @@ def test_a_full_disk_under_the_mail_client_is_not_the_programs_fault(task, tmp_p
 def test_installed_packages_are_out_of_reach(task, tmp_path):
     blind = "import glob\nassert not glob.glob('/usr/lib/python3/dist-packages/*/*.py')\n"
     assert verify(task, tmp_path, ORACLE + blind)[1] == set()
+
+
+def test_ten_times_the_mail_takes_no_more_than_ten_times_the_steps(tmp_path):
+    def steps(count):
+        lines = itertools.count()
+
+        def trace(frame, event, argument):
+            next(lines)
+            return trace if "degenbench_kits" in frame.f_code.co_filename else None
+
+        settings = {"mailboxes": 2, "crlf": 0, "messages": count}
+        before = sys.gettrace()
+        sys.settrace(trace)
+        try:
+            degenbench.generate("mail", seed=1, out=tmp_path / str(count), set=settings)
+        finally:
+            sys.settrace(before)
+        return next(lines)
+
+    steps(1)
+    small, large = steps(100), steps(1000)
+    assert large < 10 * small

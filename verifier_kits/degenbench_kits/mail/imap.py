@@ -27,6 +27,7 @@ _FLAGS = {
 _TIMEOUT_SECONDS = 60
 _BATCH_BYTES = 16 << 20
 _BATCH_MESSAGES = 200
+_SEARCHED_AT_ONCE = 20_000
 
 
 @dataclass(frozen=True)
@@ -83,13 +84,13 @@ def fetch(
             path = "/".join(filter(None, [top, "" if folder == INBOX else folder]))
             # Some servers keep every folder below INBOX.
             if name := there.get(path or INBOX) or there.get(f"{INBOX}/{path}"):
-                _select(client, name)
-                yield from _messages(client, folder)
+                yield from _messages(client, folder, _uids(client, _select(client, name)))
 
 
-def _select(client: Any, name: str) -> None:
+def _select(client: Any, name: str) -> int:
+    """Open a folder, and count its messages."""
     try:
-        client.select_folder(name, readonly=True)
+        return int(client.select_folder(name, readonly=True)[b"EXISTS"])
     except IMAPClientAbortError:
         raise
     except IMAPClientError as error:
@@ -108,8 +109,17 @@ def _fetch(client: Any, uids: Sequence[int], items: Sequence[str]) -> dict[int, 
     return {uid: got for uid, got in client.fetch(uids, items).items() if got.keys() >= keys}
 
 
-def _messages(client: Any, folder: str) -> Iterator[Delivered]:
-    uids = client.search()
+def _uids(client: Any, count: int) -> list[int]:
+    """A search is answered on one line, which `imaplib` limits to a megabyte, so ask in parts.
+
+    Going downwards skips nothing when another client expunges, as that only lowers numbers.
+    """
+    ends = range(count, 0, -_SEARCHED_AT_ONCE)
+    parts = (f"{max(end - _SEARCHED_AT_ONCE, 0) + 1}:{end}" for end in ends)
+    return sorted({uid for part in parts for uid in client.search(part)})
+
+
+def _messages(client: Any, folder: str, uids: Sequence[int]) -> Iterator[Delivered]:
     for start in range(0, len(uids), _BATCH_MESSAGES):
         sizes = _fetch(client, uids[start : start + _BATCH_MESSAGES], ["RFC822.SIZE"])
         batches: list[list[int]] = [[]]

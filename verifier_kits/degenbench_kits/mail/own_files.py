@@ -11,6 +11,7 @@ from pathlib import Path
 from degenbench import UsageError, Verdict
 from degenbench.formats import (
     Mail,
+    MaildirFile,
     MaildirFolder,
     MboxCollection,
     hash_folder,
@@ -164,12 +165,12 @@ def _in_maildir(
             hashes = {f"{place}/{f.path}": f.sha256 for place in hashed for f in hash_folder(place)}
             for file in folder.files():
                 flags, date = "".join(filter(str.isupper, file.flags)), os.stat(file.path).st_mtime
-                read = partial(_read_file, file.path, parse)
+                read = partial(_read_file, file, parse)
                 place = file.path.removeprefix(f"{maildir}/")
                 yield Delivered(folder.name, flags, read, hashes.get(file.path), date, place)
 
 
-def _read_file(path: str, parse: Callable[[bytes], Contents]) -> Contents:
+def _read_file(file: MaildirFile, parse: Callable[[bytes], Contents]) -> Contents:
     with reading_answer():
-        data = Path(path).read_bytes()
+        data = file.read()
     return parse(data)

@@ -1,5 +1,6 @@
 """An mbox file or a folder of them, as mail folders with their distinct messages."""
 
+import codecs
 import os
 import re
 import unicodedata
@@ -59,8 +60,8 @@ class MboxCollection:
             name = file.path.name if file.path == self._root else file.path.relative_to(self._root)
             headers = ", ".join(sorted(file.flag_headers))
             flags = f"flags from {headers}" if headers else "no flag headers"
-            if file.has_foreign_labels:
-                flags += "; in doubt: no Gmail label is one that we know, so none gives a flag"
+            if "X-Gmail-Labels" in file.flag_headers and not file.labels.tells_unread:
+                flags += "; in doubt: we do not know the label for unread in this file's language"
             lines.append(f"{name}: folder {file.folder}; {file.dialect} ({file.because}); {flags}")
         return [*lines, *(f"{name}: skipped, not an mbox" for name in self.skipped)]
 
@@ -93,6 +94,8 @@ def _is_mbox(path: Path) -> bool:
     if start.startswith(_GZIP):
         with suppress(zlib.error):
             start = zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(start, 4096) or start
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        start = start.decode("utf-16", "replace").encode() or start
     return bool(_MBOX_START.match(start)) if start else "." not in path.name
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from degenbench._errors import UsageError
 from degenbench._folders import StrPath
-from degenbench.formats._mail.message import mail_key, read_blocks
-from degenbench.formats._source import open_regular
+from degenbench.formats._mail.message import mail_key
+from degenbench.formats._mail.packed import message_blocks
 
 INBOX = "INBOX"
 
@@ -39,11 +39,11 @@ class MaildirFile:
 
     def key(self) -> str:
         """The `mail_key` of its contents."""
-        descriptor, found = open_regular(self.path)
-        try:
-            return mail_key(read_blocks(descriptor, 0, found.st_size))
-        finally:
-            os.close(descriptor)
+        return mail_key(message_blocks(self.path))
+
+    def read(self) -> bytes:
+        """The message, unpacked if Dovecot has compressed it."""
+        return b"".join(message_blocks(self.path))
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,16 +1,23 @@
 """One mbox file: which dialect it is in, and its messages as they were before they went in."""
 
+import codecs
 import os
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import chain
+import tempfile
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache, partial
+from itertools import chain, islice
 from pathlib import Path
+from typing import BinaryIO
 
 from degenbench._errors import FormatError, UsageError
 from degenbench.formats._listings import scan_mbox
-from degenbench.formats._mail.message import mail_headers, mail_key, read_blocks
-from degenbench.formats._mail.state import arrival, has_known_label, stored_flags
+from degenbench.formats._mail.gmail import GmailLabels
+from degenbench.formats._mail.message import BLOCK, mail_headers, mail_key, read_blocks
+from degenbench.formats._mail.state import arrival, stored_flags
 from degenbench.formats._source import open_regular, require_unchanged
 from degenbench_native import MboxMessage
 
@@ -57,13 +64,24 @@ class MboxFile:
     because: str
     messages: Sequence[MboxMessage] = field(repr=False)
     scanned: os.stat_result = field(repr=False)
-    has_foreign_labels: bool = False
-    """Whether its Gmail labels are in a language in which we cannot tell read from unread."""
+    copy: BinaryIO | None = None
+    """Read in place of a file in UTF-16: the same in UTF-8."""
     flag_headers: set[str] = field(default_factory=set)
     """Those that `read` has met."""
 
+    @cached_property
+    def labels(self) -> GmailLabels:
+        """What its Gmail labels mean, which only the whole file shows."""
+        descriptor = self._open()
+        try:
+            headers = (_headers(descriptor, message) for message in self.messages)
+            return GmailLabels.used_in({each.get("x-gmail-labels", "") for each in headers})
+        finally:
+            os.close(descriptor)
+
     def read(self) -> Iterator[Mail]:
         """Its messages. This and `blocks` fail if the file is no longer as it was scanned."""
+        of_labels: Callable[[str], str] = lru_cache(256)(lambda value: self.labels.flags(value))
         descriptor = self._open()
         try:
             for stored in self.messages:
@@ -71,7 +89,7 @@ class MboxFile:
                 separator = os.pread(descriptor, size, stored.separator_offset)
                 blocks = self._unquoted(descriptor, stored)
                 first = next(blocks, b"")
-                flags, names = stored_flags(first, with_labels=not self.has_foreign_labels)
+                flags, names = stored_flags(first, of_labels)
                 self.flag_headers.update(names)
                 key = mail_key(chain([first], blocks))
                 yield Mail(self, stored, key, flags, arrival(separator, first))
@@ -89,6 +107,8 @@ class MboxFile:
             os.close(descriptor)
 
     def _open(self) -> int:
+        if self.copy:
+            return os.dup(self.copy.fileno())
         descriptor, found = open_regular(self.path)
         if not os.path.samestat(found, self.scanned):
             os.close(descriptor)
@@ -111,40 +131,68 @@ def scan_file(path: Path, folder: str, dialect: str | None) -> MboxFile:
     """Find the messages, and without a `dialect` choose one by what the file shows."""
     if dialect not in (None, *DIALECTS):
         raise UsageError(f"unknown dialect {dialect!r} (known: {', '.join(DIALECTS)})")
-    descriptor, scanned = open_regular(path)
+    with open(open_regular(path)[0], "rb", buffering=0) as file:
+        if os.pread(file.fileno(), 2, 0) not in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+            return _scan(file, path, folder, dialect)
+        # Windows PowerShell saves all that it redirects in UTF-16.
+        with ExitStack() as cleanup:
+            copy = cleanup.enter_context(tempfile.TemporaryFile())
+            try:
+                text = codecs.iterdecode(iter(partial(file.read, BLOCK), b""), "utf-16")
+                copy.writelines(map(str.encode, text))
+            except UnicodeError as error:
+                raise FormatError(f"broken UTF-16: {error}", 0, str(path)) from error
+            copy.seek(0)
+            found = _scan(copy, path, folder, dialect)
+            found = replace(found, copy=copy, because=f"{found.because}; converted from UTF-16")
+            weakref.finalize(found, cleanup.pop_all().close)
+            return found
+
+
+def _scan(file: BinaryIO, path: Path, folder: str, dialect: str | None) -> MboxFile:
+    descriptor = file.fileno()
+    scanned = os.fstat(descriptor)
     try:
-        messages = scan_mbox(path, dialect=None if dialect == "unescaped" else dialect)
-        start = messages[0].separator_offset if messages else 0
-        if _CR_ENDS_THE_LINE.match(os.pread(descriptor, _LONGEST_SEPARATOR, start)):
-            raise FormatError("its lines end in CR alone; convert them to LF", start, str(path))
-        because = "as asked"
-        if dialect is None:
-            dialect, because, differs = _detect(descriptor, scanned.st_size, messages)
-            if differs:
-                messages = _rescan(path, dialect) or messages
-        if messages and _is_pseudo_message(_headers(descriptor, messages[0])):
-            messages = messages[1:]
-        is_foreign = _has_foreign_labels(descriptor, messages)
-        require_unchanged(descriptor, scanned, str(path))
-    finally:
-        os.close(descriptor)
-    return MboxFile(path, folder, dialect, because, messages, scanned, is_foreign)
+        messages = scan_mbox(file, dialect=None if dialect == "unescaped" else dialect)
+    except FormatError as error:
+        raise FormatError(error.cause, error.offset, str(path)) from None
+    start = messages[0].separator_offset if messages else 0
+    if _CR_ENDS_THE_LINE.match(os.pread(descriptor, _LONGEST_SEPARATOR, start)):
+        raise FormatError("its lines end in CR alone; convert them to LF", start, str(path))
+    because, joined = "as asked", _count_joined(descriptor, messages)
+    if dialect is None:
+        dialect, because, differs = _detect(descriptor, scanned.st_size, messages, joined)
+        if differs:
+            messages = _rescan(file, dialect) or messages
+    if joined:
+        because += f"; {joined:,} separators stand inside a line, as where files were joined"
+    if messages and _is_pseudo_message(_headers(descriptor, messages[0])):
+        messages = messages[1:]
+    require_unchanged(descriptor, scanned, str(path))
+    return MboxFile(path, folder, dialect, because, messages, scanned)
 
 
-def _rescan(path: Path, dialect: str) -> Sequence[MboxMessage] | None:
+def _count_joined(descriptor: int, messages: Sequence[MboxMessage]) -> int:
+    later = islice(messages, 1, None)
+    return sum(os.pread(descriptor, 1, each.separator_offset - 1) != b"\n" for each in later)
+
+
+def _rescan(file: BinaryIO, dialect: str) -> Sequence[MboxMessage] | None:
     """None if a Content-Length is stale, which the first scan has already stepped over."""
     try:
-        return scan_mbox(path, dialect=dialect)
+        return scan_mbox(file, dialect=dialect)
     except FormatError:
         return None
 
 
-def _detect(descriptor: int, size: int, messages: Sequence[MboxMessage]) -> tuple[str, str, bool]:
+def _detect(
+    descriptor: int, size: int, messages: Sequence[MboxMessage], joined: int
+) -> tuple[str, str, bool]:
     """The dialect, the reason, and whether it reads the file otherwise than as stored."""
     if not messages:
         return "mboxo", "the file is empty", False
     start = messages[0].separator_offset
-    bare, once, deeper = -len(messages), 0, 0
+    bare, once, deeper = joined - len(messages), 0, 0
     for block in read_blocks(descriptor, start, size - start):
         bare += block.count(b"\nFrom ") + block.startswith(b"From ")
         if b">" in block and b">From " in block:
@@ -164,14 +212,6 @@ def _detect(descriptor: int, size: int, messages: Sequence[MboxMessage]) -> tupl
     if once:
         return "mboxo", f"{once:,} lines start with >From, and none with >>From", True
     return "mboxo", "no body line starts with From, so every dialect reads it alike", False
-
-
-def _has_foreign_labels(descriptor: int, messages: Sequence[MboxMessage]) -> bool:
-    """Takeout labels every message, so a file from elsewhere shows in its first."""
-    if not messages or "x-gmail-labels" not in _headers(descriptor, messages[0]):
-        return False
-    values = (_headers(descriptor, message).get("x-gmail-labels", "") for message in messages)
-    return not any(map(has_known_label, values))
 
 
 def _headers(descriptor: int, message: MboxMessage) -> dict[str, str]:

@@ -1,24 +1,17 @@
 """What an mbox records about a message: its flags, and when it arrived."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
 from functools import lru_cache
 
 from degenbench.formats._mail.message import head_size, mail_headers, unfolded
-from degenbench.formats._mail.mime import decode_words
 
 _FLAG_HEADER = re.compile(
     rb"\n((?i:status|x-status|x-mozilla-status|x-gmail-labels))[ \t]*:(.*(?:\n[ \t].*)*)"
 )
 _LETTERS = {"status": {"R": "S"}, "x-status": {"A": "R", "F": "F", "T": "D", "D": "T"}}
 _MOZILLA_BITS = {0x1: "S", 0x2: "R", 0x4: "F", 0x8: "T", 0x1000: "P"}
-_GMAIL_LABELS = {"Starred": "F", "Draft": "D", "Drafts": "D", "Trash": "T"}
-# Takeout writes labels in the account's language. These are English, German and French.
-_UNREAD = {"Unread", "Ungelesen", "Non lus"}
-_KNOWN_LABELS = {*_UNREAD, *_GMAIL_LABELS, "Opened", "Geöffnet", "Ouvert"}
-_KNOWN_LABELS |= {"Inbox", "Sent", "Archived"}
-_LABEL = re.compile(r'\s*(?:"((?:[^"\\]|\\.)*)"|([^,]+))')
 
 _MONTHS = b"JanFebMarAprMayJunJulAugSepOctNovDec"
 _ASCTIME = re.compile(rb" ([A-Z][a-z]{2}) +(\d\d?) (\d\d):(\d\d):(\d\d) (\d{4})\s*$")
@@ -26,20 +19,17 @@ _ANY_DATE = re.compile(rb"\s(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),?\s.*")
 
 # Names other than those of RFC 5322 mean different zones in different countries.
 _UNKNOWN_ZONE = re.compile(r"\d (?!(UTC?|GMT|[ECMP][SD]T)\b)[A-Z]{2,4}\b")
+# JavaScript writes GMT-0700, which `email` would take for UTC.
+_OFFSET = re.compile(r"\b(?:GMT|UTC?)([+-]\d\d):?(\d\d)")
 
 
-def has_known_label(labels: str) -> bool:
-    """Whether a value of X-Gmail-Labels is in a language whose word for unread we know."""
-    return not _KNOWN_LABELS.isdisjoint(_labels(labels))
-
-
-def stored_flags(message: bytes, *, with_labels: bool = True) -> tuple[str, list[str]]:
+def stored_flags(message: bytes, of_labels: Callable[[str], str]) -> tuple[str, list[str]]:
     """The Maildir flags that the usual headers stand for, and which of those headers there are."""
     flags, names = "", []
     for name, value in _FLAG_HEADER.findall(b"\n" + message[: head_size(message)]):
         names.append(name.decode().title())
-        if with_labels or name.lower() != b"x-gmail-labels":
-            flags += _flags_of(name, value)
+        is_gmail = name.lower() == b"x-gmail-labels"
+        flags += of_labels(unfolded(value)) if is_gmail else _flags_of(name, value)
     return "".join(sorted(set(flags))), names
 
 
@@ -73,23 +63,14 @@ def _read_header(name: str, value: str) -> Iterator[str]:
         # Other software has a Status header too, with words such as "Resolved" in it.
         if re.fullmatch(r"[A-Z ]*", value):
             yield from (_LETTERS[name].get(letter, "") for letter in value)
-    elif name == "x-mozilla-status":
-        if re.fullmatch(r"[0-9A-Fa-f]{1,8}", value):
-            yield from (flag for bit, flag in _MOZILLA_BITS.items() if int(value, 16) & bit)
-    else:
-        labels = _labels(value)
-        yield from (_GMAIL_LABELS.get(label, "") for label in labels)
-        yield "" if labels & _UNREAD else "S"
-
-
-def _labels(value: str) -> set[str]:
-    return {quoted or bare.strip() for quoted, bare in _LABEL.findall(decode_words(value))}
+    elif re.fullmatch(r"[0-9A-Fa-f]{1,8}", value):
+        yield from (flag for bit, flag in _MOZILLA_BITS.items() if int(value, 16) & bit)
 
 
 def _parse_date(text: str) -> int | None:
     from email.utils import parsedate_tz
 
-    parsed = parsedate_tz(text)
+    parsed = parsedate_tz(_OFFSET.sub(r"\1\2", text))
     if parsed is None or abs(offset := parsed[9] or 0) > 86_400:
         return None
     seconds = _seconds(*parsed[:6])
