@@ -12,6 +12,7 @@ _PACKAGES = {
     "mke2fs": "e2fsprogs",
     "debugfs": "e2fsprogs",
     "e2fsck": "e2fsprogs",
+    "tune2fs": "e2fsprogs",
     "mkntfs": "ntfs-3g",
     "ntfscp": "ntfs-3g",
     "ntfsresize": "ntfs-3g",

@@ -18,11 +18,14 @@ def recover(
     out: Annotated[Path, Argument(metavar="DIR", help="Where to leave the files and the report.")],
     *,
     map: Annotated[Path | None, Option(metavar="FILE", help="The image's ddrescue map.")] = None,
+    codepage: Annotated[int, Option(metavar="N", help="That of FAT's 8.3 names.")] = 850,
     force: Annotated[bool, Option("--force", help="Replace what DIR holds.")] = False,
 ) -> Output:
-    """Recover the live and deleted files of a FAT, ext or NTFS image. Exits 1 on any loss."""
+    """Recover the live and deleted files of a FAT, exFAT, ext or NTFS image. Exits 1 on loss."""
     with progress_bar("bytes recovered") as advance:
-        recovery = recover_image(image, out, map=map, force=force, progress=advance)
+        recovery = recover_image(
+            image, out, map=map, codepage=codepage, force=force, progress=advance
+        )
     statuses = Counter(file.status for file in recovery.files)
     counts = {status: statuses[status] for status in get_args(Status)}
     lines = list(recovery.notes)

@@ -1,10 +1,15 @@
 """A name on a volume, where its data is said to lie, and what we come to know of that data."""
 
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from degenbench_reference.disk.report import Cause
 from degenbench_reference.disk.spans import Spans
+
+ORPHANS = "$OrphanFiles"
+"""The folder for what has lost its own."""
 
 
 class Run(NamedTuple):
@@ -15,6 +20,18 @@ class Run(NamedTuple):
     size: int
 
 
+def overlaps(runs: Sequence[Run], start: int, size: int) -> Iterator[Run]:
+    """The parts of a file's sorted runs that hold a range of it."""
+    first = max(bisect_right(runs, start, key=lambda run: run.in_file) - 1, 0)
+    for index in range(first, len(runs)):
+        run = runs[index]
+        low, high = max(run.in_file, start), min(run.in_file + run.size, start + size)
+        if low < high:
+            yield Run(low, run.at + low - run.in_file, high - low)
+        elif run.in_file >= start + size:
+            return
+
+
 @dataclass(eq=False, slots=True)
 class Entry:
     """A file, a folder or anything else that can own clusters."""
@@ -22,6 +39,8 @@ class Entry:
     parts: tuple[str, ...]
     inode: int
     deleted: bool
+    is_file: bool = False
+    """Whether it is a regular file of a user's, and so is to be saved."""
     size: int | None = None
     """None if nothing but the name is left."""
     written: int = 0
@@ -32,8 +51,12 @@ class Entry:
     """Its other clusters: block maps, indexes and further streams."""
     direct_bytes: int = 0
     """On ext, how much of it can be found without the blocks in `upkeep`."""
-    needs_library: bool = False
-    """Whether its runs alone do not give its bytes."""
+    resident: bytes | None = None
+    """Its data, if that lies within its metadata."""
+    initialised: int | None = None
+    """On NTFS and exFAT, the offset from which it reads as zeros whatever its clusters hold."""
+    has_lost_chain: bool = False
+    """On FAT and exFAT, whether `runs` has only its first cluster."""
     unit: int = 1
     """How many bytes are lost together; more than one in a compressed file."""
     mapped: Spans[None] = field(default_factory=Spans)

@@ -2,29 +2,31 @@
 
 import re
 from collections.abc import Callable, Iterator
-from typing import Any
 
-from degenbench_reference.disk import ext, library
-from degenbench_reference.disk.fat import fats_at
-from degenbench_reference.disk.fat16_geometry import fat16_at
+from degenbench_reference.disk.ext.volume import MAGIC_AT, ext_at
+from degenbench_reference.disk.fat.exfat import exfats_at
+from degenbench_reference.disk.fat.geometry import fat16_at
+from degenbench_reference.disk.fat.volume import fats_at
 from degenbench_reference.disk.image import SECTOR, Image
-from degenbench_reference.disk.ntfs import ntfs_at
-from degenbench_reference.disk.volume import Volume
+from degenbench_reference.disk.ntfs.volume import ntfs_at
+from degenbench_reference.disk.partitions import read_partitions
+from degenbench_reference.disk.volume import Unreadable, Volume
 
-Opened = tuple[Volume, Any]
 Probe = Callable[[Image, int], Iterator[Volume]]
 
 _CHUNK = 1 << 20
-_NOTHING = "holds no FAT, ext or NTFS file system that can be opened"
+_NOTHING = "holds no FAT, exFAT, ext or NTFS file system that can be opened"
 # A sector is probed if it has these bytes at this offset.
 _SIGNS: list[tuple[int, bytes, Probe]] = [
     (SECTOR - 2, b"\x55\xaa", ntfs_at),
     (SECTOR - 2, b"\x55\xaa", fats_at),
-    (ext.MAGIC_AT, b"\x53\xef", ext.ext_at),
+    (3, b"EXFAT   ", exfats_at),
+    (MAGIC_AT, b"\x53\xef", ext_at),
     (0, b"\xf8\xff", fat16_at),
 ]
 _NOT_READ = {
-    "exFAT": (3, b"EXFAT   "),
+    "ReFS": (3, b"ReFS\0\0\0\0"),
+    "F2FS": (1024, b"\x10\x20\xf5\xf2"),
     "BitLocker": (3, b"-FVE-FS-"),
     "LUKS": (0, b"LUKS\xba\xbe"),
     "LVM": (SECTOR, b"LABELONE"),
@@ -36,15 +38,18 @@ _NOT_READ = {
 }
 
 
-def find_volumes(image: Image, notes: list[str]) -> list[Opened]:
+def find_volumes(image: Image, notes: list[str]) -> list[Volume]:
     """Every volume that opens. What could not be read is added to `notes`."""
-    found: list[Opened] = []
-    partitions = library.partitions(image)
+    found: list[Volume] = []
+    partitions = read_partitions(image)
+    # exFAT's boot code fills the place of a table.
+    if any(exfats_at(image, 0)):
+        partitions = [(start, end) for start, end in partitions if start < image.size]
     for start, end in partitions:
         place = f"the partition at byte {start:,}"
         if name := _foreign_at(image, start):
             notes.append(f"{place} holds {name}, which is not read")
-        elif volumes := _search(image, start, min(end, image.size)):
+        elif volumes := _search(image, start, min(end, image.size), notes):
             found += volumes
         else:
             notes.append(f"{place} {_NOTHING}")
@@ -54,7 +59,7 @@ def find_volumes(image: Image, notes: list[str]) -> list[Opened]:
     if name := _foreign_at(image, 0):
         notes.append(f"the image holds {name}, which is not read")
     elif not any(_foreign_at(image, start) for start, _ in partitions):
-        found = _search(image, 0, image.size)
+        found = _search(image, 0, image.size, notes)
         notes += [] if found else [f"the image {_NOTHING}"]
     return found
 
@@ -67,21 +72,29 @@ def _foreign_at(image: Image, start: int) -> str | None:
     return None
 
 
-def _search(image: Image, start: int, end: int) -> list[Opened]:
+def _search(image: Image, start: int, end: int, notes: list[str]) -> list[Volume]:
     """A sound volume is found in the first sectors, and its inside is never searched."""
-    found: dict[int, Opened] = {}
-    at = start
+    found: dict[int, Volume] = {}
+    at, refusal = start, ""
     while at < end:
         following = at + _CHUNK
         for volume in _candidates(image, at, min(following, end)):
-            is_new = volume.start >= start and volume.start not in found
-            if is_new and (opened := library.open_file_system(volume)):
-                if volume.start != start and not volume.is_guessed:
-                    volume.notes.append("no partition table leads to it; it was found by searching")
-                found[volume.start] = volume, opened
-                following = max(at + SECTOR, volume.start + volume.surely_ends_after)
-                break
+            if volume.start < start or volume.start in found:
+                continue
+            try:
+                volume.open()
+            except Unreadable as cause:
+                if volume.start == start and not refusal:
+                    refusal = f"the {volume.name} volume at byte {start:,} cannot be read: {cause}"
+                continue
+            if volume.start != start and not volume.is_guessed:
+                volume.notes.append("no partition table leads to it; it was found by searching")
+            found[volume.start] = volume
+            following = max(at + SECTOR, volume.start + volume.surely_ends_after)
+            break
         at = following
+    if refusal and start not in found:
+        notes.append(refusal)
     return [found[offset] for offset in sorted(found)]
 
 

@@ -4,18 +4,17 @@ from collections import Counter
 from operator import attrgetter, itemgetter
 
 from degenbench_reference.disk.entry import Entry, Run
-from degenbench_reference.disk.ext import Ext
-from degenbench_reference.disk.fat import Fat
+from degenbench_reference.disk.ext.volume import Ext
+from degenbench_reference.disk.fat.clusters import Clustered
+from degenbench_reference.disk.fat.volume import LOW_WORD
 from degenbench_reference.disk.spans import Spans
 from degenbench_reference.disk.volume import Volume
 
-_LOW_WORD = 1 << 16
 _MOST_OWNERS_NAMED = 5
 
 
-def judge(volume: Volume, files: list[Entry], others: list[Entry]) -> None:
+def judge(volume: Volume, everything: list[Entry]) -> None:
     """Fill in what each file has lost, and what is only a guess."""
-    everything = (*files, *others)
     live: Spans[Entry] = Spans()
     claims = [
         (*place, entry) for entry in everything if not entry.deleted for place in entry.places()
@@ -25,11 +24,15 @@ def judge(volume: Volume, files: list[Entry], others: list[Entry]) -> None:
             if other.inode != entry.inode:
                 _doubt(entry, other, low, high)
         live.add(start, end, entry)
+    for entry in everything:
+        if entry.is_file and entry.deleted and entry.size == 0:
+            entry.size = None
+            entry.note("it was empty, or its size was wiped when it was deleted")
     deleted = [entry for entry in everything if entry.deleted and entry.size]
     names = Counter(entry.inode for entry in deleted)
     newer: Spans[Entry] = Spans()
     for entry in sorted(deleted, key=attrgetter("written"), reverse=True):
-        if isinstance(volume, Fat):
+        if isinstance(volume, Clustered) and entry.has_lost_chain:
             _follow_lost_chain(volume, entry, live)
         elif isinstance(volume, Ext):
             _drop_overwritten_map(volume, entry, newer)
@@ -37,21 +40,20 @@ def judge(volume: Volume, files: list[Entry], others: list[Entry]) -> None:
             entry.note("other deleted names lead to the same inode; it may have been reused")
             entry.guessed.add(0, entry.size or 0, None)
         _yield_to_owners(volume, entry, live, newer)
-    for file in files:
-        _lose_what_is_missing(volume, file)
+    for entry in everything:
+        if entry.is_file:
+            _lose_what_is_missing(volume, entry)
 
 
-def _follow_lost_chain(volume: Fat, entry: Entry, live: Spans[Entry]) -> None:
+def _follow_lost_chain(volume: Clustered, entry: Entry, live: Spans[Entry]) -> None:
     """Clusters are handed out upwards, past those in use: the ones that older files still hold."""
-    if not entry.runs:
-        return
     size, start, step = entry.size or 0, entry.runs[0].at, volume.cluster_bytes
-    first, done = volume.entry(entry.inode).first_cluster, step
-    for cluster, is_used in volume.clusters_from(first + 1):
+    first, done = volume.cluster_at(start), step
+    for cluster in range(first + 1, volume.clusters + 2):
         if done >= size:
             break
-        at = volume.offset_of(cluster)
-        if is_used and all(other.written < entry.written for *_, other in live.within(at, at + 1)):
+        at, is_used = volume.offset_of(cluster), volume.is_used(cluster)
+        if is_used and all(other.written <= entry.written for *_, other in live.within(at, at + 1)):
             continue
         if at == start + entry.runs[-1].size:
             entry.runs[-1] = Run(entry.runs[-1].in_file, start, entry.runs[-1].size + step)
@@ -60,7 +62,7 @@ def _follow_lost_chain(volume: Fat, entry: Entry, live: Spans[Entry]) -> None:
         done += step
     entry.mapped.add(0, done, None)
     # Windows also clears the upper half of a deleted file's first cluster number.
-    is_start_sure = first >= _LOW_WORD or volume.clusters + 2 <= _LOW_WORD
+    is_start_sure = volume.name != "fat32" or not first < LOW_WORD < volume.clusters + 2
     entry.guessed.add(step if is_start_sure else 0, size, None)
 
 
@@ -83,7 +85,7 @@ def _yield_to_owners(volume: Volume, entry: Entry, live: Spans[Entry], newer: Sp
         for low, high, owner in (*live.within(*place), *newer.within(*place)):
             if owner.deleted and owner.inode == entry.inode:
                 continue
-            if owner.deleted and _is_undecided(volume, entry, owner):
+            if owner.deleted and _is_undecided(entry, owner):
                 _doubt(entry, owner, low, high)
                 continue
             entry.lose(low + shift, high + shift, "reused")
@@ -95,10 +97,10 @@ def _yield_to_owners(volume: Volume, entry: Entry, live: Spans[Entry], newer: Sp
         newer.add(*place, entry)
 
 
-def _is_undecided(volume: Volume, older: Entry, newer: Entry) -> bool:
+def _is_undecided(older: Entry, newer: Entry) -> bool:
     """Of the same age; or on FAT, the newer may as well have been laid around the older."""
     return older.written == newer.written or (
-        isinstance(volume, Fat) and newer.runs[0].at < older.runs[0].at
+        newer.has_lost_chain and newer.runs[0].at < older.runs[0].at
     )
 
 

@@ -1,14 +1,21 @@
 """Recovering every file of any image."""
 
+import codecs
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 from degenbench import UsageError
 from degenbench.kit import StrPath, new_folder
 from degenbench_reference.disk.entry import Entry
+from degenbench_reference.disk.ext.listing import list_ext
+from degenbench_reference.disk.ext.volume import Ext
+from degenbench_reference.disk.fat.clusters import Clustered
+from degenbench_reference.disk.fat.listing import list_clustered
 from degenbench_reference.disk.image import open_image
+from degenbench_reference.disk.ntfs.listing import list_ntfs
+from degenbench_reference.disk.ntfs.volume import Ntfs
 from degenbench_reference.disk.ownership import judge
 from degenbench_reference.disk.report import (
     RECOVERED,
@@ -27,17 +34,22 @@ def recover(
     out: StrPath,
     *,
     map: StrPath | None = None,
+    codepage: int = 850,
     force: bool = False,
     progress: Callable[[int, int], None] | None = None,
 ) -> Recovery:
     """Save the live and deleted files of a raw image in `out/recovered`, and write a report.
 
-    `map` is ddrescue's map file of the image, which is only read. `progress` gets (done, total)
-    in bytes.
+    `map` is ddrescue's map file of the image, which is only read. `codepage` is that of FAT's
+    8.3 names. `progress` gets (done, total) in bytes.
     """
     # This loads pytsk3, which listing the oracles has no need of.
     from degenbench_reference.disk.locate import find_volumes
 
+    try:
+        encoding = codecs.lookup(f"cp{codepage}").name
+    except LookupError:
+        raise UsageError(f"unknown code page {codepage}; try 437, 850, 852, 866 or 932") from None
     map_file = None if map is None else Path(map)
     inputs = [Path(image), *filter(None, [map_file])]
     with (
@@ -47,7 +59,7 @@ def recover(
         notes: list[str] = []
         if not (volumes := find_volumes(disk, notes)):
             raise UsageError(f"nothing to recover from {os.fspath(image)}: {'; '.join(notes)}")
-        listings = [_judged_files(volume, opened) for volume, opened in volumes]
+        listings = [_judged_files(volume, encoding) for volume in volumes]
         done, total = 0, sum(file.surviving_bytes() for files in listings for file in files)
 
         def advance(count: int) -> None:
@@ -58,18 +70,18 @@ def recover(
 
         names, saved = Names(folder / RECOVERED), list[RecoveredFile]()
         names.root.mkdir()
-        for number, ((volume, opened), files) in enumerate(zip(volumes, listings, strict=True), 1):
+        for number, (volume, files) in enumerate(zip(volumes, listings, strict=True), 1):
             prefix = (f"volume-{number}",) if len(volumes) > 1 else ()
             while files:
                 entry = files.pop()
                 path = names.for_file((*prefix, *entry.parts))
                 if path != "/".join((*prefix, *entry.parts)):
                     entry.note(f"on the disk it is /{entry.path}")
-                saved.append(save(volume, opened, entry, (names.root, path), advance))
-        has_gaps = bool(notes) or any(volume.has_lost_names for volume, _ in volumes)
+                saved.append(save(volume, entry, (names.root, path), advance))
+        has_gaps = bool(notes) or any(volume.has_lost_names for volume in volumes)
         recovery = Recovery(
             complete=not has_gaps and all(file.status == "intact" for file in saved),
-            volumes=tuple(_found(volume) for volume, _ in volumes),
+            volumes=tuple(_found(volume) for volume in volumes),
             notes=tuple(notes),
             files=tuple(sorted(saved, key=lambda file: file.path)),
         )
@@ -77,13 +89,21 @@ def recover(
     return recovery
 
 
-def _judged_files(volume: Volume, opened: Any) -> list[Entry]:
+def _judged_files(volume: Volume, encoding: str) -> list[Entry]:
     """The file with the best right to its name comes last: a live one, or else the newest."""
-    from degenbench_reference.disk.survey import Survey
-
-    survey = Survey(volume, opened)
-    judge(volume, survey.files, survey.others)
-    return sorted(survey.files, key=lambda file: (not file.deleted, file.written))
+    if isinstance(volume, Ext):
+        entries = list_ext(volume)
+    elif isinstance(volume, Ntfs):
+        entries = list_ntfs(volume)
+    else:
+        entries = list_clustered(cast(Clustered, volume), encoding)
+    judge(volume, entries)
+    files = [entry for entry in entries if entry.is_file and entry.size is not None]
+    named = {file.parts for file in files}
+    # A name may be left several times. It is listed once, as live if it is that anywhere.
+    names = sorted((entry for entry in entries if entry.is_file), key=lambda e: not e.deleted)
+    bare = {entry.parts: entry for entry in names if entry.parts not in named}
+    return sorted([*files, *bare.values()], key=lambda file: (not file.deleted, file.written))
 
 
 def _found(volume: Volume) -> FoundVolume:

@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
-from degenbench_reference.disk.entry import Entry
+from degenbench_reference.disk.entry import Entry, overlaps
+from degenbench_reference.disk.ntfs.lznt1 import decompress
 from degenbench_reference.disk.report import Loss, RecoveredFile, Status, Stretch
 from degenbench_reference.disk.volume import Volume
 
@@ -58,7 +59,6 @@ class Names:
 
 def save(
     volume: Volume,
-    opened: Any,
     entry: Entry,
     target: tuple[Path, str],
     on_bytes: Callable[[int], None],
@@ -70,7 +70,7 @@ def save(
         entry.lose(0, size, "unmapped")
     if _status(entry) != "lost":
         with open(f"{root}/{path}", "xb") as file:
-            digest = _write(file, size, _pieces(volume, opened, entry), on_bytes)
+            digest = _write(file, size, _pieces(volume, entry), on_bytes)
         with suppress(OSError, OverflowError):
             os.utime(file.name, (entry.modified, entry.modified))
         if _status(entry) == "lost":
@@ -97,25 +97,42 @@ def _status(entry: Entry) -> Status:
     return "partial" if entry.surviving_bytes() else "lost"
 
 
-def _pieces(volume: Volume, opened: Any, entry: Entry) -> Iterator[tuple[int, bytes]]:
+def _pieces(volume: Volume, entry: Entry) -> Iterator[tuple[int, bytes]]:
     """The surviving bytes in order, each with its offset in the file."""
     size = entry.size or 0
-    if not entry.needs_library:
-        done = 0
+    size = size if entry.initialised is None else min(size, entry.initialised)
+    if entry.resident is not None:
+        yield from (
+            (at, entry.resident[at : at + length]) for at, length in _chunks(entry, 0, size)
+        )
+    elif entry.unit > 1:
+        yield from _decompressed(volume, entry, size)
+    else:
+        done, is_blank = 0, True
         for run in sorted(entry.runs):
             start, done = max(run.in_file, done), max(done, min(run.in_file + run.size, size))
             for at, length in _chunks(entry, start, done):
-                yield at, volume.read(run.at + at - run.in_file, length)
-        return
-    file = opened.open_meta(entry.inode)
-    for at, length in _chunks(entry, 0, size):
-        try:
-            data = file.read_random(at, length)
-        except OSError:
-            data = b""
-        if len(data) < length:
-            entry.lost.add(at + len(data), at + length, "unmapped")
-        yield at, data
+                data = volume.read(run.at + at - run.in_file, length)
+                is_blank = is_blank and data == bytes(length)
+                yield at, data
+        if entry.deleted and done and is_blank and not entry.lost:
+            entry.note("it holds only zeros, as after a drive has trimmed what was deleted")
+            entry.guessed.add(0, size, None)
+
+
+def _decompressed(volume: Volume, entry: Entry, size: int) -> Iterator[tuple[int, bytes]]:
+    """A unit that ends in a hole is compressed. One without is stored as it is."""
+    for low, high in list(entry.lost.gaps(0, size)):
+        for at in range(low, high, entry.unit):
+            if held := sum(run.size for run in overlaps(entry.runs, at, entry.unit)):
+                data = volume.read_runs(entry.runs, at, held)
+                try:
+                    data = decompress(data, entry.unit) if held < entry.unit else data
+                except ValueError:
+                    entry.note("its compressed data is damaged")
+                    entry.lose(at, at + entry.unit, "unmapped")
+                else:
+                    yield at, data[: high - at]
 
 
 def _chunks(entry: Entry, start: int, end: int) -> Iterator[tuple[int, int]]:

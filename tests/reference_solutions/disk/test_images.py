@@ -203,13 +203,13 @@ def test_scrambled_metadata_gives_a_report_or_a_refusal(tmp_path):
 @pytest.mark.parametrize(
     ("contents", "told"),
     [
-        (b"", "holds no FAT, ext or NTFS"),
-        (noise("junk", MIB), "holds no FAT, ext or NTFS"),
+        (b"", "holds no FAT, exFAT, ext or NTFS"),
+        (noise("junk", MIB), "holds no FAT, exFAT, ext or NTFS"),
         (gzip.compress(b"image"), "gunzip"),
         (b"QFI\xfb" + bytes(999), "qemu-img"),
-        (b"\xeb\x76\x90EXFAT   " + bytes(999), "holds exFAT"),
+        (b"XFSB" + bytes(999), "holds XFS"),
     ],
-    ids=["empty", "noise", "gzip", "qcow", "exfat"],
+    ids=["empty", "noise", "gzip", "qcow", "xfs"],
 )
 def test_what_is_no_readable_image_is_refused_and_nothing_is_left(tmp_path, contents, told):
     (tmp_path / "image").write_bytes(contents)

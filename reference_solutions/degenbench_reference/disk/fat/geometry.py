@@ -3,10 +3,9 @@
 import struct
 from collections.abc import Iterator, Sequence
 
-from degenbench_reference.disk.fat import (
-    BOOT_FIELDS,
+from degenbench_reference.disk.fat.clusters import ENTRY_BYTES
+from degenbench_reference.disk.fat.volume import (
     DELETED,
-    ENTRY_BYTES,
     FEWEST_IN_FAT16,
     FEWEST_IN_FAT32,
     Boot,
@@ -54,8 +53,7 @@ def fat16_at(image: Image, at: int) -> Iterator[Fat]:
         long_fat=0,
     )
     volume = Fat(image, at - SECTOR, boot)
-    made_up = BOOT_FIELDS.pack(*boot).ljust(SECTOR - 2, b"\0") + b"\x55\xaa"
-    volume.repair(0, made_up, "the boot sector is gone; the geometry is inferred")
+    volume.notes.append("the boot sector is gone; the geometry is inferred")
     volume.is_guessed = True
     volume.surely_ends_after = volume.offset_of(len(table.rstrip(b"\0")) // 2)
     yield volume
