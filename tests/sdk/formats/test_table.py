@@ -53,7 +53,7 @@ SAME = {
     "r.csv": '"","id","name"\n"1","01","Café, large"\n"2","2","two\nlines"\n',
     "scrapy.json": "".join(f"[\n{line}\n]" for line in LINES) + "[]",
     "columns.json": json.dumps({name: dict(enumerate(cells)) for name, cells in COLUMNS.items()}),
-    "index.json": json.dumps(dict(enumerate(RECORDS))),
+    "index.json": json.dumps({1: RECORDS[1], 0: RECORDS[0]}),
     "split.json": json.dumps({"columns": ROWS[0], "index": [0, 1], "data": ROWS[1:]}),
     "lists.json": json.dumps(COLUMNS),
     "book.xlsx": workbook(Stock=ROWS),
