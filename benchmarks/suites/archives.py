@@ -38,7 +38,7 @@ def rows(scratch: Path) -> Iterator[Row]:
         f"List a ZIP of {_FILES:,} files",
         zipped.stat().st_size,
         partial(_ours, zipped),
-        {"`zipfile`": (partial(_zipfile, zipped), None)},
+        {"`zipfile`": (partial(_zipfile, zipped), 1)},
     )
     small, large = (
         peak_megabytes(

@@ -26,6 +26,7 @@ typedef struct {
     db_listing *listing;
     db_error *error;
     uint64_t at, size, holes_left;
+    bool needs_marker;
     const uint8_t *header;         /* in the window, so good only until the next read */
     uint64_t header_at, member_at; /* member_at is that of the member's first extended header */
     db_tar_extras extras, global;
@@ -202,6 +203,8 @@ static bool add_member(walk *w, uint8_t type, uint64_t size) {
     if (!add_names(w, row) || (type == 'S' && !read_gnu_map(w))) return false;
 
     uint64_t start = w->at;
+    /* A folder has no data whatever its size, also where only its slash tells it. */
+    has_no_data |= row->kind == DB_FOLDER && (type == 0 || type == '0');
     if (!has_no_data && !skip_data(w, size)) return false;
     row->has_contents = row->kind == DB_FILE;
     if (row->has_contents && !(x->is_sparse ? add_sparse_contents(w, start, start + size)
@@ -245,17 +248,26 @@ static size_t leading_zeros(const uint8_t *bytes, size_t size) {
     return count;
 }
 
+static bool is_header(walk *w, uint64_t at) {
+    size_t available = 0;
+    const uint8_t *block =
+        w->size - at < BLOCK ? NULL : db_view(&w->batch.reader, at, BLOCK, &available);
+    return available && checksum_holds(block);
+}
+
 /* Called after a zero block. Leaves `at` at the end, or at the next of several archives. */
 static bool take_end_marker(walk *w, bool concatenated) {
     if (w->member_at != w->header_at) return fail(w, "extended header without a member");
     for (size_t available = 0, zeros = 0; zeros == available && w->at < w->size; w->at += zeros) {
         const uint8_t *bytes = db_view(&w->batch.reader, w->at, 1, &available);
         if (!available) return false;
+        available = DB_MIN(available, w->size - w->at);
         zeros = leading_zeros(bytes, available);
     }
     bool is_whole = w->at - w->header_at >= 2 * BLOCK;
-    if (w->at == w->size) return is_whole || truncated(w, "truncated inside the end marker");
-    if (!concatenated)
+    if (w->at == w->size)
+        return is_whole || !w->needs_marker || truncated(w, "truncated inside the end marker");
+    if (!concatenated || !is_header(w, w->at - w->at % BLOCK))
         return db_malformed(w->error,
                             is_whole ? "data after the end marker" : "data after a lone zero block",
                             w->at);
@@ -269,13 +281,15 @@ bool db_scan_tar(const db_hasher *hasher, db_tar_options options, db_listing *li
     walk w = {
         .listing = listing,
         .error = error,
-        .size = hasher->source->size,
+        .size = options.end ? DB_MIN(options.end, hasher->source->size) : hasher->source->size,
+        .needs_marker = !options.end,
         .holes_left = options.most_hole_bytes,
     };
     db_batch_init(&w.batch, hasher, listing, error);
     for (bool goes_on = true; goes_on;) {
         w.header_at = w.at;
-        if (w.at == w.size) goes_on = truncated(&w, "truncated: the end marker is missing");
+        if (w.at == w.size && w.at == w.member_at && !w.needs_marker) goes_on = false;
+        else if (w.at == w.size) goes_on = truncated(&w, "truncated: the end marker is missing");
         else if (!next_block(&w, &w.header)) goes_on = false;
         else if (leading_zeros(w.header, BLOCK) < BLOCK) goes_on = take_header(&w);
         else goes_on = take_end_marker(&w, options.concatenated) && w.at < w.size;

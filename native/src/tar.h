@@ -25,6 +25,7 @@ typedef struct {
 typedef struct {
     bool concatenated; /* read on after an end marker */
     uint64_t most_hole_bytes;
+    uint64_t end; /* if not 0, where the archive ends, with or without a marker */
 } db_tar_options;
 
 bool db_scan_tar(const db_hasher *hasher, db_tar_options options, db_listing *listing,

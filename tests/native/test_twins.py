@@ -70,7 +70,8 @@ def scan_cases(name):
         count = 6 if index % 100 else 900
         if name == "scan_tar":
             data = samples.tar(draw, count)
-            options = (draw.random() < 0.5, draw.choice([3000, 1 << 24]))
+            end = 0 if index % 3 else max(len(data) - 512 * (index % 5), 0)
+            options = (draw.random() < 0.5, draw.choice([3000, 1 << 24]), end)
         else:
             data, options = samples.mbox(draw, count), (draw.randrange(5),)
         cases.append((data, options, outcome(listed, getattr(twins, name), data, *options, 1)))
@@ -112,7 +113,7 @@ def test_members_of_every_length_around_the_padding_and_the_block(level, tmp_pat
             member.size = size
             tar.addfile(member, io.BytesIO(draw.randbytes(size)))
     with (tmp_path / "sample").open("rb") as file:
-        call = (file.fileno(), False, 0, 1)
+        call = (file.fileno(), False, 0, 0, 1)
         assert listed(native.scan_tar, *call) == listed(twins.scan_tar, *call)
 
 

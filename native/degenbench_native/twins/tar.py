@@ -30,10 +30,10 @@ class TarMember:
 
 
 def scan_tar(
-    source: Source, concatenated: bool, most_hole_bytes: int, threads: int, /
+    source: Source, concatenated: bool, most_hole_bytes: int, end: int, threads: int, /
 ) -> list[TarMember]:
     """Every member, in the archive's order."""
-    members = list(_Walk(contents(source), most_hole_bytes).members(concatenated))
+    members = list(_Walk(contents(source), most_hole_bytes, end).members(concatenated))
     latest: dict[str, TarMember] = {}
     for index, member in enumerate(members):
         if member.kind == "hardlink":
@@ -45,8 +45,8 @@ def scan_tar(
 
 
 class _Walk:
-    def __init__(self, data: bytes, most_hole_bytes: int) -> None:
-        self.data = data
+    def __init__(self, data: bytes, most_hole_bytes: int, end: int) -> None:
+        self.data, self.needs_marker = data[: end or None], not end
         self.holes_left = most_hole_bytes
         self.at = self.header_at = self.member_at = 0
         self.extras, self.globals = Extras(), Extras()
@@ -54,6 +54,8 @@ class _Walk:
     def members(self, concatenated: bool) -> Iterator[TarMember]:
         while True:
             self.header_at = self.at
+            if self.at == len(self.data) == self.member_at and not self.needs_marker:
+                return
             if self.at == len(self.data):
                 raise Malformed("truncated: the end marker is missing", self.at)
             header = self.take(_BLOCK, "a header")
@@ -78,21 +80,20 @@ class _Walk:
         self.at = len(self.data) - len(self.data[self.at :].lstrip(b"\0"))
         is_whole = self.at - self.header_at >= 2 * _BLOCK
         if self.at == len(self.data):
-            if not is_whole:
+            if self.needs_marker and not is_whole:
                 raise Malformed("truncated inside the end marker", self.at)
             return True
-        if not concatenated:
+        start = self.at - self.at % _BLOCK
+        if not (concatenated and _is_header(self.data[start : start + _BLOCK])):
             raise Malformed(
                 f"data after {'the end marker' if is_whole else 'a lone zero block'}", self.at
             )
-        self.member_at = self.at = self.at - self.at % _BLOCK
+        self.member_at = self.at = start
         self.globals = Extras()
         return False
 
     def take_header(self, header: bytes) -> Iterator[TarMember]:
-        summed = header[:148] + b" " * 8 + header[156:]
-        sums = (sum(summed), sum(memoryview(summed).cast("b")))
-        if header[148] & 0x80 or number(header[148:156]) not in sums:
+        if not _is_header(header):
             raise self.fault("bad header checksum")
         size, flag = number(header[124:136]), chr(header[156])
         if size is None or size < 0:
@@ -139,11 +140,8 @@ class _Walk:
         link = _text(extras.link or _until_nul(header[157:257])) if flag in "12" else None
         if flag == "S":
             self.take_gnu_map(header)
-        stored = (
-            b""
-            if flag in _WITHOUT_DATA
-            else self.take(size if extras.size is None else extras.size)
-        )
+        has_data = flag not in _WITHOUT_DATA and not (kind == "folder" and flag in "0\0")
+        stored = self.take(size if extras.size is None else extras.size) if has_data else b""
         size, digest = 0, hashlib.sha256()
         if kind == "file":
             for piece in self.expand(stored) if extras.is_sparse else [stored]:
@@ -205,6 +203,12 @@ class _Walk:
         if self.holes_left < 0:
             raise self.fault("sparse members have more holes than the limit allows")
         return (bytes(min(1 << 20, size - done)) for done in range(0, size, 1 << 20))
+
+
+def _is_header(block: bytes) -> bool:
+    summed = block[:148] + b" " * 8 + block[156:]
+    sums = (sum(summed), sum(memoryview(summed).cast("b")))
+    return len(block) == _BLOCK and not block[148] & 0x80 and number(block[148:156]) in sums
 
 
 def _until_nul(text: bytes) -> bytes:

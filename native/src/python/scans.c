@@ -116,13 +116,14 @@ PyObject *db_py_scan_tar(PyObject *Py_UNUSED(module), PyObject *args) {
     held_source held;
     db_hasher hasher = {.kernels = db_py_kernels, .source = &held.source};
     int concatenated;
-    unsigned long long holes;
+    unsigned long long holes, end;
     db_listing listing = {0};
     db_error error = {0};
-    if (!PyArg_ParseTuple(args, "O&pKi", hold, &held, &concatenated, &holes, &hasher.threads))
+    if (!PyArg_ParseTuple(args, "O&pKKi", hold, &held, &concatenated, &holes, &end,
+                          &hasher.threads))
         return NULL;
     PyThreadState *thread = PyEval_SaveThread();
-    db_scan_tar(&hasher, (db_tar_options){concatenated, holes}, &listing, &error);
+    db_scan_tar(&hasher, (db_tar_options){concatenated, holes, end}, &listing, &error);
     PyEval_RestoreThread(thread);
     return finish_scan(&held, &listing, DB_PY_TAR, &error);
 }

@@ -29,20 +29,24 @@ def hash_tar(
     *,
     concatenated: bool = False,
     most_hole_bytes: int = 64 << 30,
+    end: int | None = None,
     threads: int | None = None,
 ) -> Sequence[TarMember]:
     """Every member of an uncompressed TAR in order, repeated names included.
 
     A missing end marker is an error, and so is data after it, unless `concatenated` says to read
     on as `tar -i` does. `most_hole_bytes` bounds the zeros that sparse members may stand for.
+    `end` is the offset at which the archive is known to end, with or without a marker.
     """
     if not 0 <= most_hole_bytes < 1 << 62:
         raise UsageError("most_hole_bytes must lie between 0 and 2**62")
+    if end is not None and not 0 < end < 1 << 62:
+        raise UsageError("end must be above 0 and below 2**62")
     with opened(source) as native:
         try:
             count = thread_count(threads)
             return _Listing(
-                degenbench_native.scan_tar(native, concatenated, most_hole_bytes, count)
+                degenbench_native.scan_tar(native, concatenated, most_hole_bytes, end or 0, count)
             )
         except Malformed as error:
             raise _naming_the_format(error, native) from None

@@ -1,9 +1,10 @@
-/* The option's bit 0 reads on after an end marker. */
+/* The option's bit 0 reads on after an end marker, and bit 1 gives the archive an end. */
 #include "scanning.h"
 #include "tar.h"
 
 static bool scan(const db_hasher *hasher, uint8_t option, db_listing *listing, db_error *error) {
-    return db_scan_tar(hasher, (db_tar_options){option & 1, 1 << 16}, listing, error);
+    return db_scan_tar(hasher, (db_tar_options){option & 1, 1 << 16, option & 2 ? 1 << 12 : 0},
+                       listing, error);
 }
 
 #ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION

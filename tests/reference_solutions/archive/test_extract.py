@@ -129,10 +129,29 @@ def test_progress_reaches_the_end_of_the_file(archive, tmp_path):
     ],
 )
 def test_bad_input_exits_with_2_and_names_the_cause(archive, arguments, cause):
-    archive.write_bytes(tar_of(("a", b"x"))[:1024])
+    archive.write_bytes(tar_of(("a", b"x"))[:700])
     result = cli("archive", "list", *arguments, cwd=archive.parent)
     assert (result.returncode, result.stdout) == (2, "")
     assert cause in result.stderr
+
+
+def test_a_deep_path_is_extracted_and_checked(archive, tmp_path):
+    path = "d/" * 499 + "f"
+    archive.write_bytes(tar_of((path, b"x")))
+    assert extract(archive, tmp_path / "out").left_out == ()
+    manifest = {"files": [{"path": path, "sha256": sha256(b"x")}]}
+    assert check_tree(tmp_path / "out", manifest).ok
+    extract(archive, tmp_path / "out", force=True)
+
+
+def test_a_name_too_long_for_the_file_system_is_listed_and_stops_extraction(archive, tmp_path):
+    archive.write_bytes(zip_of(("a", b"x"), ("表" * 100, b"x")))
+    assert [each["path"] for each in cli_json("archive", "list", archive)[1]["files"]][1:] == [
+        "表" * 100
+    ]
+    with pytest.raises(UsageError, match="File name too long"):
+        extract(archive, tmp_path / "out")
+    assert os.listdir(tmp_path) == ["archive.bin"]
 
 
 def test_the_example_of_the_manual(tmp_path, monkeypatch):

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from degenbench._errors import FormatError, UsageError
 from degenbench._findings import tidy
 from degenbench._folders import StrPath
 from degenbench._scratch import scratch_folder
-from degenbench.formats._archives import zips
+from degenbench.formats._archives import signatures, zips
 from degenbench.formats._archives.compression import decompressed
 from degenbench.formats._archives.intake import ArchiveLimits, Data, Intake, Member
 from degenbench.formats._archives.members import members_of
@@ -23,9 +24,8 @@ from degenbench.formats._source import open_regular, require_unchanged
 
 EntryKind = Literal["file", "folder", "symlink"]
 
-_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".lz4", ".z")
-_NAMED_AS_ARCHIVE = re.compile(r"(?i)\.((tar|cpio)\.\w+|t[agx]z|tbz2?|tzst)$")
-_BINARY_CPIO = (b"\xc7\x71", b"\x71\xc7")
+_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".lz4", ".lz", ".lzma", ".z")
+_NAMED_AS_ARCHIVE = re.compile(r"(?i)\.((tar|cpio)\.\w+|t[aglx]z|tbz2?|tzst)$")
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,6 +103,7 @@ class _Reading:
     def layer(self, path: Path, place: str, depth: int) -> Node | None:
         """The folder that the archive at `place` becomes, or None if it is just a file."""
         with self._naming(place):
+            self.intake.notes.clear()
             if (found := self._members(path, place, depth)) is None:
                 return None
             members, form, depth = found
@@ -112,7 +113,7 @@ class _Reading:
             for inner, folder, name, node in list(tree.root.walk(prefix)):
                 if node.data and node.data.stored:
                     folder.children[name] = self.layer(node.data.stored, inner, depth + 1) or node
-        if not self.outside_links:
+        if tree.has_links and not self.outside_links:
             self._drop_outside_links(tree, prefix)
         return tree.root
 
@@ -124,18 +125,32 @@ class _Reading:
         if place and (form is None or (form == "zip" and zips.is_document(path))):
             return None
         self.intake.admit_depth(depth)
-        if form in COMPRESSIONS:
+        is_named = depth == 1 or _NAMED_AS_ARCHIVE.search(self.file.name)
+        if form is None and is_named and (start := signatures.payload_offset(path)):
+            return self._payload(path, start, depth)
+        # Not every compression shows a cut, so what is called a TAR is never taken for less.
+        if form is None and not is_named:
+            return [self._lone_file(path)], "compressed", depth
+        form = form or _last_resort(path, head)
+        if form in (*COMPRESSIONS, "lzma"):
             plain = self.scratch / f"layer-{depth}"
             try:
                 is_wanted = self._decompress(path, form, plain, whole=not place)
                 return self._members(plain, place, depth + 1) if is_wanted else None
             finally:
                 plain.unlink(missing_ok=True)
-        # Not every compression shows a cut, so what is called a TAR is never taken for less.
-        if form is None and depth > 1 and not _NAMED_AS_ARCHIVE.search(self.file.name):
-            return [self._lone_file(path)], "compressed", depth
-        form = form or _last_resort(path, head)
         return members_of(path, form, self.intake), form, depth
+
+    def _payload(self, path: Path, start: int, depth: int) -> tuple[list[Member], str, int] | None:
+        """The archive in a self-extracting program."""
+        payload = self.scratch / f"layer-{depth}"
+        try:
+            with path.open("rb") as program, payload.open("xb") as file:
+                program.seek(start)
+                shutil.copyfileobj(program, file)
+            return self._members(payload, "", depth + 1)
+        finally:
+            payload.unlink(missing_ok=True)
 
     def _decompress(self, path: Path, compression: str, plain: Path, *, whole: bool) -> bool:
         """Unless `whole`, give up and return False as soon as the data proves to be no layer."""
@@ -159,8 +174,8 @@ class _Reading:
 
     def _build(self, members: list[Member], form: str, place: str) -> Tree:
         naming, tree = choose_naming(members, form, place, self.choose), Tree()
-        if naming.note:
-            self.notes.append(f"{place}: {naming.note}" if place else naming.note)
+        for note in filter(None, [*self.intake.notes, naming.note]):
+            self.notes.append(f"{place}: {note}" if place else note)
         for member in members:
             name, implied = naming.name(member), tree.implied_folders
             try:
@@ -168,7 +183,8 @@ class _Reading:
             except LeftOut as reason:
                 self.left_out.append((f"{place}/{name}" if place else name, str(reason)))
             # One long path stands for many folders, which cost as much as members do.
-            self.intake.admit(members=tree.implied_folders - implied)
+            if tree.implied_folders > implied:
+                self.intake.admit(members=tree.implied_folders - implied)
         return tree
 
     def _drop_outside_links(self, tree: Tree, prefix: str) -> None:
@@ -196,9 +212,10 @@ class _Reading:
 
 
 def _last_resort(path: Path, head: bytes) -> str:
-    """Signs that are too weak to go by inside an archive will do for a file that was named."""
-    if head.startswith(_BINARY_CPIO):
-        return "cpio"
+    if other := signatures.unsupported(head):
+        raise FormatError(f"this is {other}, which is not supported", 0)
+    if form := signatures.identify_weakly(head):
+        return form
     if zips.ends_as_zip(path):
         return "zip"
     if not head.strip(b"\0"):

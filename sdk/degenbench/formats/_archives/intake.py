@@ -8,11 +8,13 @@ from itertools import chain, count
 from pathlib import Path
 from typing import Literal
 
-from degenbench._errors import UsageError
+from degenbench._errors import FormatError, UsageError
 from degenbench.formats._archives.library import CHUNK
 from degenbench.formats._hashing import sha256_many
 
 Kind = Literal["file", "folder", "symlink", "hardlink", "special"]
+Checksum = tuple[Callable[[bytes, int], int], int]
+"""A running sum, such as `zlib.crc32`, and the value that it must reach."""
 
 _FREE_BYTES = 1 << 30
 _MOST_RATIO = 200
@@ -77,6 +79,8 @@ class Intake:
         self.bytes_left, self._members_left = self._most_bytes, limits.most_members
         self.store = store
         self.progress = progress or (lambda done, total: None)
+        self.notes: list[str] = []
+        """What is odd about the layer at hand, and does no harm."""
         self._numbers = count()
         self._unhashed: list[tuple[Data, bytes]] = []
 
@@ -99,6 +103,15 @@ class Intake:
         """Refuse a layer that lies too deep."""
         if depth > (most := self._limits.most_depth):
             raise UsageError(f"has more than {most} layers; --most-depth raises the limit")
+
+    def tracker(self, position: Callable[[], int], file_size: int) -> Callable[[], int]:
+        """`position`, which now also reports progress."""
+
+        def track() -> int:
+            self.progress(done := position(), file_size)
+            return done
+
+        return track
 
     def take(self, chunks: Iterable[bytes]) -> Data:
         """Hash one member's data, and keep it if there is a store."""
@@ -128,6 +141,30 @@ class Intake:
         for (data, _), digest in zip(self._unhashed, digests, strict=True):
             data.sha256 = digest
         self._unhashed.clear()
+
+
+def verified(
+    chunks: Iterable[bytes],
+    name: str,
+    size: int,
+    checksum: Checksum | None,
+    position: Callable[[], int],
+) -> Iterator[bytes]:
+    """A member's data, which must have the size and the checksum that were declared."""
+    seen = total = 0
+    try:
+        for chunk in chunks:
+            if (seen := seen + len(chunk)) > size:
+                break
+            total = checksum[0](chunk, total) if checksum else 0
+            position()
+            yield chunk
+        if seen != size:
+            raise FormatError(f"its data is not the declared {size:,} bytes", position())
+        if checksum and total != checksum[1]:
+            raise FormatError("bad CRC", position())
+    except FormatError as error:
+        raise FormatError(f"{name}: {error.cause}", error.offset) from None
 
 
 def is_utf8(name: bytes) -> bool:

@@ -16,17 +16,20 @@ from degenbench._errors import FormatError, Unavailable
 
 CHUNK = 1 << 20
 
-_OK, _EOF, _WARN = 0, 1, -20
+_OK, _EOF = 0, 1
+# The oldest version that was seen to read all the sound 7z, RAR and ISO files of its own tests.
+_TRUSTED_VERSION = 3_008_009
 _LC_CTYPE_MASK = 1 if sys.platform == "linux" else 2
 _SIGNATURES: dict[str, tuple[type, list[type]]] = {
     "read_new": (c_void_p, []),
     "read_free": (c_int, [c_void_p]),
-    "read_set_options": (c_int, [c_void_p, c_char_p]),
     "read_open_fd": (c_int, [c_void_p, c_int, c_size_t]),
     "read_next_header": (c_int, [c_void_p, c_void_p]),
     "read_header_position": (c_int64, [c_void_p]),
     "read_data_block": (c_int, [c_void_p, c_void_p, c_void_p, c_void_p]),
     "filter_bytes": (c_int64, [c_void_p, c_int]),
+    "filter_count": (c_int, [c_void_p]),
+    "version_number": (c_int, []),
     "error_string": (c_char_p, [c_void_p]),
 }
 
@@ -67,6 +70,16 @@ def has_libarchive() -> bool:
     except Unavailable:
         return False
     return True
+
+
+def doubt() -> str:
+    """What to add to a complaint about a 7z, a RAR or an ISO, if libarchive may be at fault."""
+    if (number := _library().version_number()) >= _TRUSTED_VERSION:
+        return ""
+    version = f"{number // 1_000_000}.{number // 1000 % 1000}.{number % 1000}"
+    return (
+        f"; it is damaged, or libarchive {version} misreads it ($LIBARCHIVE can name a newer one)"
+    )
 
 
 @cache
@@ -114,21 +127,25 @@ class Reader:
         """Where the current member starts."""
         return self._start + int(self._c.read_header_position(self._handle))
 
-    def headers(self, *, names_matter: bool = True) -> Iterator[Header]:
-        """Each member in turn. Without `names_matter`, one that libarchive cannot name is fine."""
+    @property
+    def is_filtered(self) -> bool:
+        """False if no filter knew the data, which would then come out as it is."""
+        return bool(self._c.filter_count(self._handle) > 1)
+
+    def headers(self) -> Iterator[Header]:
+        """Each member in turn."""
         entry = c_void_p()
         while True:
             with _in_utf8():
                 status = self._c.read_next_header(self._handle, byref(entry))
                 if status == _EOF:
                     return
-                if names_matter or status != _WARN or "convert" not in self._complaint():
-                    self.require(status)
+                self.require(status)
                 header = self._describe(entry)
             yield header
 
-    def chunks(self, sparse_size: int = 0) -> Iterator[bytes]:
-        """The current member's data, with holes as zeros. A last hole ends at `sparse_size`."""
+    def chunks(self) -> Iterator[bytes]:
+        """The current member's data, with holes as zeros."""
         address, size, offset = self._where
         pointers, done = [byref(each) for each in self._where], 0
         while (status := self._c.read_data_block(self._handle, *pointers)) != _EOF:
@@ -137,7 +154,6 @@ class Reader:
                 yield from _zeros(offset.value - done)
                 done = offset.value + size.value
                 yield ctypes.string_at(address, size.value)
-        yield from _zeros(sparse_size - done)
 
     def require(self, status: int) -> None:
         """Raise on anything but success: libarchive reports a bad CRC as a mere warning."""
@@ -162,9 +178,7 @@ class Reader:
 
 
 @contextmanager
-def reading(
-    path: Path, supports: Iterable[str], *, options: bytes = b"", start: int = 0
-) -> Iterator[Reader]:
+def reading(path: Path, supports: Iterable[str], *, start: int = 0) -> Iterator[Reader]:
     """Open a file with only the named formats and filters, so that libarchive guesses nothing."""
     library = _library()
     with path.open("rb", buffering=0) as file:
@@ -176,7 +190,6 @@ def reading(
                 enable = library.ffi.libarchive[f"archive_read_support_{name}"]
                 if enable(c_void_p(handle)) != _OK:
                     raise Unavailable(f"this libarchive was built without its {name}")
-            reader.require(library.read_set_options(handle, options))
             with _in_utf8():
                 reader.require(library.read_open_fd(handle, file.fileno(), 1 << 16))
             yield reader

@@ -2,6 +2,7 @@
 
 import io
 import lzma
+import re
 import struct
 import zlib
 from dataclasses import dataclass, field
@@ -16,6 +17,36 @@ _MOST_HEADER_BYTES = 1 << 30
 _END, _HEADER, _STREAMS, _FILES, _PACK, _UNPACK, _SUBSTREAMS = 0, 1, 4, 5, 6, 7, 8
 _SIZES, _CRCS, _COUNTS, _NAMES, _ENCODED = 9, 10, 13, 17, 23
 _COPY, _LZMA, _LZMA2 = b"\0", b"\x03\x01\x01", b"\x21"
+# By the ids of 7-Zip's Methods.txt, as libarchive prints them.
+_CODERS = {
+    "3": "the Delta filter",
+    "a": "the ARM64 filter",
+    "b": "the RISC-V filter",
+    "20302": "the Swap2 filter",
+    "20304": "the Swap4 filter",
+    "3030103": "the BCJ filter",
+    "303011b": "the BCJ2 filter",
+    "3030205": "the PowerPC filter",
+    "3030401": "the IA-64 filter",
+    "3030501": "the ARM filter",
+    "3030701": "the ARM Thumb filter",
+    "3030805": "the SPARC filter",
+    "40109": "Deflate64",
+    "4f71101": "zstd",
+    "4f71102": "Brotli",
+    "4f71104": "LZ4",
+}
+
+
+def what_is_lacking(complaint: str) -> str | None:
+    """Say in words that libarchive has no password or lacks a coder, if that is its complaint."""
+    if re.search(r"is encrypted, but|Crypto codec", complaint):
+        return "the 7z is encrypted; decrypt it first"
+    if found := re.search(r"(?:codec ID:|Unsupported filter) ([0-9a-f]+)( for \w+)?$", complaint):
+        coder = _CODERS.get(found[1], f"the coder {found[1]}")
+        where = " for that compression" if found[2] else ""
+        return f"the 7z uses {coder}, which this libarchive lacks{where}; unpack it with 7z"
+    return None
 
 
 def checked_header(path: Path) -> tuple[int, bytes]:

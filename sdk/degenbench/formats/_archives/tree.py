@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from degenbench._errors import UsageError
 from degenbench.formats._archives.intake import Data, Kind, Member
 
-MOST_LEVELS = 100
-_LONGEST_NAME = 255
-_LONGEST_PATH = 3072
+_MOST_LEVELS = 500
+_LONGEST_PATH = 4096
 _MOST_HOPS = 40
 
 
@@ -43,18 +43,22 @@ class Tree:
     def __init__(self) -> None:
         self.root = Node()
         self.implied_folders = 0
+        self.has_links = False
         self._by_name: dict[tuple[str, ...], Node] = {}
 
     def add(self, member: Member, name: str, link: str) -> None:
-        """Place a member under its decoded name, or raise `LeftOut`."""
+        """Place a member under its decoded name, or raise `LeftOut`. A limit refuses them all."""
         steps = _steps(name)
         node = self._by_name[tuple(steps)] = self._node(member, name, link)
         if ".." in steps:
             raise LeftOut("its path has a .. in it")
         if not steps and node.kind == "folder":
             return
-        _require_possible(steps, node)
-        folder = self._folder(self.resolve(steps[:-1]))
+        _require_possible(name, steps, node)
+        parents = self.resolve(steps[:-1]) if self.has_links else steps[:-1]
+        _require_within_limits([*parents, steps[-1]], node.target)
+        folder = self._folder(parents)
+        self.has_links |= node.kind == "symlink"
         old = folder.children.get(steps[-1])
         if old and old.kind == "folder" == node.kind:
             old.mode, old.mtime = node.mode, node.mtime
@@ -97,7 +101,6 @@ class Tree:
         return Node(member.kind, mode, member.mtime, member.data, link)
 
     def _folder(self, steps: list[str]) -> Node:
-        _require_possible(steps or ["."], self.root)
         folder = self.root
         for step in steps:
             if step not in folder.children:
@@ -114,15 +117,19 @@ def _steps(path: str) -> list[str]:
     return [step for step in path.split("/") if step not in ("", ".")]
 
 
-def _require_possible(steps: list[str], node: Node) -> None:
+def _require_possible(name: str, steps: list[str], node: Node) -> None:
     if node.kind == "special":
         raise LeftOut("it is a device, a FIFO or a socket")
-    if not steps or "\0" in "".join(steps) + node.target:
+    if not steps or "\0" in name + node.target:
         raise LeftOut("no file can have its name")
     if node.kind == "symlink" and not node.target:
         raise LeftOut("it is a link to nothing")
-    if len(steps) > MOST_LEVELS:
-        raise LeftOut(f"its path has more than {MOST_LEVELS} levels")
-    sizes = [len(step.encode("utf-8", "surrogateescape")) for step in steps]
-    if max(sizes) > _LONGEST_NAME or max(sum(sizes), len(node.target)) > _LONGEST_PATH:
-        raise LeftOut("its name is too long for a file system")
+
+
+def _require_within_limits(steps: list[str], target: str) -> None:
+    path = "/".join(steps)
+    if len(steps) > _MOST_LEVELS:
+        raise UsageError(f"{path[:60]}... has more than {_MOST_LEVELS} levels, the limit")
+    if len(path) > _LONGEST_PATH or len(target) > _LONGEST_PATH:
+        most = f"{_LONGEST_PATH:,} characters"
+        raise UsageError(f"{path[:60]}... has a path or a target of more than {most}, the limit")

@@ -1,112 +1,142 @@
-"""A ZIP's central directory. libarchive would alter its names, so `zipfile` reads them."""
+"""A ZIP's members: their names as stored, their metadata, and their verified data."""
 
-import lzma
 import stat
 import struct
-import zipfile
+import time
 import zlib
+from collections.abc import Iterable
 from itertools import pairwise
 from pathlib import Path
 from typing import BinaryIO
 
 from degenbench._errors import FormatError
-from degenbench.formats._archives.intake import Intake, Kind, Member, is_utf8
+from degenbench.formats._archives import zip_data
+from degenbench.formats._archives.intake import Intake, Kind, Member, is_utf8, verified
+from degenbench.formats._archives.zip_directory import Record, extra_fields, locate, records
 
-_ENCRYPTED, _UTF8 = 0x1, 0x800
-_UNICODE_PATH = 0x7075
+_LOCAL = struct.Struct("<4s2xH18xHH")
+_LOCAL_MARK = b"PK\3\4"
+_ENCRYPTED, _UTF8, _ENCRYPTED_DIRECTORY = 0x1, 0x800, 0x2000
+_UNICODE_PATH, _TIMESTAMP, _OLD_UNIX = 0x7075, 0x5455, 0x5855
 _WINDOWS_HOSTS = (0, 6, 10, 11, 14)
 _LONGEST_TARGET = 4096
-_DOCUMENT_MARKS = ("[Content_Types].xml", "META-INF/MANIFEST.MF", "mimetype")
-_DAMAGE = (
-    zipfile.BadZipFile,
-    NotImplementedError,
-    ValueError,
-    EOFError,
-    OverflowError,
-    OSError,
-    zlib.error,
-    lzma.LZMAError,
-)
+_DOCUMENT_MARKS = {b"[Content_Types].xml", b"META-INF/MANIFEST.MF", b"mimetype"}
 
 
-def directory(path: Path, intake: Intake) -> list[tuple[Member, zipfile.ZipInfo]]:
-    """The members in the order of their data. Files still lack their contents and times."""
-    with path.open("rb") as file:
-        starts_with_member = file.read(4) == b"PK\x03\x04"
-        _require_one_volume(file)
-        try:
-            with zipfile.ZipFile(file) as archive:
-                infos = sorted(archive.infolist(), key=lambda info: info.header_offset)
-                _require_sound(infos, starts_with_member)
-                listed = [(_member(archive, info), info) for info in infos]
-        except FormatError:
-            raise
-        except _DAMAGE as error:
-            cause = "its directory is missing" if "not a zip" in str(error) else error
-            raise FormatError(f"damaged or truncated ZIP: {cause}", path.stat().st_size) from None
-    intake.admit(len(infos), sum(info.file_size for info in infos))
-    return listed
+def members(path: Path, intake: Intake) -> list[Member]:
+    """In the order of their data."""
+    file_size, found = path.stat().st_size, []
+    with path.open("rb", buffering=1 << 16) as file:
+        listed = _sound_records(file)
+        intake.admit(len(listed), sum(record.size for record in listed))
+        # A writer that flags one legacy name as UTF-8 has flagged all of them.
+        flag_holds = all(is_utf8(record.name) for record in listed if record.flags & _UTF8)
+        local_times: dict[int, int] = {}
+        for record in listed:
+            member = _member(record, flag_holds)
+            extra = _local_extra(file, record)
+            member.mtime = _mtime(record, extra, local_times)
+            if member.kind == "file":
+                member.data = intake.take(_contents(file, record, intake, file_size))
+            elif member.kind == "symlink":
+                member.link = b"".join(_contents(file, record, intake, file_size))
+            intake.progress(record.offset, file_size)
+            found.append(member)
+    intake.progress(file_size, file_size)
+    return found
 
 
 def ends_as_zip(path: Path) -> bool:
     """Whether a ZIP follows something else, such as the program that extracts it."""
-    try:
-        return zipfile.is_zipfile(path)
-    except zipfile.BadZipFile:
-        return False
+    with path.open("rb") as file:
+        return locate(file) is not None
 
 
 def is_document(path: Path) -> bool:
     """Whether a ZIP is an office document, a book or a JAR, which people think of as one file."""
     try:
-        with zipfile.ZipFile(path) as archive:
-            return not set(archive.namelist()).isdisjoint(_DOCUMENT_MARKS)
-    except _DAMAGE:
+        with path.open("rb") as file:
+            return any(record.name in _DOCUMENT_MARKS for record in records(file))
+    except FormatError:
         return False
 
 
-def _require_one_volume(file: BinaryIO) -> None:
-    file.seek(max(file.seek(0, 2) - 22, 0))
-    end = file.read()
-    if end.startswith(b"PK\5\6") and end[4:6] not in (b"\0\0", b"\xff\xff"):
-        raise FormatError("the ZIP is split; join it first: zip -s 0 FILE --out NEW", file.tell())
-
-
-def _require_sound(infos: list[zipfile.ZipInfo], starts_with_member: bool) -> None:
-    if starts_with_member and (not infos or infos[0].header_offset):
+def _sound_records(file: BinaryIO) -> list[Record]:
+    mark, flags, _, _ = _LOCAL.unpack(file.read(_LOCAL.size).ljust(_LOCAL.size))
+    if mark == _LOCAL_MARK and flags & _ENCRYPTED and flags & _ENCRYPTED_DIRECTORY:
+        raise FormatError("the ZIP is encrypted, with its names; decrypt it first", 0)
+    listed = records(file)
+    if mark == _LOCAL_MARK and (not listed or listed[0].offset):
         raise FormatError("the ZIP's directory omits its first members; are two ZIPs joined?", 0)
-    for info, following in pairwise(infos):
-        if info.header_offset + info.compress_size >= following.header_offset:
-            raise FormatError("members of the ZIP overlap", following.header_offset)
-    for info in infos:
-        if info.flag_bits & _ENCRYPTED:
-            raise FormatError(f"{info.filename} is encrypted; decrypt it first", info.header_offset)
+    for record, following in pairwise(listed):
+        if record.offset + record.packed_size >= following.offset:
+            raise FormatError("members of the ZIP overlap", following.offset)
+    for record in listed:
+        if record.flags & _ENCRYPTED:
+            raise FormatError(f"{_shown(record)} is encrypted; decrypt it first", record.offset)
+    return listed
 
 
-def _member(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> Member:
-    flagged = bool(info.flag_bits & _UTF8)
-    stored = info.orig_filename.encode("utf-8" if flagged else "cp437")
-    unicode_name = _unicode_path(info.extra, stored)
-    from_windows = info.create_system in _WINDOWS_HOSTS
-    mode = 0 if from_windows else info.external_attr >> 16
-    kind: Kind = "folder" if stored.endswith(b"/") or stat.S_ISDIR(mode) else "file"
-    if from_windows and info.external_attr & stat.FILE_ATTRIBUTE_DIRECTORY and not info.file_size:
+def _member(record: Record, flag_holds: bool) -> Member:
+    from_windows = record.host in _WINDOWS_HOSTS
+    mode = 0 if from_windows else record.attributes >> 16
+    kind: Kind = "folder" if record.name.endswith(b"/") or stat.S_ISDIR(mode) else "file"
+    if from_windows and record.attributes & stat.FILE_ATTRIBUTE_DIRECTORY and not record.size:
         kind = "folder"
-    member = Member(unicode_name or stored, kind, mode or None, None, from_windows=from_windows)
-    member.is_utf8 = flagged or bool(unicode_name)
     if stat.S_ISLNK(mode):
-        if max(info.file_size, info.compress_size) > _LONGEST_TARGET:
-            raise FormatError(f"{info.filename} is too long for a link", info.header_offset)
-        member.kind, member.link = "symlink", archive.read(info)
+        if record.size > _LONGEST_TARGET:
+            raise FormatError(f"{_shown(record)} is too long for a link", record.offset)
+        kind = "symlink"
+    unicode_name = _unicode_path(record)
+    member = Member(unicode_name or record.name, kind, mode or None, None)
+    member.is_utf8 = bool(unicode_name or (flag_holds and record.flags & _UTF8))
+    member.from_windows = from_windows
     return member
 
 
-def _unicode_path(extra: bytes, stored: bytes) -> bytes | None:
+def _unicode_path(record: Record) -> bytes | None:
     """Info-ZIP's second name, unless a tool has since renamed the member and left it stale."""
-    at = 0
-    while at + 4 <= len(extra):
-        tag, size = struct.unpack_from("<HH", extra, at)
-        field, at = extra[at + 4 : at + 4 + size], at + 4 + size
-        if tag == _UNICODE_PATH and field[:5] == struct.pack("<BI", 1, zlib.crc32(stored)):
-            return field[5:] if is_utf8(field[5:]) else None
+    field = record.extra.get(_UNICODE_PATH)
+    if field and field[:5] == struct.pack("<BI", 1, zlib.crc32(record.name)):
+        return field[5:] if is_utf8(field[5:]) else None
     return None
+
+
+def _local_extra(file: BinaryIO, record: Record) -> dict[int, bytes]:
+    """Leaves `file` at the member's data."""
+    file.seek(record.offset)
+    mark, _, name_size, extra_size = _LOCAL.unpack(file.read(_LOCAL.size).ljust(_LOCAL.size))
+    if mark != _LOCAL_MARK:
+        raise FormatError(f"{_shown(record)} is listed, but is not there", record.offset)
+    return extra_fields(file.read(name_size + extra_size)[name_size:])
+
+
+def _mtime(record: Record, local_extra: dict[int, bytes], local_times: dict[int, int]) -> int:
+    for extra in filter(None, (local_extra, record.extra)):
+        if len(field := extra.get(_TIMESTAMP, b"")) >= 5 and field[0] & 1:
+            return int.from_bytes(field[1:5], "little")
+        if len(field := extra.get(_OLD_UNIX, b"")) >= 8:
+            return int.from_bytes(field[4:8], "little")
+    if (dos := record.dos_time) not in local_times:
+        day = 1980 + (dos >> 25), dos >> 21 & 15, dos >> 16 & 31
+        clock = dos >> 11 & 31, dos >> 5 & 63, (dos & 31) * 2
+        local_times[dos] = int(time.mktime((*day, *clock, 0, 0, -1)))
+    return local_times[dos]
+
+
+def _contents(file: BinaryIO, record: Record, intake: Intake, file_size: int) -> Iterable[bytes]:
+    start = file.tell()
+    if (data := zip_data.at_once(file, record)) is not None:
+        return [data]
+    file.seek(start)
+    return verified(
+        zip_data.chunks(file, record),
+        _shown(record),
+        record.size,
+        (zlib.crc32, record.crc),
+        intake.tracker(file.tell, file_size),
+    )
+
+
+def _shown(record: Record) -> str:
+    return record.name.decode(errors="backslashreplace")
