@@ -35,6 +35,7 @@ from degenbench._sandbox.program import SYSTEM_PATH
 from degenbench._sandbox.room import Room, open_room
 from degenbench._sandbox.settings import Launch
 from degenbench._scratch import scratch_folder
+from degenbench._staging import staging_area
 from degenbench._stored import Document, Value, edit_json, first_complaint, write_json
 from degenbench._stream import Stream
 from degenbench._submission import Entry, Submission
@@ -96,6 +97,7 @@ __all__ = [
     "serve_tcp",
     "socket_address",
     "some",
+    "staging_area",
     "stored_runs",
     "table",
     "tidy",

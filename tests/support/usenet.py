@@ -90,10 +90,14 @@ def write_nzb(path, *files):
 def news_server(articles, replies=None, heard=None):
     """Yields its URL. `replies` overrides by first argument; a list is used up one by one.
 
-    After a reply that does not end its line, the server hangs up.
+    Its key `greeting` turns a client away. After a reply that does not end its line, the server
+    hangs up.
     """
 
     def converse(connection):
+        if refusals := (replies or {}).get("greeting"):
+            connection.sendall(refusals.pop(0))
+            return
         connection.sendall(b"200 ready\r\n")
         with connection.makefile("rb") as incoming:
             for line in incoming:

@@ -1,21 +1,22 @@
 """Joining the parts of one file on disk, and telling whether it is whole."""
 
+import os
 from dataclasses import dataclass, field
 from functools import reduce
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
 
-from degenbench.formats import Article, UuencodePart, YencPart
+from degenbench.formats import Article
 from degenbench.kit import some
 from degenbench_reference.nntp.crc import joined_crc32
 from degenbench_reference.nntp.names import Subject
 from degenbench_reference.nntp.payload import header, holds_a_file
+from degenbench_reference.nntp.resume import Journal, Piece
 
 MOST_FILE_BYTES = 256 << 30
 
 
-@dataclass
+@dataclass(eq=False)
 class Joined:
     """A file under a working name. It is whole if it has no `faults`."""
 
@@ -26,16 +27,6 @@ class Joined:
     notes: list[str] = field(default_factory=list)
     is_repaired: bool = False
     stated_size: int | None = None
-
-
-class _Piece(NamedTuple):
-    number: int | None
-    offset: int
-    size: int
-    crc32: int
-    name: str | None
-    yenc: YencPart | None
-    uuencode: UuencodePart | None
 
 
 def objection(article: Article) -> str | None:
@@ -53,31 +44,44 @@ def objection(article: Article) -> str | None:
 class Assembly:
     """yEnc parts go straight to their offsets. Others wait, and then follow their numbers."""
 
-    def __init__(self, path: Path, subject: Subject) -> None:
+    def __init__(self, path: Path, subject: Subject, journal: Journal | None = None) -> None:
+        self._journal = journal
         self._path = path
         self._waiting = path.with_suffix(".waiting")
         self._subject = subject
-        self._placed: dict[int, _Piece] = {}
-        self._unplaced: dict[int | None, _Piece] = {}
+        self._placed: dict[int, Piece] = {}
+        self._unplaced: dict[int | None, Piece] = {}
         self._lost: dict[int, str] = {}
         self._faults: list[str] = []
         path.touch()
 
+    def resume(self) -> set[int | None]:
+        """Take the parts that the journal vouches for, and return their numbers."""
+        for piece in self._journal.intact(self._path, self._waiting) if self._journal else ():
+            if piece.yenc:
+                self._placed[piece.offset] = piece
+            else:
+                self._unplaced[piece.number] = piece
+        return {piece.number for piece in (*self._placed.values(), *self._unplaced.values())}
+
     def add(self, article: Article, number: int | None) -> None:
         """Take a part. Another copy of one that is there already changes nothing."""
         yenc, size = article.yenc, len(article.data)
-        piece = _Piece(number, 0, size, article.crc32, article.name, yenc, article.uuencode)
+        piece = Piece(number, 0, size, article.crc32, article.name, yenc, article.uuencode)
         earlier = self._placed.get(yenc.offset) if yenc else self._unplaced.get(number)
         if earlier:
             if (earlier.size, earlier.crc32) != (piece.size, piece.crc32):
                 place = f"the bytes from {yenc.offset:,}" if yenc else f"part {number}"
                 self._faults.append(f"two articles differ on {place}")
-        elif yenc:
-            self._place(piece._replace(offset=yenc.offset), article.data)
+            return
+        if yenc:
+            self._place(piece := piece._replace(offset=yenc.offset), article.data)
         else:
             with self._waiting.open("ab") as file:
-                self._unplaced[number] = piece._replace(offset=file.tell())
+                self._unplaced[number] = piece = piece._replace(offset=file.tell())
                 file.write(article.data)
+        if self._journal:
+            self._journal.add(piece)
 
     def lose(self, number: int, cause: str) -> None:
         """Note why a part is not coming."""
@@ -87,6 +91,8 @@ class Assembly:
         """The file, with zeros where parts are known to be missing."""
         self._place_the_waiting()
         pieces = [self._placed[offset] for offset in sorted(self._placed)]
+        # An earlier run may have written further than its journal says.
+        os.truncate(self._path, max((piece.offset + piece.size for piece in pieces), default=0))
         joined = Joined(
             self._path, self._name(pieces), self._faults, stated_size=_stated_size(pieces)
         )
@@ -103,7 +109,7 @@ class Assembly:
             _check_crc(pieces, joined)
         return joined
 
-    def _place(self, piece: _Piece, data: bytes) -> None:
+    def _place(self, piece: Piece, data: bytes) -> None:
         self._placed[piece.offset] = piece
         with self._path.open("r+b") as file:
             file.seek(piece.offset)
@@ -123,16 +129,17 @@ class Assembly:
                         self._faults.append(f"two articles differ on the bytes from {end:,}")
                     self._place(piece, waiting.read(piece.size))
                 end = piece.offset + piece.size
-        self._waiting.unlink()
+        if not self._journal:
+            self._waiting.unlink()
 
-    def _name(self, pieces: list[_Piece]) -> str:
+    def _name(self, pieces: list[Piece]) -> str:
         """Made-up names differ from part to part, or have no extension."""
         names = list(dict.fromkeys(piece.name for piece in pieces if piece.name))
         if len(names) == 1 and "." in names[0]:
             return names[0]
         return self._subject.name or next(iter(names), self._subject.stem)
 
-    def _missing_numbers(self, pieces: list[_Piece]) -> list[str]:
+    def _missing_numbers(self, pieces: list[Piece]) -> list[str]:
         """Where no offset tells of a gap, only the numbers can."""
         if not self._unplaced:
             return []
@@ -150,7 +157,7 @@ class Assembly:
             faults.append("the uuencoded data has no end line")
         return faults
 
-    def _check_end(self, pieces: list[_Piece], joined: Joined) -> None:
+    def _check_end(self, pieces: list[Piece], joined: Joined) -> None:
         """`size=` may be made up, so a full count of parts or the file's CRC outweighs it."""
         end, stated = pieces[-1].offset + pieces[-1].size, _stated_size(pieces)
         total = self._subject.total
@@ -171,7 +178,7 @@ class Assembly:
             joined.notes.append("the size that its articles state is not true, and was ignored")
 
 
-def _gaps(pieces: list[_Piece]) -> list[str]:
+def _gaps(pieces: list[Piece]) -> list[str]:
     ends = [0, *(piece.offset + piece.size for piece in pieces)]
     return [
         f"missing bytes {end:,} to {piece.offset - 1:,}"
@@ -182,28 +189,28 @@ def _gaps(pieces: list[_Piece]) -> list[str]:
     ]
 
 
-def _stated_size(pieces: list[_Piece]) -> int | None:
+def _stated_size(pieces: list[Piece]) -> int | None:
     sizes = {piece.yenc.file_size for piece in pieces if piece.yenc}
     return sizes.pop() if len(sizes) == 1 else None
 
 
-def _fills_stated_size(pieces: list[_Piece]) -> bool:
+def _fills_stated_size(pieces: list[Piece]) -> bool:
     is_yenc = all(piece.yenc for piece in pieces)
     return is_yenc and _stated_size(pieces) == sum(piece.size for piece in pieces)
 
 
-def _crc32(pieces: list[_Piece]) -> int:
+def _crc32(pieces: list[Piece]) -> int:
     return reduce(lambda crc, piece: joined_crc32(crc, piece.crc32, piece.size), pieces, 0)
 
 
-def _file_crc32(pieces: list[_Piece]) -> int | None:
+def _file_crc32(pieces: list[Piece]) -> int | None:
     """Some posters fill `crc32=` with zero, or with the CRC of the part."""
     last = pieces[-1]
     stated = last.yenc.file_crc32 if last.yenc else None
     return None if stated in (0, last.crc32) else stated
 
 
-def _check_crc(pieces: list[_Piece], joined: Joined) -> None:
+def _check_crc(pieces: list[Piece], joined: Joined) -> None:
     stated = _file_crc32(pieces)
     if stated is not None and (crc32 := _crc32(pieces)) != stated:
         joined.faults.append(f"the file has the CRC {crc32:08x}, but should have {stated:08x}")

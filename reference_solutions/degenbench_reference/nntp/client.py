@@ -19,10 +19,30 @@ _FIRST_BUFFER = 1 << 16
 _LONGEST_READ = 1 << 20
 # These say that the session is over or not ready; any other refusal concerns the one article.
 _SESSION_FAULTS = {400, 401, 480, 481, 482, 483, 502}
+# 503 means "not supported" in RFC 3977, but providers send it for overloads and time-outs.
+_BUSY = {400, 403, 503}
+_TOO_MANY = re.compile(
+    r"(?i)(?:too many|max|limit|exceed|simultaneous).*(?:conn|session|thread|user|client)"
+    r"|(?:conn|session|thread).*(?:max|limit|exceed)"
+    # A wrong password must not be sent again, whatever else the reply says.
+    r"|^(?!.*(?:passw|invalid|incorrect|fail)).*(?:later|temporar|busy|overload)"
+)
+_USED_UP = re.compile(r"(?i)quota|download limit|byte|credit|account.*expired|payment")
 
 
 class Refused(NNTPError):
     """The server will not serve us as we are set up, so trying again is of no use."""
+
+
+class Later(NNTPError):
+    """The server is busy, or counts too many connections, and will serve us after a while."""
+
+
+def means_later(reply: str) -> bool:
+    """Providers give "too many connections" the codes of a wrong password, so the words count."""
+    code = int(reply[:3])
+    is_busy = code in _BUSY or (code in _SESSION_FAULTS and _TOO_MANY.search(reply))
+    return bool(is_busy) and not _USED_UP.search(reply)
 
 
 class RawClient(BaseNNTPClient):
@@ -32,15 +52,20 @@ class RawClient(BaseNNTPClient):
         self._server = server
         self._data = bytearray(_FIRST_BUFFER)
         self._start = self._end = 0
+        self._excuse: str | None = None
+        """The last reply, if it meant later."""
 
     def connect(self) -> None:
         """Get ready to ask for articles. Meanwhile another thread may `interrupt`."""
         server = self._server
-        super().__init__(
-            *server.address,
-            timeout=server.timeout,  # type: ignore[arg-type]
-            use_ssl=server.tls == "implicit",
-        )
+        try:
+            super().__init__(
+                *server.address,
+                timeout=server.timeout,  # type: ignore[arg-type]
+                use_ssl=server.tls == "implicit",
+            )
+        except NNTPReplyError as greeting:
+            raise Later(str(greeting)) if means_later(str(greeting)) else greeting from None
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         # RFC 4642 and RFC 4643 want this order; some servers insist on another.
         is_too_early = self._ask("MODE READER")[0] in (480, 483)
@@ -79,12 +104,17 @@ class RawClient(BaseNNTPClient):
         if code == 381 and password:
             code, reply = self._ask(f"AUTHINFO PASS {password}")
         if code != 281:
-            fault = NNTPError if code in (400, 403) else Refused
-            raise fault(f"the login failed: {reply}")
+            raise (Later if code == 503 and means_later(reply) else Refused)(
+                f"the login failed: {reply}"
+            )
 
     def _ask(self, command: str) -> tuple[int, str]:
         self.socket.sendall(command.encode(self.encoding, self.errors) + b"\r\n")
-        return self._reply()
+        code, reply = self._reply()
+        # Here a plain 503 may well mean that the server lacks the command.
+        if means_later(reply) and (code != 503 or _TOO_MANY.search(reply)):
+            raise Later(reply)
+        return code, reply
 
     def _reply(self) -> tuple[int, str]:
         try:
@@ -110,7 +140,15 @@ class RawClient(BaseNNTPClient):
 
     def read_status(self) -> str:
         """The status line for the oldest request. After a 220 or a 222, call `read_block`."""
-        code, reply = self._reply()
+        try:
+            code, reply = self._reply()
+        except (NNTPError, ConnectionError, ssl.SSLError):
+            if self._excuse:
+                raise Later(self._excuse) from None
+            raise
+        self._excuse = reply if means_later(reply) else None
+        if self._excuse and code in _SESSION_FAULTS:
+            raise Later(reply)
         if code == 480 and not self._server.user:
             raise Refused(f"the server wants a login: {reply}")
         if code == 483 and not self._server.tls:

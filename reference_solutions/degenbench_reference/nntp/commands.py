@@ -1,6 +1,7 @@
 """`degenbench nntp fetch` and `degenbench nntp decode`."""
 
 import os
+import sys
 from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
@@ -44,10 +45,11 @@ def fetch(
     connections: Annotated[int, Option(metavar="N", help="For each server, at most.")] = 4,
     retries: Annotated[int, Option(metavar="N", help="After a connection has failed.")] = 3,
     timeout: Annotated[float, Option(metavar="SECONDS", help="Of silence.")] = 30,
+    patience: Annotated[float, Option(metavar="SECONDS", help="With a busy server.")] = 120,
     trace: Annotated[Path | None, Option(metavar="FILE", help="Write each request here.")] = None,
     force: Force = False,
 ) -> Output:
-    """Download, check, join and repair the files of an NZB."""
+    """Download, check, join and repair the files of an NZB. It resumes if it was stopped."""
     servers: dict[str, Server] = {}
     for position, url in enumerate(server, start=1):
         one = Server(
@@ -57,6 +59,7 @@ def fetch(
             connections=connections,
             retries=retries,
             timeout=timeout,
+            patience=patience,
         )
         name = "{}:{}".format(*one.address)
         name += f" ({position})" if name in servers else ""
@@ -68,7 +71,13 @@ def fetch(
     exchanges: list[Exchange] = []
     with progress_bar("parts fetched") as advance:
         delivery = fetch_files(
-            nzb, servers, out, force=force, on_exchange=exchanges.append, progress=advance
+            nzb,
+            servers,
+            out,
+            force=force,
+            on_exchange=exchanges.append,
+            on_notice=_tell,
+            progress=advance,
         )
     if trace:
         write_json(trace, {"format": 1, "requests": list(map(asdict, exchanges))})
@@ -87,6 +96,10 @@ def decode(
     """Decode, check and join the files in saved articles or wire captures."""
     with progress_bar("inputs read") as advance:
         return _output(decode_files(files, out, force=force, progress=advance), out)
+
+
+def _tell(text: str) -> None:
+    print(f"degenbench: {tidy(text)}", file=sys.stderr)
 
 
 def _require_room(trace: Path, out: Path, force: bool, inputs: list[Path | None]) -> None:

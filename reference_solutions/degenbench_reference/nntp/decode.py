@@ -13,6 +13,7 @@ from degenbench_reference.nntp.delivery import Delivery, deliver, folders
 from degenbench_reference.nntp.names import Subject, read_subject
 from degenbench_reference.nntp.payload import header, holds_a_file, read_payload
 from degenbench_reference.nntp.saved import Saved, saved_articles
+from degenbench_reference.nntp.splits import whole_name
 
 
 def decode(
@@ -51,12 +52,16 @@ def decode(
         if not (assemblies or faults):
             raise UsageError("the input holds no yEnc, uuencoded or MIME file")
         files = [assembly.finish() for assembly in assemblies.values()]
-        posted_names = [file.name for file in files]
-        if par2.check(files):
+        posted = [(file.name, file) for file in files]
+        if par2.check(files, scratch):
             par2.repair(files, scratch)
         # A bad article does no harm if it came again intact, or if its file was repaired.
-        mended = {name for name, f in zip(posted_names, files, strict=False) if f.is_repaired}
-        ok = all(isinstance(label, tuple) and label[0] in mended for label in bad - good)
+        posted += ((file.name, file) for file in files)
+        mended = {name for name, file in posted if file.is_repaired}
+        ok = all(
+            isinstance(label, tuple) and {label[0], whole_name(label[0])} & mended
+            for label in bad - good
+        )
         return deliver(files, folder, faults, ok)
 
 

@@ -56,10 +56,17 @@ def folders(out: StrPath, force: bool, spare: Iterable[Path]) -> Iterator[tuple[
         raise UsageError(f"cannot write to {os.fspath(out)}: {error.strerror}") from error
 
 
-def deliver(files: list[Joined], folder: Path, faults: Iterable[str], ok: bool = True) -> Delivery:
-    """Give each file its name in `folder`."""
+def are_sound(files: list[Joined]) -> bool:
+    """Whether every file is whole; recovery data need not be."""
     data = [file for file in files if not par2.is_recovery_data(file)] or files
-    ok = ok and bool(files) and not any(file.faults for file in data)
+    return bool(files) and not any(file.faults for file in data)
+
+
+def deliver(
+    files: list[Joined], folder: Path, faults: Iterable[str], ok: bool = True, keep: bool = False
+) -> Delivery:
+    """Give each file its name in `folder`. With `keep`, it also stays where it is."""
+    ok = ok and are_sound(files)
     names, delivered = Names(), []
     for file in files:
         size = file.path.stat().st_size
@@ -70,7 +77,7 @@ def deliver(files: list[Joined], folder: Path, faults: Iterable[str], ok: bool =
             status = "repaired" if file.is_repaired else "whole"
         name = names.claim(file.name, DAMAGED if status == "damaged" else "")
         if status != "missing":
-            file.path.rename(folder / name)
+            (par2.link_or_copy if keep else os.rename)(file.path, folder / name)
         delivered.append(
             DeliveredFile(
                 name=name,

@@ -1,7 +1,7 @@
 """One request for an article, and whether its reply is a good copy."""
 
 import re
-import threading
+from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -26,7 +26,7 @@ class Exchange:
     fault: str | None
 
 
-@dataclass
+@dataclass(eq=False)
 class Download:
     """One part, which any of `message_ids` may hold, and what became of it."""
 
@@ -39,10 +39,15 @@ class Download:
     exchanges: list[Exchange] = field(default_factory=list)
     faults: dict[str, str] = field(default_factory=dict)
     """The last thing that went wrong on each server."""
-    turn: int = 0
-    """Counts through the servers for the first Message-ID, then for the next."""
+    turns: deque[int] = field(default_factory=deque)
+    """Still to take. They count through the servers for the first Message-ID, then for the next."""
     failures: int = 0
-    done: threading.Event = field(default_factory=threading.Event)
+    delays: int = 0
+    first_delay: float = 0
+    """When a server first put it off, by the monotonic clock."""
+    lacks_an_answer: bool = False
+    """True if a server was passed over that never said whether it has the part."""
+    is_done: bool = False
 
     def causes(self) -> str:
         """Why there is no good copy."""

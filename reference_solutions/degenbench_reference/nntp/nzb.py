@@ -5,16 +5,19 @@ import gzip
 import io
 import re
 import zlib
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from xml.parsers import expat
 
 from degenbench import UsageError
-from degenbench.kit import read_file
+from degenbench.kit import decode_text, read_file
 from degenbench_reference.nntp.client import MESSAGE_ID
+from degenbench_reference.nntp.names import windows_1252
 
 MOST_BYTES = 512 << 20
 
+_NOT_MEANT = ("iso8859-1", "utf-16")
 _DECLARED = re.compile(rb"<\?xml[^>]*encoding=[\"']([\w.-]+)")
 
 
@@ -24,6 +27,8 @@ class NzbFile:
 
     subject: str
     segments: list[tuple[int, str]] = field(default_factory=list)
+    unusable: set[int] = field(default_factory=set)
+    """The numbers of the segments that are empty, or hold no Message-ID."""
 
     def parts(self) -> dict[int, list[str]]:
         """The Message-IDs for each number. Those after the first are fallbacks."""
@@ -51,7 +56,7 @@ def read_nzb(path: Path) -> list[NzbFile]:
         line = parser.CurrentLineNumber + skipped_lines
         raise UsageError(f"{path} is not a usable NZB: {cause} (line {line})") from None
     if not any(file.segments for file in reader.files):
-        raise UsageError(f"{path} is not a usable NZB: it lists no segments")
+        raise UsageError(f"{path} is not a usable NZB: it lists no segments with a Message-ID")
     return reader.files
 
 
@@ -64,17 +69,14 @@ def _text_of(path: Path) -> str:
         raise UsageError(f"cannot read {path}: {error}") from error
     if len(data) > MOST_BYTES:
         raise UsageError(f"{path} has more than {MOST_BYTES:,} bytes, the limit for an NZB")
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", "replace")
-    try:
-        # Indexers often declare Latin-1 over UTF-8, and the reverse.
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        declared = _DECLARED.search(data, 0, 1024)
-        try:
-            return data.decode(declared[1].decode() if declared else "cp1252")
-        except (LookupError, ValueError):
-            return data.decode("latin-1")
+    # Indexers often declare Latin-1 over UTF-8, and an editor leaves the declaration as it was.
+    with suppress(UnicodeDecodeError):
+        return decode_text(data)
+    declared = _DECLARED.search(data, 0, 1024)
+    with suppress(LookupError, ValueError):
+        if declared and codecs.lookup(name := declared[1].decode()).name not in _NOT_MEANT:
+            return data.decode(name)
+    return windows_1252(data)
 
 
 def _refuse_entity(name: str, *_: object) -> None:
@@ -94,13 +96,15 @@ class _Reader:
                 self.files.append(NzbFile(attributes.get("subject", "")))
             case "segment":
                 number = attributes.get("number", "").strip()
-                if not (self.files and re.fullmatch(r"[0-9]{1,9}", number)):
-                    raise ValueError("a segment needs a number, and a file around it")
-                self._number = int(number)
+                if not self.files:
+                    raise ValueError("a segment needs a file around it")
+                position = len(self.files[-1].segments) + len(self.files[-1].unusable) + 1
+                self._number = int(number) if re.fullmatch(r"[0-9]{1,9}", number) else position
 
     def end(self, tag: str) -> None:
         if tag.rpartition(":")[2] == "segment":
             bare = "".join(self.text).strip().removeprefix("<").removesuffix(">")
-            if not MESSAGE_ID.fullmatch(f"<{bare}>"):
-                raise ValueError(f"{bare[:80]!r} is not a Message-ID")
-            self.files[-1].segments.append((self._number, f"<{bare}>"))
+            if MESSAGE_ID.fullmatch(f"<{bare}>"):
+                self.files[-1].segments.append((self._number, f"<{bare}>"))
+            else:
+                self.files[-1].unusable.add(self._number)

@@ -33,6 +33,8 @@ class Server:
     retries: int = field(default=3, kw_only=True)
     timeout: float = field(default=30, kw_only=True)
     """The seconds for which the server may be silent."""
+    patience: float = field(default=120, kw_only=True)
+    """The seconds for which to ask again while the server says that it is busy."""
 
     def __post_init__(self) -> None:
         # No message quotes the URL, which may hold a password.
@@ -59,6 +61,7 @@ class Server:
             f"timeout must be above 0 and at most {_LONGEST_WAIT:,} seconds": (
                 0 < self.timeout <= _LONGEST_WAIT
             ),
+            f"patience must be 0 to {_LONGEST_WAIT:,} seconds": 0 <= self.patience <= _LONGEST_WAIT,
         }
         for rule, holds in rules.items():
             if not holds:

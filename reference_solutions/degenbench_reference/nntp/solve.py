@@ -14,7 +14,7 @@ from degenbench_reference.nntp import par2
 from degenbench_reference.nntp.assembly import Joined
 from degenbench_reference.nntp.download import Downloader
 from degenbench_reference.nntp.exchange import Exchange
-from degenbench_reference.nntp.fetch import download_files
+from degenbench_reference.nntp.fetch import Fetcher
 from degenbench_reference.nntp.names import read_subject
 from degenbench_reference.nntp.nzb import NzbFile, read_nzb
 from degenbench_reference.nntp.retrieve import PartNotFound, Wanted, download_of
@@ -113,9 +113,7 @@ def _repair(
     if listed:
         par2.PAR2.require()
     with scratch_folder() as scratch:
-        volumes = download_files(
-            downloader, listed, scratch / "volume", lambda each: exchanges.extend(each.exchanges)
-        )
+        volumes = Fetcher(downloader, scratch, exchanges.append).files(listed)
         par2.repair([archive, *volumes], archive.path.parent)
     if archive.faults:
         raise PartNotFound(f"no good copy of {some(archive.faults, 3)}")

@@ -179,3 +179,68 @@ def test_a_part_of_another_upload_is_found_out_by_par2_and_repaired(run, tmp_pat
     recovery = yenc_post(volume.read_bytes(), 1, volume.name, "r").values()
     _, other, _ = yenc_post(DATA[::-1], 3).values()
     assert run(ONE, other, THREE, *recovery)[1]["data.bin"] == DATA
+
+
+def posted(files):
+    return [saved for n, d in files.items() for saved in yenc_post(d, 1, n, n).values()]
+
+
+def recovery_set(folder, files):
+    for name, data in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_bytes(data)
+    par2 = [require_program("par2", "par2"), "create", "-q", "-s1000", "-c14", "-n1", "s.par2"]
+    subprocess.run([*par2, *files], cwd=folder, check=True)
+    return posted({path.name: path.read_bytes() for path in folder.glob("*.par2")})
+
+
+def data_files(files):
+    return {name: data for name, data in files.items() if not name.endswith(".par2")}
+
+
+def test_par2_names_intact_files_even_if_they_start_alike(run, tmp_path, monkeypatch):
+    files = {f"true-{n}.rar": bytes(20_000) + bytes([n]) for n in range(3)}
+    recovery = recovery_set(tmp_path, files)
+    monkeypatch.setenv("PATH", "")
+    made_up = dict(zip(("x.03", "x.02", "x.01"), list(files.values())[::-1], strict=True))
+    delivery, found = run(*posted(made_up), *recovery)
+    assert (delivery.ok, data_files(found)) == (True, files)
+    assert {file.status for file in delivery.files} == {"whole"}
+
+
+FILM = random.Random(3).randbytes(36_000)
+PIECES = {f"film.bin.00{n + 1}": FILM[n * 12_000 :][:12_000] for n in range(3)}
+
+
+@pytest.mark.parametrize("stem", ["film.bin", "made-up"])
+def test_intact_pieces_are_joined_without_the_par2_program(run, tmp_path, monkeypatch, stem):
+    recovery = recovery_set(tmp_path, {"film.bin": FILM})
+    monkeypatch.setenv("PATH", "")
+    pieces = {name.replace("film.bin", stem): data for name, data in PIECES.items()}
+    delivery, found = run(*posted(pieces)[::-1], *recovery)
+    assert (delivery.ok, data_files(found)) == (True, {"film.bin": FILM})
+    assert delivery.files[0].status == "whole"
+
+
+def test_pieces_are_repaired_or_else_kept(run, tmp_path):
+    recovery = recovery_set(tmp_path, {"film.bin": FILM})
+    one, two, three = posted(PIECES)
+    delivery, found = run(one, spoilt(two), three, *recovery)
+    assert (delivery.ok, data_files(found)) == (True, {"film.bin": FILM})
+    delivery, found = run(one, *recovery)
+    assert (delivery.ok, data_files(found)) == (False, {"film.bin.001": FILM[:12_000]})
+
+
+def test_a_set_with_folders_repairs(run, tmp_path):
+    recovery = recovery_set(tmp_path, {"one/a.bin": DATA, "two/b.bin": FILM})
+    delivery, found = run(*posted({"b.bin": FILM}), *recovery)
+    assert (delivery.ok, data_files(found)) == (True, {"a.bin": DATA, "b.bin": FILM})
+
+
+def test_pieces_that_the_set_itself_describes_stay_apart(run, tmp_path):
+    assert data_files(run(*posted(PIECES), *recovery_set(tmp_path, PIECES))[1]) == PIECES
+
+
+def test_a_name_that_is_not_utf8_is_windows_1252(run):
+    (saved,) = yenc_post(DATA, 1, "NAME").values()
+    assert list(run(saved.replace(b"NAME", b"\x805 \x96 \xe9\x81.txt"))[1]) == ["€5 \u2013 é_.txt"]

@@ -243,6 +243,21 @@ def test_par2_rebuilds_a_file_that_is_unlisted_or_renamed(get, tmp_path, listed)
     assert [name for name in found if not name.endswith(".par2")] == ["true name.bin"]
 
 
+def test_an_empty_segment_is_a_missing_part(get, tmp_path):
+    articles, listed = with_par2(tmp_path)
+    files = [(SUBJECT, ["<p1@x>", "<>", "<p3@x>"])]
+    assert get(POST, files=files)[0].files[0].faults[0] == (
+        "part 2: the NZB gives no Message-ID for it"
+    )
+    assert get(POST | articles, files=files + listed)[1]["data.bin"] == DATA
+
+
+def test_a_volume_names_the_files_if_the_index_is_not_listed(get, tmp_path):
+    articles, listed = with_par2(tmp_path, "true name.bin")
+    volumes = [file for file in listed if ".vol" in file[0]]
+    assert get(POST | articles, files=[(SUBJECT, POST), *volumes])[1]["true name.bin"] == DATA
+
+
 def test_par2_checks_a_post_that_has_no_crc(get, tmp_path):
     articles, listed = with_par2(tmp_path)
     post = {name: saved.replace(b"pcrc32", b"other") for name, saved in POST.items()}
