@@ -48,7 +48,7 @@ class Image:
 
     def read(self, offset: int, size: int) -> bytes:
         """Exactly `size` bytes."""
-        if not any(self.missing.within(offset, offset + size)):
+        if size and not any(self.missing.within(offset, offset + size)):
             return self._read_present(offset, size)
         data = bytearray(size)
         for start, end in self.missing.gaps(offset, offset + size):

@@ -25,7 +25,7 @@ def judge(volume: Volume, everything: list[Entry]) -> None:
                 _doubt(entry, other, low, high)
         live.add(start, end, entry)
     for entry in everything:
-        if entry.is_file and entry.deleted and entry.size == 0:
+        if entry.is_file and entry.deleted and entry.size == 0 and entry.resident is None:
             entry.size = None
             entry.note("it was empty, or its size was wiped when it was deleted")
     deleted = [entry for entry in everything if entry.deleted and entry.size]

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import count
@@ -41,7 +42,7 @@ class Names:
         return self._new(self._folders[parts[:-1]], parts[-1])
 
     def _new(self, folder: str, name: str) -> str:
-        name = "_" + name if name in ("", ".", "..") else name.replace("/", "_")
+        name = "_" + name if name in ("", ".", "..") else re.sub("[/\0]", "_", name)
         stem, suffix = os.path.splitext(name) if len(name.rpartition(".")[2]) < 20 else (name, "")
         for number in count(self._tried.get(folder + name, 1)):
             ending = suffix if number == 1 else f"~{number}{suffix}"

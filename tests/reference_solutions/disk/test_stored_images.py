@@ -115,6 +115,12 @@ def test_exfat_reads_zeros_beyond_the_valid_length_and_doubts_a_bad_checksum(ima
     assert found.guessed(name) == [(0, 9000)]
 
 
+def test_a_damaged_name_does_not_stop_the_recovery(image, recovered):
+    path = image("exfat-linux")
+    overwrite(path, offset_of(path, "tiny.txt".encode("utf-16-le")), b"\0\0/")
+    assert recovered(path).data("__ny.txt") == KEPT["tiny.txt"]
+
+
 @pytest.mark.parametrize("name", ["exfat-linux", "fat16-linux"])
 def test_a_wiped_folder_is_noticed_by_the_clusters_of_its_files(image, recovered, name):
     path = image(name)

@@ -46,8 +46,8 @@ class Ntfs(Volume):
         runs, step, damaged = list(self._mft.runs), self._record_bytes, 0
         size = min(self._mft.initialised, self.size, self.image.size)
         at = 0
-        while at < (end := min(size, at + _CHUNK, runs[-1].in_file + runs[-1].size)):
-            chunk = self.read_runs(runs, at, end - at + (at - end) % step)
+        while at + step <= (end := min(size, at + _CHUNK, runs[-1].in_file + runs[-1].size)):
+            chunk = self.read_runs(runs, at, (end - at) // step * step)
             for offset in range(0, len(chunk), step):
                 stored = chunk[offset : offset + step]
                 if record := read_record(stored, self.cluster_bytes):
