@@ -8,6 +8,7 @@ import random
 import struct
 import subprocess
 import tarfile
+import tracemalloc
 import zipfile
 import zlib
 from concurrent.futures import ThreadPoolExecutor
@@ -228,6 +229,19 @@ def test_large_members_in_deflate64(made_by):
     files = {"far": block * 30, "zeros": bytes(3 << 20), "noise": block}
     archive = made_by("7z a -tzip -mx1 -mm=deflate64 $OUT .", files)
     assert listed(read_archive(archive)) == hashes(files)
+
+
+def test_deflate64_keeps_none_of_its_input_in_memory(made_by):
+    archive = made_by(
+        "7z a -tzip -mx1 -mm=deflate64 $OUT .", {"a": os.urandom(1 << 20).hex().encode()}
+    )
+    read_archive(archive)
+    tracemalloc.start()
+    try:
+        read_archive(archive)
+        assert tracemalloc.get_traced_memory()[0] < 200_000
+    finally:
+        tracemalloc.stop()
 
 
 def test_a_zip_comment_may_look_like_the_end_of_a_zip(read):

@@ -42,6 +42,8 @@ def what_is_lacking(complaint: str) -> str | None:
     """Say in words that libarchive has no password or lacks a coder, if that is its complaint."""
     if re.search(r"is encrypted, but|Crypto codec", complaint):
         return "the 7z is encrypted; decrypt it first"
+    if complaint.endswith("Lzma library error: Invalid options"):
+        return "the 7z uses a filter that this liblzma lacks, such as RISC-V; unpack it with 7z"
     if found := re.search(r"(?:codec ID:|Unsupported filter) ([0-9a-f]+)( for \w+)?$", complaint):
         coder = _CODERS.get(found[1], f"the coder {found[1]}")
         where = " for that compression" if found[2] else ""

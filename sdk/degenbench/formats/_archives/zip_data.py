@@ -51,9 +51,7 @@ def chunks(file: BinaryIO, record: Record) -> Iterator[bytes]:
         elif record.method == _DEFLATE:
             yield from one_stream(Inflater(-zlib.MAX_WBITS), partial(next, packed(1 << 16), b""))
         elif record.method == _DEFLATE64:
-            import inflate64
-
-            yield from map(inflate64.Inflater().inflate, packed(_DEFLATE64_STEP))
+            yield from _inflate64(packed(_DEFLATE64_STEP))
         elif record.method in _BY_LIBARCHIVE:
             yield from _by_libarchive(record, packed(CHUNK))
         else:
@@ -70,6 +68,17 @@ def _packed(file: BinaryIO, size: int, step: int) -> Iterator[bytes]:
     while size and (chunk := file.read(min(size, step))):
         size -= len(chunk)
         yield chunk
+
+
+def _inflate64(packed: Iterator[bytes]) -> Iterator[bytes]:
+    import inflate64
+
+    # inflate64 1.0.4 never lets go of its input, so it gets the same buffer again and again.
+    inflater, buffer = inflate64.Inflater(), bytearray(_DEFLATE64_STEP)
+    for chunk in packed:
+        if is_full := len(chunk) == len(buffer):
+            buffer[:] = chunk
+        yield inflater.inflate(buffer if is_full else chunk)
 
 
 def _by_libarchive(record: Record, packed: Iterator[bytes]) -> Iterator[bytes]:
