@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from degenbench.formats._mail.mime import MailAttachment, mail_attachments
     from degenbench.formats._mail.state import merge_flags
     from degenbench.formats._tables.file import read_table
-    from degenbench.formats._tables.table import Table
+    from degenbench.formats._tables.table import Table, TypedCell
 
 __all__ = [
     "ArchiveContents",
@@ -44,6 +44,7 @@ __all__ = [
     "MboxMessage",
     "Table",
     "TarMember",
+    "TypedCell",
     "UuencodePart",
     "YencPart",
     "decode_article",
@@ -80,7 +81,7 @@ _NAMES_BY_MODULE = {
     "_mail.mime": ("MailAttachment", "mail_attachments"),
     "_mail.state": ("merge_flags",),
     "_tables.file": ("read_table",),
-    "_tables.table": ("Table",),
+    "_tables.table": ("Table", "TypedCell"),
 }
 
 if not TYPE_CHECKING:

@@ -3,14 +3,16 @@ import csv
 import io
 import json
 import random
+import re
+import zipfile
 from datetime import date, datetime
 from decimal import Decimal
 
 import pytest
-from openpyxl import Workbook
 
 from degenbench import FormatError, UsageError
 from degenbench.formats import read_table
+from support.workbooks import workbook
 
 RECORDS = [{"id": "01", "name": "Café, large"}, {"id": "2", "name": "two\nlines"}]
 PLAIN = 'id,name\n01,"Café, large"\n2,"two\nlines"\n'
@@ -18,21 +20,6 @@ SEMICOLONS = 'id;name\r\n01;Café, large\r\n2;"two\nlines"\r\n'
 LINES = [json.dumps(record) for record in RECORDS]
 COLUMNS = {name: [record[name] for record in RECORDS] for name in ("id", "name")}
 ROWS = [list(COLUMNS), *(list(record.values()) for record in RECORDS)]
-
-
-def workbook(formats=(), **sheets):
-    """A sheet whose name starts with an underscore is hidden."""
-    book = Workbook()
-    book.remove(book.active)
-    for title, rows in sheets.items():
-        sheet = book.create_sheet(title)
-        sheet.sheet_state = "hidden" if title.startswith("_") else "visible"
-        for row in rows:
-            sheet.append(row)
-        for place in formats:
-            sheet[place].number_format = formats[place]
-    book.save(file := io.BytesIO())
-    return file.getvalue()
 
 
 SAME = {
@@ -53,7 +40,13 @@ SAME = {
     "r.csv": '"","id","name"\n"1","01","Café, large"\n"2","2","two\nlines"\n',
     "scrapy.json": "".join(f"[\n{line}\n]" for line in LINES) + "[]",
     "columns.json": json.dumps({name: dict(enumerate(cells)) for name, cells in COLUMNS.items()}),
-    "index.json": json.dumps({1: RECORDS[1], 0: RECORDS[0]}),
+    "index.json": json.dumps({1: RECORDS[0], 0: RECORDS[1]}),
+    "table.json": json.dumps(
+        {
+            "schema": {"primaryKey": ["index"]},
+            "data": [{"index": n, **r} for n, r in enumerate(RECORDS)],
+        }
+    ),
     "split.json": json.dumps({"columns": ROWS[0], "index": [0, 1], "data": ROWS[1:]}),
     "lists.json": json.dumps(COLUMNS),
     "book.xlsx": workbook(Stock=ROWS),
@@ -71,10 +64,9 @@ REFUSED = {
     "old.xls": (b"\xd0\xcf\x11\xe0...", "old or encrypted"),
     "two.xlsx": (workbook(May=ROWS, June=ROWS), "on the sheet 'May' or 'June'"),
     "other.xlsx": (workbook(Stock=[["code"], [1]]), r"no column 'id' \(found: 'code'\)"),
-    "blank.xlsx": (workbook(Stock=[]), "the workbook is empty"),
+    "blank.xlsx": (workbook(Stock=[]), "visible sheets are empty"),
     "formula.xlsx": (workbook(Stock=[["id"], ["=1+1"]]), "formula in A2 has no stored value"),
     "wide.xlsx": (workbook(Stock=[["id"], [1], [2, 3]]), "row 3: a cell has no column name"),
-    "uneven.json": ('{"id": [1, 2], "x": [3]}', "differ in length"),
     "misfit.json": ('{"columns": ["id"], "data": [[1, 2]]}', "do not fit 'columns'"),
     "tiny.json": ('[{"id": 1e-99999999999999999999}]', "exponent"),
     "fence.csv": ("```csv\n" + PLAIN, "code fence"),
@@ -141,8 +133,20 @@ def test_a_workbooks_cells_become_the_text_that_they_stand_for(tmp_path):
     row = [501, 1234.5, True, date(2025, 3, 4), datetime.fromisoformat("2025-03-04T10:30"), "#N/A"]
     data = workbook({"A2": "00000", "B2": "#,##0.00"}, Stock=[list("abcdef"), row])
     (record,) = read_table(saved(tmp_path, "a.xlsx", data)).records
-    texts = ["00501", "1234.5", "TRUE", "2025-03-04", "2025-03-04T10:30:00", "#N/A"]
+    texts = ["00501", "1234.5", "TRUE", "2025-03-04", "2025-03-04 10:30:00", "#N/A"]
     assert list(record.values()) == texts
+
+
+def test_the_zero_that_a_library_stores_for_a_formula_is_no_value(tmp_path):
+    with (
+        zipfile.ZipFile(io.BytesIO(workbook(Stock=[["id"], ["=2+3"]]))) as source,
+        zipfile.ZipFile(tmp_path / "a.xlsx", "w") as copy,
+    ):
+        for name in source.namelist():
+            copy.writestr(name, re.sub(rb"</f><v ?(/>|></v>)", b"</f><v>0</v>", source.read(name)))
+        assert b"<v>0</v>" in copy.read("xl/worksheets/sheet1.xml")
+    with pytest.raises(FormatError, match="formula in A2 has no stored value"):
+        read_table(tmp_path / "a.xlsx")
 
 
 def test_places_and_offsets_count_what_an_editor_shows(tmp_path):

@@ -1,4 +1,5 @@
 import json
+from datetime import datetime, time, timedelta
 
 import pytest
 
@@ -6,6 +7,7 @@ from degenbench import DegenbenchError, UsageError
 from degenbench_kits.web import check_dataset
 from support.kits import failed
 from support.machine import cli, cli_json
+from support.workbooks import workbook
 
 
 @pytest.fixture
@@ -212,7 +214,11 @@ def test_a_link_to_the_expected_file_is_no_answer_but_one_to_an_answer_is(files,
         ('[{"id": 1, "x": 0.12345678901234567890}]', "id,x\n1,0.12345678901234568\n", False),
         ('[{"id": 1, "x": [0.10000000000000000001]}]', '[{"id": 1, "x": [0.1]}]', False),
         (",id\n2025-03-04,1\n", ",id\n2025-04-03,1\n", False),
-        (",id\n0,1\n", "id\n1\n", True),
+        (",id\n1,a\n0,b\n", "id\nb\na\n", True),
+        ({"1": {"id": "a"}, "2": {"id": "b"}}, {"1": {"id": "b"}, "2": {"id": "a"}}, False),
+        ('{"id": ["a"], "x": ["1"]}', [{"id": ["a"], "x": ["1"]}], True),
+        ("id,x\n1,NA\n2,1\n", [{"id": 1, "x": "NA"}, {"id": 2, "x": 1}], True),
+        ("id\nNA\n1\n", "id\n1\nNA\n", True),
     ],
 )
 def test_missing_numbers_long_decimals_and_unnamed_columns(files, expected, actual, agree):
@@ -225,3 +231,28 @@ def test_row_numbers_are_said_to_be_left_out(files):
     assert check_dataset(*files(",id\n1,a\n", "id\na\n"), key="id").ignored_columns == [
         "(row numbers)"
     ]
+
+
+@pytest.mark.parametrize(
+    ("text", "cell", "pattern", "agree"),
+    [
+        ("1234", 1.234, "General", False),
+        ("1.234", 1.234, "0.00", True),
+        ("2024-01-05", datetime.fromisoformat("2024-01-05"), "yyyy-mm-dd h:mm", True),
+        ("2024-01-05T00:00:00", datetime.fromisoformat("2024-01-05"), "yyyy-mm-dd", True),
+        ("2024-01-05", datetime.fromisoformat("2024-01-05T00:01"), "yyyy-mm-dd", False),
+        ("10:30", time(10, 30), "hh:mm", True),
+        ("26:30:00", timedelta(hours=26.5), "[h]:mm:ss", True),
+        ("02134-1234", 21341234, r"00000\-0000", True),
+        ("a\r\nb", "a_x000D_\nb", "General", True),
+    ],
+)
+def test_a_workbooks_cell_means_what_it_holds(tmp_path, text, cell, pattern, agree):
+    (tmp_path / "a.csv").write_text(f'id,x\n1,"{text}"\n2,2.5\n')
+    rows = [["id", "x"], [1, cell], [2, "2,5" if isinstance(cell, float) else "2.5"]]
+    (tmp_path / "b.xlsx").write_bytes(workbook({"B2": pattern}, Stock=rows))
+    assert check_dataset(tmp_path / "a.csv", tmp_path / "b.xlsx", key="id").ok == agree
+
+
+def test_an_unnamed_column_can_be_the_key(files):
+    assert check_dataset(*files(",x\na,3\nb,1\n", ",x\nb,1\na,3\n"), key="(unnamed)")

@@ -6,12 +6,12 @@ import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, time
 from decimal import Decimal, InvalidOperation
 from functools import cached_property
 
 from degenbench import UsageError
-from degenbench.formats import Table
+from degenbench.formats import Table, TypedCell
 from degenbench_kits.web.compare import is_value
 
 _SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
@@ -61,11 +61,17 @@ class Column:
 
     @cached_property
     def _marks_in_evidence(self) -> set[str]:
-        fits = ([m for m in ".," if _NUMBER_WITH[m].fullmatch(text)] for text in self.texts)
+        fits = (
+            [m for m in ".," if _NUMBER_WITH[m].fullmatch(text)]
+            for text in self.texts
+            if type(text) is str
+        )
         return {marks[0] for marks in fits if len(marks) == 1}
 
     def number(self, value: object) -> Decimal | None:
         """The number that a value stands for, if any."""
+        if isinstance(value, TypedCell) and _readings(value):
+            value = value.value
         if _is_number(value):
             return Decimal(str(value))
         if not isinstance(value, str) or not self.is_csv:
@@ -99,7 +105,8 @@ class Field:
 
     def value(self, cell: object, column: Column) -> object:
         """What a cell holds: nothing, if it says so among numbers."""
-        is_missing = column.is_csv and isinstance(cell, str) and cell in _NO_NUMBER
+        has_csv = column.is_csv or self.expected.is_csv
+        is_missing = has_csv and isinstance(cell, str) and cell in _NO_NUMBER
         return "" if is_missing and self._has_only_numbers else cell
 
     def judge(self, expected: object, actual: object) -> str | None:
@@ -136,9 +143,7 @@ class Field:
     def _has_only_numbers(self) -> bool:
         cells = (record.get(self.expected.name or "") for record in self.expected.table.records)
         values = [cell for cell in cells if cell is not None]
-        return self._is_numeric or (
-            not self.is_text and bool(values) and all(map(_is_number, values))
-        )
+        return self._is_numeric or (not self.is_text and all(map(_is_number, values)))
 
     def _agree_as_text(self, expected: object, actual: object) -> bool:
         are_texts = isinstance(expected, str) and isinstance(actual, str)
@@ -148,6 +153,8 @@ class Field:
                 # A number that is wrong in either reading needs no word from the user.
                 may_agree = not isinstance(actual, str) or due in _readings(actual).values()
                 return may_agree and due == self.actual.number(actual)
+        if _is_same_moment(expected, actual) or _is_same_moment(actual, expected):
+            return True
         if are_texts:
             one, other = _as_saved(str(expected)), _as_saved(str(actual))
             if self.expected.is_csv and not self.is_text and one.lower() in _TRUTH_VALUES:
@@ -173,6 +180,14 @@ def as_json(value: object) -> str:
 
 def _is_number(value: object) -> bool:
     return isinstance(value, int | float | Decimal) and not isinstance(value, bool)
+
+
+def _is_same_moment(cell: object, text: object) -> bool:
+    """A workbook's date or time has no spelling of its own, so any of ISO 8601 will do."""
+    if isinstance(cell, TypedCell) and isinstance(cell.value, date | time):
+        with suppress(ValueError):
+            return type(cell.value).fromisoformat(str(text)) == cell.value
+    return False
 
 
 def _readings(text: str) -> dict[str, Decimal]:

@@ -101,7 +101,7 @@ def _rows(
     """The records, under the expected file's column names."""
     records = [
         {
-            name: f.value(each.get(c.name), c)
+            name: each.get(c.name) if name in keys else f.value(each.get(c.name), c)
             for name, (f, c) in columns.items()
             if c.name is not None
         }

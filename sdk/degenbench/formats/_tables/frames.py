@@ -1,6 +1,6 @@
 """The layouts in which pandas and R save a data frame as one JSON object."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from degenbench.formats._tables.table import TableFault, lacking
@@ -14,25 +14,24 @@ def frame_in(document: Mapping[str, Any], having: Sequence[str]) -> Frame | None
     values = list(document.values())
     if {"columns", "data"} <= document.keys() <= {"columns", "data", "index"}:
         return _split(document)
+    match document:
+        case {"schema": {"primaryKey": ["index"]}, "data": list(rows)} if all(
+            isinstance(row, dict) and "index" in row for row in rows
+        ):
+            return rows, [row.pop("index") for row in rows]
     names_columns = bool(having) and not lacking(having, list(document))
     if values and all(isinstance(each, dict) for each in values):
-        labels = _in_order(dict.fromkeys(label for each in values for label in each))
+        labels = list(dict.fromkeys(label for each in values for label in each))
         if names_columns or (not having and labels and all(map(str.isdecimal, labels))):
             columns = document.items()
             return [{n: cells[at] for n, cells in columns if at in cells} for at in labels], labels
         if having or all(map(str.isdecimal, document)):
-            return [document[at] for at in _in_order(document)], _in_order(document)
-    elif names_columns and all(isinstance(each, list) for each in values):
-        if len(set(map(len, values))) > 1:
-            raise TableFault("this has an array for each column, but they differ in length")
+            return values, list(document)
+    lengths = {len(each) if isinstance(each, list) else 0 for each in values}
+    # Scrapy's loaders wrap each value of a single record in an array.
+    if names_columns and min(lengths) == max(lengths) > 1:
         return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)], ()
     return None
-
-
-def _in_order(labels: Collection[str]) -> list[str]:
-    """The order of an object's keys means nothing, and many programs sort them as text."""
-    are_numbers = all(map(str.isdecimal, labels))
-    return sorted(labels, key=lambda label: (len(label), label)) if are_numbers else list(labels)
 
 
 def _split(document: Mapping[str, Any]) -> Frame | None:

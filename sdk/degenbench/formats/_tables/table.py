@@ -7,6 +7,12 @@ MOST_TABLE_BYTES = 1 << 30
 UNNAMED = "(unnamed)"
 
 
+class TypedCell(str):
+    """The text of a workbook's number, date or time. Its `value` leaves no doubt what it means."""
+
+    value: object
+
+
 @dataclass(frozen=True)
 class Table:
     """Records by column name. A record lacks the columns that its row or object left out."""
@@ -16,7 +22,7 @@ class Table:
     places: Sequence[str]
     """Where each record stands, for messages: `line 7`, `row 7`, or `record 3` of a JSON array."""
     delimiter: str | None
-    """None for JSON. Otherwise every value is text; a workbook counts as comma-separated."""
+    """None for JSON. Otherwise every value is text; a workbook counts as tab-separated."""
     had_row_numbers: bool = False
     """Whether an unnamed first column was left out, as it only counted the rows."""
 
@@ -34,7 +40,9 @@ def with_index(table: Table, index: Sequence[object]) -> Table:
     labels = [str(label) for label in index]
     if not any(labels):
         return table
-    if any(labels == [str(n) for n in range(start, start + len(labels))] for start in (0, 1)):
+    # pandas keeps its numbers when it sorts. R counts from 1, but so do ranks and the ids in JSON.
+    counted = [str(number) for number in range(len(labels) + 1)]
+    if {*labels} == {*counted[:-1]} or (table.delimiter and labels == counted[1:]):
         return replace(table, had_row_numbers=True)
     if UNNAMED in table.columns:
         raise TableFault(f"two columns are named {UNNAMED!r}; name the first")
@@ -45,6 +53,7 @@ def with_index(table: Table, index: Sequence[object]) -> Table:
 def lacking(wanted: Sequence[str], columns: Sequence[str]) -> list[str]:
     """Those of `wanted` that are not among `columns`, in any case."""
     present = {column.strip().casefold() for column in columns}
+    present |= {UNNAMED} if columns and not columns[0] else set()
     return [name for name in wanted if name.strip().casefold() not in present]
 
 
