@@ -4,6 +4,7 @@ import re
 import select
 import socket
 import threading
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -48,6 +49,20 @@ class _Line:
         self.unread = self.unread[packet.end() :]
         self.connection.sendall(b"+")
         return packet[1]
+
+
+def await_thread(stub: socket.socket, seconds: float) -> bool:
+    """Whether the guest got its thread in time. The stub listens before the loader has made it."""
+    line, deadline = _Line(stub), time.monotonic() + seconds
+    stub.settimeout(seconds)
+    with suppress(OSError):
+        while time.monotonic() < deadline:
+            line.send(b"qfThreadInfo")
+            if line.receive() != b"ml":
+                stub.settimeout(None)
+                return True
+            time.sleep(0.005)
+    return False
 
 
 class Relay:

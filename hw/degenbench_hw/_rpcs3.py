@@ -22,7 +22,7 @@ from degenbench_hw._image import Image, make_image
 from degenbench_hw._imports import Imports
 from degenbench_hw._outcome import Outcome
 from degenbench_hw._process import SOCKET, Emulator, sharing
-from degenbench_hw._relay import Relay
+from degenbench_hw._relay import Relay, await_thread
 
 _GUEST, _CONFIG = "guest.elf", "config.yml"
 _CRASH = re.compile(
@@ -31,6 +31,7 @@ _CRASH = re.compile(
 )
 _TCP = re.compile(r"([^/]+):([0-9]{1,5})")
 _SECONDS_TO_LISTEN = 30
+_SECONDS_TO_LOAD = 60
 _HIGHEST_ADDRESS = 0x3000_0000
 # RPCS3 reserves its guest's address space several times over, partly as sparse files.
 _RESERVATIONS = 1 << 40
@@ -78,6 +79,8 @@ def find_rpcs3(given: StrPath | None) -> str:
 
 class _Rpcs3Machine(BridgedMachine):
     def _connect(self, gdb: Gdb, stack: ExitStack, stub: socket.socket) -> Relay:
+        if not await_thread(stub, _SECONDS_TO_LOAD):
+            raise Unavailable("RPCS3's stub shows no thread: the guest did not boot, or has ended")
         path = stack.enter_context(scratch_folder()) / "relay.sock"
         relay = Relay(path, stub, [*self._image.segments, self._image.queue])
         stack.callback(relay.close)

@@ -227,9 +227,16 @@ def started(program):
     return started
 
 
-def test_a_stub_that_is_reached_during_start_up_loses_no_call(program, started):
-    with started("early") as machine:
+@pytest.mark.parametrize("habit", ["early", "loading"])
+def test_a_stub_that_is_reached_during_start_up_loses_no_call(program, started, habit):
+    with started(habit) as machine:
         assert machine.call(program.function("f"), 0).value == 7
+
+
+def test_a_guest_that_never_gets_a_thread_is_unavailable(started, monkeypatch):
+    monkeypatch.setattr(_rpcs3, "_SECONDS_TO_LOAD", 0.2)
+    with pytest.raises(Unavailable, match="shows no thread"):
+        started("stuck")
 
 
 @pytest.mark.parametrize(

@@ -64,7 +64,8 @@ def installed_double(*habits):
     """The double as `bin/rpcs3` of a prefix with its own `lib`, as a real one is installed.
 
     Its habits are what a busy machine makes of RPCS3: `early` for a stub that answers during
-    start-up, and `slow` for one that listens late.
+    start-up, `loading` for one that does before there is a thread, `stuck` if none ever comes,
+    and `slow` for one that listens late.
     """
     require_toolchain()
     require(os.path.exists(SYSTEM_PYTHON), f"{SYSTEM_PYTHON}: sudo apt-get install python3")

@@ -6,6 +6,7 @@ It runs the guest on unicorn, and shares no code with the bridge that it is ther
 import argparse
 import fcntl
 import json
+import math
 import os
 import re
 import socket
@@ -32,6 +33,7 @@ FIXED_REPLIES = {
     b"vCont?": b"vCont;c;s;C;S",
     b"H": b"OK",
 }
+THREADLESS_REPLIES = {b"qfThreadInfo": b"ml", b"H": b"E01", b"qC": b"", b"g": b"", b"p": b"E02"}
 # By gdb's numbers: unicorn's name for each, or None if it is unavailable, and its hex digits.
 REGISTERS = [
     *((ppc.UC_PPC_REG_0 + number, 16) for number in range(32)),
@@ -120,10 +122,12 @@ class Guest:
 
 
 class Stub:
-    def __init__(self, connection, guest, is_early):
+    def __init__(self, connection, guest, habits):
         self.connection, self.guest = connection, guest
+        # It listens before the loader has made the thread. Counting requests needs no clock.
+        self.threadless_for = math.inf if "stuck" in habits else 20 * ("loading" in habits)
         # Reached during start-up, it shows the guest in its loop, and a pc that is set is lost.
-        if is_early:
+        if "early" in habits:
             guest.cpu.reg_write(ppc.UC_PPC_REG_PC, guest.start)
         self.incoming = connection.makefile("rb")
 
@@ -171,6 +175,9 @@ class Stub:
             b"z": lambda rest: self.breakpoint(rest, self.guest.breakpoints.discard),
             b"vCont": self.resume,
         }
+        self.threadless_for -= 1
+        if self.threadless_for >= 0 and name in THREADLESS_REPLIES:
+            return THREADLESS_REPLIES[name]
         if self.guest.has_exited and name in (b"g", b"p", b"P", b"G"):
             return b""
         if name in handlers:
@@ -263,7 +270,7 @@ def main():
         log("Started listening")
         with server.accept()[0] as connection:
             try:
-                Stub(connection, guest, "early" in habits).serve()
+                Stub(connection, guest, habits).serve()
             except (StubDied, OSError) as error:
                 log(f"F GDB: Thread terminated due to fatal error: {error}")
             connection.shutdown(socket.SHUT_RDWR)
