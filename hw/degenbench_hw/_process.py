@@ -4,7 +4,7 @@ import os
 import threading
 import time
 from collections.abc import Mapping, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from dataclasses import replace
 from pathlib import Path
 
@@ -25,6 +25,7 @@ wait $emulator
 """
 _A_YEAR = 365 * 24 * 3600
 _MOST_LOG_BYTES = 1 << 16
+_SECONDS_TO_GIVE_UP = 2
 
 SOCKET = "../gdb.sock"
 """Where an emulator's stub listens, from its own folder: a full path may be too long."""
@@ -82,11 +83,16 @@ class Emulator:
         deadline = time.monotonic() + PATIENCE
         while not self._socket.is_socket():
             if self._ended.done() or time.monotonic() > deadline:
-                said = self._ended.result().stderr if self._ended.done() else b""
-                last = (self.log() + said.decode(errors="replace")).strip()[-400:]
-                raise Unavailable(f"{self._name} opened no gdb stub; it said: {last!r}")
+                said = self.last_words()
+                raise Unavailable(f"{self._name} opened no gdb stub; it said: {said!r}")
             time.sleep(0.005)
         return self._socket
+
+    def last_words(self) -> str:
+        """The end of its output. One that is giving up gets a moment to say why."""
+        wait([self._ended], _SECONDS_TO_GIVE_UP)
+        said = self._ended.result().stderr if self._ended.done() else b""
+        return (self.log() + said.decode(errors="replace")).strip()[-400:]
 
     def signal(self, name: str) -> None:
         """Send a signal, such as INT."""

@@ -130,8 +130,13 @@ class StartedRpcs3(_Rpcs3Machine):
         self._emulator = Emulator([self._program, *options], work, self._sandbox, environment)
         stack.callback(self._emulator.close)
         path = self._emulator.await_socket()
-        self._connect(gdb, stack, stack.enter_context(_dial(str(path))))
-        self._await_idling(gdb)
+        try:
+            self._connect(gdb, stack, stack.enter_context(_dial(str(path))))
+            self._await_idling(gdb)
+        except (BridgeError, Unavailable) as error:
+            # The stub listens before RPCS3 has decided whether to boot the guest.
+            said = self._emulator.last_words()
+            raise Unavailable(f"{error}; RPCS3 said: {said!r}") from error
 
     def _crash(self) -> str:
         """A crash sends no stop reply, and shows only in the log."""

@@ -233,6 +233,19 @@ def test_a_stub_that_is_reached_during_start_up_loses_no_call(program, started, 
         assert machine.call(program.function("f"), 0).value == 7
 
 
+def test_a_refusal_that_comes_after_the_stub_listens_is_quoted(started, monkeypatch):
+    write = _rpcs3._write_files
+
+    def needing_firmware(image, folder, address):
+        write(image, folder, address)
+        config = folder / "config.yml"
+        config.write_text(config.read_text().replace('"liblv2.sprx:hle",', ""))
+
+    monkeypatch.setattr(_rpcs3, "_write_files", needing_firmware)
+    with pytest.raises(Unavailable, match="Firmware is missing"):
+        started()
+
+
 def test_a_guest_that_never_gets_a_thread_is_unavailable(started, monkeypatch):
     monkeypatch.setattr(_rpcs3, "_SECONDS_TO_LOAD", 0.2)
     with pytest.raises(Unavailable, match="shows no thread"):

@@ -261,14 +261,14 @@ def main():
     config, cache = options.config.read_text(), Path(os.environ["XDG_CACHE_HOME"])
     cache.mkdir(exist_ok=True)
     fcntl.flock(os.open(cache / "RPCS3.buf", os.O_CREAT), fcntl.LOCK_EX | fcntl.LOCK_NB)
-    if len(set(re.findall(r"\w+\.sprx:hle", config))) < 76:
-        sys.exit("Firmware is missing")
     guest = Guest(options.elf.read_bytes(), "PPU Decoder: Interpreter (static)" in config)
     habits = Path(__file__).with_name("habits").read_text().split()
     time.sleep(1.5 * ("slow" in habits))
     with listen(json.loads(re.search(r"GDB Server: (.*)", config)[1])) as server:
         log("Started listening")
         with server.accept()[0] as connection:
+            if len(set(re.findall(r"\w+\.sprx:hle", config))) < 76:
+                sys.exit("Firmware is missing")
             try:
                 Stub(connection, guest, habits).serve()
             except (StubDied, OSError) as error:
