@@ -26,6 +26,8 @@ _HEAD = 8 + at.CONTROL_BYTES
 class BridgedMachine(Machine):
     """A machine behind a gdb stub. After a crash that ends it, the next call starts another."""
 
+    _RESTARTS_AFTER_TIME_OUT = False
+
     def __init__(self, image: Image, imports: Imports, seconds: float) -> None:
         GDB.require()
         super().__init__(image, imports)
@@ -174,7 +176,7 @@ class BridgedMachine(Machine):
             if (now := self._cursor(gdb)) != cursor:
                 cursor, waited = now, 0
             elif pc != driver.asks and (waited := waited + glance) >= self._seconds:
-                return self._stalled(gdb), False
+                return self._stalled(gdb), self._RESTARTS_AFTER_TIME_OUT
             if pc == driver.asks and (failure := self._serve(gdb, calls, cursor)):
                 return failure, False
             # The stub cannot step over a breakpoint.

@@ -110,6 +110,9 @@ class _Rpcs3Machine(BridgedMachine):
 class StartedRpcs3(_Rpcs3Machine):
     """A process of our own, with its own configuration and cache, so that many can run at once."""
 
+    # A thread that waits in a system call goes on waiting, wherever its pc is put.
+    _RESTARTS_AFTER_TIME_OUT = True
+
     def __init__(
         self, image: Image, imports: Imports, seconds: float, sandbox: Sandbox, program: str
     ) -> None:

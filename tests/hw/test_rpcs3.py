@@ -26,6 +26,15 @@ int f(int how)
     return how == 2 ? *(volatile int *)16 : 7;
 }
 """
+SLEEPER = """
+int f(long seconds)
+{
+    register long sys_timer_sleep __asm__("r11") = 142, argument __asm__("r3") = seconds;
+    if (seconds)
+        __asm__ volatile("sc" : "+r"(argument) : "r"(sys_timer_sleep));
+    return 7;
+}
+"""
 
 
 class Client:
@@ -220,9 +229,9 @@ def test_a_binary_that_gives_up_is_quoted(program, tmp_path):
 def started(program):
     require_program("gdb-multiarch", "gdb-multiarch")
 
-    def started(*habits):
+    def started(*habits, program=program, seconds=20):
         rpcs3 = (not habits and REAL_RPCS3) or installed_double(*habits)
-        return load(program, "rpcs3", rpcs3=rpcs3, seconds=20)
+        return load(program, "rpcs3", rpcs3=rpcs3, seconds=seconds)
 
     return started
 
@@ -260,6 +269,13 @@ def test_every_end_of_the_thread_is_a_fault_and_the_next_call_works(program, sta
         outcomes = list(machine.call_each(program.function("f"), [[0], [how], [0]]))
     assert [each.value or each.stop for each in outcomes] == [7, "fault", 7]
     assert cause in outcomes[1].detail
+
+
+def test_a_call_that_sleeps_in_the_system_does_not_hold_up_the_next(started):
+    sleeper = build(SLEEPER, "f")
+    with started(program=sleeper, seconds=2) as machine:
+        outcomes = machine.call_each(sleeper.function("f"), [[0], [1000], [0]])
+        assert [each.value or each.stop for each in outcomes] == [7, "timeout", 7]
 
 
 def test_a_stop_after_the_last_call_is_no_further_outcome(program, started, monkeypatch):

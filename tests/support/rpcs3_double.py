@@ -22,7 +22,7 @@ from unicorn import ppc_const as ppc
 PAGE = 0x10000
 THREAD = b"0000000001000000"
 FATAL = "SIG: Thread terminated due to fatal error: "
-THREAD_EXIT = 41
+THREAD_EXIT, SLEEP = 41, 142
 FIXED_REPLIES = {
     b"!": b"OK",
     b"?": b"S05",
@@ -77,6 +77,7 @@ class Guest:
         self.cpu.hook_add(unicorn.UC_HOOK_INTR, self.on_exception)
         self.obeys_breakpoints, self.breakpoints = obeys_breakpoints, set()
         self.paused, self.crash, self.has_exited = True, None, False
+        self.is_asleep = False
         self.cpu.ctl_exits_enabled(True)
 
     def translate(self, cpu, address, access, entry, _):
@@ -95,8 +96,10 @@ class Guest:
     def on_exception(self, cpu, number, _):
         word = int.from_bytes(cpu.mem_read(cpu.reg_read(ppc.UC_PPC_REG_PC) - 4, 4), "big")
         causes = {0x7FE0_0008: "PPU Trap!", 0x4400_0002: "Invalid syscall number"}
-        self.has_exited = word == 0x4400_0002 and cpu.reg_read(ppc.UC_PPC_REG_11) == THREAD_EXIT
-        if not self.has_exited:
+        call = cpu.reg_read(ppc.UC_PPC_REG_11) if word == 0x4400_0002 else None
+        # A thread that sleeps does so whatever its pc is set to.
+        self.has_exited, self.is_asleep = call == THREAD_EXIT, call == SLEEP
+        if not (self.has_exited or self.is_asleep):
             self.crash = FATAL + causes.get(word, f"Unknown/Illegal opcode: {word:#x}")
         cpu.emu_stop()
 
@@ -109,7 +112,7 @@ class Guest:
         if self.start:
             self.cpu.reg_write(ppc.UC_PPC_REG_PC, self.start)
             self.start = None
-        while not (self.paused or self.crash or self.has_exited):
+        while not (self.paused or self.crash or self.has_exited or self.is_asleep):
             try:
                 self.cpu.emu_start(self.cpu.reg_read(ppc.UC_PPC_REG_PC), 0, count=1_000_000)
             except unicorn.UcError as error:
