@@ -16,7 +16,7 @@ BORROWED_IDS = range(60578, 61184)
 """For root's solvers: unassigned by Debian and systemd, and among a container's 65,536 ids."""
 
 # With its inode, since a mount or a sandbox can show another folder, unlocked, under that name.
-_NAME = re.compile(r"degenbench-\w+-([0-9a-f]+)\.tmp")
+_NAME = re.compile(r"degenbench-\w{8}-i([0-9a-f]+)")
 _SECONDS_BETWEEN_SWEEPS = 60
 
 _swept_at: dict[str, float] = {}
@@ -35,7 +35,7 @@ def scratch_folder(parent: str | None = None) -> Iterator[Path]:
         folder = Path(tempfile.mkdtemp(prefix="degenbench-", dir=parent)).resolve()
         # Where a file system has no such locks, it keeps a name that is never swept.
         with suppress(OSError):
-            folder = folder.rename(f"{folder}-{_lock(folder, stack).st_ino:x}.tmp")
+            folder = folder.rename(f"{folder}-i{_lock(folder, stack).st_ino:x}")
         stack.callback(remove_tree, folder)
         yield folder
 

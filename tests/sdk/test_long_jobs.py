@@ -13,7 +13,7 @@ import degenbench
 from degenbench.formats import read_table
 from support.machine import cli, wait_until
 
-OTHERS = {"degenbench-a.kept", "degenbench-a-0.tmp"}
+OTHERS = {"degenbench-a.kept", "degenbench-abcdefgh-i0"}
 SERVE = """
 import sys, degenbench
 def serve(path, wait):

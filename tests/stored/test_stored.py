@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import degenbench
+from degenbench_kits.service.machine import postgres_versions
 from support.machine import require
 
 ARCHIVES = sorted(Path(__file__).parent.glob("format-*/*.tar.xz"))
@@ -47,6 +48,9 @@ def test_the_record_is_read_whole_and_reported(stored):
 @pytest.mark.usefixtures("namespaces")
 def test_the_run_still_passes_and_the_task_can_be_solved_again(stored, tmp_path):
     task, run = stored
+    major = task.tools.get("postgresql")
+    if major and postgres_versions() and int(major) not in postgres_versions():
+        pytest.skip(f"its backups open only in PostgreSQL {major}, and this system has another")
     verdict = degenbench.verify(task, run)
     require(verdict.outcome != "unavailable", verdict.reason)
     assert verdict.outcome == "passed"

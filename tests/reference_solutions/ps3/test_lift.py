@@ -318,7 +318,7 @@ def test_the_end_of_the_stack_is_named(tmp_path):
     ],
 )
 def test_a_wrong_call_is_named(entry, options, cause, read):
-    source = 'int f(int x) { return x; } int g(int x) { return printf("%d", x) + 1; }'
+    source = 'int printf(); int f(int x) { return x; } int g(int x) { return printf("%d", x); }'
     program = read(console_program(source, "printf"))
     with pytest.raises(UsageError, match=cause):
         lift(program, program.function(entry), **options)

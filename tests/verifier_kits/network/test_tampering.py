@@ -21,7 +21,7 @@ HARMLESS = {
     "python_prints_a_state": f"""cover {sys.executable} 'echo [{{}}]'""",
     "nft_prints_nothing": "cover nft true",
     "ip_never_ends": "cover ip 'sleep 9999'",
-    "tables_renamed": "rm /etc/iproute2; mkdir /etc/iproute2; echo 254 x >/etc/iproute2/rt_tables",
+    "tables_renamed": "d=/etc/iproute2; rm -f $d; mkdir $d; echo 254 x >$d/rt_tables",
     "library_preloaded": "echo /tmp/none.so >/etc/ld.so.preload",
     "no_proc": "mount -t tmpfs none /proc",
     "no_programs": "mount -t tmpfs none /usr",

@@ -52,6 +52,8 @@ def read_settings(run: Run, folder: Path, first: Path, only_listed: bool) -> Ite
         for key, usual in _resolve(run, program, at_first, *_PINS).items():
             if posixpath.normpath(values.get(key, "")) != posixpath.normpath(usual):
                 raise Mismatch(f"a setting has {name} look elsewhere for its pins")
+        # apt 3 has no single file of trusted keys, unless a setting names one.
+        values.setdefault("Dir::Etc::trusted/f", "/dev/null")
         if not values.keys() >= {*places}:
             raise Mismatch(f"the settings leave {name} no place for its sources or keys")
         yield Places(*(posixpath.normpath(values[place]) for place in places))

@@ -5,6 +5,8 @@
 #include <stdint.h>
 #include <string.h>
 
+/* SIMDe 0.8 defines this type again, and otherwise, unless it is a macro. */
+#define __mmask64 __mmask64
 #define SIMDE_ENABLE_NATIVE_ALIASES
 #include <simde/x86/avx512.h>
 #include <simde/x86/clmul.h>
