@@ -95,7 +95,7 @@ class Emulator:
         return (self.log() + said.decode(errors="replace")).strip()[-400:]
 
     def signal(self, name: str) -> None:
-        """Send a signal, such as INT."""
+        """Send a signal, such as QUIT."""
         self._signals.write(f"{name}\n".encode())
 
     def log(self) -> str:

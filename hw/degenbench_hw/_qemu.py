@@ -34,8 +34,8 @@ class QemuMachine(BridgedMachine):
         gdb.connect(self._emulator.await_socket())
 
     def _interrupt(self, gdb: Gdb) -> None:
-        # Its stub does not listen while the guest runs, and qemu 10 does not stop for SIGINT.
-        self._emulator.signal("XCPU")
+        # Its stub does not listen while the guest runs, and qemu 10 catches only fatal signals.
+        self._emulator.signal("QUIT")
 
     def _is_pause(self, stop: dict[str, Any]) -> bool:
-        return stop.get("signal-name") == "SIGXCPU"
+        return stop.get("signal-name") == "SIGQUIT"
