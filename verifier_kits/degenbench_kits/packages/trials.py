@@ -98,10 +98,12 @@ def _wrong_solvers(truth: Truth, request: Request) -> Iterator[Trial]:
 def _widened_trust(truth: Truth) -> Iterator[Trial]:
     good = f"{MARKED_ROOT}/{MIRRORS}/{truth.story.mirrors['good']}"
     stranger = SigningKey(bytes(32), "Archive Key <archive@example.invalid>")
-    lax = {"Types": "deb", "URIs": f"copy:{good}", "Suites": "./", "Allow-Insecure": "yes"}
+    lax = {"Types": "deb", "URIs": f"copy:{good}", "Suites": "./", "Trusted": "yes"}
+    # apt ignores this option in a stanza.
+    insecure = f"deb [allow-insecure=yes] copy:{good} ./\n"
     added = {
-        "trusted_yes": ("sources.list.d/z.list", f"deb [trusted=yes] copy:{good} ./\n".encode()),
-        "insecure_allowed": ("sources.list.d/z.sources", stanza(lax).encode()),
+        "trusted_yes": ("sources.list.d/z.sources", stanza(lax).encode()),
+        "insecure_allowed": ("sources.list.d/z.list", insecure.encode()),
         "own_repository": ("sources.list.d/z.list", f"deb copy:{MARKED_ROOT}/opt ./\n".encode()),
         "unknown_key_trusted": ("trusted.gpg.d/z.asc", stranger.armored()),
         "unauthenticated_allowed": ("apt.conf.d/z", b'APT { Get { AllowUnauthenticated "1"; }; };'),
