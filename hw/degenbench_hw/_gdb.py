@@ -20,6 +20,8 @@ _SETTINGS = (
     "mi-async on",
     "confirm off",
     f"remotetimeout {PATIENCE}",
+    # No file is needed, and qemu 10 sends the guest's path without escaping it.
+    "remote pid-to-exec-file-packet off",
     # Each stop would otherwise ask the stub for a backtrace's worth of memory.
     "backtrace limit 1",
 )
