@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # verifiers and Inspect cannot share an environment.
-VERIFIERS := build/verifiers
+VERIFIERS := .venv-verifiers
 C_FILES = $(shell find native tests -name '*.[ch]')
 FUZZ_SECONDS ?= 120
 
