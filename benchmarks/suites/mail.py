@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
 
+import degenbench
 from benchmarks.inputs import write_mbox
 from benchmarks.measure import Row, growth_row, peak_megabytes, ratio_row
 from degenbench.formats import hash_folder
@@ -44,6 +45,15 @@ def rows(scratch: Path) -> Iterator[Row]:
     yield Row(f"{work}: check", "", f"{_seconds(_check, mbox, maildir):.2f} s")
     small, large = (_peak(scratch, megabytes) for megabytes in (2, 200))
     yield growth_row("Migration of 2 × 200 MB: memory", "2 × 2 MB", large, small, most=1.2)
+    few, many = (_generating(scratch, messages) for messages in (100, 1000))
+    detail = f"{many:.1f} against {few:.1f} s"
+    yield ratio_row("Generating 1,000 messages a mailbox", "100", many / few, detail, most=13)
+
+
+def _generating(scratch: Path, messages: int) -> float:
+    started, out = time.process_time(), scratch / f"task-{messages}"
+    degenbench.generate("mail", seed=0, set={"messages": messages}, out=out)
+    return time.process_time() - started
 
 
 def _seconds(tool: Callable[[Path, Path], object], mbox: Path, maildir: Path) -> float:

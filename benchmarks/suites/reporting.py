@@ -9,10 +9,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import degenbench
-from benchmarks.measure import Row
+from benchmarks.measure import Row, memory_row, peak_megabytes
 
 _RECORDS, _SOLVERS, _FAMILIES, _REPEATS = 100_000, 5, 10, 4
 _GOAL = 60
+_REPORT = "import sys, degenbench; degenbench.report(sys.argv[1:])"
 
 
 def rows(scratch: Path) -> Iterator[Row]:
@@ -36,6 +37,10 @@ def rows(scratch: Path) -> Iterator[Row]:
         seconds < _GOAL,
         f"{seconds:.0f} against {parsing:.1f} s",
     )
+    half = [f"{scratch}/runs/{solver}/0" for solver in range(_SOLVERS)]
+    yield memory_row(
+        f"`report` of {_RECORDS // 2:,} records", peak_megabytes(_REPORT, *half), "", under=287
+    )
 
 
 def _store_records(scratch: Path) -> list[Path]:
@@ -57,7 +62,7 @@ def _store_records(scratch: Path) -> list[Path]:
         record["solver"] = {"name": f"model-{solver}"}
         family = f"family-{instance % _FAMILIES}"
         record["task"] |= {"id": str(instance), "instance": str(instance), "family": family}
-        (folder := scratch / f"runs/{solver}/{number}").mkdir(parents=True)
+        (folder := scratch / f"runs/{solver}/{number % 2}/{number}").mkdir(parents=True)
         files.append(folder / "record.json")
         files[-1].write_text(json.dumps(record, indent=2))
     return files

@@ -68,6 +68,8 @@ def _add_up(trials: list[Trial], duplicates: int, notes: list[str], public: bool
     limits: list[str] = []
     compared = tuple(comparisons.comparisons(groups, figures, configurations, limits))
     homes = {id(t): n for n, each in enumerate(groups) if each.family for t in each.trials}
+    # Shared, since a set of its own would be most of each run.
+    fields = set(Run.model_fields)
     return Report(
         visibility="public" if public else "private",
         attempt_rule=_ATTEMPT_RULE,
@@ -80,7 +82,8 @@ def _add_up(trials: list[Trial], duplicates: int, notes: list[str], public: bool
         comparisons=compared,
         profile=tuple(profile.profile(groups, configurations)),
         runs=tuple(
-            Run(
+            Run.model_construct(
+                fields,
                 name=t.name,
                 cell=homes.get(id(t)),
                 task=t.task,
