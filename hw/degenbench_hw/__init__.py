@@ -17,7 +17,7 @@ from degenbench_hw._executable import (
     Variable,
     address_in,
 )
-from degenbench_hw._flow import Branch, branch_at, jump_table
+from degenbench_hw._flow import Branch, branch_at, jump_table, word_at
 from degenbench_hw._frame import Argument, Buffer, Vector
 from degenbench_hw._guest import Guest, GuestFault
 from degenbench_hw._imports import SYSTEM_CALL, External, Imports
@@ -88,6 +88,7 @@ __all__ = [
     "read_declarations",
     "read_executable",
     "varied_inputs",
+    "word_at",
     "write_rpcs3_files",
     "write_toolchain",
 ]

@@ -1,12 +1,13 @@
 import struct
 import subprocess
+from functools import partial
 
 import pytest
 
 from degenbench import FormatError, UsageError
 from degenbench.kit import Stream
 from degenbench_hw import COMPILER, Function, load, read_executable
-from support.ppu import build, require_toolchain
+from support.ppu import build, read_as_game, require_toolchain
 
 SOURCE = "int bias = 5; int add(int n) { return n + bias; }"
 
@@ -25,11 +26,7 @@ def homebrew(flags=5):
 
 @pytest.fixture
 def read(tmp_path):
-    def read(data):
-        (tmp_path / "game.elf").write_bytes(data)
-        return read_executable(tmp_path / "game.elf")
-
-    return read
+    return partial(read_as_game, tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from degenbench import Sandbox
-from degenbench_hw import COMPILER, UNICORN, compile_c
+from degenbench_hw import COMPILER, UNICORN, compile_c, read_executable
 from support.kits import require_needs
 from support.machine import require, require_program
 
@@ -45,6 +45,12 @@ def for_this_machine(source, folder, *options):
     command = [require_program("cc", "gcc"), "-Wall", "-Werror", "-shared", "-fPIC", *options]
     subprocess.run([*command, "-o", "lifted.so", "lifted.c", "-lm"], cwd=folder, check=True)
     return ctypes.CDLL(str(folder / "lifted.so"))
+
+
+def read_as_game(folder, data):
+    """Save an ELF as `game.elf`, and read it as a user's."""
+    (folder / "game.elf").write_bytes(data)
+    return read_executable(folder / "game.elf")
 
 
 def choose(emulator, monkeypatch):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from degenbench import UsageError
-from degenbench_hw import Branch, Executable, External, Function, branch_at, jump_table
+from degenbench_hw import Branch, Executable, External, Function, branch_at, jump_table, word_at
 from degenbench_reference.ps3.disassembly import disassemble, fields, immediate
 from degenbench_reference.ps3.instructions import statement
 
@@ -116,7 +116,7 @@ class Code:
             (self.tables if cases else self.open_jumps).add(address)
 
     def _step(self, address: int, toc: int) -> Step:
-        word = self._word(address)
+        word = word_at(self._executable, address)
         if not self._executable.is_code(address):
             return Step(0, f'stop("no instruction", {address:#x});', toc, ())
         if word == _SC:
@@ -150,11 +150,8 @@ class Code:
 
     def _ends_function(self, address: int) -> bool:
         """Whether it lies between a call that never returns and the next function."""
-        call = branch_at(self._word(address - 4), address - 4)
+        call = branch_at(word_at(self._executable, address - 4), address - 4)
         return bool(call and call.links) and address + 4 in self._executable.starts
-
-    def _word(self, address: int) -> int:
-        return int.from_bytes(self._executable.read(address, 4), "big")
 
 
 def _condition(branch: Branch) -> str:

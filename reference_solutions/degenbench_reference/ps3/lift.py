@@ -40,7 +40,7 @@ def lift(
         raise UsageError(
             f"{externals[function.address].name} is an import, or is replaced like one"
         )
-    reach = Reach(executable, [function], externals, keep, all_data=all_data)
+    reach = Reach(executable, function, externals, keep, all_data=all_data)
     code, bindings = reach.code, Bindings(executable.pointer_bytes)
     routines = _routines(executable, function, name, prototype, keep, reach)
     for routine in routines:

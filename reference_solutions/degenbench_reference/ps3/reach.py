@@ -19,7 +19,7 @@ class Reach:
     def __init__(
         self,
         executable: Executable,
-        functions: Sequence[Function],
+        function: Function,
         externals: Mapping[int, External],
         kept: Sequence[str | int],
         *,
@@ -30,8 +30,7 @@ class Reach:
         self.left_out: set[int] = set()
         """Functions to which a pointer may lead, but that cannot be lifted."""
         self.has_thread_data = False
-        for function in functions:
-            self.code.add(function)
+        self.code.add(function)
         for where in kept:
             self._keep(where)
         if all_data:

@@ -2,7 +2,7 @@
 
 from degenbench import DegenbenchError
 from degenbench.kit import Job
-from degenbench_hw import branch_at, read_executable
+from degenbench_hw import branch_at, read_executable, word_at
 from degenbench_reference.ps3.lift import lift
 
 _LONGEST_START = 4096
@@ -14,7 +14,7 @@ def solve(job: Job) -> None:
     game = read_executable(job.input / "game.elf")
     start = game.function(game.entry).address
     for address in range(start, start + _LONGEST_START, 4):
-        branch = branch_at(int.from_bytes(game.read(address, 4), "big"), address)
+        branch = branch_at(word_at(game, address), address)
         if branch and branch.links and isinstance(branch.target, int):
             source = lift(game, game.function(branch.target), prototype=_PROTOTYPE, all_data=True)
             (job.output / "decode.c").write_bytes(source.encode())

@@ -5,16 +5,17 @@ import re
 import signal
 import subprocess
 import zlib
+from functools import partial
 
 import pytest
 
 from degenbench import Sandbox, UsageError
-from degenbench_hw import Prototype, read_executable
+from degenbench_hw import Prototype
 from degenbench_kits.ps3 import diff_routines
 from degenbench_reference.ps3 import lift
 from support.console import console_program
 from support.machine import cli, require_program
-from support.ppu import build, for_this_machine
+from support.ppu import build, for_this_machine, read_as_game
 
 CRC = """
 static const unsigned short weights[] = {3, 500, 60000};
@@ -143,11 +144,7 @@ NODES = "struct node { struct node *next; int value; }; int f(struct node *list)
 
 @pytest.fixture
 def read(tmp_path):
-    def read(data):
-        (tmp_path / "game.elf").write_bytes(data)
-        return read_executable(tmp_path / "game.elf")
-
-    return read
+    return partial(read_as_game, tmp_path)
 
 
 @pytest.fixture
