@@ -256,3 +256,14 @@ def test_a_workbooks_cell_means_what_it_holds(tmp_path, text, cell, pattern, agr
 
 def test_an_unnamed_column_can_be_the_key(files):
     assert check_dataset(*files(",x\na,3\nb,1\n", ",x\nb,1\na,3\n"), key="(unnamed)")
+
+
+def test_unnamed_numbers_from_one_that_disagree_may_be_ranks(files):
+    ranked = ",id\n1,a\n2,b\n"
+    assert check_dataset(*files(ranked, ranked), key="id")
+    paths = files(ranked, ",id\n1,b\n2,a\n")
+    doubtful = check_dataset(*paths, key="id")
+    assert not doubtful
+    assert "--ignore '(unnamed)'" in doubtful.fault
+    assert cli("web", "check", *paths, "--key", "id").returncode == 2
+    assert check_dataset(*paths, key="id", ignore="(unnamed)")

@@ -10,6 +10,8 @@ from degenbench.kit import Mismatch, StrPath, refuse_link_to, some
 from degenbench_kits.web.cells import Column, Field
 from degenbench_kits.web.compare import Comparison, Row, compare, is_value
 
+_UNNAMED = "(unnamed)"
+
 
 def check_dataset(
     expected: StrPath,
@@ -35,6 +37,9 @@ def check_dataset(
     due = read_table(due_file, having=wanted, encoding=encoding)
     if not due.records:
         raise UsageError(f"{due_file} has no records, so there is nothing to compare with")
+    ignores_unnamed = _UNNAMED in _as_list(ignore)
+    if due.numbered_from is not None:
+        ignore = [name for name in _as_list(ignore) if name != _UNNAMED]
     keys, texts, ignored = (
         [_require_column(name, due, due_file) for name in _as_list(names)]
         for names in (wanted, text, ignore)
@@ -46,7 +51,7 @@ def check_dataset(
         theirs = {name: _counterpart(name, due, found, found_file) for name in names}
     except (Mismatch, FormatError, UsageError, OSError) as error:
         fault, theirs = str(error), dict.fromkeys(names)
-        found = replace(due, columns=(), records=(), places=())
+        found = replace(due, columns=(), records=(), places=(), numbered_from=None)
     fields = {
         name: Field(
             Column(due_file, due, name, decimal),
@@ -60,12 +65,25 @@ def check_dataset(
     _require_sound_keys(due_rows, keys, due_file)
     judges = {name: field.judge for name, field in fields.items() if name not in keys}
     used = {field.actual.name for field in fields.values()}
-    numbers = ["(row numbers)"] * (due.had_row_numbers or found.had_row_numbers)
+    numbers = ["(row numbers)"] * ({due.numbered_from, found.numbered_from} != {None})
+    comparison = compare(due_rows, found_rows, judges)
+    if comparison.ok and due.numbered_from == found.numbered_from == 1 and not ignores_unnamed:
+        fault = fault or _doubt_about_ranks(due_rows, found_rows)
     return replace(
-        compare(due_rows, found_rows, judges),
+        comparison,
         missing_columns=[name for name in judges if fields[name].actual.name is None],
         ignored_columns=[*numbers, *(name for name in found.columns if name not in used)],
         fault=fault,
+    )
+
+
+def _doubt_about_ranks(due: Sequence[Row], found: Sequence[Row]) -> str:
+    """R numbers its rows from 1, and so does a ranking."""
+    if [row.identity for row in due] == [row.identity for row in found]:
+        return ""
+    return (
+        "the unnamed first columns give the records different numbers; if those are data, name "
+        f"the column, and if they only count the rows, pass --ignore '{_UNNAMED}'"
     )
 
 

@@ -23,8 +23,8 @@ class Table:
     """Where each record stands, for messages: `line 7`, `row 7`, or `record 3` of a JSON array."""
     delimiter: str | None
     """None for JSON. Otherwise every value is text; a workbook counts as tab-separated."""
-    had_row_numbers: bool = False
-    """Whether an unnamed first column was left out, as it only counted the rows."""
+    numbered_from: int | None = None
+    """0 or 1 if an unnamed first column was left out, as it only counted the rows."""
 
 
 class TableFault(Exception):
@@ -43,7 +43,7 @@ def with_index(table: Table, index: Sequence[object]) -> Table:
     # pandas keeps its numbers when it sorts. R counts from 1, but so do ranks and the ids in JSON.
     counted = [str(number) for number in range(len(labels) + 1)]
     if {*labels} == {*counted[:-1]} or (table.delimiter and labels == counted[1:]):
-        return replace(table, had_row_numbers=True)
+        return replace(table, numbered_from=0 if "0" in labels else 1)
     if UNNAMED in table.columns:
         raise TableFault(f"two columns are named {UNNAMED!r}; name the first")
     records = [{UNNAMED: label, **each} for label, each in zip(index, table.records, strict=True)]
