@@ -1,22 +1,18 @@
 """Everything that a kit or an oracle needs from the SDK. Ours use nothing else."""
 
+from degenbench._base.folders import StrPath, require_free, socket_address
+from degenbench._base.messages import some, table, tidy
+from degenbench._base.new_folder import new_folder
+from degenbench._base.scratch import scratch_folder
+from degenbench._base.staging import staging_area
+from degenbench._base.stored import Document, Value, edit_json, first_complaint, write_json
+from degenbench._base.tcp import listen, serve_tcp, url_of
+from degenbench._base.text import decode_text
 from degenbench._cli.output import Output
 from degenbench._cli.progress import progress_bar
-from degenbench._cli.text import table, verdict_text
-from degenbench._findings import Findings, Mismatch, some, tidy
-from degenbench._folders import StrPath, require_free, socket_address
-from degenbench._http import HttpRequest, HttpResponse, Served, read_http_log, serve_http
-from degenbench._log import Log
-from degenbench._new_folder import new_folder
-from degenbench._own_files import (
-    read_file,
-    read_model,
-    reading_answer,
-    refuse_link_to,
-    require_readable,
-    unreadable_answer,
-)
-from degenbench._protocol import (
+from degenbench._cli.text import verdict_text
+from degenbench._model.findings import Findings, Mismatch
+from degenbench._model.kit import (
     Draft,
     Evidence,
     Generated,
@@ -29,20 +25,25 @@ from degenbench._protocol import (
     Site,
     Trial,
 )
-from degenbench._regrading.pairing import stored_runs
+from degenbench._model.own_files import (
+    read_file,
+    read_model,
+    reading_answer,
+    refuse_link_to,
+    require_readable,
+    unreadable_answer,
+)
+from degenbench._model.stream import Stream
+from degenbench._model.submission import Entry, Submission
+from degenbench._model.variant import Choices, Span, Variant
+from degenbench._model.verdict import Outcome, Result
+from degenbench._results.regrading.pairing import stored_runs
+from degenbench._running.http import HttpRequest, HttpResponse, Served, read_http_log, serve_http
+from degenbench._running.log import Log
 from degenbench._sandbox import sandboxed
 from degenbench._sandbox.program import SYSTEM_PATH
 from degenbench._sandbox.room import Room, open_room
 from degenbench._sandbox.settings import Launch
-from degenbench._scratch import scratch_folder
-from degenbench._staging import staging_area
-from degenbench._stored import Document, Value, edit_json, first_complaint, write_json
-from degenbench._stream import Stream
-from degenbench._submission import Entry, Submission
-from degenbench._tcp import listen, serve_tcp, url_of
-from degenbench._text import decode_text
-from degenbench._variant import Choices, Span, Variant
-from degenbench._verdict import Outcome, Result
 
 __all__ = [
     "SYSTEM_PATH",

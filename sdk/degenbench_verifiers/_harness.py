@@ -8,10 +8,10 @@ from openai import APIStatusError, AsyncOpenAI
 from verifiers.v1.dialects.chat import message_to_wire
 from verifiers.v1.harnesses.utils.compaction import is_context_overflow
 
-from degenbench._adapters import prompts
-from degenbench._adapters.episode import Episode, Over
-from degenbench._errors import UsageError
-from degenbench._record import Stop
+from degenbench._base.errors import UsageError
+from degenbench._harnesses.adapters import prompts
+from degenbench._harnesses.adapters.episode import Episode, Over
+from degenbench._model.record import Stop
 from degenbench_verifiers._state import Rollout, Trace
 
 

@@ -5,8 +5,8 @@ from typing import Any
 import verifiers.v1 as vf
 from pydantic import PrivateAttr
 
-from degenbench._adapters.episode import Episode
-from degenbench._record import Stop
+from degenbench._harnesses.adapters.episode import Episode
+from degenbench._model.record import Stop
 
 
 class Rollout(vf.State):

@@ -10,16 +10,17 @@ from pydantic import Field
 from verifiers.v1.utils.loaders import harness_class
 
 import degenbench
-from degenbench._adapters.episode import Episode
-from degenbench._adapters.harness_logs import verifiers_setup, verifiers_trajectory
-from degenbench._adapters.prompts import prompt_of
-from degenbench._adapters.scores import summary_of
-from degenbench._adapters.store import DEFAULT_FOLDER, Store
-from degenbench._folders import remove_tree
-from degenbench._record import Stop
+from degenbench._base.folders import remove_tree
+from degenbench._base.scratch import scratch_folder
+from degenbench._generating.recipe import TaskOptions
+from degenbench._generating.seeds import DEFAULT_SEEDS
+from degenbench._harnesses.adapters.episode import Episode
+from degenbench._harnesses.adapters.prompts import prompt_of
+from degenbench._harnesses.adapters.scores import summary_of
+from degenbench._harnesses.adapters.store import DEFAULT_FOLDER, Store
+from degenbench._model.record import Stop
+from degenbench._results.readers.harness_logs import verifiers_setup, verifiers_trajectory
 from degenbench._sandbox.settings import COMMAND_SECONDS
-from degenbench._scratch import scratch_folder
-from degenbench._seeds import DEFAULT_SEEDS
 from degenbench_verifiers._harness import DegenbenchHarness
 from degenbench_verifiers._state import Rollout, Trace
 
@@ -156,15 +157,10 @@ class DegenbenchTaskset(vf.Taskset[DegenbenchTask, DegenbenchConfig]):  # type: 
     def load(self) -> Iterator[DegenbenchTask]:
         """Generate each task when it is asked for."""
         config = self.config
-        for task in Store(config.task.out).make_tasks(
-            config.families,
-            config.seeds,
-            preset=config.preset,
-            settings=config.set,
-            variant=config.variant,
-            condition=config.condition,
-            key=config.key,
-        ):
+        options = TaskOptions(
+            config.preset, config.set, config.variant, config.condition, config.key
+        )
+        for task in Store(config.task.out).make_tasks(config.families, config.seeds, options):
             data = DegenbenchData(  # type: ignore[call-arg]
                 id=task.id,
                 name=f"{task.family}-{task.id}",

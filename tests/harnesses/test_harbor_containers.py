@@ -15,8 +15,9 @@ from types import SimpleNamespace
 import pytest
 
 import degenbench
-from degenbench import _knowledge, _recipe
-from degenbench._harbor import bridge, evidence, sidecar, verifier
+from degenbench._generating import quiz
+from degenbench._generating.recipe import known_kit
+from degenbench._harnesses.harbor import bridge, evidence, sidecar, verifier
 from degenbench.kit import LiveWorld, listen, scratch_folder, serve_tcp, url_of
 from harnesses.harbor import shed
 from harnesses.harbor.installing import install_shed
@@ -34,7 +35,7 @@ def shed_task(tmp_path_factory):
 @pytest.fixture
 def use_kit(monkeypatch):
     def use(kit):
-        monkeypatch.setattr(_knowledge, "kit_of", lambda family: kit)
+        monkeypatch.setattr(quiz, "kit_of", lambda family: kit)
 
     return use
 
@@ -169,7 +170,7 @@ def test_half_closed_connection_waits_for_a_slow_reply(example_task, trial, use_
         with serve_tcp(listener := listen(site.host), answer):
             yield LiveWorld(endpoints={"echo": url_of("tcp", listener)})
 
-    use_kit(replace(_recipe.known_kit("nntp"), world=world))
+    use_kit(replace(known_kit("nntp"), world=world))
     with attending(example_task, trial):
         assert exchange(trial.channel / "0", b"hello") == b"hello"
 
@@ -191,7 +192,7 @@ def test_fault_of_ours_writes_no_reward(part, fault, outcome, example_task, tria
     def broken(argument):
         raise fault("the cause")
 
-    use_kit(replace(_recipe.known_kit("nntp"), **{part: broken}))
+    use_kit(replace(known_kit("nntp"), **{part: broken}))
     with attending(example_task, trial):
         assert (trial.channel / bridge.OFFER).exists() == (part == "check")
     assert graded(example_task, trial) == (outcome, None)

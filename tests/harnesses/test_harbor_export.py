@@ -14,7 +14,7 @@ import tomllib
 import pytest
 
 import degenbench
-from degenbench._harbor import export
+from degenbench._harnesses.harbor import export
 from harnesses.harbor.installing import install_shed
 from support.adapters import SEED, require_family
 from support.files import contents_of

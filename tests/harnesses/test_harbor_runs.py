@@ -13,7 +13,7 @@ from contextlib import contextmanager
 import pytest
 
 import degenbench
-from degenbench._harbor.runtime import PYTHON
+from degenbench._harnesses.harbor.runtime import PYTHON
 from harnesses.harbor.installing import install_shed
 from support.adapters import FAMILIES, IS_FULL_RUN
 from support.machine import ROOT, cli_json, require_program

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 import degenbench
-from degenbench._audit.checker import Reply
-from degenbench._audit.trials import changes, sample
+from degenbench._proving.audit.checker import Reply
+from degenbench._proving.audit.trials import changes, sample
 from support.machine import ROOT, cli
 
 EXAMPLE = ROOT / "examples/audit"
@@ -57,7 +57,7 @@ def without_processes(monkeypatch):
         except Exception as error:
             return Reply(1, None, repr(error), "")
 
-    monkeypatch.setattr("degenbench._audit.checker.Checker.run", run)
+    monkeypatch.setattr("degenbench._proving.audit.checker.Checker.run", run)
 
 
 @pytest.mark.usefixtures("without_processes")

@@ -113,4 +113,7 @@ def test_a_serve_that_cannot_start_leaves_no_run_folder(tmp_path):
 def test_importing_the_package_loads_no_family_and_nothing_heavy():
     code = "import sys; old = set(sys.modules); import degenbench; print(*set(sys.modules) - old)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert {name.split(".")[0] for name in loaded} - sys.stdlib_module_names == {"degenbench"}
+    assert {name.split(".")[0] for name in loaded} - sys.stdlib_module_names == {
+        "degenbench",
+        "lazy_loader",
+    }

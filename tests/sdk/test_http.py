@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from degenbench import _http
+from degenbench._running import http as _http
 from degenbench.kit import HttpResponse, Served, Site, read_http_log, serve_http
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 import degenbench
-from degenbench._pool import map_in_chunks
+from degenbench._base.pool import map_in_chunks
 from support.machine import cli, cli_json, wait_until
 
 WORK = """
@@ -129,7 +129,7 @@ def test_workers_that_cannot_start_are_not_blamed_on_the_items(monkeypatch):
 
 def start_script(work_folder, body, *arguments):
     """Without a main guard."""
-    start = "import sys, pool_work; from degenbench._pool import map_in_chunks\n"
+    start = "import sys, pool_work; from degenbench._base.pool import map_in_chunks\n"
     return subprocess.Popen(
         [sys.executable, "-c", start + textwrap.dedent(body), *arguments],
         cwd=work_folder,

@@ -1,7 +1,7 @@
 import pytest
 
 import degenbench
-from degenbench._adapters.prompts import prompt_of, tool_description
+from degenbench._harnesses.adapters.prompts import prompt_of, tool_description
 from support.toys import register_toys
 
 

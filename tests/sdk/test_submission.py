@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from degenbench import _submission
+from degenbench._model import submission as _submission
 from degenbench.kit import Mismatch, Submission
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import degenbench
-from degenbench._audit.audit import SECONDS
+from degenbench._base.messages import table
 from degenbench._cli.options import (
     Force,
     Jobs,
@@ -18,7 +18,7 @@ from degenbench._cli.options import (
 )
 from degenbench._cli.output import Output
 from degenbench._cli.progress import progress_bar
-from degenbench._cli.text import table
+from degenbench._proving.audit.audit import SECONDS
 
 _HEADINGS = {
     "false_accepts": "Wrong answers that got through",

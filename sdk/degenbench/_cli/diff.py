@@ -8,9 +8,9 @@ from typing import Annotated
 from typer import Argument
 
 import degenbench
+from degenbench._base.messages import some
 from degenbench._cli.output import Output
-from degenbench._diff import Change, ChangedTask
-from degenbench._findings import some
+from degenbench._results.diff import Change, ChangedTask
 
 _MOST_TASKS_SHOWN = 20
 

@@ -22,8 +22,8 @@ from degenbench._cli.options import (
 )
 from degenbench._cli.output import Output
 from degenbench._cli.progress import progress_bar
-from degenbench._harbor.keys import key_file_of
-from degenbench._seeds import parse_seeds
+from degenbench._generating.seeds import parse_seeds
+from degenbench._harnesses.harbor.keys import key_file_of
 
 _CLOSED_NETWORK = (
     "The agent's network is closed. Harbor refuses that where it cannot enforce it, as on Daytona, "

@@ -5,10 +5,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from degenbench import _doctor
+import degenbench
+from degenbench._base.errors import UsageError
+from degenbench._base.messages import table
 from degenbench._cli.output import Output
-from degenbench._cli.text import table
-from degenbench._errors import UsageError
+from degenbench._generating.families import describe_family
 
 
 def families(
@@ -24,11 +25,11 @@ def families(
     if starter and family is None:
         raise UsageError("--starter needs a family, as in: degenbench families FAMILY --starter")
     if family is None:
-        found = _doctor.families()
+        found = degenbench.families()
         rows = [(each.name, ", ".join(each.presets), each.summary) for each in found]
         document = {"format": 1, "families": [each.model_dump() for each in found]}
         return Output(document, table([("family", "presets", "task"), *rows]))
-    one = _doctor.describe_family(family)
+    one = describe_family(family)
     heading = (f"{name} (default)" if name == one.default_preset else name for name in one.presets)
     lines = [
         (key, *(json.dumps(preset[key]) for preset in one.presets.values()))
@@ -47,7 +48,7 @@ def families(
 
 def doctor() -> Output:
     """Say what runs on this machine, and how to get the rest."""
-    found = _doctor.doctor()
+    found = degenbench.doctor()
     rows = [
         ("degenbench", f"{found.version} on Python {found.python}, {found.platform}"),
         ("kernels", ", ".join(f"{job}={kernel}" for job, kernel in found.kernels.items())),

@@ -17,11 +17,11 @@ from typing import Annotated, TextIO, cast
 
 import typer
 
+from degenbench._base.disk import is_full, no_space
+from degenbench._base.entry_points import COMMANDS, load_entry, registered
+from degenbench._base.errors import DegenbenchError, Unavailable, printable
+from degenbench._base.version import __version__
 from degenbench._cli.output import Output
-from degenbench._errors import DegenbenchError, Unavailable, printable
-from degenbench._registry import COMMANDS, load_entry, registered
-from degenbench._space import is_full, no_space
-from degenbench._version import __version__
 
 Command = Callable[..., Output]
 
@@ -169,7 +169,7 @@ def _with_common_flags(command: Command) -> Callable[..., int]:
 
 
 def _print(output: Output, as_json: bool) -> None:
-    from degenbench._stored import to_json
+    from degenbench._base.stored import to_json
 
     _write(sys.stdout, to_json(output.document) if as_json else printable(output.text) + "\n")
 

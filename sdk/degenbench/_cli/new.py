@@ -10,7 +10,7 @@ from degenbench._cli.options import (
     Force,
 )
 from degenbench._cli.output import Output
-from degenbench._scaffold import write_package
+from degenbench._generating.scaffold import write_package
 
 
 def new(

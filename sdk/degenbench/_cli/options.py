@@ -8,8 +8,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from degenbench._errors import UsageError
-from degenbench._seeds import DEFAULT_SEEDS
+from degenbench._base.errors import UsageError
+from degenbench._generating.seeds import DEFAULT_SEEDS
 
 _MAKING = "Making tasks"
 _WORKERS = "Workers"

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from degenbench._cli.text import verdict_text
-from degenbench._verdict import EXIT_CODES, Verdict
+from degenbench._model.verdict import EXIT_CODES, Verdict
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ from typing import Annotated
 from typer import Argument, Option
 
 import degenbench
+from degenbench._base.messages import table
 from degenbench._cli.options import Jobs, SandboxLevel, Scheduler, choose_jobs
 from degenbench._cli.output import Output
 from degenbench._cli.progress import progress_bar
-from degenbench._cli.text import table
-from degenbench._regrading.result import Change, Grade, Regrading, SkipKind
+from degenbench._results.regrading.result import Change, Grade, Regrading, SkipKind
 
 _MOST_SKIPS_SHOWN = 30
 _EXIT_CODES: dict[SkipKind, int] = {

@@ -42,7 +42,7 @@ def report(
     ] = False,
 ) -> Output:
     """Add up results, with both denominators and whatever did not run."""
-    from degenbench._report.text import as_terminal_text
+    from degenbench._results.report.text import as_terminal_text
 
     with progress_bar("reading") as advance:
         summary = degenbench.report(

@@ -16,21 +16,21 @@ from typing import Annotated
 from typer import Option
 
 import degenbench
+from degenbench._base.errors import UsageError
+from degenbench._base.folders import write_files
+from degenbench._base.scratch import scratch_folder
+from degenbench._base.stored import to_json
 from degenbench._cli.options import Details, Force, SolverName, TaskFolder
 from degenbench._cli.output import Output
 from degenbench._cli.solving import described_by, output_of
 from degenbench._cli.terminal import has_the_terminal, lent_terminal
-from degenbench._errors import UsageError
-from degenbench._folders import write_files
-from degenbench._harbor import bridge
-from degenbench._in_world import take_commands
-from degenbench._record import Attempt
-from degenbench._run import conduct
+from degenbench._harnesses.harbor import bridge
+from degenbench._model.solver import describe_solver
+from degenbench._running.in_world import take_commands
+from degenbench._running.recording import Attempt
+from degenbench._running.run import conduct
+from degenbench._running.world import World, launch_in, solver_variables, time_is_up_in, way_into
 from degenbench._sandbox.settings import Sandbox
-from degenbench._scratch import scratch_folder
-from degenbench._solver import describe_solver
-from degenbench._stored import to_json
-from degenbench._world import World, launch_in, solver_variables, time_is_up_in, way_into
 
 _A_YEAR = 365 * 86_400
 

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import degenbench
+from degenbench._base.errors import UsageError
 from degenbench._cli.options import (
     Details,
     Force,
@@ -20,11 +21,10 @@ from degenbench._cli.options import (
 )
 from degenbench._cli.output import Output
 from degenbench._cli.text import record_text
-from degenbench._errors import UsageError
-from degenbench._record import Record
+from degenbench._model.record import Record
+from degenbench._model.solver import SolverDescription
+from degenbench._model.verdict import EXIT_CODES
 from degenbench._sandbox.settings import Sandbox
-from degenbench._solver import SolverDescription
-from degenbench._verdict import EXIT_CODES
 
 RunFolder = Annotated[Path, Option(metavar="RUN", help="The run folder to write.")]
 

@@ -23,7 +23,7 @@ from degenbench._cli.options import (
 from degenbench._cli.output import Output
 from degenbench._cli.progress import progress_bar
 from degenbench._cli.validation_text import validation_text
-from degenbench._seeds import parse_seeds
+from degenbench._generating.seeds import parse_seeds
 
 
 def generate(

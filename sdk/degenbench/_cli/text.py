@@ -3,18 +3,11 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from degenbench._verdict import Verdict
+from degenbench._base.messages import table
+from degenbench._model.verdict import Verdict
 
 if TYPE_CHECKING:
-    from degenbench._record import Record
-
-
-def table(rows: Sequence[Sequence[object]], indent: str = "") -> str:
-    """Align cells in columns."""
-    cells = [[str(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    lines = ("  ".join(map(str.ljust, row, widths)) for row in cells)
-    return "\n".join(indent + line.rstrip() for line in lines)
+    from degenbench._model.record import Record
 
 
 def verdict_text(verdict: Verdict) -> str:

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from degenbench._cli.text import table
-from degenbench._findings import tidy
-from degenbench._validation.result import QUESTIONS, Row, Validation
+from degenbench._base.messages import table, tidy
+from degenbench._proving.validation.result import QUESTIONS, Row, Validation
 
 _MOST_PROBLEMS_SHOWN = 30
 _WORDS = {True: "yes", False: "NO", None: "not shown"}

@@ -4,10 +4,10 @@ import sys
 from contextlib import nullcontext
 from functools import cache
 
-from degenbench._errors import Unavailable
+from degenbench._base.errors import Unavailable
+from degenbench._base.scratch import scratch_folder
 from degenbench._sandbox.settings import Ended, Launch, Level, Sandbox
-from degenbench._scratch import scratch_folder
-from degenbench._space import guarded_space
+from degenbench._sandbox.space import guarded_space
 
 
 def sandboxed(launch: Launch) -> Ended:

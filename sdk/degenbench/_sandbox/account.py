@@ -12,8 +12,8 @@ from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 
-from degenbench._errors import Unavailable
-from degenbench._scratch import BORROWED_IDS
+from degenbench._base.errors import Unavailable
+from degenbench._base.scratch import BORROWED_IDS
 
 
 @dataclass

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from degenbench._errors import Unavailable
+from degenbench._base.errors import Unavailable
 from degenbench._sandbox.settings import CheckerLaunch, Launch, Stay
 from degenbench._sandbox.view import SYSTEM, View
 

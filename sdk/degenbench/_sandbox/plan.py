@@ -7,7 +7,7 @@ import stat
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from degenbench._errors import Unavailable, UsageError
+from degenbench._base.errors import Unavailable, UsageError
 from degenbench._sandbox import bubblewrap, landlock
 from degenbench._sandbox.program import (
     SYSTEM_PATH,

@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from degenbench._errors import UsageError
+from degenbench._base.errors import UsageError
 from degenbench._sandbox.settings import Launch
 from degenbench._sandbox.view import SYSTEM, View
 

@@ -10,8 +10,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from degenbench._errors import Unavailable, UsageError
-from degenbench._folders import StrPath
+from degenbench._base.errors import Unavailable, UsageError
+from degenbench._base.folders import StrPath
+from degenbench._base.scratch import scratch_folder
 from degenbench._sandbox import best_level
 from degenbench._sandbox.program import (
     SYSTEM_PATH,
@@ -23,9 +24,8 @@ from degenbench._sandbox.program import (
     refuse_hidden,
 )
 from degenbench._sandbox.settings import Ended, Launch, Level, Role, Sandbox, Stay
+from degenbench._sandbox.space import guarded_space
 from degenbench._sandbox.view import build_view
-from degenbench._scratch import scratch_folder
-from degenbench._space import guarded_space
 
 _STEWARD = Path(__file__).with_name("steward.py")
 # From standard input, so that the source does not fill the list of processes.

@@ -8,15 +8,15 @@ import sys
 from contextlib import ExitStack, suppress
 from functools import partial
 
-from degenbench._errors import Unavailable
+from degenbench._base.errors import Unavailable
+from degenbench._base.scratch import scratch_folder
+from degenbench._base.tcp import serve_tcp
 from degenbench._sandbox import bubblewrap, launcher
 from degenbench._sandbox.account import borrowed_user, can_switch_user
 from degenbench._sandbox.plan import Plan, make_plan
 from degenbench._sandbox.relay import forward
 from degenbench._sandbox.settings import CheckerLaunch, Ended, Launch, Level, Stay
 from degenbench._sandbox.watchdog import Watchdog
-from degenbench._scratch import scratch_folder
-from degenbench._tcp import serve_tcp
 
 _CLOSE_ON_EXEC = 1
 

@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from degenbench._errors import UsageError
-from degenbench._variant import unknown
+from degenbench._base.errors import UsageError, unknown
 
 Level = Literal["namespaces", "landlock", "none"]
 Role = Literal["user", "root", "network_admin"]

@@ -12,8 +12,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from degenbench._errors import UsageError
-from degenbench._registry import KITS, ORACLES, registered
+from degenbench._base.entry_points import KITS, ORACLES, registered
+from degenbench._base.errors import UsageError
 
 SYSTEM = tuple(
     Path("/", name) for name in ("usr", "etc", "opt", "bin", "sbin", "lib", "lib32", "lib64")

@@ -10,7 +10,7 @@ from pathlib import Path
 from degenbench._sandbox.clock import POLL_SECONDS, Clock
 from degenbench._sandbox.launcher import descendants
 from degenbench._sandbox.settings import Launch, Limit
-from degenbench._space import Usage
+from degenbench._sandbox.space import Usage
 
 KEPT_PER_STREAM = 16 << 20
 

@@ -5,7 +5,7 @@ import re
 import zlib
 from collections.abc import Iterable, Iterator
 
-from degenbench._errors import FormatError, UsageError
+from degenbench._base.errors import FormatError, UsageError
 from degenbench.formats import _uuencode
 from degenbench.formats._article_head import Head, read_head
 from degenbench.formats._hashing import sha256_many

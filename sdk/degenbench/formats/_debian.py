@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Self
 
-from degenbench._errors import FormatError
+from degenbench._base.errors import FormatError
 
 _FIELD = re.compile(rb"([!-9;-~]+)[ \t]*:(.*)")
 _RELATION = re.compile(

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import chain
 
 import degenbench_native
-from degenbench._errors import UsageError
+from degenbench._base.errors import UsageError
 from degenbench.formats._source import (
     Bytes,
     Source,

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import TypeVar, overload
 
 import degenbench_native
-from degenbench._errors import UsageError
+from degenbench._base.errors import UsageError
 from degenbench.formats._source import Bytes, Source, opened, thread_count
 from degenbench_native import Malformed, MboxMessage, TarMember
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from degenbench._errors import FormatError
+from degenbench._base.errors import FormatError
 from degenbench.formats._mail.message import head_size, mail_headers
 from degenbench.formats._mail.mime import (
     MOST_DEPTH,

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import BinaryIO
 
-from degenbench._errors import FormatError, UsageError
-from degenbench._folders import StrPath
+from degenbench._base.errors import FormatError, UsageError
+from degenbench._base.folders import StrPath
 from degenbench_native import Malformed
 
 Bytes = bytes | bytearray | memoryview

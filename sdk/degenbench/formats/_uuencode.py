@@ -4,7 +4,7 @@ import binascii
 import re
 from typing import NamedTuple
 
-from degenbench._errors import FormatError
+from degenbench._base.errors import FormatError
 
 # Prose may look like a begin line, so a line of data must follow it.
 _BEGIN = re.compile(

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from degenbench._errors import FormatError
+from degenbench._base.errors import FormatError
 
 Keywords = dict[bytes, bytes]
 

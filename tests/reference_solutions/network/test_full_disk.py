@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 import degenbench
-from degenbench._world import job_in
+from degenbench._running.world import job_in
 from degenbench_reference.network import ORACLE, LabError
 
 

@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 from degenbench import UsageError
-from degenbench._report.statistics import proportion, unpaired
+from degenbench._results.report.statistics import proportion, unpaired
 from support.machine import cli
 
 NO_WORLD = {"reason": "the image did not build", "checker_version": None}

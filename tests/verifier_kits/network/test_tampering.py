@@ -5,7 +5,7 @@ import sys
 import pytest
 
 import degenbench
-from degenbench._world import job_in
+from degenbench._running.world import job_in
 from degenbench_kits.network import files
 from degenbench_kits.network.settings import differences
 from degenbench_kits.network.state import Network

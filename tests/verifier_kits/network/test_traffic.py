@@ -11,7 +11,7 @@ from socket import inet_aton
 import pytest
 
 import degenbench
-from degenbench._harbor import bridge, sidecar, verifier
+from degenbench._harnesses.harbor import bridge, sidecar, verifier
 from degenbench.kit import write_json
 from degenbench_kits.network import files, read_capture
 from support.machine import ROOT, require_program, wait_until

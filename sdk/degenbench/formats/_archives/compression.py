@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO, Protocol
 
-from degenbench._errors import FormatError
+from degenbench._base.errors import FormatError
 from degenbench.formats._archives.intake import Intake
 from degenbench.formats._archives.library import CHUNK, reading
 from degenbench.formats._archives.signatures import COMPRESSIONS, SKIPPABLE_FRAME

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, cast
 
-from degenbench._errors import FormatError, UsageError
-from degenbench._findings import tidy
-from degenbench._folders import StrPath
-from degenbench._scratch import scratch_folder
+from degenbench._base.errors import FormatError, UsageError
+from degenbench._base.folders import StrPath
+from degenbench._base.messages import tidy
+from degenbench._base.scratch import scratch_folder
 from degenbench.formats._archives import signatures, zips
 from degenbench.formats._archives.compression import decompressed
 from degenbench.formats._archives.intake import ArchiveLimits, Data, Intake, Member

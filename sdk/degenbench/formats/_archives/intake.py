@@ -8,7 +8,7 @@ from itertools import chain, count
 from pathlib import Path
 from typing import Literal
 
-from degenbench._errors import FormatError, UsageError
+from degenbench._base.errors import FormatError, UsageError
 from degenbench.formats._archives.library import CHUNK
 from degenbench.formats._hashing import sha256_many
 

@@ -12,7 +12,7 @@ from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 
-from degenbench._errors import FormatError, Unavailable
+from degenbench._base.errors import FormatError, Unavailable
 
 CHUNK = 1 << 20
 

@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterable
 from pathlib import Path
 
-from degenbench._errors import FormatError
+from degenbench._base.errors import FormatError
 from degenbench.formats._archives import sevenzip, tars, zips
 from degenbench.formats._archives.intake import Checksum, Intake, Kind, Member, is_utf8, verified
 from degenbench.formats._archives.library import Header, Reader, doubt, reading

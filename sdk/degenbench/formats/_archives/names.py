@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from degenbench._errors import UsageError
+from degenbench._base.errors import UsageError
 from degenbench.formats._archives.intake import Member, is_utf8
 
 ChooseEncoding = Callable[[str, Sequence[bytes]], str | None]

@@ -5,7 +5,7 @@ import struct
 from pathlib import Path
 from typing import BinaryIO
 
-from degenbench._errors import FormatError
+from degenbench._base.errors import FormatError
 
 _VERSION_5 = b"Rar!\x1a\x07\x01\0"
 _ENCRYPTED = "the RAR is encrypted; decrypt it first"

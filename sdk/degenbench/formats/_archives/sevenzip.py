@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO
 
-from degenbench._errors import FormatError
+from degenbench._base.errors import FormatError
 from degenbench.formats._archives.intake import Member
 
 _START = 32

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
-from degenbench._errors import FormatError
+from degenbench._base.errors import FormatError
 from degenbench.formats._archives.intake import Data, Intake, Kind, Member, is_utf8
 from degenbench.formats._archives.library import CHUNK
 from degenbench.formats._archives.trailers import next_data, pass_over

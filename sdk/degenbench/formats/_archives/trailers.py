@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import BinaryIO
 
-from degenbench._errors import FormatError
+from degenbench._base.errors import FormatError
 from degenbench.formats._archives.intake import Intake
 from degenbench.formats._archives.signatures import COMPRESSIONS, identify
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from degenbench._errors import UsageError
+from degenbench._base.errors import UsageError
 from degenbench.formats._archives.intake import Data, Kind, Member
 
 _MOST_LEVELS = 500

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from functools import partial
 from typing import BinaryIO
 
-from degenbench._errors import FormatError
-from degenbench._scratch import scratch_folder
+from degenbench._base.errors import FormatError
+from degenbench._base.scratch import scratch_folder
 from degenbench.formats._archives.compression import Inflater, one_stream
 from degenbench.formats._archives.library import CHUNK, reading
 from degenbench.formats._archives.zip_directory import Record

@@ -4,7 +4,7 @@ import struct
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
-from degenbench._errors import FormatError
+from degenbench._base.errors import FormatError
 
 _RECORD = struct.Struct("<4sxB2xHHIIIIHHH4xII")
 _END = struct.Struct("<4xH6xII2x")

@@ -9,7 +9,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import BinaryIO
 
-from degenbench._errors import FormatError
+from degenbench._base.errors import FormatError
 from degenbench.formats._archives import zip_data
 from degenbench.formats._archives.intake import Intake, Kind, Member, is_utf8, verified
 from degenbench.formats._archives.zip_directory import Record, extra_fields, locate, records

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from degenbench._errors import UsageError
-from degenbench._folders import StrPath
+from degenbench._base.errors import UsageError
+from degenbench._base.folders import StrPath
 from degenbench.formats._mail.maildir import INBOX, with_inbox
 from degenbench.formats._mail.mbox import Mail, MboxFile, scan_file
 

@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from degenbench._errors import UsageError
-from degenbench._folders import StrPath
+from degenbench._base.errors import UsageError
+from degenbench._base.folders import StrPath
 from degenbench.formats._mail.message import mail_key
 from degenbench.formats._mail.packed import message_blocks
 

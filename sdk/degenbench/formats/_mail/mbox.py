@@ -13,7 +13,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import BinaryIO
 
-from degenbench._errors import FormatError, UsageError
+from degenbench._base.errors import FormatError, UsageError
 from degenbench.formats._listings import scan_mbox
 from degenbench.formats._mail.gmail import GmailLabels
 from degenbench.formats._mail.message import BLOCK, mail_headers, mail_key, read_blocks

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from itertools import count, takewhile
 from urllib.parse import unquote_to_bytes
 
-from degenbench._errors import FormatError
+from degenbench._base.errors import FormatError
 from degenbench.formats._mail.message import head_size, mail_headers
 
 MOST_DEPTH = 100

@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Iterator
 from importlib import import_module
 
-from degenbench._errors import FormatError
+from degenbench._base.errors import FormatError
 from degenbench.formats._mail.message import BLOCK, read_blocks
 from degenbench.formats._source import open_regular
 

@@ -6,8 +6,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from degenbench._errors import FormatError, UsageError
-from degenbench._folders import StrPath
+from degenbench._base.errors import FormatError, UsageError
+from degenbench._base.folders import StrPath
 from degenbench.formats._source import open_regular
 from degenbench.formats._tables.from_csv import read_csv
 from degenbench.formats._tables.from_json import read_json

@@ -1,0 +1,1 @@
+"""From a family, a variant and a seed to a stored task."""

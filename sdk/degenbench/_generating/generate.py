@@ -1,0 +1,98 @@
+"""Making a task from a family, a variant and a seed."""
+
+import hmac
+import json
+from collections.abc import Mapping
+
+from degenbench._base.errors import UsageError
+from degenbench._base.folders import StrPath
+from degenbench._base.new_folder import new_folder
+from degenbench._base.stored import write_json
+from degenbench._base.templates import fill_template
+from degenbench._base.version import __version__
+from degenbench._generating.material import digest_of
+from degenbench._generating.quiz import kit_for
+from degenbench._generating.recipe import Recipe, TaskOptions, make_recipe
+from degenbench._model.kit import Draft
+from degenbench._model.registry import kit_of
+from degenbench._model.stream import task_stream
+from degenbench._model.task import (
+    SEED_FILE,
+    TASK_FILE,
+    Condition,
+    Description,
+    SeedFile,
+    Task,
+    load,
+)
+from degenbench.formats import hash_folder
+
+_TEXTS: dict[Condition, tuple[str, ...]] = {
+    "independent": ("instruction.md",),
+    "guided": ("instruction.md", "plan.md"),
+    "knowledge": ("knowledge.md",),
+}
+
+
+def generate(
+    family: str,
+    *,
+    seed: int,
+    out: StrPath,
+    preset: str | None = None,
+    set: Mapping[str, object] | None = None,
+    variant: StrPath | None = None,
+    condition: str = "independent",
+    key: StrPath | bytes | None = None,
+    force: bool = False,
+) -> Task:
+    """Write one task to the folder `out`.
+
+    The parameters start from `preset`; the TOML file `variant` changes them, and then `set`.
+    Either may name a file or folder of one's own as `material`.
+    With `key`, a file or its bytes, nobody who lacks it can rebuild the task.
+    """
+    recipe = make_recipe(family, TaskOptions(preset, set, variant, condition, key))
+    return build(recipe, seed, out, force=force)
+
+
+def build(recipe: Recipe, seed: int, out: StrPath, *, force: bool = False) -> Task:
+    """Write the task of one seed."""
+    if type(seed) is not int or seed < 0:
+        raise UsageError(f"a seed is a whole number from 0 up, not {seed!r}")
+    kit, version = kit_for(recipe.family, recipe.condition), kit_of(recipe.family).generator_version
+    stream = task_stream(recipe.family, seed, recipe.key)
+    parameters = recipe.variant.model_dump(mode="json")
+    identity = stream.fork(json.dumps([version, parameters], sort_keys=True))
+    if material := digest_of(recipe.material) if recipe.material else None:
+        identity = identity.fork(material)
+    with new_folder(out, force=force, spare=recipe.sources) as folder:
+        draft = Draft(
+            variant=recipe.variant,
+            stream=stream.fork("task"),
+            public=folder / "public",
+            private=folder / "private",
+            material=recipe.material,
+        )
+        draft.public.mkdir()
+        draft.private.mkdir()
+        generated = kit.generate(draft)
+        texts = (fill_template(kit.package, n, generated.blanks) for n in _TEXTS[recipe.condition])
+        (draft.public / "instruction.md").write_bytes("\n".join(texts).encode())
+        write_json(folder / SEED_FILE, SeedFile(seed=seed))
+        description = Description(
+            id=identity.fork(recipe.condition).token(20),
+            instance=identity.token(20),
+            family=recipe.family,
+            preset=recipe.preset,
+            variant=parameters,
+            material=material,
+            condition=recipe.condition,
+            generator_version=version,
+            checker_version=kit.checker_version,
+            tools={"degenbench": __version__, **generated.tools},
+            key_id=hmac.digest(recipe.key, b"key id", "sha256").hex()[:16] if recipe.key else None,
+            files={file.path: file.sha256 for file in hash_folder(folder)},
+        )
+        write_json(folder / TASK_FILE, description)
+    return load(out)

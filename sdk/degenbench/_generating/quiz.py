@@ -1,0 +1,139 @@
+"""The knowledge condition: one task type for all families, to which kits supply questions."""
+
+import json
+from functools import cache, partial
+from pathlib import Path
+from string import ascii_uppercase
+from typing import Any
+
+from degenbench._base.errors import DegenbenchError
+from degenbench._base.messages import some
+from degenbench._base.stored import Document, Value, write_json
+from degenbench._model.findings import Findings, Mismatch
+from degenbench._model.kit import Draft, Evidence, Generated, Job, Kit, Trial
+from degenbench._model.registry import kit_of
+from degenbench._model.task import Task
+
+CHECKER_VERSION = 1
+ANSWERS = "answers.json"
+
+
+class AnswerKey(Document):
+    """The contents of `private/truth.json`."""
+
+    options: int
+    answers: dict[str, str]
+
+
+class Asked(Value):
+    """A question as a solver gets it, with its options by letter."""
+
+    id: str
+    prompt: str
+    options: dict[str, str]
+
+    def with_options(self) -> str:
+        """As text for a prompt."""
+        options = "".join(f"{letter}. {text}\n" for letter, text in self.options.items())
+        return f"{self.prompt}\n\n{options}"
+
+
+class Sheet(Document):
+    """The contents of `public/questions.json`."""
+
+    chance: float
+    questions: tuple[Asked, ...]
+
+
+def questions_of(task: Task) -> tuple[Asked, ...]:
+    """The questions of a knowledge task."""
+    return task.read_model("public/questions.json", Sheet).questions
+
+
+def copy_key(task: Task, output: Path) -> None:
+    """Stand in for the oracle. Knowledge cannot be derived from the public side."""
+    write_json(output / ANSWERS, task.read_model("private/truth.json", AnswerKey).answers)
+
+
+def kit_for(family: str, condition: str) -> Kit[Any]:
+    """The kit that writes, serves, checks and proves a task. Its parameters are the family's."""
+    return _quiz_on(family) if condition == "knowledge" else kit_of(family)
+
+
+@cache
+def _quiz_on(family: str) -> Kit[Any]:
+    """Only writing the questions loads the family, so they can be answered without it."""
+    return Kit(
+        summary="Answer multiple-choice questions.",
+        package=__package__,
+        presets={},
+        default_preset="",
+        generator_version=0,
+        checker_version=CHECKER_VERSION,
+        generate=partial(_generate, family),
+        check=_check,
+        outputs=[ANSWERS],
+        trials=lambda task: [Trial("one_letter", caught_by="answers", solve=_guess_one_letter)],
+        secrets=lambda task: {},
+        answers_transfer=True,
+    )
+
+
+def _generate(family: str, draft: Draft[Any]) -> Generated:
+    ask = kit_of(family).questions
+    questions = ask(draft.variant, draft.stream.fork("questions")) if ask else ()
+    widths = {len({question.right, *question.wrong}) for question in questions}
+    if len(widths) != 1 or widths != {len(question.wrong) + 1 for question in questions}:
+        raise DegenbenchError("a kit's questions must all have the same number of distinct options")
+    letters = ascii_uppercase[: widths.pop()]
+    stream = draft.stream.fork("options")
+    # Dealt in turn, so that always giving one letter scores at chance.
+    deck = stream.shuffled(letters)
+    places = stream.shuffled(deck[index % len(deck)] for index in range(len(questions)))
+    asked, answers = [], {}
+    for number, (question, letter) in enumerate(zip(questions, places, strict=True), start=1):
+        texts = stream.shuffled(question.wrong)
+        texts.insert(letters.index(letter), question.right)
+        options = dict(zip(letters, texts, strict=True))
+        asked.append(Asked(id=f"q{number:02}", prompt=question.prompt, options=options))
+        answers[f"q{number:02}"] = letter
+    sheet = Sheet(chance=1 / len(letters), questions=tuple(asked))
+    write_json(draft.public / "questions.json", sheet)
+    write_json(draft.private / "truth.json", AnswerKey(options=len(letters), answers=answers))
+    return Generated()
+
+
+def _guess_one_letter(job: Job) -> None:
+    """The wrong answer that takes the first option everywhere."""
+    questions = json.loads((job.input / "questions.json").read_bytes())["questions"]
+    write_json(job.output / ANSWERS, {question["id"]: "A" for question in questions})
+
+
+def _check(evidence: Evidence) -> Findings:
+    """Pass only if every answer is right; the figure to report is the measure `accuracy`."""
+    key = evidence.task.read_model("private/truth.json", AnswerKey)
+    findings = Findings(attempted=not evidence.submission.is_empty())
+    right: list[str] = []
+
+    def answers_are_right() -> str:
+        given = evidence.submission.read_json(ANSWERS)
+        if not isinstance(given, dict):
+            raise Mismatch(f"{ANSWERS} is not a JSON object")
+        for name, letter in key.answers.items():
+            if isinstance(given.get(name), str) and given[name].strip().upper() == letter:
+                right.append(name)
+        if strays := sorted(given.keys() - key.answers.keys()):
+            raise Mismatch(f"{ANSWERS} answers questions that were not asked: {some(strays)}")
+        if wrong := [name for name in key.answers if name not in right]:
+            raise Mismatch(
+                "not every answer is right",
+                expected=some(f"{name}: {key.answers[name]}" for name in wrong),
+                observed=some(f"{name}: {given.get(name)!r}" for name in wrong),
+            )
+        return f"{len(right)} right answers"
+
+    findings.check("answers", f"{len(key.answers)} right answers", answers_are_right)
+    findings.measure("accuracy", len(right), len(key.answers))
+    findings.measure("chance", 1, key.options)
+    findings.progress = len(right) / len(key.answers)
+    return findings

@@ -1,0 +1,110 @@
+"""The options that every maker of tasks takes, checked and combined."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, cast, get_args
+
+from degenbench._base.entry_points import KITS, registered
+from degenbench._base.errors import UsageError, unknown
+from degenbench._base.folders import StrPath
+from degenbench._generating.material import Material
+from degenbench._generating.variant_file import choose_variant, read_variant_file
+from degenbench._model.kit import Kit
+from degenbench._model.registry import kit_of
+from degenbench._model.task import Condition
+from degenbench._model.variant import Variant
+
+_SHORTEST_KEY = 16
+_LONGEST_KEY = 1 << 20
+
+
+@dataclass(frozen=True)
+class TaskOptions:
+    """What a caller asks of the tasks to be made, as given. `generate` explains each option."""
+
+    preset: str | None = None
+    set: Mapping[str, object] | None = None
+    variant: StrPath | None = None
+    condition: str = "independent"
+    """`all`, or names with commas."""
+    key: StrPath | bytes | None = None
+
+    def __bool__(self) -> bool:
+        return any((self.preset, self.set, self.variant, self.key, self.condition != "independent"))
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Everything that defines a task, but for the seed: the options, read and checked."""
+
+    family: str
+    preset: str
+    variant: Variant
+    condition: Condition
+    key: bytes | None
+    material: Material
+    sources: tuple[Path, ...] = field(compare=False)
+    """The user's files that it was read from, which no output may replace."""
+
+
+def known_kit(family: str) -> Kit[Any]:
+    """The kit of a family that a user named."""
+    if family not in (names := registered(KITS)):
+        raise unknown("family", family, names)
+    return kit_of(family)
+
+
+def make_recipe(family: str, options: TaskOptions) -> Recipe:
+    """The recipe for one family and one condition."""
+    _known_condition(options.condition)
+    return make_recipes([family], options)[0]
+
+
+def make_recipes(families: Iterable[str], options: TaskOptions) -> list[Recipe]:
+    """A recipe for each family and condition."""
+    kits = {family: known_kit(family) for family in families}
+    names = get_args(Condition) if options.condition == "all" else options.condition.split(",")
+    chosen = dict.fromkeys(_known_condition(name.strip()) for name in names)
+    # Each is read once, because it may be a pipe.
+    from_file = {} if options.variant is None else read_variant_file(Path(options.variant))
+    secret = _read_key(options.key)
+    recipes: list[Recipe] = []
+    for family, kit in kits.items():
+        if "knowledge" in chosen and kit.questions is None:
+            raise UsageError(f"the family {family} has no knowledge questions")
+        name, variant, material, place = choose_variant(
+            family, kit, options.preset, from_file, options.set
+        )
+        sources = _files_among(options.variant, options.key, place)
+        recipes += (Recipe(family, name, variant, c, secret, material, sources) for c in chosen)
+    return recipes
+
+
+def _known_condition(name: str) -> Condition:
+    if name not in get_args(Condition):
+        raise unknown("condition", name, get_args(Condition))
+    return cast(Condition, name)
+
+
+def _files_among(*given: StrPath | bytes | None) -> tuple[Path, ...]:
+    return tuple(Path(each) for each in given if each and not isinstance(each, bytes))
+
+
+def _read_key(key: StrPath | bytes | None) -> bytes | None:
+    if key is None:
+        return None
+    if not isinstance(key, bytes):
+        try:
+            with Path(key).open("rb") as file:
+                key = file.read(_LONGEST_KEY + 1)
+        except OSError as error:
+            raise UsageError(f"cannot read the key file {key!s}: {error.strerror}") from error
+    # An editor that adds a BOM or a final newline must not change the held-out set.
+    secret = key.removeprefix(b"\xef\xbb\xbf").strip()
+    if len(secret) < _SHORTEST_KEY or len(key) > _LONGEST_KEY:
+        raise UsageError(
+            f"a key has {_SHORTEST_KEY} to {_LONGEST_KEY:,} bytes; "
+            "make one with: openssl rand -hex 32 > FILE"
+        )
+    return secret

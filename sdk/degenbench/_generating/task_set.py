@@ -1,0 +1,100 @@
+"""Many tasks in one folder, matched across conditions."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import NoReturn
+
+from degenbench._base.entry_points import KITS, registered
+from degenbench._base.errors import DegenbenchError, UsageError, unknown
+from degenbench._base.folders import StrPath, remove_tree
+from degenbench._base.new_folder import new_folder
+from degenbench._base.pool import map_in_chunks
+from degenbench._generating.generate import build
+from degenbench._generating.recipe import Recipe, TaskOptions, make_recipes
+from degenbench._generating.seeds import chosen_seeds
+from degenbench._model.task import Task, as_task, load
+
+Target = str | Task | os.PathLike[str]
+
+
+def generate_set(
+    *families: str,
+    seeds: Iterable[int],
+    out: StrPath,
+    preset: str | None = None,
+    set: Mapping[str, object] | None = None,
+    variant: StrPath | None = None,
+    condition: str = "independent",
+    key: StrPath | bytes | None = None,
+    force: bool = False,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> list[Task]:
+    """Write a task for each family (or `"all"`), seed and condition (or `"all"`) into `out`.
+
+    The other options are those of `generate` and `validate`. No folder's name tells its seed.
+    """
+    recipes = make_recipes(
+        family_names(families), TaskOptions(preset, set, variant, condition, key)
+    )
+    cases = [(recipe, seed) for seed in chosen_seeds(seeds) for recipe in recipes]
+    names: list[str] = []
+    with new_folder(out, force=force, spare=recipes[0].sources) as folder:
+        work = partial(_make, folder)
+        with closing(
+            map_in_chunks(work, cases, lost=give_up, jobs=jobs, scheduler=scheduler)
+        ) as made:
+            for name in made:
+                names.append(name)
+                if progress:
+                    progress(len(names), len(cases))
+    return [load(Path(out, name)) for name in names]
+
+
+def folder_name(task: Task) -> str:
+    """A task's name in a set. A harness may log nothing else of it, so it tells the condition."""
+    return "-".join([task.family, *{task.condition} - {"independent"}, task.id])
+
+
+def family_names(families: str | Sequence[str]) -> list[str]:
+    """Take names, `all`, and lists with commas."""
+    given = [families] if isinstance(families, str) else families
+    names = [name.strip() for each in given for name in each.split(",") if name.strip()]
+    if not names:
+        raise UsageError("name at least one family, or `all`")
+    return list(registered(KITS) if "all" in names else dict.fromkeys(names))
+
+
+def families_and_tasks(targets: Iterable[Target]) -> tuple[list[str], list[Task]]:
+    """Tell names of families from stored tasks. A name that could be either is a family."""
+    known = [*registered(KITS), "all"]
+    names: list[str] = []
+    stored: list[Task] = []
+    for target in targets:
+        if isinstance(target, str) and (target in known or not os.path.exists(target)):
+            names += (name.strip() for name in target.split(","))
+        else:
+            stored.append(as_task(target))
+    if strangers := [name for name in names if name not in known]:
+        raise unknown("family or task folder", strangers[0], known)
+    return family_names(names) if names else [], stored
+
+
+def give_up(case: object, death: Exception) -> NoReturn:
+    """A set that quietly lacked a task would pass for the whole."""
+    raise DegenbenchError(f"cannot make one of the tasks: {death}; try --jobs 1")
+
+
+def _make(folder: Path, case: tuple[Recipe, int]) -> str:
+    """Safe to repeat."""
+    recipe, seed = case
+    staging = folder / f".{recipe.family}-{recipe.condition}-{seed}"
+    remove_tree(staging)
+    name = folder_name(build(recipe, seed, staging))
+    remove_tree(folder / name)
+    staging.rename(folder / name)
+    return name

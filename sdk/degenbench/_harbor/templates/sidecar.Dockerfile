@@ -1,2 +1,0 @@
-ENV AGENT_HAS_NETWORK={{network}}
-ENTRYPOINT ["/opt/degenbench/bin/python", "-I", "-m", "degenbench._harbor.sidecar"]

@@ -1,6 +1,0 @@
-#!/bin/bash
-set -eu
-runtime=$(mktemp -d)
-tar --extract --file "$(dirname "$0")/runtime.tar.gz" --directory "$runtime"
-{{python}} -m venv --without-pip "$runtime"
-exec "$runtime/bin/python" -I -m degenbench._harbor.solution {{family}}

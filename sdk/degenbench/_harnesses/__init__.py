@@ -1,0 +1,1 @@
+"""Putting tasks to models, by ourselves or through Harbor, verifiers and Inspect."""

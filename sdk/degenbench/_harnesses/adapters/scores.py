@@ -1,0 +1,25 @@
+"""The part of a verdict that may go into a harness's logs: nothing that was expected."""
+
+from degenbench._model.verdict import Verdict
+
+
+def numbers_of(verdict: Verdict) -> dict[str, float]:
+    """Each measure as a share, and each judgment. What is undefined is left out, and not 0."""
+    numbers = {m.name: m.count / m.total for m in verdict.measures if m.total}
+    return numbers | {f"judged_{j.name}": j.value for j in verdict.judgments if j.value is not None}
+
+
+def summary_of(verdict: Verdict) -> dict[str, object]:
+    """Plain JSON values."""
+    return {
+        "outcome": verdict.outcome,
+        "reward": verdict.reward,
+        "progress": verdict.progress,
+        "reason": verdict.reason,
+        "checker_version": verdict.checker_version,
+        "checks": {check.name: check.status for check in verdict.checks},
+        "metrics": numbers_of(verdict),
+        "measures": {each.name: [each.count, each.total] for each in verdict.measures},
+        "judgments": {each.name: [each.value, each.rater] for each in verdict.judgments},
+        "feedback": verdict.feedback(),
+    }

@@ -1,0 +1,197 @@
+"""The families as an Inspect AI task: `inspect eval degenbench/tasks`."""
+
+import asyncio
+import math
+from collections.abc import Mapping, Sequence
+
+from inspect_ai import Task, task
+from inspect_ai import __version__ as _VERSION
+from inspect_ai.dataset import Sample
+from inspect_ai.event import ErrorEvent, ModelEvent, SampleLimitEvent
+from inspect_ai.log import transcript
+from inspect_ai.model import get_model
+from inspect_ai.scorer import Score, Scorer, Target, mean, scorer, stderr
+from inspect_ai.solver import Generate, Solver, TaskState, generate, solver
+from inspect_ai.tool import Tool, ToolDef, ToolError, tool
+from inspect_ai.util import store
+
+from degenbench._base.errors import UsageError
+from degenbench._base.folders import StrPath
+from degenbench._generating.recipe import TaskOptions
+from degenbench._generating.seeds import DEFAULT_SEEDS
+from degenbench._harnesses.adapters import prompts
+from degenbench._harnesses.adapters.episode import Episode, Over
+from degenbench._harnesses.adapters.scores import summary_of
+from degenbench._harnesses.adapters.store import DEFAULT_FOLDER, Store
+from degenbench._model.record import Record
+from degenbench._model.verdict import Verdict
+from degenbench._results.readers.harness_logs import (
+    chosen,
+    inspect_stop,
+    inspect_trajectory,
+    sampling_in,
+)
+from degenbench._sandbox.settings import COMMAND_SECONDS, Sandbox
+
+_RUN_KEY = "degenbench:run"
+_MOST_MESSAGES = 200
+# A sample's store holds only JSON, so it holds the name of the run and this the live episode.
+_episodes: dict[str, Episode] = {}
+
+
+@task
+def tasks(
+    families: str | Sequence[str] = "all",
+    seeds: str | Sequence[int] = DEFAULT_SEEDS,
+    preset: str | None = None,
+    set: Mapping[str, object] | None = None,
+    variant: StrPath | None = None,
+    condition: str = "independent",
+    key: StrPath | None = None,
+    out: StrPath = DEFAULT_FOLDER,
+    sandbox: str = "auto",
+    command_seconds: float = COMMAND_SECONDS,
+) -> Task:
+    """One sample for each family and seed. Tasks and runs are stored in the folder `out`."""
+    if isinstance(key, bytes):
+        raise UsageError("give the key as a file: Inspect writes a task's arguments into its log")
+    # Refuses a wrong level or limit before any sample starts.
+    Sandbox(level=sandbox, seconds=command_seconds)
+    made = Store(out).make_tasks(families, seeds, TaskOptions(preset, set, variant, condition, key))
+    names = ("family", "preset", "condition", "instance", "digest", "key_id")
+    samples = [
+        Sample(prompts.prompt_of(each), id=each.id, metadata={n: getattr(each, n) for n in names})
+        for each in made
+    ]
+    return Task(
+        dataset=samples,
+        setup=_start_world(str(out), sandbox, command_seconds),
+        solver=generate(),
+        scorer=verdict(str(out), sandbox),
+        cleanup=_end_world,
+        message_limit=_MOST_MESSAGES,
+    )
+
+
+@tool(name=prompts.TOOL_NAME)
+def bash() -> Tool:
+    """The shell in the task's sandbox, for agents that take a list of tools."""
+
+    async def execute(command: str) -> str:
+        episode = _own_episode()
+        if episode.task.condition == "knowledge":
+            raise ToolError("these questions are to be answered without tools")
+        try:
+            return await episode.run_command(command)
+        except Over as over:
+            raise ToolError(str(over)) from over
+
+    described = ToolDef(
+        execute, prompts.TOOL_NAME, prompts.tool_description(), {"command": prompts.TOOL_ARGUMENT}
+    )
+    return described.as_tool()
+
+
+@solver
+def oracle() -> Solver:
+    """Solve with the family's oracle. It needs no model."""
+
+    async def solve(state: TaskState, generate: Generate) -> TaskState:
+        await _own_episode().run_oracle()
+        return state
+
+    return solve
+
+
+@scorer(
+    metrics={
+        "reward": [mean(), stderr()],
+        "progress": [mean()],
+        "passed": [mean(), stderr()],
+        "unavailable": [mean()],
+        "error": [mean()],
+    }
+)
+def verdict(out: str = DEFAULT_FOLDER, sandbox: str = "auto") -> Scorer:
+    """Score a live sample, or check the stored run of a finished log's sample again.
+
+    `reward` and `progress` leave out the samples without a verdict; the other values count all.
+    """
+
+    async def score(state: TaskState, target: Target) -> Score:
+        run = state.store.get(_RUN_KEY, "")
+        if run in _episodes:
+            found = (await _finish(_episodes[run], state)).verdict
+        elif run:
+            found = await asyncio.to_thread(Store(out).check_again, run, Sandbox(level=sandbox))
+        else:
+            found = Verdict(outcome="unavailable", reason="this sample has no degenbench run")
+        shares = {name: float(found.outcome == name) for name in ("passed", "unavailable", "error")}
+        return Score(
+            value={"reward": _or_nan(found.reward), "progress": _or_nan(found.progress), **shares},
+            explanation=found.reason or found.feedback(),
+            metadata={**summary_of(found), "run": run},
+        )
+
+    return score
+
+
+@solver
+def _start_world(out: str, sandbox: str, command_seconds: float) -> Solver:
+    async def solve(state: TaskState, generate: Generate) -> TaskState:
+        folder = Store(out)
+        stored = folder.task(str(state.sample_id), state.metadata["digest"])
+        state.store.set(_RUN_KEY, run := folder.new_run_name(stored))
+        limits = {"message_limit": state.message_limit, "token_limit": state.token_limit}
+        described = {
+            "name": str(state.model),
+            "harness": f"inspect {_VERSION}",
+            "prompt_format": "chat",
+            "tools": "none" if stored.condition == "knowledge" else prompts.TOOL_NAME,
+            "sampling": sampling_in(get_model().config.model_dump()),
+            "budget": chosen(limits, " ".join(limits)),
+            "attempt": state.epoch,
+            "sample": state.uuid,
+        }
+        episode = _episodes[run] = Episode(
+            stored, folder.run_folder(run), described, Sandbox(level=sandbox), command_seconds
+        )
+        # Without a world the model is not called, and the scorer says why.
+        state.completed = not await episode.is_ready()
+        if stored.condition != "knowledge":
+            state.tools = [bash()]
+        return state
+
+    return solve
+
+
+async def _end_world(state: TaskState) -> None:
+    """Also stores the run of an evaluation that puts scoring off."""
+    if episode := _episodes.pop(state.store.get(_RUN_KEY, ""), None):
+        if any(isinstance(event, ErrorEvent) for event in transcript().events):
+            # A failed model call or a Ctrl-C says nothing about the solver.
+            await episode.abandon()
+        else:
+            await _finish(episode, state)
+
+
+async def _finish(episode: Episode, state: TaskState) -> Record:
+    reason = state.output.stop_reason if state.output.choices else None
+    at_a_limit = any(isinstance(event, SampleLimitEvent) for event in transcript().events)
+    calls = (each for each in transcript().events if isinstance(each, ModelEvent))
+    steps = inspect_trajectory(
+        _VERSION,
+        (message.model_dump(mode="json") for message in state.messages),
+        (call.model_dump(mode="json", include={"event", "error", "output"}) for call in calls),
+    )
+    return await episode.finish(inspect_stop(at_a_limit, reason), state.output.completion, steps)
+
+
+def _own_episode() -> Episode:
+    if (episode := _episodes.get(store().get(_RUN_KEY, ""))) is None:
+        raise UsageError("this works only in the samples of degenbench/tasks")
+    return episode
+
+
+def _or_nan(value: float | None) -> float:
+    return math.nan if value is None else value

@@ -1,0 +1,64 @@
+"""The record of one run: who solved what, under which limits, and with which verdict."""
+
+from typing import Literal
+
+from pydantic import Field, JsonValue
+
+from degenbench._base.stored import Document, Value
+from degenbench._model.solver import (
+    UNKNOWN,
+    Cost,
+)
+from degenbench._model.task import Condition, Task
+from degenbench._model.verdict import Verdict
+
+Stop = Literal["finished", "budget", "refused", "crashed", "unknown"]
+
+LOGS = "logs"
+
+
+class RecordedTask(Value):
+    """Which task ran. `rebuildable` says that anyone can make it again: it had no key."""
+
+    id: str
+    instance: str
+    family: str
+    preset: str
+    condition: Condition
+    digest: str
+    key_id: str | None
+    rebuildable: bool
+
+    @classmethod
+    def of(cls, task: Task) -> "RecordedTask":
+        """All but the last are the task's own attributes."""
+        own = {name: getattr(task, name) for name in cls.model_fields.keys() - {"rebuildable"}}
+        return cls(**own, rebuildable=task.key_id is None)
+
+
+class Timings(Value):
+    """When a run was recorded and how long it took. None is unknown."""
+
+    recorded_at: str
+    solve_seconds: float | None
+    verify_seconds: float | None
+
+
+class Record(Document):
+    """The contents of `record.json`. It holds a verdict, so it is as private as the task."""
+
+    degenbench_version: str
+    task: RecordedTask
+    solver: dict[str, JsonValue]
+    configuration: dict[str, JsonValue]
+    cost: Cost = Field(default_factory=Cost)
+    trajectory: str = UNKNOWN
+    """The name of the ATIF file in the run."""
+    digests: dict[str, str]
+    timings: Timings
+    stop: Stop
+    notes: tuple[str, ...]
+    verdict: Verdict
+
+    def __bool__(self) -> bool:
+        return self.verdict.ok

@@ -1,0 +1,140 @@
+"""A solver's steps in ATIF, the Agent Trajectory Interchange Format."""
+
+import json
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal
+
+from pydantic import ConfigDict, Field, JsonValue
+
+from degenbench._base.stored import Value
+from degenbench._model.solver import UNKNOWN, Cost
+
+TRAJECTORY_FILE = "trajectory.json"
+MOST_BYTES = 1 << 30
+
+Content = str | list[dict[str, JsonValue]] | None
+
+
+class _Open(Value):
+    """We read a part of the format, and keep the rest as it is."""
+
+    model_config = ConfigDict(extra="allow", allow_inf_nan=False)
+
+
+class ToolCall(_Open):
+    """One call by the solver."""
+
+    tool_call_id: str
+    function_name: str
+    arguments: dict[str, JsonValue]
+
+
+class Result(_Open):
+    """What one call gave."""
+
+    source_call_id: str | None = None
+    content: Content = None
+
+
+class Observation(_Open):
+    """What a step's calls gave."""
+
+    results: list[Result] = Field(fail_fast=True)
+
+
+class Step(_Open):
+    """One turn."""
+
+    step_id: int
+    source: Literal["system", "user", "agent"]
+    message: Content
+    reasoning_content: str | None = None
+    tool_calls: list[ToolCall] | None = None
+    observation: Observation | None = None
+
+
+class Totals(_Open):
+    """The `final_metrics`."""
+
+    total_prompt_tokens: int | None = Field(default=None, ge=0)
+    total_completion_tokens: int | None = Field(default=None, ge=0)
+    total_cost_usd: float | None = Field(default=None, ge=0)
+
+
+class Trajectory(_Open):
+    """The contents of `trajectory.json`."""
+
+    schema_version: str = Field(pattern=r"^ATIF-v1\.")
+    agent: dict[str, JsonValue]
+    steps: list[Step] = Field(fail_fast=True)
+    final_metrics: Totals | None = None
+
+    def last_words(self) -> str:
+        """The solver's last message."""
+        return next((text_of(s.message) for s in reversed(self.steps) if s.source == "agent"), "")
+
+    def cost(self) -> Cost:
+        """As far as the totals tell."""
+        totals = self.final_metrics or Totals()
+        known = {
+            "usd": totals.total_cost_usd,
+            "input_tokens": totals.total_prompt_tokens,
+            "output_tokens": totals.total_completion_tokens,
+        }
+        return Cost.model_validate({k: UNKNOWN if v is None else v for k, v in known.items()})
+
+
+def text_of(content: Any) -> str:
+    """A message's text. Of a part that is no text, only the kind is told."""
+    if not isinstance(content, list):
+        return str(content or "")
+    return "\n".join(str(part.get("text") or f"[{part.get('type')}]") for part in content)
+
+
+def from_chat(
+    harness: str, version: str, messages: Iterable[Mapping[str, Any]], **totals: float | None
+) -> Trajectory:
+    """Take messages as verifiers and Inspect store them. The role `error` is a failed call."""
+    steps: list[dict[str, Any]] = []
+    callers: dict[object, dict[str, Any]] = {}
+    for message in messages:
+        text, role = text_of(message.get("content")), message["role"]
+        if failure := message.get("error"):
+            text += f"[{failure['message']}]"
+        if role == "tool" and (caller := callers.get(message.get("tool_call_id"))):
+            results = caller.setdefault("observation", {"results": []})["results"]
+            results.append({"source_call_id": message["tool_call_id"], "content": text})
+            continue
+        source = {"assistant": "agent", "user": "user"}.get(role, "system")
+        steps.append(step := {"step_id": len(steps) + 1, "source": source, "message": text})
+        if calls := message.get("tool_calls"):
+            step["tool_calls"] = [_tool_call(call) for call in calls]
+            callers |= {call["id"]: step for call in calls}
+    return Trajectory.model_validate(
+        {
+            "schema_version": "ATIF-v1.8",
+            "agent": {"name": harness, "version": version},
+            "steps": steps,
+            "final_metrics": totals,
+        }
+    )
+
+
+def _tool_call(call: Mapping[str, Any]) -> dict[str, object]:
+    arguments = call.get("arguments")
+    if isinstance(text := arguments, str):
+        try:
+            # NaN and 1e999 cannot be stored as numbers, so they stay words.
+            arguments = json.loads(text, parse_constant=str, parse_float=_number_or_word)
+        except (ValueError, RecursionError):
+            arguments = None
+    return {
+        "tool_call_id": call["id"],
+        "function_name": call.get("name") or call.get("function") or "",
+        "arguments": arguments if isinstance(arguments, dict) else {"unparsed": text},
+    }
+
+
+def _number_or_word(text: str) -> float | str:
+    return text if math.isinf(number := float(text)) else number

@@ -1,0 +1,1 @@
+"""Showing that a checker is right, with answers whose verdict is known."""

@@ -1,1 +1,0 @@
-"""One reader for each kind of result. What it cannot make sense of is an unreadable trial."""

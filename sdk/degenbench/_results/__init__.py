@@ -1,0 +1,1 @@
+"""What is made of stored runs: reports, new grades and comparisons."""

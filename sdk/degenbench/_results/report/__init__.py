@@ -1,0 +1,1 @@
+"""Reports: readers turn each source into runs, and every figure is computed from those."""
