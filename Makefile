@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 # verifiers and Inspect cannot share an environment.
 VERIFIERS := .venv-verifiers
+# The first release, as a peer in the benchmarks.
+RELEASE := .venv-release
 C_FILES = $(shell find native tests -name '*.[ch]')
 FUZZ_SECONDS ?= 120
 
@@ -42,8 +44,12 @@ format: setup
 sweep: setup
 	$(BIN)/degenbench validate all --seeds 0:200
 
-bench: setup
-	$(BIN)/python -m benchmarks $(ONLY)
+bench: setup $(RELEASE)
+	DEGENBENCH_RELEASE=$(RELEASE)/bin/python $(BIN)/python -m benchmarks $(ONLY)
+
+$(RELEASE):
+	$(PYTHON) -m venv $@
+	$@/bin/pip install --quiet 'degenbench[ps3] @ git+file://$(CURDIR)@ee577c7' || { rm -r $@; false; }
 
 fuzz: setup
 	PYTHONPATH=tests $(BIN)/python tests/native/fuzzing.py $(FUZZ_SECONDS)
