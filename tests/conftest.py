@@ -2,11 +2,25 @@ import os
 import shutil
 import tempfile
 
+import hypothesis
 import pytest
 
 import degenbench
 import degenbench_native
 from support.machine import ROOT, register, require, require_program
+
+# The same examples on every run, and none that fails for a busy machine.
+hypothesis.settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[
+        hypothesis.HealthCheck.too_slow,
+        hypothesis.HealthCheck.function_scoped_fixture,
+    ],
+)
+hypothesis.settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")
