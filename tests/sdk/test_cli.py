@@ -8,7 +8,7 @@ from contextlib import ExitStack
 import pytest
 
 from degenbench.kit import Job
-from degenbench_kits.nntp.solver import Solver
+from degenbench_kits.nntp.trials.solver import Solver
 from support.machine import cli, cli_json, command_line, wait_until
 
 

@@ -65,7 +65,7 @@ def fetch(
         name += f" ({position})" if name in servers else ""
         servers[name] = with_password(one, position, netrc)
     if trace:
-        _require_room(trace, out, force, [nzb, netrc, ca])
+        _require_usable_trace(trace, out, force, [nzb, netrc, ca])
     if force:
         _spare(out, [netrc, ca])
     exchanges: list[Exchange] = []
@@ -102,7 +102,7 @@ def _tell(text: str) -> None:
     print(f"degenbench: {tidy(text)}", file=sys.stderr)
 
 
-def _require_room(trace: Path, out: Path, force: bool, inputs: list[Path | None]) -> None:
+def _require_usable_trace(trace: Path, out: Path, force: bool, inputs: list[Path | None]) -> None:
     """Before the download, so that none is made in vain."""
     if trace.resolve().is_relative_to(out.resolve()):
         raise UsageError("the trace must lie outside DIR, where a posted file could have its name")

@@ -80,8 +80,8 @@ class Downloader:
         waiting, ahead, largest = iter(downloads), deque[Download](), _USUAL_ARTICLE
         fewest = 2 * self._lanes[0].server.connections
         while True:
-            room = max(fewest, _BYTES_AHEAD // largest)
-            fresh = list(islice(waiting, 1 if in_turn else max(room - len(ahead), 0)))
+            most_ahead = max(fewest, _BYTES_AHEAD // largest)
+            fresh = list(islice(waiting, 1 if in_turn else max(most_ahead - len(ahead), 0)))
             for message_id in (name for download in fresh for name in download.message_ids):
                 if not MESSAGE_ID.fullmatch(message_id):
                     raise UsageError(f"{message_id!r} is not a Message-ID in angle brackets")

@@ -6,7 +6,7 @@ import os
 import pytest
 
 from degenbench import UsageError
-from degenbench_kits.nntp import world as world_module
+from degenbench_kits.nntp.world import server as world_server
 from degenbench_reference.nntp import Server, fetch
 from support.machine import cli
 from support.usenet import calm_task, news_server, read, write_nzb, yenc_post
@@ -45,7 +45,7 @@ def test_a_password_from_netrc_shows_nowhere(task, tmp_path):
 
 
 def test_more_connections_than_a_server_allows(task, tmp_path, monkeypatch):
-    monkeypatch.setattr(world_module, "_SECONDS_FOR_A_SLOT", 0)
+    monkeypatch.setattr(world_server, "_SECONDS_FOR_A_SLOT", 0)
     account = read(task, "public/accounts.json")["spools"]["primary"]
     login = {"username": account["username"], "password": account["password"]}
     with task.serve() as world:

@@ -5,8 +5,8 @@ import pytest
 import degenbench
 from degenbench.kit import Mismatch
 from degenbench_kits.nntp import check_archive
-from degenbench_kits.nntp.log import Request
-from degenbench_kits.nntp.trace import Trace, is_true
+from degenbench_kits.nntp.check.trace import Trace, is_true
+from degenbench_kits.nntp.shared.log import Request
 from support.kits import failed
 from support.machine import require_program
 
@@ -50,7 +50,7 @@ def test_one_wrong_byte_is_located_and_earns_partial_credit(example_task, run_co
     assert 0.7 < verdict.progress < 1
 
 
-def test_paperwork_without_data_earns_nothing(example_task, run_copy):
+def test_a_report_and_trace_without_data_earn_nothing(example_task, run_copy):
     (run_copy / "submission/station-archive.tar").write_bytes(bytes(40_960))
     assert degenbench.verify(example_task, run_copy).progress == 0
 

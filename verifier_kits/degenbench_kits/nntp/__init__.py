@@ -5,9 +5,9 @@ from importlib import import_module
 from typing import Any
 
 from degenbench.kit import Kit
-from degenbench_kits.nntp.check import check
-from degenbench_kits.nntp.files import ARCHIVE, PAR2, REPORT, TRACE
-from degenbench_kits.nntp.own_files import check_archive
+from degenbench_kits.nntp.check.checker import check
+from degenbench_kits.nntp.shared.files import ARCHIVE, PAR2, REPORT, TRACE
+from degenbench_kits.nntp.tools.own_files import check_archive
 from degenbench_kits.nntp.variant import PRESETS
 
 __all__ = ["KIT", "check_archive"]
@@ -25,12 +25,12 @@ KIT = Kit(
     default_preset="medium",
     generator_version=2,
     checker_version=1,
-    generate=_on_first_call("generate", "generate"),
+    generate=_on_first_call("generate.task", "generate"),
     check=check,
     outputs=(ARCHIVE, REPORT, TRACE),
-    trials=_on_first_call("trials", "trials"),
-    secrets=_on_first_call("generate", "secrets"),
-    world=_on_first_call("world", "spools"),
+    trials=_on_first_call("trials.answers", "trials"),
+    secrets=_on_first_call("generate.task", "secrets"),
+    world=_on_first_call("world.server", "spools"),
     questions=_on_first_call("questions", "questions"),
     material="A file, or a folder of files, to post in the archive beside the station's.",
     needs=(PAR2,),

@@ -9,13 +9,13 @@ from pydantic import (
 )
 
 from degenbench.kit import Choices, Span, Variant
-from degenbench_kits.nntp.files import SPOOL_NAMES
-from degenbench_kits.nntp.station import smallest_archive
+from degenbench_kits.nntp.shared.files import SPOOL_NAMES
 
 SMALLEST_PART = 2048
 _MOST_ITEMS = 100_000
 _MOST_BYTES = 4 << 30
 _MOST_LOST = 1000
+_TAR_BLOCK = 512
 
 
 class _Basic(Variant):
@@ -94,7 +94,9 @@ class NntpVariant(_Basic):
         )
         with_tls = self.implicit_tls[1] + self.starttls[1]
         hard_to_get = self.far[1] + self.dropped[1] + self.lost[1]
-        needed = max(smallest_archive(self.files[1]), SMALLEST_PART * most_parts)
+        # A header and a block for each file, and the end marker.
+        smallest_archive = (2 * self.files[1] + 2) * _TAR_BLOCK
+        needed = max(smallest_archive, SMALLEST_PART * most_parts)
         return {
             "there must be at least 1 file and 3 parts": self.files[0] >= 1 and fewest_parts >= 3,
             f"files, parts and decoys are limited to {_MOST_ITEMS:,}": (

@@ -7,9 +7,10 @@ from email.utils import formatdate
 from pathlib import Path
 
 from degenbench.kit import Stream, write_json
-from degenbench_kits.nntp import encoders, files
-from degenbench_kits.nntp.encoders import Place
-from degenbench_kits.nntp.files import GROUP, POSTED, POSTER, Encoding, Fault, StoredArticle
+from degenbench_kits.nntp.generate import encoders
+from degenbench_kits.nntp.generate.encoders import Place
+from degenbench_kits.nntp.shared import files
+from degenbench_kits.nntp.shared.files import GROUP, POSTED, POSTER, Encoding, Fault, StoredArticle
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 from degenbench.formats import FormatError, TarMember, hash_tar, sha256_ranges
 from degenbench.kit import Findings, Mismatch, some
-from degenbench_kits.nntp.files import Manifest
+from degenbench_kits.nntp.shared.files import Manifest
 
 CHECKS = ("archive", "parts", "files")
 

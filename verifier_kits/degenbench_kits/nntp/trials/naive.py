@@ -7,9 +7,9 @@ from urllib.parse import urlsplit
 
 from degenbench import Task
 from degenbench.kit import Job, Trial
-from degenbench_kits.nntp.files import MIRROR, PRIMARY, SPOOLS, Access, Setup, Spools, Truth
-from degenbench_kits.nntp.solver import Solver
-from degenbench_kits.nntp.solver_files import read_catalog
+from degenbench_kits.nntp.shared.files import MIRROR, PRIMARY, SPOOLS, Access, Setup, Spools, Truth
+from degenbench_kits.nntp.trials.solver import Solver
+from degenbench_kits.nntp.trials.solver_files import read_catalog
 
 # By name: the check, whether the task has the trap, and the solver.
 Naive = dict[str, tuple[str, object, Callable[[Job], None]]]
@@ -123,7 +123,7 @@ def _of_connections(truth: Truth, setup: Setup) -> Naive:
 
 
 def _slip_first(guarded: dict[str, str], before: str, job: Job) -> None:
-    """One careless line in a trial run, and then a faultless run."""
+    """One careless line on a first connection, and then a faultless run."""
     address = urlsplit(job.endpoints[PRIMARY])
     with socket.create_connection((address.hostname, address.port or 119)) as connection:
         connection.sendall(f"{before}AUTHINFO PASS {max(guarded.values())}\r\n".encode())

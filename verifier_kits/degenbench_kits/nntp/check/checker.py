@@ -1,8 +1,8 @@
 """The checker of the `nntp` family."""
 
 from degenbench.kit import Evidence, Findings, Mismatch, Submission
-from degenbench_kits.nntp import archive, report, trace
-from degenbench_kits.nntp.files import (
+from degenbench_kits.nntp.check import archive, report, trace
+from degenbench_kits.nntp.shared.files import (
     ARCHIVE,
     REPORT,
     TRACE,
@@ -11,10 +11,10 @@ from degenbench_kits.nntp.files import (
     Truth,
     setup_of,
 )
-from degenbench_kits.nntp.log import REQUESTS, Request
+from degenbench_kits.nntp.shared.log import REQUESTS, Request
 
-_PAPERWORK_SHARE = 0.1
-_ROOM_FOR_MISTAKES = 64 << 20
+_SHARE_OF_EACH_RULE = 0.1
+_SPARE_BYTES = 64 << 20
 
 
 def check(evidence: Evidence) -> Findings:
@@ -24,7 +24,7 @@ def check(evidence: Evidence) -> Findings:
     findings = Findings(attempted=bool(log) or not submission.is_empty())
     found, share_right = None, 0.0
     try:
-        most_bytes = 2 * truth.manifest.archive.size + _ROOM_FOR_MISTAKES
+        most_bytes = 2 * truth.manifest.archive.size + _SPARE_BYTES
         with submission.open(ARCHIVE, most_bytes=most_bytes) as file:
             found = archive.measure(file, truth.manifest)
     except Mismatch as mismatch:
@@ -49,8 +49,8 @@ def check(evidence: Evidence) -> Findings:
             findings.unobserved("passwords")
         elif not findings.check("passwords", "none outside TLS", trace.kept_passwords, log):
             held -= 1
-    # Paperwork earns credit only as far as there is right data for it to describe.
-    findings.progress = share_right * (1 - _PAPERWORK_SHARE * (3 - held))
+    # The trace and the report earn credit only as far as there is right data to describe.
+    findings.progress = share_right * (1 - _SHARE_OF_EACH_RULE * (3 - held))
     return findings
 
 

@@ -39,7 +39,7 @@ def test_verify_loads_neither_tls_nor_certificates(example_task, example_run):
     loaded = subprocess.check_output(
         [sys.executable, "-c", code, example_task, example_run]
     ).split()
-    assert b"degenbench_kits.nntp.check" in loaded
+    assert b"degenbench_kits.nntp.check.checker" in loaded
     assert not {b"ssl", b"cryptography"} & set(loaded)
 
 

@@ -10,11 +10,12 @@ from pathlib import Path
 
 from degenbench import Task
 from degenbench.kit import Draft, Generated, Stream, write_json
-from degenbench_kits.nntp import files, station
-from degenbench_kits.nntp.articles import Post, body, write_spools
-from degenbench_kits.nntp.catalog import draw_entries, write_as_json, write_as_nzb
-from degenbench_kits.nntp.parity import post_recovery_data, version
-from degenbench_kits.nntp.posting import post_decoys, post_parts
+from degenbench_kits.nntp.generate import station
+from degenbench_kits.nntp.generate.articles import Post, body, write_spools
+from degenbench_kits.nntp.generate.catalog import draw_entries, write_as_json, write_as_nzb
+from degenbench_kits.nntp.generate.parity import post_recovery_data, version
+from degenbench_kits.nntp.generate.posting import post_decoys, post_parts
+from degenbench_kits.nntp.shared import files
 from degenbench_kits.nntp.variant import NntpVariant
 
 _MOST_AT_ONCE = 2
@@ -164,7 +165,7 @@ def _write_access(root: Path, setup: files.Setup, stream: Stream) -> None:
     }
     write_json(root / files.ACCOUNTS, {"format": 1, "spools": accounts})
     if setup.has_tls():
-        from degenbench_kits.nntp.certificates import make_certificates
+        from degenbench_kits.nntp.generate.certificates import make_certificates
 
         authority, identity = make_certificates(stream)
         (root / files.AUTHORITY).write_bytes(authority)

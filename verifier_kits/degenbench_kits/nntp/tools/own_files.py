@@ -8,8 +8,8 @@ from pydantic import ValidationError
 
 from degenbench import UsageError, Verdict
 from degenbench.kit import Findings, Mismatch, StrPath, Submission, read_model
-from degenbench_kits.nntp import archive
-from degenbench_kits.nntp.files import Manifest
+from degenbench_kits.nntp.check import archive
+from degenbench_kits.nntp.shared.files import Manifest
 
 
 def check_archive(tar: StrPath, manifest: StrPath | Mapping[str, object]) -> Verdict:
@@ -23,7 +23,7 @@ def check_archive(tar: StrPath, manifest: StrPath | Mapping[str, object]) -> Ver
         raise UsageError(f"cannot use the manifest: {error}") from error
     in_order = tuple(sorted(wanted.parts, key=lambda part: part.number))
     wanted = wanted.model_copy(update={"parts": in_order})
-    findings, path = Findings(), Path(os.path.realpath(tar))
+    findings, path = Findings(checks=archive.CHECKS), Path(os.path.realpath(tar))
     try:
         with Submission(path.parent).open(path.name) as opened:
             findings.progress = archive.check_contents(
@@ -31,5 +31,5 @@ def check_archive(tar: StrPath, manifest: StrPath | Mapping[str, object]) -> Ver
             )
     except Mismatch as error:
         findings.fail("archive", "a readable file", error)
-        findings.skip(archive.CHECKS[1:], "there is no archive to read")
+        findings.skip_rest("there is no archive to read")
     return findings.verdict()

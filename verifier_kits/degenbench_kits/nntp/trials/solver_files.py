@@ -13,7 +13,7 @@ from typing import Literal
 from xml.etree import ElementTree
 
 from degenbench.kit import scratch_folder
-from degenbench_kits.nntp.files import ARCHIVE, PAR2_SETTINGS
+from degenbench_kits.nntp.shared.files import ARCHIVE, PAR2_SETTINGS
 
 Misreading = Literal["dots", "all_base64", "yenc_escapes", "first_mime_part", "uuencode"]
 

@@ -10,11 +10,11 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, BinaryIO
 
 from degenbench.kit import LiveWorld, Site, listen, serve_tcp, url_of
-from degenbench_kits.nntp import files
-from degenbench_kits.nntp.gate import Gate
-from degenbench_kits.nntp.log import Request, writing_log
-from degenbench_kits.nntp.session import Reply, Spool
-from degenbench_kits.nntp.wiretap import Wiretap
+from degenbench_kits.nntp.shared import files
+from degenbench_kits.nntp.shared.log import Request, writing_log
+from degenbench_kits.nntp.world.gate import Gate
+from degenbench_kits.nntp.world.session import Reply, Spool
+from degenbench_kits.nntp.world.wiretap import Wiretap
 
 if TYPE_CHECKING:
     import ssl

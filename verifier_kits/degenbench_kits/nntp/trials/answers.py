@@ -8,8 +8,8 @@ from typing import Any
 
 from degenbench import Task
 from degenbench.kit import Job, Trial, edit_json
-from degenbench_kits.nntp import station
-from degenbench_kits.nntp.files import (
+from degenbench_kits.nntp.generate import station
+from degenbench_kits.nntp.shared.files import (
     ARCHIVE,
     MIRROR,
     PRIMARY,
@@ -21,8 +21,8 @@ from degenbench_kits.nntp.files import (
     Truth,
     setup_of,
 )
-from degenbench_kits.nntp.naive import naive_solvers
-from degenbench_kits.nntp.solver import Solver
+from degenbench_kits.nntp.trials.naive import naive_solvers
+from degenbench_kits.nntp.trials.solver import Solver
 
 Json = Any
 _END_MARKER = bytes(2 * station.BLOCK)

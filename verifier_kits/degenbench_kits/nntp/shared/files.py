@@ -102,7 +102,11 @@ class CatalogFigures(Value):
 
 
 class Truth(Document):
-    """What the generator built the task from."""
+    """What the generator built the task from.
+
+    The solver never sees it. The checker holds a submission against it, and the trials read from it
+    which mistakes this task can expose.
+    """
 
     manifest: Manifest
     catalog: CatalogFigures

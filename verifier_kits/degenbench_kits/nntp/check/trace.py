@@ -8,8 +8,8 @@ from typing import Annotated
 from pydantic import AfterValidator, BeforeValidator, Field, StrictStr
 
 from degenbench.kit import Mismatch, Value, some
-from degenbench_kits.nntp.files import PRIMARY, MessageId, Setup, SpoolName, Truth
-from degenbench_kits.nntp.log import Request
+from degenbench_kits.nntp.shared.files import PRIMARY, MessageId, Setup, SpoolName, Truth
+from degenbench_kits.nntp.shared.log import Request
 
 Pairs = set[tuple[str, str | None]]
 """Of a spool and a Message-ID."""

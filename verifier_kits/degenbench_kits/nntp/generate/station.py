@@ -9,16 +9,22 @@ from degenbench.kit import Stream
 BLOCK = 512
 RECORD = 10_240
 
-_SITES = ("alder", "brack", "cairn", "delph", "esker", "firth", "gault", "holme", "inlet", "knoll")
+_STATIONS = (
+    "alder",
+    "brack",
+    "cairn",
+    "delph",
+    "esker",
+    "firth",
+    "gault",
+    "holme",
+    "inlet",
+    "knoll",
+)
 _HEADING = b"sample,air_c,humidity_pct,pressure_hpa,rain_mm\n"
 _ROW = b"####,1#.#,7#,101#.#,0.##\n"
 _TO_DIGITS = bytes(ord("0") + byte % 10 for byte in range(256))
 _MTIME = 1_700_000_000
-
-
-def smallest_archive(files: int) -> int:
-    """A header and a block for each file, and the end marker."""
-    return (2 * files + 2) * BLOCK
 
 
 def split(stream: Stream, total: int, count: int, least: int) -> list[int]:
@@ -34,17 +40,17 @@ def make_files(stream: Stream, count: int, archive_size: int, dumps: bool) -> di
     With `dumps`, every other one is a logger's binary dump.
     """
     blocks = archive_size // BLOCK - 2 - count
-    sites = stream.sample(_SITES, stream.between(2, 4))
+    stations = stream.sample(_STATIONS, stream.between(2, 4))
     first_day = date(2021, 1, 1) + timedelta(stream.between(0, 700))
     files = {}
     for index, share in enumerate(split(stream, blocks, count, max(1, blocks // count // 2))):
-        day = first_day + timedelta(index // len(sites))
-        room = share * BLOCK - stream.between(0, 100) - len(_HEADING)
-        stem = f"{sites[index % len(sites)]}/{day}"
+        day = first_day + timedelta(index // len(stations))
+        size = share * BLOCK - stream.between(0, 100) - len(_HEADING)
+        stem = f"{stations[index % len(stations)]}/{day}"
         if dumps and index % 2:
-            files[f"{stem}.raw"] = stream.bytes(room)
+            files[f"{stem}.raw"] = stream.bytes(size)
         else:
-            files[f"{stem}.csv"] = _readings(stream, room // len(_ROW))
+            files[f"{stem}.csv"] = _readings(stream, size // len(_ROW))
     return dict(sorted(files.items()))
 
 

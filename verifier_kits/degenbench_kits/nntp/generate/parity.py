@@ -7,10 +7,10 @@ from itertools import count
 
 from degenbench import DegenbenchError
 from degenbench.kit import Stream, scratch_folder
-from degenbench_kits.nntp.articles import Post
-from degenbench_kits.nntp.encoders import Place
-from degenbench_kits.nntp.files import ARCHIVE, PAR2, PAR2_SETTINGS
-from degenbench_kits.nntp.posting import message_id
+from degenbench_kits.nntp.generate.articles import Post
+from degenbench_kits.nntp.generate.encoders import Place
+from degenbench_kits.nntp.generate.posting import message_id
+from degenbench_kits.nntp.shared.files import ARCHIVE, PAR2, PAR2_SETTINGS
 from degenbench_kits.nntp.variant import NntpVariant
 
 _BLOCKS_A_PART = 2

@@ -5,10 +5,10 @@ from dataclasses import replace
 from itertools import accumulate, islice
 
 from degenbench.kit import Stream
-from degenbench_kits.nntp import station
-from degenbench_kits.nntp.articles import Post, damage
-from degenbench_kits.nntp.encoders import Place
-from degenbench_kits.nntp.files import ARCHIVE, MIRROR, PRIMARY, Encoding, Fault
+from degenbench_kits.nntp.generate import station
+from degenbench_kits.nntp.generate.articles import Post, damage
+from degenbench_kits.nntp.generate.encoders import Place
+from degenbench_kits.nntp.shared.files import ARCHIVE, MIRROR, PRIMARY, Encoding, Fault
 from degenbench_kits.nntp.variant import SMALLEST_PART, NntpVariant
 
 Faults = dict[int, dict[str, Fault]]

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from urllib.parse import urlsplit
 
 from degenbench.kit import Job
-from degenbench_kits.nntp.files import GROUP
+from degenbench_kits.nntp.shared.files import GROUP
 
 Step = Literal["mode_reader", "starttls", "login", "retry", "reuse", "close"]
 

@@ -13,8 +13,8 @@ import degenbench
 from degenbench import DegenbenchError, Record, Task, UsageError
 from degenbench.formats import hash_folder, kernels
 from degenbench.kit import Output, scratch_folder, write_json
-from degenbench_kits.nntp import files
-from degenbench_kits.nntp.log import REQUESTS
+from degenbench_kits.nntp.shared import files
+from degenbench_kits.nntp.shared.log import REQUESTS
 
 _SEED = 14
 _OWN_FILES = "example.json"

@@ -6,9 +6,9 @@ from itertools import islice
 from pathlib import Path
 
 from degenbench.kit import Stream, write_json
-from degenbench_kits.nntp import files
-from degenbench_kits.nntp.articles import Post
-from degenbench_kits.nntp.posting import draw_parts
+from degenbench_kits.nntp.generate.articles import Post
+from degenbench_kits.nntp.generate.posting import draw_parts
+from degenbench_kits.nntp.shared import files
 from degenbench_kits.nntp.variant import NntpVariant
 
 _NZB_OPENING = (

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 import pytest
 
 import degenbench
-from degenbench_kits.nntp import world as world_module
+from degenbench_kits.nntp.world import server as world_server
 from support.kits import failed
 from support.machine import wait_until
 from support.usenet import calm_task, read
@@ -93,7 +93,7 @@ def test_a_failed_handshake_is_no_fault_of_the_world(tmp_path):
 
 
 def test_one_connection_too_many_is_refused(guarded, monkeypatch):
-    monkeypatch.setattr(world_module, "_SECONDS_FOR_A_SLOT", 0.05)
+    monkeypatch.setattr(world_server, "_SECONDS_FOR_A_SLOT", 0.05)
     limit = read(guarded, "public/accounts.json")["spools"]["primary"]["connections"]
     with guarded.serve() as world, connected(world) as first:
         greetings = [say(first, None)]

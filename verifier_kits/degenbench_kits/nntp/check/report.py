@@ -7,8 +7,9 @@ from typing import TypeVar
 from pydantic import Field
 
 from degenbench.kit import Mismatch, Value, some
-from degenbench_kits.nntp.archive import Measured
-from degenbench_kits.nntp.files import (
+from degenbench_kits.nntp.check.archive import Measured
+from degenbench_kits.nntp.check.trace import Pairs
+from degenbench_kits.nntp.shared.files import (
     REBUILT,
     CatalogFigures,
     Contents,
@@ -17,7 +18,6 @@ from degenbench_kits.nntp.files import (
     SpoolName,
     Truth,
 )
-from degenbench_kits.nntp.trace import Pairs
 
 T = TypeVar("T")
 

@@ -5,14 +5,18 @@ STARTTLS follows RFC 4642, and AUTHINFO follows RFC 4643.
 
 from collections.abc import Sequence
 
-from degenbench_kits.nntp.files import Access
-from degenbench_kits.nntp.session import CAPABILITIES, Reply, Session, Spool, listing
+from degenbench_kits.nntp.shared.files import Access
+from degenbench_kits.nntp.world.session import CAPABILITIES, Reply, Session, Spool, listing
 
 _ALWAYS_OPEN = ("HELP", "QUIT")
 
 
 class Gate:
-    """One connection's progress towards being served."""
+    """One connection's progress towards being served.
+
+    It answers the commands that grant access, refuses the others until the spool's demands are met,
+    and from then on passes them to a `Session`.
+    """
 
     def __init__(self, spool: Spool, access: Access) -> None:
         self.is_secure = False

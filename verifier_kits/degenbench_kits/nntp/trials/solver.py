@@ -14,9 +14,9 @@ from itertools import accumulate
 from typing import Any, Literal
 
 from degenbench.kit import Job
-from degenbench_kits.nntp.files import ARCHIVE, REBUILT, REPORT, TRACE
-from degenbench_kits.nntp.solver_client import Client, Step
-from degenbench_kits.nntp.solver_files import Misreading, payload, read_catalog, repaired
+from degenbench_kits.nntp.shared.files import ARCHIVE, REBUILT, REPORT, TRACE
+from degenbench_kits.nntp.trials.solver_client import Client, Step
+from degenbench_kits.nntp.trials.solver_files import Misreading, payload, read_catalog, repaired
 
 Parts = dict[str, dict[str, Any]]
 Copies = dict[str, tuple[str, bytes]]

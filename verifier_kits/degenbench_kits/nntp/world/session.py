@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 from functools import partial
 
-from degenbench_kits.nntp.files import GROUP, StoredArticle
+from degenbench_kits.nntp.shared.files import GROUP, StoredArticle
 
 _MESSAGE_ID = re.compile(r"<[!-=?-~]{1,248}>")
 _RANGE = re.compile(r"([0-9]{1,16})(-([0-9]{1,16})?)?")
