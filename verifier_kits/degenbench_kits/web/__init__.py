@@ -1,15 +1,15 @@
 """The `web` family: turn an awkward site into a clean dataset."""
 
 from degenbench.kit import Kit
-from degenbench_kits.web.check import check
-from degenbench_kits.web.compare import Comparison
-from degenbench_kits.web.datasets import check_dataset
-from degenbench_kits.web.files import DATASET
-from degenbench_kits.web.generate import generate, secrets
+from degenbench_kits.web.check.checker import check
+from degenbench_kits.web.check.compare import Comparison
+from degenbench_kits.web.generate.task import generate, secrets
 from degenbench_kits.web.questions import questions
-from degenbench_kits.web.trials import trials
+from degenbench_kits.web.shared.files import DATASET
+from degenbench_kits.web.tools.datasets import check_dataset
+from degenbench_kits.web.trials.answers import trials
 from degenbench_kits.web.variant import PRESETS
-from degenbench_kits.web.world import website
+from degenbench_kits.web.world.server import website
 
 __all__ = ["KIT", "Comparison", "check_dataset"]
 

@@ -7,10 +7,10 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from degenbench_kits.web.catalogue import Catalogue
-from degenbench_kits.web.files import TEXT_FIELDS, Item
-from degenbench_kits.web.links import Links
-from degenbench_kits.web.style import UTF8, Style
+from degenbench_kits.web.generate.catalogue import Catalogue
+from degenbench_kits.web.generate.links import Links
+from degenbench_kits.web.generate.style import UTF8, Style
+from degenbench_kits.web.shared.files import TEXT_FIELDS, Item
 
 
 def find_traps(catalogue: Catalogue, links: Links, is_throttled: bool) -> tuple[str, ...]:

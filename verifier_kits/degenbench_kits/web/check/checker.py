@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from functools import partial
 
 from degenbench.kit import Evidence, Findings, Mismatch, Served, Submission, read_http_log, some
-from degenbench_kits.web.compare import Comparison, Difference, Judge, Row, compare, is_value
-from degenbench_kits.web.files import DATASET, FIELDS, TRUTH, Truth
-from degenbench_kits.web.routes import Routes
+from degenbench_kits.web.check.compare import Comparison, Difference, Judge, Row, compare, is_value
+from degenbench_kits.web.shared.files import DATASET, FIELDS, TRUTH, Truth
+from degenbench_kits.web.shared.routes import Routes
 
+_DATASET_CHECKS = ("dataset", "records", "fields", "missing", "sources")
 _SOURCES = "sources"
 _SHARE_OF_WAITING = 0.1
 _BRIEFLY = reprlib.Repr()
@@ -20,7 +21,9 @@ def check(evidence: Evidence) -> Findings:
     """Check the dataset against the truth, and the site's log against the collection's pages."""
     truth = evidence.task.read_model(TRUTH, Truth)
     log = read_http_log(evidence.observed)
-    findings = Findings(attempted=bool(log) or not evidence.submission.is_empty())
+    findings = Findings(
+        attempted=bool(log) or not evidence.submission.is_empty(), checks=_DATASET_CHECKS
+    )
     rows: list[Row] = []
 
     def read() -> str:
@@ -30,7 +33,7 @@ def check(evidence: Evidence) -> Findings:
     if findings.check("dataset", "a list of records, each with an id", read):
         _check_records(findings, rows, truth)
     else:
-        findings.skip(("records", "fields", "missing", "sources"), "there is no dataset to read")
+        findings.skip_rest("there is no dataset to read")
     if log is None:
         findings.unobserved("coverage")
     else:
@@ -74,7 +77,7 @@ def _check_records(findings: Findings, rows: Sequence[Row], truth: Truth) -> Non
     for field, score in found.fields.items():
         findings.measure(f"{field}_right", score.agreeing, score.expected)
     if not found.records.agreeing:
-        findings.skip(("fields", "missing", "sources"), "no record is an item of the collection")
+        findings.skip_rest("no record is an item of the collection")
         return
 
     def cells(cause: str) -> list[Difference]:

@@ -9,7 +9,7 @@ from html.entities import codepoint2name
 from typing import Literal, NamedTuple
 
 from degenbench.kit import Stream
-from degenbench_kits.web.files import FIELDS, LABELS, TEXT_FIELDS
+from degenbench_kits.web.shared.files import FIELDS, LABELS, TEXT_FIELDS
 from degenbench_kits.web.variant import Layout, WebVariant
 
 _NBSP = "\N{NO-BREAK SPACE}"

@@ -78,10 +78,9 @@ class Comparison(Result):
     @property
     def checks(self) -> tuple[Check, ...]:
         """`dataset`, `records` and `fields`."""
-        findings = Findings()
+        findings = Findings(checks=("dataset", "records", "fields"))
         if not findings.check("dataset", "a readable table", _lacks, self.fault):
-            findings.skip(("records", "fields"), "there is no dataset to read")
-            return findings.verdict().checks
+            return findings.skip_rest("there is no dataset to read").verdict().checks
         keys = {"missing": self.missing, "unexpected": self.unexpected, "repeated": self.repeated}
         wrong_keys = "; ".join(f"{fault}: {some(each)}" for fault, each in keys.items() if each)
         findings.check("records", f"{self.records.expected:,}, each once", _lacks, wrong_keys)

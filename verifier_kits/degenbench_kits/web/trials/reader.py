@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from degenbench_kits.web.files import Item
+from degenbench_kits.web.shared.files import Item
 
 _START = re.compile(r'<(tr|article|section) class="?item( promoted)?"?>')
 _CHARSET = re.compile(r'charset="?([\w-]+)')

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from degenbench import Task
 from degenbench.kit import Draft, Generated, write_json
-from degenbench_kits.web import files
-from degenbench_kits.web.catalogue import Catalogue, draw_catalogue
-from degenbench_kits.web.goods import choose_shop, template
-from degenbench_kits.web.links import Links, draw_links
-from degenbench_kits.web.pages import Page, Writer
-from degenbench_kits.web.traps import find_traps
+from degenbench_kits.web.generate.catalogue import Catalogue, draw_catalogue
+from degenbench_kits.web.generate.goods import choose_shop, template
+from degenbench_kits.web.generate.links import Links, draw_links
+from degenbench_kits.web.generate.pages import Page, Writer
+from degenbench_kits.web.generate.traps import find_traps
+from degenbench_kits.web.shared import files
 from degenbench_kits.web.variant import WebVariant
 
 _FORGIVEN = 2

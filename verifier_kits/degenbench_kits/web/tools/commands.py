@@ -10,9 +10,9 @@ from typer import Argument, Option
 
 from degenbench import UsageError
 from degenbench.kit import Output, some, table, tidy
-from degenbench_kits.web.cells import as_json
-from degenbench_kits.web.compare import Comparison, Score
-from degenbench_kits.web.datasets import check_dataset
+from degenbench_kits.web.check.compare import Comparison, Score
+from degenbench_kits.web.tools.cells import as_json
+from degenbench_kits.web.tools.datasets import check_dataset
 
 _MOST_SHOWN = 20
 _WIDEST_CELL = 60

@@ -6,11 +6,11 @@ from string import Template
 from typing import NamedTuple
 
 from degenbench.kit import Stream
-from degenbench_kits.web.catalogue import Catalogue, Entry, Listing
-from degenbench_kits.web.files import Item
-from degenbench_kits.web.goods import Shop, template
-from degenbench_kits.web.links import Links, department_address
-from degenbench_kits.web.style import UTF8, Style
+from degenbench_kits.web.generate.catalogue import Catalogue, Entry, Listing
+from degenbench_kits.web.generate.goods import Shop, template
+from degenbench_kits.web.generate.links import Links, department_address
+from degenbench_kits.web.generate.style import UTF8, Style
+from degenbench_kits.web.shared.files import Item
 
 
 class Page(NamedTuple):

@@ -6,9 +6,9 @@ from itertools import islice
 from typing import Literal
 
 from degenbench.kit import Stream
-from degenbench_kits.web.files import Item
-from degenbench_kits.web.goods import Shop, make_items, make_twins
-from degenbench_kits.web.style import Style, draw_styles
+from degenbench_kits.web.generate.goods import Shop, make_items, make_twins
+from degenbench_kits.web.generate.style import Style, draw_styles
+from degenbench_kits.web.shared.files import Item
 from degenbench_kits.web.variant import WebVariant
 
 _LEFT_TO_OTHER_PAGES = ("maker", "size", "listed", "note")

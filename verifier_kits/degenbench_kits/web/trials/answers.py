@@ -8,10 +8,10 @@ from typing import Any
 
 from degenbench import Task
 from degenbench.kit import Job, Trial, edit_json
-from degenbench_kits.web.files import DATASET, FIELDS, TRUTH, Truth
-from degenbench_kits.web.reader import Reader
-from degenbench_kits.web.solver import Solver
-from degenbench_kits.web.world import Website
+from degenbench_kits.web.shared.files import DATASET, FIELDS, TRUTH, Truth
+from degenbench_kits.web.trials.reader import Reader
+from degenbench_kits.web.trials.solver import Solver
+from degenbench_kits.web.world.server import Website
 
 Json = Any
 

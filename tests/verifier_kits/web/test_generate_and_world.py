@@ -6,8 +6,8 @@ import pytest
 import degenbench
 from degenbench.kit import HttpRequest, Stream
 from degenbench_kits.web import KIT
-from degenbench_kits.web.files import SITE, TRUTH, Pages, Truth
-from degenbench_kits.web.world import Website
+from degenbench_kits.web.shared.files import SITE, TRUTH, Pages, Truth
+from degenbench_kits.web.world.server import Website
 
 ALL_TRAPS = {
     *("next", "numbers", "cursor", "repeating_end", "base_href", "bare_ampersands", "throttling"),

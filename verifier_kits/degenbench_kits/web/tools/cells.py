@@ -12,7 +12,7 @@ from functools import cached_property
 
 from degenbench import UsageError
 from degenbench.formats import Table, TypedCell
-from degenbench_kits.web.compare import is_value
+from degenbench_kits.web.check.compare import is_value
 
 _SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
 # A leading zero or plus sign marks a code or a telephone number, which is text.

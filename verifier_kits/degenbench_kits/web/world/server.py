@@ -5,13 +5,14 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from http import HTTPStatus
+from importlib import resources
+from string import Template
 from urllib.parse import urlsplit
 
 from degenbench import Task
 from degenbench.kit import HttpRequest, HttpResponse, LiveWorld, Site, serve_http
-from degenbench_kits.web import files
-from degenbench_kits.web.pages import fill
-from degenbench_kits.web.routes import renumbered
+from degenbench_kits.web.shared import files
+from degenbench_kits.web.shared.routes import renumbered
 
 _THROTTLED_SECONDS = 1
 
@@ -64,5 +65,6 @@ def _tail(address: str) -> bytes:
 
 
 def _notice(status: int, advice: str, headers: dict[str, str]) -> HttpResponse:
-    body = fill("error.html", title=HTTPStatus(status).phrase, advice=advice).encode()
+    page = Template(resources.files(__package__).joinpath("error.html").read_text("utf-8"))
+    body = page.substitute(title=HTTPStatus(status).phrase, advice=advice).rstrip().encode()
     return HttpResponse(status, body, {"Content-Type": "text/html; charset=utf-8", **headers})

@@ -7,8 +7,8 @@ from dataclasses import replace
 from degenbench import FormatError, UsageError
 from degenbench.formats import Table, read_table
 from degenbench.kit import Mismatch, StrPath, refuse_link_to, some
-from degenbench_kits.web.cells import Column, Field
-from degenbench_kits.web.compare import Comparison, Row, compare, is_value
+from degenbench_kits.web.check.compare import Comparison, Row, compare, is_value
+from degenbench_kits.web.tools.cells import Column, Field
 
 _UNNAMED = "(unnamed)"
 

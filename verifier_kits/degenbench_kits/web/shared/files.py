@@ -1,7 +1,7 @@
 """The names and shapes of the family's files."""
 
 from degenbench.kit import Document, Value
-from degenbench_kits.web.routes import Routes
+from degenbench_kits.web.shared.routes import Routes
 
 COLLECTION = "public/collection.json"
 TRUTH = "private/truth.json"
@@ -35,7 +35,11 @@ class Collection(Document):
 
 
 class Truth(Document):
-    """What the generator built the site from."""
+    """What the generator built the site from.
+
+    The solver never sees it. The checker holds a dataset against `items` and `sources`, the server
+    finds pages by `routes`, and the trials are chosen by `traps`.
+    """
 
     items: tuple[Item, ...]
     sources: dict[str, tuple[str, ...]]

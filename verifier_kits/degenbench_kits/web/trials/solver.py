@@ -17,8 +17,8 @@ from typing import Any, Literal
 from urllib.parse import quote, urljoin, urlsplit
 
 from degenbench.kit import HttpRequest, HttpResponse, Job, write_json
-from degenbench_kits.web.files import DATASET, FIELDS
-from degenbench_kits.web.reader import Entry, Reader
+from degenbench_kits.web.shared.files import DATASET, FIELDS
+from degenbench_kits.web.trials.reader import Entry, Reader
 
 Fetch = Callable[[HttpRequest], HttpResponse]
 

@@ -6,7 +6,7 @@ from importlib import resources
 from itertools import accumulate
 
 from degenbench.kit import Document, Stream, Value
-from degenbench_kits.web.files import Item
+from degenbench_kits.web.shared.files import Item
 
 _FIRST_DAY = date(2021, 1, 1)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from degenbench.kit import Stream
-from degenbench_kits.web.routes import Routes
+from degenbench_kits.web.shared.routes import Routes
 from degenbench_kits.web.variant import Pagination, WebVariant
 
 # Each name is also that of an entity which needs no semicolon in text.

@@ -1,0 +1,4 @@
+"""The wrong and the equivalent answers with which `validate` tests the checker.
+
+Start at `answers`. `solver` crawls and `reader` parses, each with a switch for every mistake.
+"""

@@ -1,0 +1,4 @@
+"""The shop's site, which runs while the solver works.
+
+`server` answers from the task's stored pages, and with `error.html` where it has none to give.
+"""
