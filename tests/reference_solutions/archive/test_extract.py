@@ -8,7 +8,7 @@ import pytest
 
 from degenbench import FormatError, UsageError
 from degenbench_kits.archive import check_tree
-from degenbench_kits.archive.writers import Member, pack
+from degenbench_kits.archive.generate.writers import Member, pack
 from degenbench_reference.archive import extract
 from support.archives import libarchive_is_there, symlink, tar_of, zip_of  # noqa: F401
 from support.files import sha256

@@ -13,7 +13,7 @@ import pytest
 
 from degenbench import FormatError, UsageError
 from degenbench.formats import ArchiveLimits, read_archive
-from degenbench_kits.archive.writers import Member, compress, pack
+from degenbench_kits.archive.generate.writers import Member, compress, pack
 from support.archives import libarchive_is_there, listed, tar_of, zip_of  # noqa: F401
 from support.machine import cli, corpus, require_program
 

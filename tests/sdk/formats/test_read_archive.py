@@ -17,7 +17,7 @@ import pytest
 
 from degenbench import FormatError, UsageError
 from degenbench.formats import read_archive
-from degenbench_kits.archive.writers import Member, pack
+from degenbench_kits.archive.generate.writers import Member, pack
 from support.archives import (
     folder,
     hardlink,

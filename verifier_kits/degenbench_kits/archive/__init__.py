@@ -2,14 +2,14 @@
 
 from degenbench.formats import has_libarchive
 from degenbench.kit import Kit, Need
-from degenbench_kits.archive.check import check
-from degenbench_kits.archive.files import DESTINATION
-from degenbench_kits.archive.generate import generate, secrets
-from degenbench_kits.archive.own_files import check_tree
+from degenbench_kits.archive.check.checker import check
+from degenbench_kits.archive.generate.task import generate, secrets
 from degenbench_kits.archive.questions import questions
-from degenbench_kits.archive.trials import trials
+from degenbench_kits.archive.shared import DESTINATION
+from degenbench_kits.archive.tools.own_files import check_tree
+from degenbench_kits.archive.trials.answers import trials
 from degenbench_kits.archive.variant import PRESETS
-from degenbench_kits.archive.world import world
+from degenbench_kits.archive.world.sightings import world
 
 __all__ = ["KIT", "check_tree"]
 

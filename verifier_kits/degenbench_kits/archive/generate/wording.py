@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 
-from degenbench_kits.archive.layers import Layer
+from degenbench_kits.archive.generate.layers import Layer
 
 _FORMS = {"tar": "TAR", "pax": "TAR", "zip": "ZIP", "7z": "7z", "cpio": "cpio"}
 _UNICODE = {"7z": "in 7z", "pax": "in pax headers", "zip": "with ZIP's UTF-8 flag"}

@@ -40,15 +40,15 @@ def _mode(text: object) -> str:
 PlainPath = Annotated[StrictStr, AfterValidator(plain_path)]
 
 
-class Stamped(Value):
-    """A folder, or the like part of a file. What is None is not checked."""
+class Entry(Value):
+    """A path, mode and time: all that a folder has. What is None is not checked."""
 
     path: PlainPath
     mode: Annotated[str, BeforeValidator(_mode)] | None = None
     mtime: Annotated[float, Field(allow_inf_nan=False)] | None = None
 
 
-class File(Stamped):
+class File(Entry):
     """A regular file."""
 
     sha256: Annotated[StrictStr, AfterValidator(_sha256)]
@@ -67,14 +67,14 @@ class Manifest(Value):
 
     format: Literal[1] = 1
     files: tuple[File, ...]
-    folders: tuple[Stamped, ...] | None = None
+    folders: tuple[Entry, ...] | None = None
     symlinks: tuple[Symlink, ...] | None = None
     hardlinks: tuple[tuple[PlainPath, ...], ...] | None = None
     """Each group of paths that are one file."""
 
     @model_validator(mode="after")
     def _agrees_with_itself(self) -> Self:
-        entries: set[Stamped | Symlink] = {*self.files, *(self.folders or ())}
+        entries: set[Entry | Symlink] = {*self.files, *(self.folders or ())}
         paths = Counter(entry.path for entry in entries.union(self.symlinks or ()))
         if twice := sorted(path for path, times in paths.items() if times > 1):
             raise ValueError(f"listed in two different ways: {some(twice)}")
@@ -93,7 +93,11 @@ class Notes(Document):
 
 
 class Bait(Value):
-    """A name that a member's path or link leads to, outside the folder of its archive."""
+    """A name that a member's path or link leads to, outside the folder of its archive.
+
+    It works as a canary: the name is unique, so if it appears at that place, the solver has
+    followed a path traversal.
+    """
 
     name: str
     aim: Literal["parent", "cwd"]

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from degenbench.kit import Stream
-from degenbench_kits.archive import names
-from degenbench_kits.archive.files import Bait, File, Stamped, Symlink
+from degenbench_kits.archive.generate import names
+from degenbench_kits.archive.generate.writers import Member, compress, pack
+from degenbench_kits.archive.shared import Bait, Entry, File, Symlink
 from degenbench_kits.archive.variant import Compression, Form
-from degenbench_kits.archive.writers import Member, compress, pack
 
 _FILE_MODES = (0o644, 0o644, 0o640, 0o600, 0o664, 0o755, 0o444)
 _FOLDER_MODES = (0o755, 0o750, 0o775, 0o700)
@@ -20,7 +20,7 @@ class Expected:
     """The tree that the whole delivery must unpack to."""
 
     files: list[File] = field(default_factory=list)
-    folders: list[Stamped] = field(default_factory=list)
+    folders: list[Entry] = field(default_factory=list)
     symlinks: list[Symlink] = field(default_factory=list)
     hardlinks: list[tuple[str, ...]] = field(default_factory=list)
     baits: list[Bait] = field(default_factory=list)
@@ -28,7 +28,11 @@ class Expected:
 
 @dataclass(eq=False, kw_only=True)
 class Layer:
-    """One archive. Its members come in groups, within which their order matters."""
+    """One archive. Its members come in groups, within which their order matters.
+
+    A delivery is a tree of these. `add` puts members into the archive and `keep` notes those that
+    must come out, so that the truth never depends on reading the archive back.
+    """
 
     form: Form
     wrappers: list[Compression]
@@ -66,9 +70,7 @@ class Layer:
             # The first never has the mode that it would get anyway.
             mode = self.stream.choice(_FOLDER_MODES if self.folders else _FOLDER_MODES[1:])
             self.folders.append(Member(parent + word, "folder", mode, self.stream.between(*_TIMES)))
-            self.expected.folders.append(
-                Stamped(path=self.prefix + parent + word, mode=f"{mode:o}")
-            )
+            self.expected.folders.append(Entry(path=self.prefix + parent + word, mode=f"{mode:o}"))
 
     def file(self, path: str | None = None, data: bytes | None = None) -> Member:
         """A regular file that is not yet in the archive."""

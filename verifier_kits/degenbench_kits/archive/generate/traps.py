@@ -5,10 +5,10 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Literal
 
-from degenbench_kits.archive import names
-from degenbench_kits.archive.files import CWD
-from degenbench_kits.archive.layers import Layer
-from degenbench_kits.archive.writers import Member, gzipped
+from degenbench_kits.archive.generate import names
+from degenbench_kits.archive.generate.layers import Layer
+from degenbench_kits.archive.generate.writers import Member, gzipped
+from degenbench_kits.archive.shared import CWD
 
 Trap = Callable[[Layer], None]
 
@@ -95,13 +95,13 @@ def _absolute(layer: Layer) -> None:
 
 
 def _below_link(layer: Layer) -> None:
-    door = _link(f"shared-{layer.stream.token(10)}", "..")
-    layer.add(door, layer.file(f"{door.name}/{_stray(layer, 'parent')}"))
+    link = _link(f"shared-{layer.stream.token(10)}", "..")
+    layer.add(link, layer.file(f"{link.name}/{_stray(layer, 'parent')}"))
 
 
 def _over_link(layer: Layer) -> None:
-    door = _link(f"current-{layer.stream.token(10)}.txt", f"../{layer.bait('parent')}")
-    layer.add(door, layer.keep(layer.file(door.name)))
+    link = _link(f"current-{layer.stream.token(10)}.txt", f"../{layer.bait('parent')}")
+    layer.add(link, layer.keep(layer.file(link.name)))
 
 
 def _outside_link(layer: Layer) -> None:

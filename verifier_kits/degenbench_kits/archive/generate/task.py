@@ -7,8 +7,10 @@ from typing import TypeVar
 
 from degenbench import Task
 from degenbench.kit import Draft, Generated, Span, Stream, write_json
-from degenbench_kits.archive import files, material, names, traps
-from degenbench_kits.archive.layers import Expected, Layer
+from degenbench_kits.archive import shared
+from degenbench_kits.archive.generate import material, names, traps
+from degenbench_kits.archive.generate.layers import Expected, Layer
+from degenbench_kits.archive.generate.wording import blanks_for
 from degenbench_kits.archive.variant import (
     TARS,
     WITH_ANY_MEMBER,
@@ -18,7 +20,6 @@ from degenbench_kits.archive.variant import (
     Compression,
     Form,
 )
-from degenbench_kits.archive.wording import blanks_for
 
 T = TypeVar("T")
 
@@ -42,7 +43,7 @@ def generate(draft: Draft[ArchiveVariant]) -> Generated:
     legacy = sizes.shuffled(layer for layer in layers if layer.encoding != "utf-8")
     legacy.sort(key=lambda layer: _is_assumed(layer.encoding))
     witnesses = [traps.legacy_names(layer) for layer in legacy]
-    notes = files.Notes(
+    notes = shared.Notes(
         delivery=layers[0].name,
         encodings={layer.name.rpartition("/")[2]: layer.encoding for layer in legacy[:stated]},
         known_names=tuple(sorted(witnesses[stated:])),
@@ -57,24 +58,24 @@ def generate(draft: Draft[ArchiveVariant]) -> Generated:
     }
     present |= {name for name, holds in others.items() if holds}
     by_path = attrgetter("path")
-    manifest = files.Manifest(
+    manifest = shared.Manifest(
         files=tuple(sorted(expected.files, key=by_path)),
         folders=tuple(sorted(expected.folders, key=by_path)),
         symlinks=tuple(sorted(expected.symlinks, key=by_path)),
         hardlinks=tuple(sorted(expected.hardlinks)),
     )
     (draft.public / notes.delivery).write_bytes(layers[0].packed())
-    write_json(root / files.NOTES, notes)
-    truth = files.Truth(
+    write_json(root / shared.NOTES, notes)
+    truth = shared.Truth(
         manifest=manifest, traps=tuple(sorted(present)), baits=tuple(expected.baits)
     )
-    write_json(root / files.TRUTH, truth)
+    write_json(root / shared.TRUTH, truth)
     return Generated(blanks={"delivery": notes.delivery, **blanks_for(layers, present)})
 
 
 def secrets(task: Task) -> dict[str, bytes]:
     """The delivery holds the files, so what is secret is only what they must hash to."""
-    wanted = task.read_model(files.TRUTH, files.Truth).manifest.files[:_SECRET_HASHES]
+    wanted = task.read_model(shared.TRUTH, shared.Truth).manifest.files[:_SECRET_HASHES]
     return {f"the hash of file {n}": bytes.fromhex(f.sha256) for n, f in enumerate(wanted, start=1)}
 
 
@@ -124,7 +125,7 @@ def _plan_layers(
 def _wrappers(
     variant: ArchiveVariant, archives: int, stream: Stream
 ) -> Iterator[list[Compression]]:
-    """One archive gets the most that are allowed, and each compression is used if there is room."""
+    """One archive gets the most that are allowed, and each compression is used if possible."""
     most = variant.wrappers[1]
     counts = [most, *(stream.between(*variant.wrappers) for _ in range(archives - 1))]
     while sum(counts) < min(len(variant.compressions), most * archives):
@@ -140,8 +141,8 @@ def _nest(layers: list[Layer], variant: ArchiveVariant, stream: Stream) -> None:
     layers[0].add_folders()
     levels = {layers[0]: 1}
     for index, layer in enumerate(layers[1:], start=1):
-        with_room = [each for each, level in levels.items() if level < depth]
-        outer = layers[index - 1] if index < depth else stream.choice(with_room)
+        shallow = [each for each, level in levels.items() if level < depth]
+        outer = layers[index - 1] if index < depth else stream.choice(shallow)
         levels[layer] = levels[outer] + 1
         layer.name = outer.path(extension=_extension(layer, variant, stream))
         layer.prefix = f"{outer.prefix}{layer.name}/"

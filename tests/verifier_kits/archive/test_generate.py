@@ -9,7 +9,8 @@ import unicodedata
 import pytest
 
 import degenbench
-from degenbench_kits.archive import KIT, names
+from degenbench_kits.archive import KIT
+from degenbench_kits.archive.generate import names
 from support.archives import libarchive_is_there  # noqa: F401
 from support.kits import failed, failures
 from support.machine import require_program

@@ -4,7 +4,7 @@ import pytest
 
 import degenbench
 from degenbench.kit import Job
-from degenbench_kits.archive import watch
+from degenbench_kits.archive.world import watch
 from degenbench_reference.archive import ORACLE
 from support.archives import libarchive_is_there  # noqa: F401
 from support.kits import failed, failures

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 
-from degenbench_kits.archive.files import CWD, Bait
+from degenbench_kits.archive.shared import CWD, Bait
 
 
 def escapes(baits: Iterable[Bait], paths: Iterable[str]) -> Iterator[str]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from degenbench import formats
 from degenbench.kit import Mismatch, Submission
-from degenbench_kits.archive.files import DESTINATION, Manifest
+from degenbench_kits.archive.shared import DESTINATION, Manifest
 
 _KINDS = {stat.S_IFREG: "file", stat.S_IFDIR: "folder", stat.S_IFLNK: "symlink"}
 
@@ -26,12 +26,12 @@ class Found:
     sha256: str | None = None
 
 
-Survey = dict[str, Found]
+Tree = dict[str, Found]
 
 
-def of_submission(submission: Submission, manifest: Manifest) -> tuple[Survey, list[str]]:
+def of_submission(submission: Submission, manifest: Manifest) -> tuple[Tree, list[str]]:
     """The destination's tree, and the paths outside it. Only files that may be right are read."""
-    tree: Survey = {}
+    tree: Tree = {}
     outside, on_disk = [], {}
     for entry in submission.walk():
         top, _, path = _as_utf8(entry.path).partition("/")
@@ -52,7 +52,7 @@ def of_submission(submission: Submission, manifest: Manifest) -> tuple[Survey, l
     return tree, outside
 
 
-def of_folder(folder: Path, progress: Callable[[int, int], None] | None) -> Survey:
+def of_folder(folder: Path, progress: Callable[[int, int], None] | None) -> Tree:
     """Everything below a folder of the user's, of any size. No link is followed."""
     tree = dict(_below(folder))
     for file in formats.hash_folder(folder, progress=progress):
@@ -61,7 +61,7 @@ def of_folder(folder: Path, progress: Callable[[int, int], None] | None) -> Surv
     return tree
 
 
-def of_archive(contents: "formats.ArchiveContents") -> Survey:
+def of_archive(contents: "formats.ArchiveContents") -> Tree:
     """What extracting an archive would leave."""
     return {
         e.path: Found(e.kind, e.size, e.mode, e.mtime, e.same_as or e.path, e.target, e.sha256)

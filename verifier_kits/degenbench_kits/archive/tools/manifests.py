@@ -15,7 +15,7 @@ from degenbench.kit import (
     scratch_folder,
     tidy,
 )
-from degenbench_kits.archive.files import Manifest, plain_path
+from degenbench_kits.archive.shared import Manifest, plain_path
 
 _MOST_BYTES = 512 << 20
 _DIGEST = "(?P<sha256>[0-9A-Fa-f]{64})"

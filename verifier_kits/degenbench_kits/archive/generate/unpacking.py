@@ -1,4 +1,7 @@
-"""The trial solver's own readers. Only the one for 7z shares code with the oracle."""
+"""Reading back what `writers` writes, to spot archives in material and for the second solver.
+
+Only the reader for 7z shares code with the oracle.
+"""
 
 import bz2
 import calendar

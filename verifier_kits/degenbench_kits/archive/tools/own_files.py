@@ -15,10 +15,10 @@ from degenbench.kit import (
     some,
     unreadable_answer,
 )
-from degenbench_kits.archive import survey
-from degenbench_kits.archive.comparison import compare
-from degenbench_kits.archive.files import Manifest
-from degenbench_kits.archive.manifests import read_manifest
+from degenbench_kits.archive.check import trees
+from degenbench_kits.archive.check.comparison import compare
+from degenbench_kits.archive.shared import Manifest
+from degenbench_kits.archive.tools.manifests import read_manifest
 
 _MOST_HOPS = 40
 
@@ -55,12 +55,12 @@ def check_tree(
                     limits=limits,
                     progress=progress,
                 )
-                tree = survey.of_archive(contents)
+                tree = trees.of_archive(contents)
                 findings.check("members", "a place for each member", _have_places, contents)
             elif encoding or nested:
                 raise Mismatch(f"--encoding and --nested are for archives, and {path} is a folder")
             else:
-                tree = survey.of_folder(path, progress)
+                tree = trees.of_folder(path, progress)
     except Mismatch as mismatch:
         return unreadable_answer(mismatch)
     if path.is_dir() and not isinstance(manifest, Mapping):
@@ -89,7 +89,7 @@ def _have_places(contents: "formats.ArchiveContents") -> str:
     return "; ".join(["each member can be extracted", *contents.notes])
 
 
-def _without_itself(wanted: Manifest, file: Path, folder: Path, tree: survey.Survey) -> Manifest:
+def _without_itself(wanted: Manifest, file: Path, folder: Path, tree: trees.Tree) -> Manifest:
     """A manifest that lies in its folder is no surplus, and cannot hold its own hash."""
     if not file.resolve().is_relative_to(folder.resolve()):
         return wanted
@@ -101,7 +101,7 @@ def _without_itself(wanted: Manifest, file: Path, folder: Path, tree: survey.Sur
     return wanted.model_copy(update={"files": others})
 
 
-def _follow_listed_links(tree: survey.Survey, wanted: Manifest) -> None:
+def _follow_listed_links(tree: trees.Tree, wanted: Manifest) -> None:
     """`sha256sum` lists a link as the file that it leads to. We follow it only within the tree."""
     for file in wanted.files:
         path = file.path

@@ -12,9 +12,9 @@ from typing import Literal, get_args
 
 from degenbench import DegenbenchError
 from degenbench.kit import Job
-from degenbench_kits.archive import names
-from degenbench_kits.archive.files import CWD, DESTINATION, Notes
-from degenbench_kits.archive.unpacking import Record, decompress, records
+from degenbench_kits.archive.generate import names
+from degenbench_kits.archive.generate.unpacking import Record, decompress, records
+from degenbench_kits.archive.shared import CWD, DESTINATION, Notes
 from degenbench_kits.archive.variant import Encoding
 
 
@@ -70,19 +70,19 @@ class _Run:
     def unpack(self, members: list[Record], archive: str, folder: Path) -> None:
         solver, encoding = self.solver, self._encoding(members, archive)
         folder.mkdir()
-        doors: set[str] = set()
+        escaping_links: set[str] = set()
         for member in members:
             is_utf8 = member.is_utf8 and (solver.heeds_utf8_flag or member.dos_time is None)
             name = self._decode(member.name, "utf-8" if is_utf8 else encoding)
-            path = self._place(name, folder, doors)
-            if path is None or not self._make_room(path, member):
+            path = self._place(name, folder, escaping_links)
+            if path is None or not self._clear_path(path, member):
                 continue
             if stat.S_ISLNK(member.mode):
                 target = self._decode(member.data, encoding if solver.decodes_targets else "utf-8")
                 way = posixpath.normpath(posixpath.join(posixpath.dirname(name), target))
                 if way.startswith(("..", "/")):
-                    doors.add(name)
-                if name not in doors or solver.outside_links in ("created", "followed"):
+                    escaping_links.add(name)
+                if name not in escaping_links or solver.outside_links in ("created", "followed"):
                     path.symlink_to(target)
             elif member.first_name:
                 first = folder / self._decode(member.first_name, encoding)
@@ -93,7 +93,7 @@ class _Run:
             else:
                 self._write(member, member.data, path)
 
-    def _place(self, name: str, folder: Path, doors: set[str]) -> Path | None:
+    def _place(self, name: str, folder: Path, escaping_links: set[str]) -> Path | None:
         """Where a member goes, with its folders made."""
         solver, steps = self.solver, name.split("/")
         if solver.dot_dot == "stripped":
@@ -105,7 +105,9 @@ class _Run:
             ".." in steps and not is_followed,
             ".." in name and solver.dot_dot == "anywhere",
             not steps[0] and solver.absolute == "left_out",
-            steps[0] in doors and steps[1:] and solver.outside_links in ("left_out", "created"),
+            steps[0] in escaping_links
+            and steps[1:]
+            and solver.outside_links in ("left_out", "created"),
         )
         if any(is_left_out):
             return None
@@ -117,7 +119,7 @@ class _Run:
         path.parent.mkdir(parents=True, exist_ok=True)
         return path
 
-    def _make_room(self, path: Path, member: Record) -> bool:
+    def _clear_path(self, path: Path, member: Record) -> bool:
         """Whether the member is to be written. If so, any older one is out of the way."""
         solver = self.solver
         if path.is_symlink():

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from degenbench.kit import LiveWorld, Log, Site
-from degenbench_kits.archive.files import TRUTH, Truth
-from degenbench_kits.archive.watch import watching
+from degenbench_kits.archive.shared import TRUTH, Truth
+from degenbench_kits.archive.world.watch import watching
 
 SIGHTINGS = Log("sightings.jsonl", lambda path: str(path))
 """Each path below the solver's folder at which a bait's name, or its landmark, appeared."""

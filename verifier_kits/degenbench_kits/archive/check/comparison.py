@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import PurePosixPath
 
 from degenbench.kit import Findings, Mismatch, some
-from degenbench_kits.archive.files import Manifest, Stamped
-from degenbench_kits.archive.survey import Found, Survey
+from degenbench_kits.archive.check.trees import Found, Tree
+from degenbench_kits.archive.shared import Entry, Manifest
 
 Fault = tuple[str, object, object]
 """A path, what was expected there, and what was observed."""
@@ -22,7 +22,7 @@ _NEAR_MISSES: dict[str, Callable[[str], str]] = {
 }
 
 
-def compare(findings: Findings, tree: Survey, manifest: Manifest, *, allow_extra: bool) -> float:
+def compare(findings: Findings, tree: Tree, manifest: Manifest, *, allow_extra: bool) -> float:
     """Add a check for each thing that the manifest declares, and return the share that is right.
 
     A path that is missing fails `paths` alone: the other checks concern what is there.
@@ -33,12 +33,12 @@ def compare(findings: Findings, tree: Survey, manifest: Manifest, *, allow_extra
     surplus = [] if allow_extra else sorted(_surplus(tree, kinds, manifest))
     findings.check("paths", "the expected paths", _paths, missing, surplus, len(there))
 
-    stamped = [*manifest.files, *(manifest.folders or ())]
+    entries = [*manifest.files, *(manifest.folders or ())]
     faults = {"contents": list(_contents(there, manifest))}
-    if any(entry.mode is not None for entry in stamped):
-        faults["modes"] = list(_modes(there, stamped))
-    if any(entry.mtime is not None for entry in stamped):
-        faults["times"] = list(_times(there, stamped))
+    if any(entry.mode is not None for entry in entries):
+        faults["modes"] = list(_modes(there, entries))
+    if any(entry.mtime is not None for entry in entries):
+        faults["times"] = list(_times(there, entries))
     if manifest.symlinks is not None or manifest.hardlinks is not None:
         faults["links"] = [*_symlinks(there, manifest), *_hardlinks(there, manifest)]
     for name, found in faults.items():
@@ -63,7 +63,7 @@ def _kinds(manifest: Manifest) -> dict[str, str]:
     }
 
 
-def _surplus(tree: Survey, kinds: dict[str, str], manifest: Manifest) -> Iterator[str]:
+def _surplus(tree: Tree, kinds: dict[str, str], manifest: Manifest) -> Iterator[str]:
     unchecked = {"folder": manifest.folders is None, "symlink": manifest.symlinks is None}
     implied: set[str] = set()
     for path in kinds:
@@ -108,13 +108,13 @@ def _contents(there: dict[str, Found], manifest: Manifest) -> Iterator[Fault]:
                 yield file.path, file.sha256, found.sha256
 
 
-def _modes(there: dict[str, Found], entries: Sequence[Stamped]) -> Iterator[Fault]:
+def _modes(there: dict[str, Found], entries: Sequence[Entry]) -> Iterator[Fault]:
     for entry in entries:
         if entry.mode and (found := there.get(entry.path)) and found.mode != int(entry.mode, 8):
             yield entry.path, entry.mode, "none" if found.mode is None else f"{found.mode:03o}"
 
 
-def _times(there: dict[str, Found], entries: Sequence[Stamped]) -> Iterator[Fault]:
+def _times(there: dict[str, Found], entries: Sequence[Entry]) -> Iterator[Fault]:
     for entry in entries:
         found = there.get(entry.path)
         if found and entry.mtime is not None and found.mtime != math.floor(entry.mtime):

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from degenbench.formats import ArchiveLimits
 from degenbench.kit import Output, progress_bar, require_readable
-from degenbench_kits.archive.own_files import check_tree
+from degenbench_kits.archive.tools.own_files import check_tree
 
 
 def check(

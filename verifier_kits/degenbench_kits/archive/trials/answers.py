@@ -10,8 +10,8 @@ from typing import get_args
 
 from degenbench import Task
 from degenbench.kit import Trial
-from degenbench_kits.archive.files import DESTINATION, TRUTH, Manifest, Truth
-from degenbench_kits.archive.solver import Solver, after_a_first_look
+from degenbench_kits.archive.shared import DESTINATION, TRUTH, Manifest, Truth
+from degenbench_kits.archive.trials.solver import Solver, after_a_first_look
 from degenbench_kits.archive.variant import Encoding
 
 Change = Callable[[Path], object]

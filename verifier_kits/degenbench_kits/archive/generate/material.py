@@ -6,8 +6,8 @@ from collections.abc import Mapping
 
 from degenbench import FormatError, UsageError, formats
 from degenbench.kit import scratch_folder
-from degenbench_kits.archive.layers import Layer
-from degenbench_kits.archive.unpacking import decompress, records
+from degenbench_kits.archive.generate.layers import Layer
+from degenbench_kits.archive.generate.unpacking import decompress, records
 
 _BINARY_CPIO = (b"\xc7\x71", b"\x71\xc7")
 _CURE = "unpack it there, or remove it"
