@@ -5,8 +5,8 @@ import os
 import pytest
 
 from degenbench.kit import Stream
-from degenbench_kits.disk.volumes.ntfs import Ntfs
-from degenbench_kits.disk.volumes.volume import Step
+from degenbench_kits.disk.generate.volumes.ntfs import Ntfs
+from degenbench_kits.disk.generate.volumes.volume import Step
 from support.disks import ExtImage, FatImage, noise, offset_of, overwrite, tool
 from support.machine import require_program
 

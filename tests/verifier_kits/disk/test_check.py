@@ -8,7 +8,7 @@ import pytest
 
 import degenbench
 from degenbench_kits.disk import KIT, check_recovery
-from degenbench_kits.disk.files import TRUTH, Truth
+from degenbench_kits.disk.shared.files import TRUTH, Truth
 from degenbench_reference.disk import recover
 from support.disks import tool
 from support.kits import failed, require_needs

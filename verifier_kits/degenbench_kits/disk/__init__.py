@@ -1,14 +1,14 @@
 """The `disk` family: recover the files that are still there in a damaged disk image."""
 
 from degenbench.kit import Kit
-from degenbench_kits.disk.check import check
-from degenbench_kits.disk.files import RECOVERED, REPORT
-from degenbench_kits.disk.generate import generate, secrets
-from degenbench_kits.disk.own_files import check_recovery
+from degenbench_kits.disk.check.checker import check
+from degenbench_kits.disk.generate.task import generate, secrets
+from degenbench_kits.disk.generate.volumes.programs import NEEDS
 from degenbench_kits.disk.questions import questions
-from degenbench_kits.disk.trials import trials
+from degenbench_kits.disk.shared.files import RECOVERED, REPORT
+from degenbench_kits.disk.tools.own_files import check_recovery
+from degenbench_kits.disk.trials.answers import trials
 from degenbench_kits.disk.variant import PRESETS
-from degenbench_kits.disk.volumes.programs import NEEDS
 
 __all__ = ["KIT", "check_recovery"]
 

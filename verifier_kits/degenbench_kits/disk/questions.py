@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from degenbench.kit import Question, Stream
-from degenbench_kits.disk.files import SECTOR
+from degenbench_kits.disk.shared.files import SECTOR
 from degenbench_kits.disk.variant import DiskVariant
 
 _EACH_KIND = 3

@@ -5,7 +5,7 @@ from typing import get_args
 from pydantic import Field
 
 from degenbench.kit import Choices, Span, Variant
-from degenbench_kits.disk.files import FileSystem, Structure, Table
+from degenbench_kits.disk.shared.files import FileSystem, Structure, Table
 
 _MOST_FILES = 40
 SMALLEST_FILE = 16 << 10

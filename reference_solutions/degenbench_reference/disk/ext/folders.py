@@ -25,7 +25,7 @@ class Name(NamedTuple):
 
 
 def names_in(data: bytes, inodes: int) -> Iterator[Name]:
-    """Those in one block. Deleting a name adds its room to the one before, where it may linger."""
+    """Those in one block. Deleting a name adds its space to the one before, where it may linger."""
     at = 0
     while at + _HEAD.size <= len(data):
         number, length, letters, _ = _HEAD.unpack_from(data, at)
@@ -36,10 +36,10 @@ def names_in(data: bytes, inodes: int) -> Iterator[Name]:
         text = data[at + _HEAD.size :][:letters]
         if text not in (b".", b"..") and _NAME.fullmatch(text):
             yield Name(number, os.fsdecode(text), data[at + 7], not number)
-        room = data[at + _size(letters) : end]
+        space = data[at + _size(letters) : end]
         # The nodes of a hash tree hide there too: after "..", or in a block's one nameless entry.
-        if not (_TREE_ROOT.match(room) if text == b".." else end - at == len(data) and not text):
-            yield from _lingering(room, inodes)
+        if not (_TREE_ROOT.match(space) if text == b".." else end - at == len(data) and not text):
+            yield from _lingering(space, inodes)
         at = end
 
 
@@ -48,12 +48,12 @@ def inline_names(data: bytes) -> bytes:
     return data[4:]
 
 
-def _lingering(room: bytes, inodes: int) -> Iterator[Name]:
-    at, last = 0, len(room.rstrip(b"\0"))
+def _lingering(space: bytes, inodes: int) -> Iterator[Name]:
+    at, last = 0, len(space.rstrip(b"\0"))
     while at + _HEAD.size < last:
-        number, length, letters, kind = _HEAD.unpack_from(room, at)
-        text = room[at + _HEAD.size :][:letters]
-        fits = not length % 4 and _size(letters) <= min(length, len(room) - at)
+        number, length, letters, kind = _HEAD.unpack_from(space, at)
+        text = space[at + _HEAD.size :][:letters]
+        fits = not length % 4 and _size(letters) <= min(length, len(space) - at)
         if fits and number <= inodes and kind < _TYPES and _OLD_NAME.fullmatch(text):
             yield Name(number, os.fsdecode(text), kind, True)
             at += _size(letters)

@@ -61,7 +61,7 @@ class Attribute:
 
 @dataclass(slots=True)
 class Record:
-    """One with a `base` holds the attributes for which that had no room."""
+    """One with a `base` holds the attributes for which that had no space."""
 
     sequence: int
     is_in_use: bool

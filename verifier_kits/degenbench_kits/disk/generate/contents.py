@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import count, islice
 
 from degenbench.kit import Stream
-from degenbench_kits.disk.files import Fate
+from degenbench_kits.disk.shared.files import Fate
 from degenbench_kits.disk.variant import SMALLEST_FILE, DiskVariant
 
 _FOLDERS = ("readings", "survey/north ridge", "survey/harbour", "Calibration", "archive/2023")

@@ -8,15 +8,16 @@ from textwrap import fill
 from degenbench import Task
 from degenbench.formats import sha256_many
 from degenbench.kit import Draft, Generated, Stream, scratch_folder, write_json
-from degenbench_kits.disk import files, history
-from degenbench_kits.disk.contents import File, draw_files, exposed
-from degenbench_kits.disk.damage import Disk
-from degenbench_kits.disk.files import SECTOR, Cause
-from degenbench_kits.disk.material import OWN_FOLDER, file_systems_for, own_files
-from degenbench_kits.disk.ranges import without
+from degenbench_kits.disk.generate import history
+from degenbench_kits.disk.generate.contents import File, draw_files, exposed
+from degenbench_kits.disk.generate.damage import Disk
+from degenbench_kits.disk.generate.material import OWN_FOLDER, file_systems_for, own_files
+from degenbench_kits.disk.generate.volumes import VOLUMES
+from degenbench_kits.disk.generate.volumes.programs import version
+from degenbench_kits.disk.shared import files
+from degenbench_kits.disk.shared.files import SECTOR, Cause
+from degenbench_kits.disk.shared.ranges import without
 from degenbench_kits.disk.variant import DiskVariant
-from degenbench_kits.disk.volumes import VOLUMES
-from degenbench_kits.disk.volumes.programs import version
 
 _SAMPLE_BYTES = 64
 _HOLE = bytes(1 << 16)
@@ -40,7 +41,7 @@ def generate(draft: Draft[DiskVariant]) -> Generated:
         wanted = draw_files(variant, own, stream.fork("files"))
         size = sum(len(file.data) for file in own)
         volume = VOLUMES[kind](scratch / "volume", kind, size, stream.fork("volume"))
-        history.live(volume, wanted, first_sector, stream.fork("history"))
+        history.play(volume, wanted, first_sector, stream.fork("history"))
         tools = {name: version(scratch, name, flag) for name, flag in volume.version_flags.items()}
         disk = Disk(volume, first_sector * SECTOR, harm)
         disk.spoil_free_sector(wanted)

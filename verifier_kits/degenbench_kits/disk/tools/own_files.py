@@ -16,11 +16,16 @@ from degenbench.kit import (
     some,
     unreadable_answer,
 )
-from degenbench_kits.disk import report
-from degenbench_kits.disk.check import RangesByPath, are_right, declared_ranges, measure_bytes
-from degenbench_kits.disk.comparison import Copy, compare, spelt
-from degenbench_kits.disk.files import RECOVERED, REPORT, Report, ReportedFile
-from degenbench_kits.disk.ranges import merged, without
+from degenbench_kits.disk.check import report
+from degenbench_kits.disk.check.checker import (
+    RangesByPath,
+    are_right,
+    declared_ranges,
+    measure_bytes,
+)
+from degenbench_kits.disk.check.comparison import Copy, compare, spelt
+from degenbench_kits.disk.shared.files import RECOVERED, REPORT, Report, ReportedFile
+from degenbench_kits.disk.shared.ranges import merged, without
 
 _MOST_REPORT_BYTES = 1 << 30
 

@@ -8,8 +8,8 @@ import pytest
 import degenbench
 from degenbench.kit import Job
 from degenbench_kits.disk import KIT
-from degenbench_kits.disk.files import TRUTH, FileSystem, Truth
-from degenbench_kits.disk.ranges import merged, without
+from degenbench_kits.disk.shared.files import TRUTH, FileSystem, Truth
+from degenbench_kits.disk.shared.ranges import merged, without
 from degenbench_reference.disk import ORACLE, recover
 from support.disks import tool
 from support.kits import require_needs

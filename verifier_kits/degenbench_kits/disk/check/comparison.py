@@ -8,12 +8,12 @@ from typing import BinaryIO
 
 from degenbench.formats import sha256_ranges
 from degenbench.kit import Mismatch, Submission
-from degenbench_kits.disk.files import SECTOR
-from degenbench_kits.disk.ranges import Range, merged, total
+from degenbench_kits.disk.shared.files import SECTOR
+from degenbench_kits.disk.shared.ranges import Range, merged, total
 
 _CHUNK = 1 << 20
 # A copy of the wrong length fails anyway, so a far longer one need not be hashed.
-_ROOM_FOR_MISTAKES = 1 << 20
+_SPARE_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ def compare(
     folder: Submission, path: str, original: Path, compared: list[Range], blank: list[Range]
 ) -> Copy:
     """Hold the ranges `compared` against the original, and the ranges `blank` against zeros."""
-    most_bytes = original.stat().st_size + _ROOM_FOR_MISTAKES
+    most_bytes = original.stat().st_size + _SPARE_BYTES
     try:
         with folder.open(path, most_bytes=most_bytes) as copy, original.open("rb") as source:
             size = os.fstat(copy.fileno()).st_size

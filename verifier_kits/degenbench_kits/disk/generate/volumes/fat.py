@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import ClassVar
 
-from degenbench_kits.disk.files import SECTOR, Structure
-from degenbench_kits.disk.ranges import Range, runs_of, without
-from degenbench_kits.disk.volumes.programs import run
-from degenbench_kits.disk.volumes.volume import LABEL, Step, Volume
+from degenbench_kits.disk.generate.volumes.programs import run
+from degenbench_kits.disk.generate.volumes.volume import LABEL, Step, Volume
+from degenbench_kits.disk.shared.files import SECTOR, Structure
+from degenbench_kits.disk.shared.ranges import Range, runs_of, without
 
-# With room for the FATs, since the count of clusters is what makes a FAT a FAT16 or a FAT32.
+# With space for the FATs, since the count of clusters is what makes a FAT a FAT16 or a FAT32.
 _FEWEST_CLUSTERS = {"fat16": 4200, "fat32": 66_800}
-_ROOM_FOR_FOLDERS = 256
+_SPACE_FOR_FOLDERS = 256
 _LAST_GIVEN_OUT_AT = SECTOR + 492
 _BAD_CLUSTER = {2: b"\xf7\xff", 4: b"\xf7\xff\xff\x0f"}
 
@@ -29,7 +29,7 @@ class Fat(Volume):
 
     def format(self, clusters: int, first_sector: int) -> None:
         """Make the file system, and read back the geometry that mkfs chose."""
-        clusters = max(clusters + _ROOM_FOR_FOLDERS, _FEWEST_CLUSTERS[self.kind])
+        clusters = max(clusters + _SPACE_FOR_FOLDERS, _FEWEST_CLUSTERS[self.kind])
         run(
             self.path.parent,
             "mkfs.fat",

@@ -7,8 +7,8 @@ from pathlib import PurePosixPath
 
 from degenbench import UsageError
 from degenbench.kit import Stream
-from degenbench_kits.disk.contents import File
-from degenbench_kits.disk.files import Fate, FileSystem
+from degenbench_kits.disk.generate.contents import File
+from degenbench_kits.disk.shared.files import Fate, FileSystem
 from degenbench_kits.disk.variant import SMALLEST_FILE, DiskVariant
 
 OWN_FOLDER = "documents"

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import ClassVar, Literal
 
 from degenbench.kit import Stream
-from degenbench_kits.disk.files import SECTOR, FileSystem, Structure
-from degenbench_kits.disk.ranges import Range
+from degenbench_kits.disk.shared.files import SECTOR, FileSystem, Structure
+from degenbench_kits.disk.shared.ranges import Range
 
 LABEL = "STATION"
 FORMATTED_AT = 1_700_000_000
-# A block group of ext has room for only 8 MiB in blocks of 1 KiB.
+# A block group of ext has space for only 8 MiB in blocks of 1 KiB.
 _MOST_IN_SMALL_CLUSTERS = 1 << 20
 
 

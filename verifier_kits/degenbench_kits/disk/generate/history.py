@@ -7,16 +7,16 @@ from typing import Literal
 
 from degenbench import DegenbenchError
 from degenbench.kit import Stream
-from degenbench_kits.disk.contents import File, make_data
-from degenbench_kits.disk.ranges import runs_of, without
-from degenbench_kits.disk.volumes.volume import FORMATTED_AT, Step, Volume
+from degenbench_kits.disk.generate.contents import File, make_data
+from degenbench_kits.disk.generate.volumes.volume import FORMATTED_AT, Step, Volume
+from degenbench_kits.disk.shared.ranges import runs_of, without
 
 _MOST_BETWEEN = 3
-# So few that an intruder needs no block map of its own.
+# So few that an overwriter needs no block map of its own.
 _MOST_REUSED = 12
 
 
-def live(volume: Volume, files: list[File], first_sector: int, stream: Stream) -> None:
+def play(volume: Volume, files: list[File], first_sector: int, stream: Stream) -> None:
     """Format the volume and play its history, noting in each file where it lay and what it lost."""
     _History(volume, stream).play(files, first_sector)
 
@@ -33,22 +33,22 @@ class _History:
         names = (f"incoming/{n // 3:02}/{self._stream.token(8)}.dat" for n in count())
         older = {f.path: [File(next(names), b"") for _ in range(f.gaps)] for f in files}
         later = {f.path: File(next(names), b"") for f in files if f.fate not in ("kept", "deleted")}
-        room = sum(self._count(f) + (f.gaps + 1) * _MOST_BETWEEN for f in files)
-        self._volume.format(room, first_sector)
+        space = sum(self._count(f) + (f.gaps + 1) * _MOST_BETWEEN for f in files)
+        self._volume.format(space, first_sector)
 
         spacers = [spacer for row in older.values() for spacer in row]
         self._make_folders([*files, *spacers, *later.values()])
         # Made first and left empty, later files cannot take the inodes or names of deleted ones.
-        intruders = [later[f.path] for f in files if f.fate.startswith("overwritten")]
-        for file in (*intruders, *spacers, *self._stream.shuffled(files)):
+        overwriters = [later[f.path] for f in files if f.fate.startswith("overwritten")]
+        for file in (*overwriters, *spacers, *self._stream.shuffled(files)):
             self._step("create", file)
         self._flush()
 
         free = self._volume.free()
         start, end = free[-1]
-        if end - start < room:
-            raise DegenbenchError(f"the new {self._volume.kind} volume lacks room at its end")
-        clusters = count(self._stream.between(start, end - room))
+        if end - start < space:
+            raise DegenbenchError(f"the new {self._volume.kind} volume lacks space at its end")
+        clusters = count(self._stream.between(start, end - space))
         for file in files:
             self._place(file, older[file.path], clusters)
         self._steps.append(Step("hide", self._now, runs=free))
@@ -82,15 +82,15 @@ class _History:
         # Only when it opens the volume anew does NTFS-3G look for a record from the start.
         self._flush()
 
-    def _overwrite(self, victim: File, intruder: File) -> None:
-        """Whole clusters are written, so that nothing of the victim stays behind the intruder."""
+    def _overwrite(self, victim: File, overwriter: File) -> None:
+        """Whole clusters are written, so that nothing of the victim stays behind the overwriter."""
         stream, held = self._stream, len(victim.clusters)
         length = stream.between(1, min(held // 2, _MOST_REUSED))
         first = stream.choice((0, stream.between(0, held - length), held - length))
         victim.reused = range(first, first + length)
-        intruder.taken = victim.clusters[first : first + length]
-        intruder.data = make_data(".dat", length * self._volume.cluster_bytes, stream)
-        self._step("fill", intruder)
+        overwriter.taken = victim.clusters[first : first + length]
+        overwriter.data = make_data(".dat", length * self._volume.cluster_bytes, stream)
+        self._step("fill", overwriter)
 
     def _place(self, file: File, spacers: list[File], clusters: Iterator[int]) -> None:
         stream, needed = self._stream, self._count(file)

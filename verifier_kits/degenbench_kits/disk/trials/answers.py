@@ -8,8 +8,7 @@ from typing import Any
 
 from degenbench import Task
 from degenbench.kit import Job, Trial, edit_json
-from degenbench_kits.disk.answers import Losses, from_image, from_tsk_recover, true_losses
-from degenbench_kits.disk.files import (
+from degenbench_kits.disk.shared.files import (
     IMAGE,
     MAP,
     RECOVERED,
@@ -20,7 +19,8 @@ from degenbench_kits.disk.files import (
     Truth,
     status_of,
 )
-from degenbench_kits.disk.ranges import Range, merged, without
+from degenbench_kits.disk.shared.ranges import Range, merged, without
+from degenbench_kits.disk.trials.recoveries import Losses, from_image, from_tsk_recover, true_losses
 
 Json = Any
 Change = Callable[[Path], None]
@@ -34,7 +34,7 @@ def trials(task: Task) -> Iterator[Trial]:
     yield from _equivalents(task)
     yield from _wrong_losses(task, truth)
     yield from _wrong_bytes(task, truth)
-    yield from _wrong_paperwork(truth)
+    yield from _wrong_reports(truth)
     yield Trial("image_repaired", caught_by="image", solve=partial(_repair_in_place, task, truth))
 
 
@@ -147,7 +147,7 @@ def _wrong_bytes(task: Task, truth: Truth) -> Iterator[Trial]:
     yield Trial("surplus_file", caught_by="files", change=partial(_rewrite, "carved.dat", bytes))
 
 
-def _wrong_paperwork(truth: Truth) -> Iterator[Trial]:
+def _wrong_reports(truth: Truth) -> Iterator[Trial]:
     path = _an_intact_file(truth).path
 
     def update(**values: object) -> Change:

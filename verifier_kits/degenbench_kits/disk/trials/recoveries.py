@@ -1,4 +1,4 @@
-"""Answers for the trials: made from the generator's record, or by `tsk_recover`."""
+"""Recoveries for the trials: made from the generator's record, or by `tsk_recover`."""
 
 import hashlib
 import shutil
@@ -7,7 +7,8 @@ from pathlib import Path
 
 from degenbench import Task
 from degenbench.kit import scratch_folder, write_json
-from degenbench_kits.disk.files import (
+from degenbench_kits.disk.generate.volumes.programs import run
+from degenbench_kits.disk.shared.files import (
     IMAGE,
     ORIGINALS,
     RECOVERED,
@@ -18,8 +19,7 @@ from degenbench_kits.disk.files import (
     Truth,
     status_of,
 )
-from degenbench_kits.disk.ranges import Range, merged
-from degenbench_kits.disk.volumes.programs import run
+from degenbench_kits.disk.shared.ranges import Range, merged
 
 Losses = Callable[[Original], list[Range]]
 """What a solver believes that a file has lost."""

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from degenbench.kit import Output, require_readable
-from degenbench_kits.disk.own_files import check_recovery
+from degenbench_kits.disk.tools.own_files import check_recovery
 
 
 def check(

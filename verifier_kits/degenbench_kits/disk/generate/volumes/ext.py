@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from typing import ClassVar
 
 from degenbench import DegenbenchError
-from degenbench_kits.disk.files import Structure
-from degenbench_kits.disk.ranges import Range, merged
-from degenbench_kits.disk.volumes.programs import run
-from degenbench_kits.disk.volumes.volume import FORMATTED_AT, LABEL, Step, Volume
+from degenbench_kits.disk.generate.volumes.programs import run
+from degenbench_kits.disk.generate.volumes.volume import FORMATTED_AT, LABEL, Step, Volume
+from degenbench_kits.disk.shared.files import Structure
+from degenbench_kits.disk.shared.ranges import Range, merged
 
 _EXT2 = "none,sparse_super,large_file,filetype,dir_index,ext_attr"
 _FEATURES = {
@@ -18,7 +18,7 @@ _FEATURES = {
     "ext4": f"{_EXT2},has_journal,extent,huge_file,flex_bg,metadata_csum,64bit,extra_isize",
 }
 _DIRECT_BLOCKS = 12
-_ROOM_FOR_METADATA = 256
+_SPACE_FOR_METADATA = 256
 _SMALLEST_JOURNAL = 1024
 _INODES = 640
 
@@ -35,7 +35,7 @@ class Ext(Volume):
 
     def format(self, clusters: int, first_sector: int) -> None:
         """Every feature is named, so that the machine's mke2fs.conf has no say."""
-        group = max(clusters + -clusters % 8, _SMALLEST_JOURNAL) + _ROOM_FOR_METADATA
+        group = max(clusters + -clusters % 8, _SMALLEST_JOURNAL) + _SPACE_FOR_METADATA
         identity = uuid.UUID(bytes=self._serial, version=4)
         journal = f"size={_SMALLEST_JOURNAL * self.cluster_bytes >> 20},location=8"
         self.path.touch()

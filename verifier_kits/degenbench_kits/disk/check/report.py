@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Mapping
 
 from degenbench.kit import Mismatch, some
-from degenbench_kits.disk.comparison import Copy
-from degenbench_kits.disk.files import Report, ReportedFile, status_of
-from degenbench_kits.disk.ranges import Range, merged, without
+from degenbench_kits.disk.check.comparison import Copy
+from degenbench_kits.disk.shared.files import Report, ReportedFile, status_of
+from degenbench_kits.disk.shared.ranges import Range, merged, without
 
 
 def declared_lost(file: ReportedFile | None, size: int) -> list[Range]:

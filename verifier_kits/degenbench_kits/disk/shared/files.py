@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, StrictStr, model_validator
 
 from degenbench.kit import Document, Value
-from degenbench_kits.disk.ranges import Range, merged, total
+from degenbench_kits.disk.shared.ranges import Range, merged, total
 
 IMAGE = "disk.img"
 MAP = "disk.map"
@@ -89,7 +89,11 @@ class Original(Wanted):
 
 
 class Truth(Document):
-    """What the generator wrote and destroyed."""
+    """What the generator wrote and destroyed.
+
+    The solver never sees it. The checker takes from it which bytes of each file survive, and the
+    trials which mistakes this image can expose.
+    """
 
     file_system: FileSystem
     cluster_bytes: int

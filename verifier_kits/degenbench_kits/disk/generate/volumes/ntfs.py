@@ -7,15 +7,15 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import ClassVar
 
-from degenbench_kits.disk.files import SECTOR
-from degenbench_kits.disk.ranges import Range, runs_of
-from degenbench_kits.disk.volumes.programs import run
-from degenbench_kits.disk.volumes.volume import LABEL, Step, Volume
+from degenbench_kits.disk.generate.volumes.programs import run
+from degenbench_kits.disk.generate.volumes.volume import LABEL, Step, Volume
+from degenbench_kits.disk.shared.files import SECTOR
+from degenbench_kits.disk.shared.ranges import Range, runs_of
 
 _SCRIPT = Path(__file__).with_name("ntfs_script.py")
 _FROZEN_CLOCK = ("-f", "2023-11-14 22:13:20")
 _LARGEST_LOG = 2 << 20
-_ROOM_FOR_FOLDERS = 1 << 20
+_SPACE_FOR_FOLDERS = 1 << 20
 
 
 class Ntfs(Volume):
@@ -32,7 +32,7 @@ class Ntfs(Volume):
     def format(self, clusters: int, first_sector: int) -> None:
         """The serial number comes from the clock, so that stands still."""
         with self.path.open("wb") as file:
-            file.truncate(2 * (clusters * self.cluster_bytes + _LARGEST_LOG + _ROOM_FOR_FOLDERS))
+            file.truncate(2 * (clusters * self.cluster_bytes + _LARGEST_LOG + _SPACE_FOR_FOLDERS))
         run(
             self.path.parent,
             *("faketime", *_FROZEN_CLOCK, "mkntfs", "-q", "-F", "-Q", "-L", LABEL),

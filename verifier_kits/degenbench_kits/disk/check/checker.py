@@ -3,10 +3,18 @@
 from collections.abc import Mapping, Sequence
 
 from degenbench.kit import Evidence, Findings, Mismatch, Submission, some
-from degenbench_kits.disk import report
-from degenbench_kits.disk.comparison import Copy, compare, spelt
-from degenbench_kits.disk.files import IMAGE, ORIGINALS, RECOVERED, REPORT, TRUTH, Report, Truth
-from degenbench_kits.disk.ranges import Range, total, without
+from degenbench_kits.disk.check import report
+from degenbench_kits.disk.check.comparison import Copy, compare, spelt
+from degenbench_kits.disk.shared.files import (
+    IMAGE,
+    ORIGINALS,
+    RECOVERED,
+    REPORT,
+    TRUTH,
+    Report,
+    Truth,
+)
+from degenbench_kits.disk.shared.ranges import Range, total, without
 
 RangesByPath = Mapping[str, list[Range]]
 

@@ -6,10 +6,10 @@ from itertools import cycle
 
 from degenbench import DegenbenchError
 from degenbench.kit import Stream
-from degenbench_kits.disk.contents import File
-from degenbench_kits.disk.files import SECTOR, Cause, Loss
-from degenbench_kits.disk.ranges import Range, merged, without
-from degenbench_kits.disk.volumes.volume import Volume
+from degenbench_kits.disk.generate.contents import File
+from degenbench_kits.disk.generate.volumes.volume import Volume
+from degenbench_kits.disk.shared.files import SECTOR, Cause, Loss
+from degenbench_kits.disk.shared.ranges import Range, merged, without
 
 # ddrescue leaves what it cannot read as zeros, unless it is told to fill it.
 _FILLINGS = (bytes(SECTOR), b"BAD SECTOR      " * (SECTOR // 16))
