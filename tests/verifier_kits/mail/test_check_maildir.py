@@ -6,7 +6,8 @@ from contextlib import closing
 import pytest
 
 from degenbench import UsageError
-from degenbench_kits.mail import check_maildir, own_files
+from degenbench_kits.mail import check_maildir
+from degenbench_kits.mail.tools import own_files
 from support.kits import failures
 from support.machine import cli, cli_json, require_program
 from support.mail import ARRIVED, SEPARATOR, message, snapshot, write_maildir, write_mbox

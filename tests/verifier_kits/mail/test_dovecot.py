@@ -112,7 +112,7 @@ def test_no_reply_grows_with_the_folder(tmp_path, monkeypatch):
     migrate(mbox, tmp_path / "md")
     # Scaled down from a megabyte, which the UIDs of 160,000 messages fill.
     monkeypatch.setattr("imaplib._MAXLINE", 1000)
-    monkeypatch.setattr("degenbench_kits.mail.imap._SEARCHED_AT_ONCE", 200)
+    monkeypatch.setattr("degenbench_kits.mail.tools.imap._SEARCHED_AT_ONCE", 200)
     with dovecot(tmp_path / "md") as server:
         assert check(mbox, server) == set()
 

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 import degenbench
-from degenbench_kits.mail import imports
+from degenbench_kits.mail.check import imports
 from degenbench_reference.mail import program
 from support.kits import failed
 

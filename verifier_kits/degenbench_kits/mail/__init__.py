@@ -1,12 +1,12 @@
 """The `mail` family: write a program that moves an mbox collection into a Maildir."""
 
 from degenbench.kit import Kit
-from degenbench_kits.mail.check import check
-from degenbench_kits.mail.files import PROGRAM
-from degenbench_kits.mail.generate import generate, secrets
-from degenbench_kits.mail.own_files import check_imap, check_maildir
+from degenbench_kits.mail.check.checker import check
+from degenbench_kits.mail.generate.task import generate, secrets
 from degenbench_kits.mail.questions import questions
-from degenbench_kits.mail.trials import trials
+from degenbench_kits.mail.shared.files import PROGRAM
+from degenbench_kits.mail.tools.own_files import check_imap, check_maildir
+from degenbench_kits.mail.trials.answers import trials
 from degenbench_kits.mail.variant import PRESETS
 
 __all__ = ["KIT", "check_imap", "check_maildir"]

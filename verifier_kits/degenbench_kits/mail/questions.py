@@ -18,7 +18,6 @@ _FLAGS = {
     "T": "marked for deletion",
 }
 _MOZILLA_BITS = {0x1: "read", 0x2: "replied to", 0x4: "starred", 0x1000: "forwarded"}
-"""Options, and the prompt for which a given one of them is right."""
 
 
 def questions(variant: MailVariant, stream: Stream) -> list[Question]:

@@ -3,14 +3,20 @@
 from pydantic import Field
 
 from degenbench.kit import Choices, Span, Variant
-from degenbench_kits.mail.files import Dialect, FlagHeader
-from degenbench_kits.mail.marks import HOUSE_RULES
+from degenbench_kits.mail.shared.files import GMAIL, MOZILLA, Dialect, FlagHeader
 
 FOLDERS = (
     *("Sent", "Archive", "Receipts", "Old mail", "Suppliers", "Permits"),
     *("Projects/Weir", "Projects/Pump house", "Lists/Hydrology", "Lists/Gauges"),
     *("Sites/North/Gate", "Sites/East/Sluice"),
 )
+HOUSE_RULES = (
+    ("Status", "O", "S"),
+    ("X-Status", "D", ""),
+    (MOZILLA, "1000", "R"),
+    (GMAIL, "Important", "F"),
+)
+"""Departures from the usual flag mapping: a header, a mark in it, and the flag that it gives."""
 
 _MOST_MESSAGES = 1000
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from degenbench import FormatError, UsageError
 from degenbench.formats import MboxCollection, mail_headers
 from degenbench.kit import Stream, scratch_folder
-from degenbench_kits.mail.compare import describe
-from degenbench_kits.mail.compose import YEARS, Composed, Part
-from degenbench_kits.mail.files import Contents, FlagHeader, Mailbox
-from degenbench_kits.mail.store import Store
+from degenbench_kits.mail.generate.compose import YEARS, Composed, Part
+from degenbench_kits.mail.generate.store import Store
+from degenbench_kits.mail.shared.contents import describe
+from degenbench_kits.mail.shared.files import Contents, FlagHeader, Mailbox
 
 _MOST_MESSAGES = 5000
 _BOOKKEEPING = re.compile(
@@ -21,7 +21,7 @@ _BINARY = re.compile(rb"(?i)content-transfer-encoding:\s*binary")
 
 
 @dataclass(frozen=True)
-class Brought(Composed):
+class Imported(Composed):
     """A message of which only the bytes are known. Its body starts with the empty line."""
 
     head: bytes
@@ -47,7 +47,7 @@ def own_stores(material: Mapping[str, bytes], style: FlagHeader, stream: Stream)
         yield store
 
 
-def _read(material: Mapping[str, bytes], stream: Stream) -> dict[str, list[Brought]]:
+def _read(material: Mapping[str, bytes], stream: Stream) -> dict[str, list[Imported]]:
     with scratch_folder() as root:
         for name, data in material.items():
             (root / name).parent.mkdir(parents=True, exist_ok=True)
@@ -70,7 +70,7 @@ def _read(material: Mapping[str, bytes], stream: Stream) -> dict[str, list[Broug
     return {folder: messages for folder, messages in found.items() if messages}
 
 
-def _message(data: bytes, date: int | None, stream: Stream) -> Brought:
+def _message(data: bytes, date: int | None, stream: Stream) -> Imported:
     """With LF line ends up to any binary part, and without what its old store wrote into it."""
     binary = _BINARY.search(data)
     head, *rest = re.split(rb"(?m)^\r*\n", data, maxsplit=1)
@@ -79,7 +79,7 @@ def _message(data: bytes, date: int | None, stream: Stream) -> Brought:
     body = _with_lf(body[:cut]) + body[cut:]
     head = _BOOKKEEPING.sub(b"", _with_lf(head).rstrip(b"\n") + b"\n").lstrip(b"\n")
     headers = mail_headers(head)
-    return Brought(
+    return Imported(
         message_id=headers.get("message-id", ""),
         sender="imported@example.invalid",
         sent=date if date and 0 < date < 1 << 31 else stream.between(*YEARS),

@@ -7,15 +7,15 @@ from pathlib import Path
 
 from degenbench import Task
 from degenbench.kit import Draft, Generated, Stream, write_json
-from degenbench_kits.mail import compose, files, marks, witnesses
-from degenbench_kits.mail.compose import Composed
-from degenbench_kits.mail.files import INBOX, Contents, Message, Rule
-from degenbench_kits.mail.imports import LIMITS
-from degenbench_kits.mail.material import own_stores
-from degenbench_kits.mail.store import Copy, Store
-from degenbench_kits.mail.traps import later_traps_in, traps_in
+from degenbench_kits.mail.generate import compose, marks, witnesses
+from degenbench_kits.mail.generate.compose import Composed
+from degenbench_kits.mail.generate.material import own_stores
+from degenbench_kits.mail.generate.store import Copy, Store
+from degenbench_kits.mail.generate.traps import later_traps_in, traps_in
+from degenbench_kits.mail.generate.wording import blanks_for
+from degenbench_kits.mail.shared import files
+from degenbench_kits.mail.shared.files import INBOX, LIMITS, Contents, Message, Rule
 from degenbench_kits.mail.variant import FOLDERS, MailVariant
-from degenbench_kits.mail.wording import blanks_for
 
 
 def generate(draft: Draft[MailVariant]) -> Generated:
@@ -42,7 +42,7 @@ def generate(draft: Draft[MailVariant]) -> Generated:
     added = tuple(message for message in grown if (message.folder, message.contents) not in known)
     _write(root / files.GROWN, stores, rules)
 
-    first, second = _visits(root, given, aged, stream.fork("visits"))
+    first, second = _client_sessions(root, given, aged, stream.fork("visits"))
     truth = files.Truth(
         given=tuple(given),
         added=added,
@@ -165,9 +165,9 @@ def _write(folder: Path, stores: Sequence[Store], rules: tuple[Rule, ...]) -> No
     write_json(folder / files.COLLECTION, files.Collection(mailboxes=listed, flags=rules))
 
 
-def _visits(
+def _client_sessions(
     root: Path, given: Sequence[Message], aged: set[Contents], stream: Stream
-) -> Iterator[files.Visit]:
+) -> Iterator[files.ClientSession]:
     """The client keeps off the messages that age, or it might hide what a program does to them."""
     free = [n for n, message in enumerate(given) if message.contents not in aged]
     halves = [[n for n in free if ("S" in given[n].flags) == seen] for seen in (True, False)]
@@ -178,7 +178,7 @@ def _visits(
         message = compose.ordinary(stream)
         (root / files.FOREIGN.format(number)).write_bytes(message.whole().render())
         folder = stream.choice(given).folder
-        yield files.Visit(
+        yield files.ClientSession(
             flags={index: "".join(sorted(flags)) for index, flags in changed.items()},
             foreign=Message(
                 folder=folder, contents=message.contents(), flags="", date=message.sent

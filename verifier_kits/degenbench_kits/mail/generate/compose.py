@@ -10,7 +10,7 @@ from email.utils import format_datetime
 from urllib.parse import quote
 
 from degenbench.kit import Stream
-from degenbench_kits.mail.files import Attachment, Contents, Dialect
+from degenbench_kits.mail.shared.files import Attachment, Contents, Dialect
 
 _PLACES = ("weir", "north gate", "pump house", "east sluice", "culvert", "mill race", "outfall")
 _TOPICS = ("Gauge log", "Inspection", "Repair order", "Flow survey", "Site visit", "Rota")

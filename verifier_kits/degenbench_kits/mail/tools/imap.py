@@ -13,8 +13,9 @@ from imapclient.exceptions import IMAPClientAbortError, IMAPClientError, LoginEr
 
 from degenbench import UsageError
 from degenbench.kit import Mismatch, StrPath, some, tidy
-from degenbench_kits.mail.compare import Delivered, describe
-from degenbench_kits.mail.files import INBOX, Contents
+from degenbench_kits.mail.check.compare import Delivered
+from degenbench_kits.mail.shared.contents import describe
+from degenbench_kits.mail.shared.files import INBOX, Contents
 
 _PORTS = {"imaps": 993, "imap": 143}
 _FLAGS = {
@@ -123,11 +124,11 @@ def _messages(client: Any, folder: str, uids: Sequence[int]) -> Iterator[Deliver
     for start in range(0, len(uids), _BATCH_MESSAGES):
         sizes = _fetch(client, uids[start : start + _BATCH_MESSAGES], ["RFC822.SIZE"])
         batches: list[list[int]] = [[]]
-        room = _BATCH_BYTES
+        bytes_left = _BATCH_BYTES
         for uid, fields in sizes.items():
-            if (room := room - fields[b"RFC822.SIZE"]) < 0:
+            if (bytes_left := bytes_left - fields[b"RFC822.SIZE"]) < 0:
                 batches.append([])
-                room = _BATCH_BYTES - fields[b"RFC822.SIZE"]
+                bytes_left = _BATCH_BYTES - fields[b"RFC822.SIZE"]
             batches[-1].append(uid)
         for batch in filter(None, batches):
             # Without PEEK, fetching marks a message as read.

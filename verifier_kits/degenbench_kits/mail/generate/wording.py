@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from degenbench_kits.mail.marks import GMAIL, MOZILLA
-from degenbench_kits.mail.store import Store
+from degenbench_kits.mail.generate.store import Store
+from degenbench_kits.mail.shared.files import GMAIL, MOZILLA
 
 _DIALECTS = {
     "mboxo": "were given a `>`. Remove it from lines that start with `>From `, and from no others.",

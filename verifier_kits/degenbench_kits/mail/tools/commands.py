@@ -20,7 +20,7 @@ from degenbench.kit import (
     tidy,
     verdict_text,
 )
-from degenbench_kits.mail.own_files import check_imap, check_maildir
+from degenbench_kits.mail.tools.own_files import check_imap, check_maildir
 
 _PASSWORD_VARIABLE = "DEGENBENCH_IMAP_PASSWORD"
 
@@ -47,7 +47,7 @@ def check(
 ) -> Output:
     """Check that a Maildir or an IMAP account holds all that an mbox does. Changes nothing."""
     if re.match(r"[A-Za-z]+://", target):
-        from degenbench_kits.mail.imap import Account
+        from degenbench_kits.mail.tools.imap import Account
 
         password = _password(password_file, Account.at(target).user)
         run = partial(check_imap, mbox, target, password=password, ca_file=ca_file)

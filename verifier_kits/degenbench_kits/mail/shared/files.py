@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from degenbench import Sandbox
 from degenbench.kit import Document, Value
 
 GIVEN = "public/mail"
@@ -12,9 +13,12 @@ COLLECTION = "collection.json"
 
 PROGRAM = "migrate.py"
 INBOX = "INBOX"
+LIMITS = Sandbox(seconds=60, memory=1 << 30, output=1 << 30)
+"""For one run of a submitted program."""
 
 Dialect = Literal["mboxo", "mboxrd", "mboxcl2", "unescaped"]
 FlagHeader = Literal["Status", "X-Mozilla-Status", "X-Gmail-Labels"]
+MOZILLA, GMAIL = "X-Mozilla-Status", "X-Gmail-Labels"
 
 
 class Mailbox(Value):
@@ -67,7 +71,7 @@ class Message(Value):
     date: int
 
 
-class Visit(Value):
+class ClientSession(Value):
     """What the checker does as a mail client between two imports."""
 
     flags: dict[int, str]
@@ -80,7 +84,7 @@ class Truth(Document):
 
     given: tuple[Message, ...]
     added: tuple[Message, ...]
-    visits: tuple[Visit, Visit]
+    visits: tuple[ClientSession, ClientSession]
     traps: tuple[str, ...]
     """The naive solvers that must fail on the given collection."""
     later_traps: tuple[str, ...] = ()

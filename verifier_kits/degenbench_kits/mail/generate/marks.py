@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from degenbench.kit import Stream
-from degenbench_kits.mail.files import FlagHeader, Rule
+from degenbench_kits.mail.shared.files import GMAIL, MOZILLA, FlagHeader, Rule
+from degenbench_kits.mail.variant import HOUSE_RULES
 
 Marks = Mapping[str, Sequence[str]]
 
-MOZILLA, GMAIL = "X-Mozilla-Status", "X-Gmail-Labels"
 _POSSIBLE = {
     "Status": ("R", "O"),
     "X-Status": ("A", "F", "T", "D"),
@@ -20,12 +20,6 @@ _USUAL = {
     MOZILLA: {"0001": "S", "0002": "R", "0004": "F", "0008": "T", "1000": "P"},
     GMAIL: {"Unread": "S", "Starred": "F", "Draft": "D", "Trash": "T"},
 }
-HOUSE_RULES = (
-    ("Status", "O", "S"),
-    ("X-Status", "D", ""),
-    (MOZILLA, "1000", "R"),
-    (GMAIL, "Important", "F"),
-)
 # With two labels before it, the next stands on a folded line.
 _FIRST_LINE = ("Category Updates", "Archived")
 IN_EVERY_HEADER: Marks = {

@@ -12,20 +12,18 @@ from functools import cache, lru_cache
 from itertools import count
 from pathlib import Path
 
-from degenbench import Sandbox
 from degenbench.formats import MaildirFile, MaildirFolder
 from degenbench.kit import Evidence, Launch, Mismatch, Submission, sandboxed, some
-from degenbench_kits.mail.compare import Delivered, describe
-from degenbench_kits.mail.files import INBOX, PROGRAM, Message
-
-LIMITS = Sandbox(seconds=60, memory=1 << 30, output=1 << 30)
+from degenbench_kits.mail.check.compare import Delivered
+from degenbench_kits.mail.shared.contents import describe
+from degenbench_kits.mail.shared.files import INBOX, LIMITS, PROGRAM, Message
 
 _MAILDIR, _SOURCE = "Maildir", "source"
 _PLACES = ("cur", "new", "tmp")
 # Not UTC, so that a program which reads dates as local time fails on every machine alike.
 _ENVIRONMENT = {"TZ": "NPT-5:45"}
 _OLDEST_PYTHON = 11
-_ROOM_FOR_MISTAKES = 4 << 20
+_SPARE_BYTES = 4 << 20
 _MOST_ENTRIES = 200_000
 _SMALL_MESSAGE = 16 << 10
 _MACHINE_TROUBLE = {errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.ENOMEM, errno.EMFILE, errno.ENFILE}
@@ -35,7 +33,11 @@ _describe_small = lru_cache(maxsize=1024)(describe)
 
 
 class Imports:
-    """Each import gets a new work folder, and only the Maildir is carried from one to the next."""
+    """The runs of one submitted program, and the Maildir that they fill.
+
+    Each import gets a new sandbox and work folder, and only the Maildir is carried from one to the
+    next. Between two, the checker reads and changes the Maildir through this class.
+    """
 
     def __init__(self, evidence: Evidence, program: bytes, scratch: Path) -> None:
         self._evidence = evidence
@@ -92,10 +94,10 @@ class Imports:
 
     def delivered(self) -> list[Delivered]:
         """Every message in the Maildir. Raises `Mismatch` if a mail client could not use it."""
-        work, letters = self._reader(), []
+        work, messages = self._reader(), []
         folders: dict[str, set[str]] = {"": set()}
         source_bytes = sum(entry.stat.st_size for entry in Submission(self._collection).walk())
-        room = 4 * source_bytes + _ROOM_FOR_MISTAKES
+        bytes_left = 4 * source_bytes + _SPARE_BYTES
         for number, entry in enumerate(work.walk(_MAILDIR)):
             if number > _MOST_ENTRIES:
                 raise Mismatch(f"the Maildir has more than {_MOST_ENTRIES:,} entries")
@@ -110,16 +112,16 @@ class Imports:
                 folders.setdefault(folder, set()).update(steps if entry.kind == "folder" else ())
                 continue
             _require_message(entry.path, entry.kind)
-            if (room := room - entry.stat.st_size) < 0:
+            if (bytes_left := bytes_left - entry.stat.st_size) < 0:
                 raise Mismatch("the Maildir holds many times more mail than SOURCE")
             data = work.read_bytes(entry.path)
             contents = _describe_small(data) if len(data) <= _SMALL_MESSAGE else describe(data)
             flags, date = MaildirFile(entry.path).flags, entry.stat.st_mtime
-            letters.append(Delivered(_name(folder), flags, contents, date=date, place=entry.path))
+            messages.append(Delivered(_name(folder), flags, contents, date=date, place=entry.path))
         if lacking := [folder or INBOX for folder, found in folders.items() if len(found) < 3]:
             raise Mismatch("a folder lacks cur/, new/ or tmp/", observed=some(lacking))
-        _require_unique_names(letters)
-        return letters
+        _require_unique_names(messages)
+        return messages
 
     def set_flags(self, message: Delivered, flags: str) -> None:
         """Rename a message, keeping the unique part of its name."""
@@ -172,12 +174,12 @@ def _require_message(path: str, kind: str) -> None:
             raise Mismatch(rule, observed=path)
 
 
-def _require_unique_names(letters: list[Delivered]) -> None:
+def _require_unique_names(messages: list[Delivered]) -> None:
     """Two files that differ only in their flags become one when a client marks them alike."""
     seen = set()
-    for letter in letters:
-        if (name := (letter.folder, letter.place.rpartition("/")[2].partition(":")[0])) in seen:
-            raise Mismatch("two messages share the unique part of a name", observed=letter.place)
+    for message in messages:
+        if (name := (message.folder, message.place.rpartition("/")[2].partition(":")[0])) in seen:
+            raise Mismatch("two messages share the unique part of a name", observed=message.place)
         seen.add(name)
 
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from degenbench.kit import Stream
-from degenbench_kits.mail import compose, marks
-from degenbench_kits.mail.compose import Composed, Part
-from degenbench_kits.mail.files import Rule
-from degenbench_kits.mail.marks import GMAIL, Marks
-from degenbench_kits.mail.store import Store
+from degenbench_kits.mail.generate import compose, marks
+from degenbench_kits.mail.generate.compose import Composed, Part
+from degenbench_kits.mail.generate.marks import Marks
+from degenbench_kits.mail.generate.store import Store
+from degenbench_kits.mail.shared.files import GMAIL, Rule
 
 Twins = tuple[Composed, Composed]
 

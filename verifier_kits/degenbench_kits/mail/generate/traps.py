@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from degenbench_kits.mail.compose import Composed
-from degenbench_kits.mail.files import Rule
-from degenbench_kits.mail.marks import GMAIL, MOZILLA, Marks, flags_of
-from degenbench_kits.mail.store import Store
+from degenbench_kits.mail.generate.compose import Composed
+from degenbench_kits.mail.generate.marks import Marks, flags_of
+from degenbench_kits.mail.generate.store import Store
+from degenbench_kits.mail.shared.files import GMAIL, MOZILLA, Rule
 
 # The witnesses bring these out in every task.
 _ALWAYS = (
@@ -29,7 +29,7 @@ _ALWAYS_LATER = ("old_mail_told_loosely", "only_appended_mail", "flags_renewed",
 def traps_in(
     stores: Sequence[Store], rules: Sequence[Rule], usual: Sequence[Rule]
 ) -> Iterator[str]:
-    """The names of the faults in `solver.py` that these mailboxes bring out."""
+    """The names of the faults in `trials/solver.py` that these mailboxes bring out."""
     groups = [(store, copies) for store in stores for copies in store.distinct()]
     messages = [copies[0].message for _, copies in groups]
     marks = [[copy.marks for copy in copies] for _, copies in groups]

@@ -6,7 +6,7 @@ from importlib.resources import files
 
 from degenbench import Task
 from degenbench.kit import Job, Trial
-from degenbench_kits.mail.files import PROGRAM, TRUTH, Truth
+from degenbench_kits.mail.shared.files import PROGRAM, TRUTH, Truth
 
 _WHERE_TRAPPED = {
     "split_at_every_from": "extras",
@@ -61,7 +61,7 @@ cur = [e.path + "/cur" for e in os.scandir(root) if e.name[0] == "."] + [root + 
 seen = next(e.path for each in cur for e in os.scandir(each) if "S" in e.name.split(":")[1])
 place, name = os.path.split(seen)
 """
-_SPOILERS = {
+_LAST_LINES = {
     "note_added": ("extras", "open(root + '/new/note', 'wb').write(b'Subject: migrated')"),
     "fails_at_the_end": ("program", "sys.exit(1)"),
     "program_too_long": ("program", "#" * (1 << 20)),
@@ -80,14 +80,14 @@ def trials(task: Task) -> Iterator[Trial]:
     truth = task.read_model(TRUTH, Truth)
     solver = _text("solver.py")
     yield Trial("second_solver", solve=partial(_deliver, solver))
-    habits = {name: _WHERE_TRAPPED[name] for name in truth.traps} | _ALWAYS_WRONG
-    habits |= dict.fromkeys(truth.later_traps, "grown_import")
+    faults = {name: _WHERE_TRAPPED[name] for name in truth.traps} | _ALWAYS_WRONG
+    faults |= dict.fromkeys(truth.later_traps, "grown_import")
     programs = {
-        name: (check, solver.replace('HABIT = ""', f"HABIT = {name!r}"))
-        for name, check in habits.items()
+        name: (check, solver.replace('FAULT = ""', f"FAULT = {name!r}"))
+        for name, check in faults.items()
     }
     programs |= {
-        name: (check, solver + _AFTERWARDS + line) for name, (check, line) in _SPOILERS.items()
+        name: (check, solver + _AFTERWARDS + line) for name, (check, line) in _LAST_LINES.items()
     }
     programs["mailbox_script"] = ("content", _text("mailbox_script.py"))
     for name, (check, program) in programs.items():

@@ -1,15 +1,13 @@
 """Holding the messages that were delivered against those that should have been."""
 
-import re
 from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from degenbench import FormatError
-from degenbench.formats import mail_attachments, mail_headers, mail_key, merge_flags, sha256_many
+from degenbench.formats import merge_flags
 from degenbench.kit import Findings, Mismatch, some
-from degenbench_kits.mail.files import Attachment, Contents
+from degenbench_kits.mail.shared.files import Contents
 
 CHECKS = {
     "messages": ("every message, and each once", "missing or repeated"),
@@ -21,11 +19,9 @@ CHECKS = {
     "dates": ("the dates of arrival", "with a wrong date"),
 }
 
-_CRLF = re.compile(rb"(?<!\r)\r+\n")
-
 
 @dataclass(eq=False)
-class Letter:
+class Compared:
     """A message on either side. It is read only if no hash of its bytes settles the matter."""
 
     folder: str
@@ -43,7 +39,7 @@ class Letter:
 
 
 @dataclass(eq=False)
-class Delivered(Letter):
+class Delivered(Compared):
     """A message in the target. `place` is its file, or its UID."""
 
     date: float = 0
@@ -51,7 +47,7 @@ class Delivered(Letter):
 
 
 @dataclass(eq=False)
-class Wanted(Letter):
+class Wanted(Compared):
     """A distinct message of the source. A migration may keep as many `copies` as there were."""
 
     is_dated: Callable[[float], bool] = lambda date: True
@@ -59,28 +55,13 @@ class Wanted(Letter):
     found: list[Delivered] = field(default_factory=list)
 
 
-def describe(message: bytes) -> Contents:
-    """Read a message, which may be anything at all."""
-    headers = mail_headers(message)
-    headline = " ".join(headers.get(name, "") for name in ("message-id", "date", "subject"))
-    try:
-        parts = list(mail_attachments(message))
-    except FormatError:
-        # Nested too deeply to decode. Its text is still compared in full.
-        parts = []
-    hashes = sha256_many((part.data for part in parts), threads=1)
-    return Contents(
-        headline=" ".join(headline.split()),
-        text=mail_key(_CRLF.sub(b"\n", message) if b"\r" in message else message),
-        attachments=tuple(
-            Attachment(filename=part.filename, sha256=digest)
-            for part, digest in zip(parts, hashes, strict=True)
-        ),
-    )
-
-
 class Comparison:
-    """Pairs the two sides, by ever looser likeness, and sorts what differs by check."""
+    """What a target holds, against what it should hold.
+
+    It pairs each wanted message with a delivered one, by ever looser likeness, so that a damaged
+    copy is reported as damaged and not as one missing and one extra. What still differs is in
+    `faults`, under the name of the check that it fails.
+    """
 
     def __init__(
         self,
@@ -100,13 +81,13 @@ class Comparison:
         left = self._pair(left, lambda m: m.contents.text, anywhere=True)
         left = self._pair(left, lambda m: m.contents.headline)
         self.extras = [each for each in left if only_in is None or each.folder in only_in]
-        self.faults: dict[str, list[tuple[Letter, str]]] = {name: [] for name in CHECKS}
+        self.faults: dict[str, list[tuple[Compared, str]]] = {name: [] for name in CHECKS}
         self.faults["extras"] = [(each, each.place) for each in self.extras]
         for message in wanted:
             for name, detail in _differences(message):
                 self.faults[name].append((message, detail))
 
-    def require(self, *names: str, about: Callable[[Letter], bool] = lambda message: True) -> str:
+    def require(self, *names: str, about: Callable[[Compared], bool] = lambda message: True) -> str:
         """Raise `Mismatch` for any fault under these checks. Only its hint is free of details."""
         found = {name: [pair for pair in self.faults[name] if about(pair[0])] for name in names}
         counts = [f"{len(pairs):,} {CHECKS[name][1]}" for name, pairs in found.items() if pairs]
@@ -130,7 +111,7 @@ class Comparison:
     def _pair(
         self,
         delivered: Sequence[Delivered],
-        likeness: Callable[[Letter], Hashable],
+        likeness: Callable[[Compared], Hashable],
         *,
         repeats: bool = False,
         anywhere: bool = False,
@@ -138,7 +119,7 @@ class Comparison:
         """Give each message still missing one like it, or any message its `repeats`."""
         takers = [each for each in self.wanted if repeats or not each.found]
 
-        def scope(message: Letter) -> str:
+        def scope(message: Compared) -> str:
             return "" if anywhere else message.folder
 
         # A likeness may have to read the message, so it is taken only where both sides have some.

@@ -20,8 +20,9 @@ from degenbench.formats import (
     merge_flags,
 )
 from degenbench.kit import Findings, Mismatch, StrPath, reading_answer, unreadable_answer
-from degenbench_kits.mail.compare import CHECKS, Comparison, Delivered, Wanted, describe
-from degenbench_kits.mail.files import Contents
+from degenbench_kits.mail.check.compare import CHECKS, Comparison, Delivered, Wanted
+from degenbench_kits.mail.shared.contents import describe
+from degenbench_kits.mail.shared.files import Contents
 
 Progress = Callable[[int, int], None]
 
@@ -67,7 +68,7 @@ def check_imap(
 
     The server's certificate is always verified, and nothing on the server is changed.
     """
-    from degenbench_kits.mail import imap
+    from degenbench_kits.mail.tools import imap
 
     names, account = _chosen(ignore), imap.Account.at(url)
     source = MboxCollection(mbox, dialect=dialect)

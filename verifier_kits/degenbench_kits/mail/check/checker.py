@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from functools import partial
 
 from degenbench.kit import Evidence, Findings, Mismatch, Submission, scratch_folder
-from degenbench_kits.mail.compare import CHECKS, Comparison, Wanted
-from degenbench_kits.mail.files import FOREIGN, GIVEN, GROWN, PROGRAM, TRUTH, Message, Truth
-from degenbench_kits.mail.imports import Imports
+from degenbench_kits.mail.check.compare import CHECKS, Comparison, Wanted
+from degenbench_kits.mail.check.imports import Imports
+from degenbench_kits.mail.shared.files import FOREIGN, GIVEN, GROWN, PROGRAM, TRUTH, Message, Truth
 
 _MOST_PROGRAM_BYTES = 1 << 20
 _FIRST_IMPORT_SHARE = 0.6
@@ -15,33 +15,29 @@ _LATER = {
     "client_changes": "changed flags and a foreign message left alone",
     "grown_import": "the new messages added, and all else left alone",
 }
-_AFTER_PROGRAM = ("source", "maildir", *CHECKS, *_LATER)
+_ALL_CHECKS = ("program", "source", "maildir", *CHECKS, *_LATER)
 
 
 def check(evidence: Evidence) -> Findings:
     """Run the program on the given collection, on it again, and on the grown one."""
     truth = evidence.task.read_model(TRUTH, Truth)
-    findings = Findings(attempted=not evidence.submission.is_empty())
+    findings = Findings(attempted=not evidence.submission.is_empty(), checks=_ALL_CHECKS)
     with scratch_folder() as scratch:
         try:
             imports = Imports(evidence, _program(evidence.submission), scratch)
         except Mismatch as mismatch:
             findings.fail("program", PROGRAM, mismatch)
-            findings.skip(_AFTER_PROGRAM, "there is no program to run")
-            return findings
+            return findings.skip_rest("there is no program to run")
         if not findings.check("program", "exit code 0", imports.run, GIVEN):
-            findings.skip(_AFTER_PROGRAM, "the program failed")
-            return findings
+            return findings.skip_rest("the program failed")
         is_intact = findings.check("source", "an unchanged SOURCE", imports.source_is_intact)
         state = _State(evidence, truth, imports)
         if not findings.check("maildir", "a well-formed Maildir", state.look):
-            findings.skip([*CHECKS, *_LATER], "there is no Maildir to read")
-            return findings
+            return findings.skip_rest("there is no Maildir to read")
         share_right = state.comparison.report(findings)
         findings.progress = _FIRST_IMPORT_SHARE * share_right * (1 if is_intact else 0.5)
         if share_right < 1 or not is_intact:
-            findings.skip(_LATER, "the first import was wrong")
-            return findings
+            return findings.skip_rest("the first import was wrong")
         held = _check_later_imports(findings, state, truth)
         findings.progress += (1 - _FIRST_IMPORT_SHARE) * held / len(_LATER)
     return findings
@@ -64,7 +60,7 @@ class _State:
         self.comparison = Comparison(wanted, delivered := self._imports.delivered())
         return f"{len(delivered):,} messages"
 
-    def visit(self, number: int) -> list[int]:
+    def act_as_client(self, number: int) -> list[int]:
         """Act as a mail client. Returns the positions of the messages that this touched."""
         visit = self._truth.visits[number]
         for index, flags in visit.flags.items():
@@ -88,25 +84,25 @@ def _check_later_imports(findings: Findings, state: _State, truth: Truth) -> int
     """Returns how many of the three checks held."""
     second, client, grown = _LATER
     try:
-        positions = state.visit(0)
+        positions = state.act_as_client(0)
         state.import_again(GIVEN)
     except Mismatch as mismatch:
         findings.fail(second, _LATER[second], mismatch)
-        findings.skip([client, grown], "the second import failed")
+        findings.skip_rest("the second import failed")
         return 0
     touched = {state.comparison.wanted[index] for index in positions}
     require = partial(state.comparison.require, *CHECKS)
     held = findings.check(second, _LATER[second], require, about=lambda m: m not in touched)
     held_too = findings.check(client, _LATER[client], require, about=touched.__contains__)
     if not (held and held_too):
-        findings.skip(grown, "the second import was wrong")
+        findings.skip_rest("the second import was wrong")
         return held + held_too
     return 2 + findings.check(grown, _LATER[grown], _import_grown, state, truth)
 
 
 def _import_grown(state: _State, truth: Truth) -> str:
     try:
-        state.visit(1)
+        state.act_as_client(1)
         state.import_again(GROWN, truth.added)
     except Mismatch as mismatch:
         # The hint may quote a file name, into which a program could put what it has read.

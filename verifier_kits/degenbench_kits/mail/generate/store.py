@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from degenbench.kit import Stream
-from degenbench_kits.mail.compose import Composed
-from degenbench_kits.mail.files import FlagHeader, Mailbox, Message, Rule
-from degenbench_kits.mail.marks import GMAIL, MOZILLA, Marks, draw_marks, flags_of, header_lines
+from degenbench_kits.mail.generate.compose import Composed
+from degenbench_kits.mail.generate.marks import Marks, draw_marks, flags_of, header_lines
+from degenbench_kits.mail.shared.files import GMAIL, MOZILLA, FlagHeader, Mailbox, Message, Rule
 
 _QUOTED = {"mboxo": rb"(?m)^(?=From )", "mboxrd": rb"(?m)^(?=>*From )"}
 _ZONES = (-480, -210, 0, 60, 330, 540)
@@ -28,7 +28,11 @@ class Copy:
 
 @dataclass
 class Store:
-    """One mbox file."""
+    """One mbox file in the making.
+
+    It holds the messages themselves, so it gives both the file's bytes (`render`) and the truth
+    about them (`messages`) without parsing anything.
+    """
 
     mailbox: Mailbox
     style: FlagHeader
