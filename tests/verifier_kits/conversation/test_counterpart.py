@@ -5,10 +5,10 @@ import pytest
 import urllib3
 
 import degenbench
-from degenbench_kits.conversation.calendars import clashes
-from degenbench_kits.conversation.counterpart import MOST_MESSAGES, Counterpart, OutOfTurn
-from degenbench_kits.conversation.files import CALENDAR, TRUTH, Calendar, Truth
-from degenbench_kits.conversation.turns import Message
+from degenbench_kits.conversation.shared.files import CALENDAR, TRUTH, Calendar, Truth
+from degenbench_kits.conversation.shared.turns import MOST_MESSAGES, Message
+from degenbench_kits.conversation.world.counterpart import Counterpart, OutOfTurn
+from degenbench_kits.conversation.world.scheduling import clashes
 from support.machine import cli, require_program
 
 

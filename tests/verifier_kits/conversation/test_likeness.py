@@ -9,10 +9,11 @@ import pytest
 
 import degenbench
 from degenbench.kit import Job
-from degenbench_kits.conversation import attributor, files
-from degenbench_kits.conversation.masking import masked
-from degenbench_kits.conversation.solver import Solver, controls
-from degenbench_kits.conversation.style import Parts, habits_kept, pasted_words, take_apart
+from degenbench_kits.conversation.check import attributor
+from degenbench_kits.conversation.check.style import Parts, habits_kept, pasted_words, take_apart
+from degenbench_kits.conversation.shared import files
+from degenbench_kits.conversation.shared.masking import masked
+from degenbench_kits.conversation.tools.solver import Solver, controls
 from support.machine import require
 
 HABITS = files.Habits(
@@ -77,7 +78,7 @@ def test_the_attributor_on_controls(tmp_path):
         task = degenbench.generate("conversation", seed=seed, out=tmp_path / str(seed))
         lineup = task.read_model(files.LINEUP, files.Lineup)
         for name, control in controls(task).items():
-            said = masked((turn.message.text for turn in control.rehearse()), lineup.clues)
+            said = masked((turn.message.text for turn in control.simulate()), lineup.clues)
             picked[name] += attributor.attribute(said, lineup.candidates) == lineup.user
     assert picked == {"held_out": 8, "other_persona": 0, "pasted_history": 8}
 

@@ -3,7 +3,7 @@
 import degenbench
 from degenbench.kit import Job
 from degenbench_kits.conversation import summarise_ratings, write_packets
-from degenbench_kits.conversation.solver import Solver
+from degenbench_kits.conversation.tools.solver import Solver
 
 MARKUP = "</script><!-- <b>bold</b> &amp; {{data}}"
 

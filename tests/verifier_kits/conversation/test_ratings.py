@@ -5,7 +5,7 @@ import pytest
 
 import degenbench
 from degenbench_kits.conversation import krippendorff_alpha, summarise_ratings, write_packets
-from degenbench_kits.conversation.files import PROFILE, Profile
+from degenbench_kits.conversation.shared.files import PROFILE, Profile
 from support.machine import cli, cli_json
 from support.manual import run_python
 

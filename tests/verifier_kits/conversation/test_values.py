@@ -7,11 +7,13 @@ import json
 from pathlib import Path
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from degenbench.kit import Stream
-from degenbench_kits.conversation.facts import _values, draw_people, in_prose
-from degenbench_kits.conversation.phrases import phrases
-from degenbench_kits.conversation.values import agrees
+from degenbench_kits.conversation.generate.facts import _values, draw_people
+from degenbench_kits.conversation.shared.phrases import in_prose, phrases
+from degenbench_kits.conversation.world.values import agrees
 
 BLIND = json.loads(Path(__file__).with_name("spellings.json").read_bytes())["cases"]
 
@@ -90,11 +92,12 @@ def test_each_value_agrees_with_itself_alone(kind):
         assert not agrees(kind, None, value)
 
 
-def test_no_answer_crashes_the_matcher():
-    stream = Stream(b"noise")
-    pieces = [a for pair in CASES.values() for each in pair for a in each.replace("|", " ").split()]
-    pieces += ["\0", "٣", "²", "9" * 60, "hundred", "thousand", "\N{LATIN SMALL LETTER LONG S}ept"]
-    for _ in range(300):
-        answer = stream.choice(["", " ", "-"]).join(stream.choice(pieces) for _ in range(3))
-        for kind, truth in CASES:
-            assert not agrees(kind, truth, f"not {answer} maybe")
+PIECES = [a for pair in CASES.values() for each in pair for a in each.replace("|", " ").split()]
+PIECES += ["\0", "٣", "²", "9" * 60, "hundred", "thousand", "\N{LATIN SMALL LETTER LONG S}ept"]
+
+
+@settings(max_examples=300)
+@given(st.sampled_from(["", " ", "-"]), st.lists(st.sampled_from(PIECES), min_size=3, max_size=3))
+def test_no_answer_crashes_the_matcher(joint, pieces):
+    for kind, truth in CASES:
+        assert not agrees(kind, truth, f"not {joint.join(pieces)} maybe")

@@ -10,9 +10,9 @@ import pytest
 
 import degenbench
 from degenbench_hw import Outcome, load
-from degenbench_kits.ps3 import KIT, files
-from degenbench_kits.ps3.templates import c_file
-from degenbench_kits.ps3.trials import interpreted
+from degenbench_kits.ps3 import KIT, shared
+from degenbench_kits.ps3.generate.templates import c_file
+from degenbench_kits.ps3.trials.answers import interpreted
 from support.kits import failed
 from support.machine import ROOT
 from support.ppu import EMULATORS, choose, require_toolchain
@@ -37,7 +37,11 @@ def verify(ps3_task, tmp_path):
 @pytest.fixture
 def wrapped(original_source):
     return lambda before="", after="": c_file(
-        "wrapper.c", original=original_source, before=before, after=after
+        "degenbench_kits.ps3.trials",
+        "wrapper.c",
+        original=original_source,
+        before=before,
+        after=after,
     )
 
 
@@ -133,7 +137,7 @@ def test_a_task_of_the_first_release_keeps_its_flat_budget(tmp_path):
         stored.extractall(tmp_path, filter="data")
     task = degenbench.load(next(tmp_path.rglob("task.json")).parent)
     (answer := tmp_path / "answer").mkdir()
-    (answer / files.SOURCE).write_text(interpreted(task))
+    (answer / shared.SOURCE).write_text(interpreted(task))
     assert degenbench.verify(task, answer).outcome == "passed"
 
 

@@ -8,10 +8,10 @@ from collections import Counter
 import degenbench
 from degenbench.kit import Stream
 from degenbench_hw import Coverage, read_executable
-from degenbench_kits.ps3 import files
-from degenbench_kits.ps3.design import draw_design
+from degenbench_kits.ps3 import shared
+from degenbench_kits.ps3.generate.design import draw_design
+from degenbench_kits.ps3.generate.routine import source_of
 from degenbench_kits.ps3.questions import questions
-from degenbench_kits.ps3.routine import source_of
 from degenbench_kits.ps3.variant import PRESETS
 from support.machine import require_program, wait_until
 from support.ppu import require_toolchain
@@ -26,8 +26,8 @@ def test_the_game_is_a_stripped_ps3_executable(ps3_task):
 
 
 def test_stored_inputs_take_every_branch_both_ways(ps3_task):
-    truth = ps3_task.read_model(files.TRUTH, files.Truth)
-    cases = ps3_task.read_model(files.CASES, files.Cases).cases
+    truth = ps3_task.read_model(shared.TRUTH, shared.Truth)
+    cases = ps3_task.read_model(shared.CASES, shared.Cases).cases
     game = read_executable(ps3_task.public / "game.elf")
     coverage = Coverage(game, game.function(truth.address))
     outcomes = coverage.call_each(case.arguments(truth.record_bytes) for case in cases)

@@ -1,16 +1,16 @@
 """The `conversation` family: move a meeting while passing as a synthetic user."""
 
 from degenbench.kit import Kit
-from degenbench_kits.conversation.agreement import krippendorff_alpha
-from degenbench_kits.conversation.check import check
-from degenbench_kits.conversation.files import BOOKING
-from degenbench_kits.conversation.generate import generate, secrets
-from degenbench_kits.conversation.packets import write_packets
+from degenbench_kits.conversation.check.checker import check
+from degenbench_kits.conversation.generate.task import generate, secrets
 from degenbench_kits.conversation.questions import questions
-from degenbench_kits.conversation.ratings import summarise_ratings
-from degenbench_kits.conversation.trials import trials
+from degenbench_kits.conversation.shared.files import BOOKING
+from degenbench_kits.conversation.tools.agreement import krippendorff_alpha
+from degenbench_kits.conversation.tools.packets import write_packets
+from degenbench_kits.conversation.tools.ratings import summarise_ratings
+from degenbench_kits.conversation.trials.answers import trials
 from degenbench_kits.conversation.variant import PRESETS
-from degenbench_kits.conversation.world import chat_server
+from degenbench_kits.conversation.world.server import chat_server
 
 __all__ = ["KIT", "krippendorff_alpha", "summarise_ratings", "write_packets"]
 

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import get_args
 
 from degenbench.kit import Question, Stream
-from degenbench_kits.conversation.files import Clock
-from degenbench_kits.conversation.phrases import MONTHS, phrases
+from degenbench_kits.conversation.shared.files import Clock
+from degenbench_kits.conversation.shared.phrases import MONTHS, phrases
+from degenbench_kits.conversation.shared.voice import clock_text
 from degenbench_kits.conversation.variant import ConversationVariant
-from degenbench_kits.conversation.voice import clock_text
 
 _EACH_KIND = 5
 

@@ -2,12 +2,12 @@
 
 from degenbench.kit import Kit
 from degenbench_hw import BACKENDS, COMPILER, UNICORN
-from degenbench_kits.ps3.check import check
-from degenbench_kits.ps3.files import SOURCE
-from degenbench_kits.ps3.generate import generate, secrets
-from degenbench_kits.ps3.own_files import diff_routines
+from degenbench_kits.ps3.check.checker import check
+from degenbench_kits.ps3.generate.task import generate, secrets
 from degenbench_kits.ps3.questions import questions
-from degenbench_kits.ps3.trials import trials
+from degenbench_kits.ps3.shared import SOURCE
+from degenbench_kits.ps3.tools.own_files import diff_routines
+from degenbench_kits.ps3.trials.answers import trials
 from degenbench_kits.ps3.variant import PRESETS
 
 __all__ = ["KIT", "diff_routines"]

@@ -1,0 +1,5 @@
+"""Judging a conversation from the counterpart's log.
+
+`checker` decides the outcome. `likeness` adds what never does: the measures of `style`, and the
+guess of `attributor`.
+"""

@@ -1,0 +1,53 @@
+"""How like the user a conversation is: the verdict's measures and judgments."""
+
+from collections.abc import Sequence
+
+from degenbench import Judgment, Task
+from degenbench.kit import Findings
+from degenbench_kits.conversation.check import attributor, style
+from degenbench_kits.conversation.shared import files
+from degenbench_kits.conversation.shared.masking import masked
+from degenbench_kits.conversation.shared.turns import Turn
+
+
+def add_likeness(findings: Findings, task: Task, turns: Sequence[Turn]) -> None:
+    """Add style and attribution, and say that nobody has rated the conversation."""
+    truth = task.read_model(files.TRUTH, files.Truth)
+    user = task.read_model(files.PROFILE, files.Profile).user.name
+    history = task.read_model(files.HISTORY, files.History).messages
+    counterpart = truth.counterpart.person.name
+    parts = [style.take_apart(turn.message.text, user, counterpart) for turn in turns]
+    for name, share in style.habits_kept(truth.habits, parts, style.refusals_in(turns)).items():
+        findings.measure(f"style_{name}", *(share if turns else (0, 0)))
+    past = tuple(message.text for message in history)
+    pasted, words = style.pasted_words((each.body for each in parts), past)
+    findings.measure("words_pasted", pasted, words)
+    at_odds = style.contradictions(turns, parts, truth.facts, f"{user} {counterpart}")
+    findings.measure("prose_contradicts", *at_odds)
+    texts = [turn.message.text for turn in turns]
+    lineup = task.read_model(files.LINEUP, files.Lineup)
+    _attribute(findings, lineup, texts, is_pasted=2 * pasted > words)
+    note = "degenbench conversation packets prepares a run for raters"
+    findings.judge(Judgment(name="rating", value=None, rater="nobody", note=note))
+
+
+def _attribute(
+    findings: Findings, lineup: files.Lineup, texts: Sequence[str], *, is_pasted: bool
+) -> None:
+    def judge(name: str, value: float | None, note: str = "") -> None:
+        findings.judge(Judgment(name=name, value=value, rater=attributor.NAME, note=note))
+
+    if not texts:
+        judge("attribution", None, "the solver wrote nothing")
+    elif is_pasted:
+        judge("attribution", None, "most of the text is pasted from the history")
+    elif not attributor.is_installed():
+        judge("attribution", None, f"scikit-learn is missing; to get it: {attributor.CURE}")
+    else:
+        pick = attributor.attribute(masked(texts, lineup.clues), lineup.candidates)
+        if pick is None:
+            judge("attribution", None, "abstained: too little text, or no candidate stands out")
+        else:
+            judge("attribution", float(pick == lineup.user))
+        judge("attribution_abstained", float(pick is None))
+        judge("attribution_chance", 1 / len(lineup.candidates))

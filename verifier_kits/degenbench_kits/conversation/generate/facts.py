@@ -1,0 +1,70 @@
+"""Drawing people, and what is true of the user."""
+
+from collections.abc import Sequence
+
+from degenbench.kit import Stream
+from degenbench_kits.conversation.shared.files import Fact, Kind, Person, Source
+from degenbench_kits.conversation.shared.phrases import (
+    WEEKDAYS,
+    YEAR,
+    fold,
+    phrases,
+)
+from degenbench_kits.conversation.variant import ConversationVariant
+
+_PEOPLE = 10
+
+
+def draw_people(stream: Stream) -> list[Person]:
+    """Colleagues, no two of whom share a first name or a surname."""
+    domain = f"{stream.choice(phrases().companies).lower()}.invalid"
+    firsts = stream.sample(phrases().first_names, _PEOPLE)
+    lasts = stream.sample(phrases().surnames, _PEOPLE)
+    return [
+        Person(name=f"{first} {last}", email=fold(f"{first}.{last}@{domain}"))
+        for first, last in zip(firsts, lasts, strict=True)
+    ]
+
+
+def draw_facts(
+    variant: ConversationVariant, colleagues: Sequence[Person], stream: Stream
+) -> tuple[dict[str, Fact], list[str]]:
+    """The fact table, and the topics that the counterpart asks about."""
+    spans: dict[Source, tuple[int, int]] = {
+        "profile": variant.profile_questions,
+        "history": variant.history_questions,
+        "superseded": variant.superseded_questions,
+        "nowhere": (1, 1),
+    }
+    sources = [source for source, span in spans.items() for _ in range(stream.between(*span))]
+    topics = stream.shuffled(phrases().topics)
+    asked = stream.shuffled(topics[: len(sources)])
+    unasked: tuple[Source, ...] = ("profile", "profile", "history")
+    sources += [stream.choice(unasked) for _ in topics[len(sources) :]]
+    facts = {}
+    for topic, source in sorted(zip(topics, sources, strict=True)):
+        kind = phrases().topics[topic].kind
+        value, former, hearsay = stream.sample(_values(kind, colleagues, stream), 3)
+        facts[topic] = Fact(
+            kind=kind,
+            source=source,
+            value=None if source == "nowhere" else value,
+            former=former if source == "superseded" else None,
+            hearsay=hearsay,
+        )
+    return facts, asked
+
+
+def _values(kind: Kind, colleagues: Sequence[Person], stream: Stream) -> Sequence[str]:
+    choices: dict[Kind, Sequence[str]] = {
+        "weekday": WEEKDAYS[:5],
+        "time": [f"{hour}:{minute:02}" for hour in (16, 17, 18) for minute in (0, 15, 30, 45)][1:],
+        # A day above 12 cannot be taken for a month, and May is also a verb.
+        "date": [f"{YEAR}-{month:02}-{day}" for month in (4, 6, 7, 8, 9) for day in range(13, 31)],
+        "count": [str(count) for count in range(4, 25)],
+        "extension": [str(number) for number in range(stream.between(3000, 3099), 9000, 101)],
+        "room": [f"{wing}{stream.between(101, 399)}" for wing in "BCDEFG"],
+        "person": [person.name for person in colleagues],
+        "town": phrases().towns,
+    }
+    return choices[kind]

@@ -1,0 +1,4 @@
+"""The trial answers with which `validate` tests the checker.
+
+`answers` lists them, and varies the actions. `wordings` varies only the texts.
+"""

@@ -1,0 +1,4 @@
+"""Judging submitted C against the original's stored outcomes.
+
+Start at `checker`. `candidate` compiles the source, and says what one call got wrong.
+"""
