@@ -6,13 +6,17 @@ import random
 import tarfile
 from array import array
 from collections import Counter
-from functools import cache
+from itertools import cycle, islice
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import degenbench_native as native
 from degenbench_native import twins
 from support import samples
+from support.levels import assert_on_each_level
+from support.strategies import sampled
 
 
 def outcome(function, *arguments):
@@ -43,59 +47,64 @@ def assert_both_kinds(outcomes):
     assert min(kinds[list], kinds[tuple]) > len(outcomes) // 20
 
 
-@cache
-def body_cases(encoding):
-    draw, cases = random.Random(encoding), []
-    for _ in range(400):
-        text = samples.body(draw, encoding)
-        cut = text.rfind(b"\n", 0, draw.choice([0, draw.randint(0, len(text))])) + 1
-        call = (encoding, draw.random() < 0.8, draw.random() < 0.7, text, cut)
-        cases.append((call, outcome(decode, twins, *call)))
-    return cases
+def body_case(draw, encoding):
+    text = samples.body(draw, encoding)
+    cut = text.rfind(b"\n", 0, draw.choice([0, draw.randint(0, len(text))])) + 1
+    return draw.random() < 0.8, draw.random() < 0.7, text, cut
 
 
 @pytest.mark.parametrize("encoding", range(4))
-def test_bodies(level, encoding):
-    for index, (call, expected) in enumerate(body_cases(encoding)):
-        assert outcome(decode, native, *call) == expected, index
+def test_bodies(encoding):
+    outcomes = []
+
+    @settings(max_examples=400)
+    @given(sampled(body_case, encoding))
+    def agree(case):
+        outcomes.append(outcome(decode, twins, encoding, *case))
+        assert_on_each_level(outcomes[-1], outcome, decode, native, encoding, *case)
+
+    agree()
     if encoding != samples.PLAIN:
-        assert_both_kinds([expected for _, expected in body_cases(encoding)])
+        assert_both_kinds(outcomes)
 
 
-@cache
-def scan_cases(name):
-    draw, cases = random.Random(name), []
-    for index in range(600):
-        # A few are larger than the window through which files are read.
-        count = 6 if index % 100 else 900
-        if name == "scan_tar":
-            data = samples.tar(draw, count)
-            end = 0 if index % 3 else max(len(data) - 512 * (index % 5), 0)
-            options = (draw.random() < 0.5, draw.choice([3000, 1 << 24]), end)
-        else:
-            data, options = samples.mbox(draw, count), (draw.randrange(5),)
-        cases.append((data, options, outcome(listed, getattr(twins, name), data, *options, 1)))
-    return cases
+def scan_case(draw, name, count):
+    if name == "scan_mbox":
+        return samples.mbox(draw, count), draw.randrange(5)
+    data = samples.tar(draw, count)
+    end = max(len(data) - 512 * draw.randrange(5), 0) if draw.random() < 0.35 else 0
+    return data, draw.random() < 0.5, draw.choice([3000, 1 << 24]), end
 
 
 @pytest.mark.parametrize("name", ["scan_tar", "scan_mbox"])
-def test_scans_of_bytes_and_of_files(level, name, tmp_path):
+def test_scans_of_bytes_and_of_files(name, tmp_path):
+    outcomes, scan = [], getattr(native, name)
+
+    def agree(case):
+        data, *options = case
+        file.seek(0)
+        file.truncate(file.write(data))
+        outcomes.append(outcome(listed, getattr(twins, name), data, *options, 1))
+        for source, threads in ((data, 2), (file.fileno(), 1), (file.fileno(), 3)):
+            assert_on_each_level(outcomes[-1], outcome, listed, scan, source, *options, threads)
+
     with (tmp_path / "sample").open("w+b", buffering=0) as file:
-        for index, (data, options, expected) in enumerate(scan_cases(name)):
-            file.seek(0)
-            file.truncate(file.write(data))
-            for source, threads in ((data, 2), (file.fileno(), 1), (file.fileno(), 3)):
-                found = outcome(listed, getattr(native, name), source, *options, threads)
-                assert found == expected, index
-    assert_both_kinds([expected for *_, expected in scan_cases(name)])
+        settings(max_examples=600)(given(sampled(scan_case, name, 6))(agree))()
+        # Larger than the window through which files are read, and than Hypothesis can draw.
+        for seed in range(6):
+            agree(scan_case(random.Random(seed), name, 900))
+    assert_both_kinds(outcomes)
 
 
 @pytest.mark.parametrize("count", [0, 1, 2, 3, 15, 16, 17, 33, 700])
-def test_messages_of_unequal_length(level, count):
-    draw = random.Random(count)
-    messages = tuple(draw.randbytes(samples.near_an_edge(draw)) for _ in range(count))
+@settings(max_examples=3)
+@given(st.data())
+def test_messages_of_unequal_length(count, data):
+    size = st.sampled_from([max(0, edge + n) for edge in samples.EDGES for n in range(-9, 10)])
+    sizes = data.draw(st.lists(size, min_size=min(count, 33), max_size=min(count, 33)))
+    messages = tuple(map(random.Random(0).randbytes, islice(cycle(sizes), count)))
     for threads in (1, 3):
-        assert native.sha256_many(messages, threads) == twins.sha256_many(messages, 1)
+        assert_on_each_level(twins.sha256_many(messages, 1), native.sha256_many, messages, threads)
 
 
 def test_every_length_around_the_padding(level):

@@ -3,12 +3,14 @@
 import base64
 import binascii
 import io
+import re
 import tarfile
 
 # Around the vectors, the blocks of SHA-256, the decoder's blocks and the lanes' buffers.
 EDGES = [0, 16, 32, 56, 64, 128, 256, 512, 1024, 3072, 4096, 9216, 12288, 32768]
 PLAIN, BASE64, QUOTED_PRINTABLE, YENC = range(4)
 
+_PLUS_42 = bytes((byte + 42) % 256 for byte in range(256))
 _BODY_NOISE = [b".", b"\n.", b"\n..", b"\r\n.\r\n", b"=", b"==", b"=\n", b"\n=y", b"=y", b" \t"]
 _SEPARATORS = [
     b"From ops@example.invalid Mon Jan  1 10:00:00 2001",
@@ -62,13 +64,11 @@ def stuffed(text):
 
 
 def yenc_lines(data, width=128, ending=b"\r\n"):
-    lines = [b""]
-    for byte in data:
-        if len(lines[-1]) >= width:
-            lines.append(b"")
-        letter = (byte + 42) % 256
-        lines[-1] += bytes([61, (letter + 64) % 256] if letter in b"\0\r\n=" else [letter])
-    return b"".join(line + ending for line in lines if line)
+    text = bytes(data).translate(_PLUS_42)
+    for letter in b"=\0\r\n":
+        text = text.replace(bytes([letter]), bytes([61, letter + 64]))
+    # A line takes one byte more rather than end inside an escape.
+    return b"".join(line + ending for line in re.findall(rb".{1,%d}(?:(?<==).)?" % width, text))
 
 
 def encoded(draw, encoding, data):

@@ -3,16 +3,17 @@
 import gzip
 import json
 import os
-import random
 import struct
 
 import pytest
+from hypothesis import given, settings
 
 from degenbench import UsageError
 from degenbench_kits.disk import check_recovery
 from degenbench_reference.disk import recover
 from support.disks import ExtImage, FatImage, noise, offset_of, overwrite, tool
 from support.machine import cli, cli_json
+from support.strategies import changed, changes
 
 MIB = 1 << 20
 
@@ -183,21 +184,22 @@ def test_scrambled_metadata_gives_a_report_or_a_refusal(tmp_path):
     fat.write("folder/some file.bin", 9000)
     fat.write("deleted file.bin", 9000)
     fat.delete("deleted file.bin")
-    sound, draw, reports = fat.path.read_bytes()[:60_000], random.Random(1), 0
+    sound, reports = fat.path.read_bytes()[:60_000], []
     in_use = [at for at in range(25_000) if sound[at] and not 62 <= at < 510][:700]
-    for _ in range(60):
-        image = bytearray(sound)
-        for at in draw.sample(in_use, 8):
-            image[at] = draw.randrange(256)
-        fat.path.write_bytes(image)
+
+    @settings(max_examples=60)
+    @given(changes(in_use, range(256), 9))
+    def survives(damage):
+        fat.path.write_bytes(changed(sound, damage))
         try:
             recovery = recover(fat.path, tmp_path / "out", force=True)
         except UsageError:
-            continue
-        reports += 1
-        report = json.loads((tmp_path / "out/report.json").read_bytes())
-        assert len(report["files"]) == len(recovery.files)
-    assert reports > 30
+            return
+        reports.append(json.loads((tmp_path / "out/report.json").read_bytes()))
+        assert len(reports[-1]["files"]) == len(recovery.files)
+
+    survives()
+    assert len(reports) > 30
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,8 @@
-import random
+from itertools import product
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from degenbench import UsageError
 from degenbench_reference.disk.mapfile import read_rescued
@@ -53,15 +55,16 @@ def test_a_bad_map_names_the_line(tmp_path, text, told):
         read_rescued(tmp_path / "map")
 
 
-def test_spans_agree_with_a_dictionary():
-    draw = random.Random(3)
-    for _ in range(300):
-        spans, labels = Spans(), {}
-        for _ in range(8):
-            start, end, label = draw.randrange(40), draw.randrange(40), draw.choice("ab")
-            spans.add(start, end, label)
-            labels = dict.fromkeys(range(start, end), label) | labels
-        start, end = draw.randrange(40), draw.randrange(40)
+RANGES = st.sampled_from(list(product(range(40), repeat=2)))
+
+
+@settings(max_examples=60)
+@given(st.lists(st.tuples(RANGES, st.sampled_from("ab"), RANGES), min_size=4, max_size=10))
+def test_spans_agree_with_a_dictionary(steps):
+    spans, labels = Spans(), {}
+    for added, new, (start, end) in steps:
+        spans.add(*added, new)
+        labels = dict.fromkeys(range(*added), new) | labels
         found = {
             n: label for low, high, label in spans.within(start, end) for n in range(low, high)
         }

@@ -6,12 +6,16 @@ from email.message import EmailMessage
 from email.policy import SMTP
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from degenbench import UsageError
 from degenbench.formats import ArticleDecoder, FormatError, decode_article, decode_articles
 from support import samples
 from support.files import sha256
+from support.levels import assert_on_each_level
 from support.machine import corpus
+from support.strategies import sampled
 
 STATUS = b"220 0 <a@example.invalid> article follows\r\n"
 FIELDS = b"Message-ID: <a@example.invalid>\r\nSubject: one\r\n two\r\n"
@@ -40,18 +44,24 @@ def in_chunks(wire, cuts):
     return decoder.finish()
 
 
+def transfer(draw, encoding):
+    """Some data, its article on the wire, and where that is cut into chunks."""
+    data = samples.payload(draw, 40_000)
+    wire = draw.choice([b"", STATUS]) + article_of(draw, encoding, data)
+    wire += draw.choice([b"", b".\r\n"])
+    return data, wire, sorted(draw.choices(range(len(wire)), k=5))
+
+
 @pytest.mark.parametrize("encoding", [samples.BASE64, samples.QUOTED_PRINTABLE, samples.YENC])
-def test_what_was_encoded_comes_back_whole_or_in_chunks(level, encoding):
-    draw = random.Random(encoding)
-    for _ in range(60):
-        data = samples.payload(draw, 40_000)
-        wire = draw.choice([b"", STATUS]) + article_of(draw, encoding, data)
-        wire += draw.choice([b"", b".\r\n"])
-        cuts = sorted(draw.choices(range(len(wire)), k=5))
-        for article in (decode_article(wire), in_chunks(wire, cuts)):
-            assert article.data == data
-            assert article.sha256 == sha256(data)
-            assert article.crc32 == zlib.crc32(data)
+@settings(max_examples=60)
+@given(st.data())
+def test_what_was_encoded_comes_back_whole_or_in_chunks(encoding, drawn):
+    data, wire, cuts = drawn.draw(sampled(transfer, encoding))
+
+    def decoded():
+        return [(a.data, a.sha256, a.crc32) for a in (decode_article(wire), in_chunks(wire, cuts))]
+
+    assert_on_each_level([(data, sha256(data), zlib.crc32(data))] * 2, decoded)
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,17 @@
 """Control files and relations, with dpkg as the peer."""
 
-import random
 import subprocess
+from functools import cmp_to_key
+from itertools import pairwise, permutations
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from degenbench.formats import DebianPackage, DebianRelation, FormatError, read_stanzas
 from support.machine import require_program
+
+SIGNS = ("<<", "=", ">>")
 
 
 def package(name="a", version="1", **fields):
@@ -30,22 +35,34 @@ def test_a_bad_line_is_refused_with_its_offset(text, offset):
     assert raised.value.offset == offset
 
 
+def sign_between(a, b):
+    (sign,) = (s for s in SIGNS if package("a", a).meets(DebianRelation("a", s, b)))
+    return sign
+
+
 def test_versions_are_ordered_as_dpkg_orders_them():
-    dpkg = require_program("dpkg", "dpkg")
-    draw = random.Random(1)
+    """dpkg confirms each neighbour in a sorted list, which settles every other pair in it."""
+    dpkg, signs = require_program("dpkg", "dpkg"), set()
     pieces = ["0", "00", "1", "01", "9", "10", "~", "~~", "+", ".", "a", "Z", "-1", "-0", "-1~"]
-    signs = set()
-    for _ in range(300):
-        stem = draw.choice(["", "", "0:", "1:"]) + "1" + "".join(draw.choices(pieces, k=2))
-        a, b = (stem + "".join(draw.choices(pieces, k=draw.randint(0, 2))) for _ in range(2))
-        b = draw.choice([b, b, b, f"1:{b.rpartition(':')[2]}"])
-        (sign,) = (s for s in ("<<", "=", ">>") if package("a", a).meets(DebianRelation("a", s, b)))
-        assert subprocess.run([dpkg, "--compare-versions", a, sign, b]).returncode == 0, (
-            a,
-            sign,
-            b,
-        )
-        signs.add(sign)
+    two = [a + b for a in pieces for b in pieces]
+    ends = st.sampled_from([""] * 100 + pieces * 15 + two)
+    epochs = st.sampled_from(["", "", "", "0:", "1:"])
+
+    @settings(max_examples=40)
+    @given(st.sampled_from(two), st.lists(st.tuples(epochs, ends), min_size=5, max_size=5))
+    def agree(stem, around):
+        versions = [f"{epoch}1{stem}{end}" for epoch, end in around]
+        versions.sort(key=cmp_to_key(lambda a, b: SIGNS.index(sign_between(a, b)) - 1))
+        rank = {versions[0]: 0}
+        for a, b in pairwise(versions):
+            sign = sign_between(a, b)
+            assert subprocess.run([dpkg, "--compare-versions", a, sign, b]).returncode == 0
+            rank[b] = rank[a] + (sign != "=")
+        for a, b in permutations(rank, 2):
+            signs.add(sign := sign_between(a, b))
+            assert sign == SIGNS[(rank[a] >= rank[b]) + (rank[a] > rank[b])], (a, b)
+
+    agree()
     assert len(signs) == 3
 
 

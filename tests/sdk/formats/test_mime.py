@@ -1,11 +1,13 @@
 import base64
-import random
 from email.message import EmailMessage
 from email.policy import SMTP, default
 
 import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 
 from degenbench.formats import FormatError, mail_attachments, mail_headers, mail_key
+from support.strategies import changed, changes
 
 
 def multipart(*parts, boundary=b"b"):
@@ -74,30 +76,32 @@ def test_nesting_has_a_limit():
         data_of(b"Content-Type: message/rfc822\n\n" * 200)
 
 
+# Left to itself, Hypothesis seldom draws a name that must be folded.
+NAMES = st.one_of(st.text("aé水;'%=", min_size=least, max_size=90) for least in (1, 45))
+
+
 @pytest.mark.parametrize("policy", [default, SMTP])
-def test_what_the_standard_library_writes_is_read_back(policy):
-    draw = random.Random(5)
-    for _ in range(15):
-        files = [
-            ("".join(draw.choices("aé水;'%=", k=draw.randint(1, 90))), draw.randbytes(size))
-            for size in draw.sample(range(300), 3)
-        ]
-        message = EmailMessage(policy)
-        message.set_content("text")
-        for name, data in files:
-            message.add_attachment(data, "application", "octet-stream", filename=name)
-        assert [(a.filename, a.data) for a in mail_attachments(message.as_bytes())] == files
+@settings(max_examples=14)
+@given(st.lists(st.tuples(NAMES, st.binary(max_size=300)), min_size=3, max_size=3))
+@example([("a", b""), ("é水;'%=" * 15, bytes(range(256))), ("a" * 90, b"\r\n" * 150)])
+def test_what_the_standard_library_writes_is_read_back(policy, files):
+    message = EmailMessage(policy)
+    message.set_content("text")
+    for name, data in files:
+        message.add_attachment(data, "application", "octet-stream", filename=name)
+    assert [(a.filename, a.data) for a in mail_attachments(message.as_bytes())] == files
 
 
-def test_damaged_messages_never_crash_the_reader():
-    draw, head = random.Random(6), b"Content-Type: a/b; name*0*=utf-16''%41; name*1=\"=?x?B?a?=\"\n"
-    whole = multipart(head + part(b"base64", base64.b64encode(bytes(30))), part(b"binary", b"\r"))
-    for _ in range(1500):
-        damaged = bytearray(whole)
-        for at in draw.sample(range(len(whole)), 4):
-            damaged[at] = draw.choice(b"\n\r\0\xff-=;\"'*% ")
-        cut = bytes(damaged[: draw.randint(0, len(whole))])
-        assert sum(map(len, data_of(cut))) <= len(cut)
+ODD_HEAD = b"Content-Type: a/b; name*0*=utf-16''%41; name*1=\"=?x?B?a?=\"\n"
+WHOLE = multipart(ODD_HEAD + part(b"base64", base64.b64encode(bytes(30))), part(b"binary", b"\r"))
+
+
+@settings(max_examples=100)
+@given(changes(range(len(WHOLE)), b"\n\r\0\xff-=;\"'*% ", 5), st.integers(0, 18))
+def test_damaged_messages_never_crash_the_reader(damage, shortest):
+    damaged = changed(WHOLE, damage)
+    for size in (*range(shortest, len(WHOLE), 19), len(WHOLE)):
+        assert sum(map(len, data_of(damaged[:size]))) <= size
 
 
 def test_headers_are_unfolded_and_end_at_the_empty_line():

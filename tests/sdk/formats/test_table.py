@@ -2,13 +2,14 @@ import codecs
 import csv
 import io
 import json
-import random
 import re
 import zipfile
 from datetime import date, datetime
 from decimal import Decimal
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from degenbench import FormatError, UsageError
 from degenbench.formats import read_table
@@ -182,12 +183,12 @@ def test_an_oversize_file_is_refused_unread(tmp_path):
 
 
 @pytest.mark.parametrize("delimiter", ",;\t|")
-def test_whatever_the_csv_module_writes_is_read_back(tmp_path, delimiter):
-    chance = random.Random(delimiter)
-    for _ in range(50):
-        cells = ["<{}>".format("".join(chance.choices('a,;\t|"\n é', k=6))) for _ in range(12)]
-        rows = [cells[start : start + 3] for start in range(0, 12, 3)]
-        with (tmp_path / "a.csv").open("w", newline="", encoding="utf-8") as file:
-            csv.writer(file, delimiter=delimiter).writerows([["a", "b", "c"], *rows])
-        table = read_table(tmp_path / "a.csv")
-        assert [list(record.values()) for record in table.records] == rows
+@settings(max_examples=50)
+@given(st.text('a,;\t|"\n é', min_size=72, max_size=72))
+def test_whatever_the_csv_module_writes_is_read_back(tmp_path, delimiter, text):
+    cells = [f"<{text[start : start + 6]}>" for start in range(0, 72, 6)]
+    rows = [cells[start : start + 3] for start in range(0, 12, 3)]
+    with (tmp_path / "a.csv").open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file, delimiter=delimiter).writerows([["a", "b", "c"], *rows])
+    table = read_table(tmp_path / "a.csv")
+    assert [list(record.values()) for record in table.records] == rows

@@ -1,9 +1,10 @@
 """The generated images: real, repeatable, and as the truth describes them."""
 
-import random
 from typing import get_args
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import degenbench
 from degenbench.kit import Job
@@ -114,13 +115,17 @@ def test_the_largest_variant_fits(tmp_path, kind):
     assert replaced & with_metadata == (replaced if kind.startswith("fat") else set())
 
 
-def test_ranges_agree_with_sets():
+@settings(max_examples=40)
+@given(st.binary(min_size=200, max_size=200))
+def test_ranges_agree_with_sets(drawn):
+    """An example is 100 ranges. Eight in a row make a case: four kept, and four removed."""
+
     def numbers(ranges):
         return {number for pair in ranges for number in range(*pair)}
 
-    draw = random.Random(2)
-    for _ in range(1000):
-        kept, removed = ([draw.choices(range(30), k=2) for _ in range(4)] for _ in range(2))
-        left = without(map(tuple, kept), map(tuple, removed))
-        assert numbers(left) == numbers(kept) - numbers(removed)
-        assert left == merged((number, number + 1) for number in numbers(left))
+    ranges = [(start % 30, end % 30) for start, end in zip(drawn[::2], drawn[1::2], strict=True)]
+    for at in range(0, len(ranges) - 7, 3):
+        kept, removed = ranges[at : at + 4], ranges[at + 4 : at + 8]
+        left = without(kept, removed)
+        assert numbers(left) == numbers(kept) - numbers(removed), (kept, removed)
+        assert left == merged((number, number + 1) for number in numbers(left)), (kept, removed)
