@@ -14,8 +14,8 @@ TestContract = contract(*KITS)
 
 @pytest.mark.parametrize("family", KITS)
 def test_our_kits_have_the_same_files_and_presets(family):
-    present = {path.name for path in files(KITS[family].package).iterdir()}
-    modules = {f"{name}.py" for name in ("variant", "generate", "check", "trials", "questions")}
-    assert present >= {*modules, "instruction.md", "plan.md"}
+    present = {path.name.removesuffix(".py") for path in files(KITS[family].package).iterdir()}
+    parts = {"variant", "generate", "check", "trials", "questions"}
+    assert present >= {*parts, "instruction.md", "plan.md"}
     assert {"easy", "hard"} <= KITS[family].presets.keys() - {KITS[family].default_preset}
     assert KITS[family].questions
