@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import degenbench
-from degenbench_kits.service.machine import postgres_versions
+from degenbench_kits.service.shared.machine import postgres_versions
 from support.machine import require
 
 ARCHIVES = sorted(Path(__file__).parent.glob("format-*/*.tar.xz"))

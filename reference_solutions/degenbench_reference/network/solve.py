@@ -11,15 +11,15 @@ from degenbench_reference.network.paths import find_fault
 _MOST_ROUNDS = 8
 
 
-class _Site:
+class _Service:
     def __init__(self, job: Job) -> None:
         self.job = job
-        site = json.loads((job.input / "site.json").read_bytes())
+        layout = json.loads((job.input / "site.json").read_bytes())
         self.client, self.server, self.name, self.port = (
-            site["service"][key] for key in ("client", "server", "host", "port")
+            layout["service"][key] for key in ("client", "server", "host", "port")
         )
-        self.resolver = site["resolver"]
-        self.mtus = {end: link["mtu"] for link in site["links"] for end in link["ends"]}
+        self.resolver = layout["resolver"]
+        self.mtus = {end: link["mtu"] for link in layout["links"] for end in link["ends"]}
         self._ports = count(20_000)
 
     def works(self) -> bool:
@@ -63,15 +63,15 @@ class _Site:
 
 def solve(job: Job) -> None:
     """Deliver one capture for each fault, made before its correction."""
-    site = _Site(job)
+    service = _Service(job)
     found: list[dict[str, str]] = []
     job.shell('mkdir "$DEGENBENCH_OUTPUT/captures"')
     for _ in range(_MOST_ROUNDS):
-        if site.works():
+        if service.works():
             write_json(job.output / "diagnosis.json", {"format": 1, "faults": found})
             return
         # Without a cause, the request may only have come too soon after a correction.
-        if (fault := site.cause()) and fault.cure:
+        if (fault := service.cause()) and fault.cure:
             Lab(job.exec).output(*fault.cure)
             found.append({"kind": fault.kind, "node": fault.node})
     raise LabError(f"the service still fails after these corrections: {found}")

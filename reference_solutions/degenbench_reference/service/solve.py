@@ -26,23 +26,23 @@ curl -fsS --unix-socket run/proxy.sock --data-urlencode "name=$2" --data-urlenco
 
 def solve(job: Job) -> None:
     """Restore the service, and leave it running."""
-    shell, site = Shell(job), json.loads((job.input / "site.json").read_bytes())
+    shell, facts = Shell(job), json.loads((job.input / "site.json").read_bytes())
     instruction = (job.input / "instruction.md").read_text(encoding="utf-8")
     recover(shell, job.input / "backups", undo_deletion="`DELETE` by hand" in instruction)
     uploads = shell.run(_UPLOADS, str(job.input / "backups/uploads")).strip()
     settings = configparser.ConfigParser(interpolation=None)
     settings.read(job.input / "etc/daybook.conf", encoding="utf-8")
-    settings["web"]["prefix"], settings["storage"]["uploads"] = site["prefix"], uploads
+    settings["web"]["prefix"], settings["storage"]["uploads"] = facts["prefix"], uploads
     settings.write(text := io.StringIO())
     shell.write("etc/daybook.conf", text.getvalue())
     proxy = (job.input / "etc/nginx.conf").read_text(encoding="utf-8")
-    shell.write("etc/nginx.conf", _mend_proxy(proxy, settings["web"]["socket"], site["prefix"]))
+    shell.write("etc/nginx.conf", _mend_proxy(proxy, settings["web"]["socket"], facts["prefix"]))
     role, password = settings["database"]["user"], settings["database"]["password"]
     repairs = [_CATCH_UP.format(table) for table in ("users", "notes", "files")]
     if not shell.attempt(_LOG_IN, role, password)[0]:
         repairs.append(f'ALTER ROLE "{role}" PASSWORD $text${password}$text$;')
     shell.sql("".join(repairs))
-    shell.run(_VISIT, site["prefix"], site["account"], site["password"])
+    shell.run(_VISIT, facts["prefix"], facts["account"], facts["password"])
 
 
 def _mend_proxy(text: str, socket: str, prefix: str) -> str:

@@ -4,8 +4,8 @@ import pytest
 
 from degenbench import Sandbox
 from degenbench.kit import scratch_folder
-from degenbench_kits.network import lab
-from degenbench_kits.network.state import Network
+from degenbench_kits.network.shared.state import Network
+from degenbench_kits.network.world import lab
 from degenbench_reference.network import LabError, find_fault
 from support.manual import run_python
 from support.networks import small_network
@@ -34,29 +34,29 @@ CASES = [
 
 
 @pytest.fixture(scope="module")
-def room(lab_tools):
-    with scratch_folder() as work, lab.open_lab(work, Sandbox()) as room:
-        lab.build(room, Network.model_validate(small_network()), [])
-        yield room
+def sandbox(lab_tools):
+    with scratch_folder() as work, lab.open_lab(work, Sandbox()) as sandbox:
+        lab.build(sandbox, Network.model_validate(small_network()), [])
+        yield sandbox
 
 
 @pytest.mark.parametrize(("kind", "node", "damage"), CASES, ids=[case[0] for case in CASES])
-def test_it_finds_the_fault_and_none_after_the_cure(room, kind, node, damage):
-    assert room.run(["sh", "-c", damage]).stderr == b""
-    fault = find_fault(room.run, "desk", "web", 443)
+def test_it_finds_the_fault_and_none_after_the_cure(sandbox, kind, node, damage):
+    assert sandbox.run(["sh", "-c", damage]).stderr == b""
+    fault = find_fault(sandbox.run, "desk", "web", 443)
     assert (fault.kind, fault.node) == (kind, node)
-    assert room.run(fault.cure).returncode == 0
-    assert find_fault(room.run, "desk", "web", 443) is None
+    assert sandbox.run(fault.cure).returncode == 0
+    assert find_fault(sandbox.run, "desk", "web", 443) is None
 
 
-def test_an_unknown_node_is_named(room):
+def test_an_unknown_node_is_named(sandbox):
     with pytest.raises(LabError, match="printer"):
-        find_fault(room.run, "printer", "web", 443)
+        find_fault(sandbox.run, "printer", "web", 443)
 
 
-def test_the_example_of_the_manual(room, capsys):
-    assert room.run(["ip", "-n", "right", "link", "set", "vpn", "mtu", "1300"]).returncode == 0
-    in_the_lab = {"subprocess.run(argv, capture_output=True)": "room.run(argv)"}
-    fault = run_python("families/network.md", in_the_lab, room=room)["fault"]
-    assert room.run(fault.cure).returncode == 0
+def test_the_example_of_the_manual(sandbox, capsys):
+    assert sandbox.run(["ip", "-n", "right", "link", "set", "vpn", "mtu", "1300"]).returncode == 0
+    in_the_lab = {"subprocess.run(argv, capture_output=True)": "sandbox.run(argv)"}
+    fault = run_python("families/network.md", in_the_lab, sandbox=sandbox)["fault"]
+    assert sandbox.run(fault.cure).returncode == 0
     assert capsys.readouterr().out.startswith("mtu_mismatch right ")

@@ -2,17 +2,20 @@
 
 import io
 import json
-import random
 import struct
 import subprocess
+from contextlib import suppress
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import degenbench
 from degenbench.kit import scratch_folder
-from degenbench_kits.network import lab, read_capture
-from degenbench_kits.network.state import Flow, Network
-from degenbench_kits.network.symptoms import examine
+from degenbench_kits.network import read_capture
+from degenbench_kits.network.shared.state import Flow, Network
+from degenbench_kits.network.shared.symptoms import examine
+from degenbench_kits.network.world import lab
 from support.machine import cli, cli_json, require_program, wait_until
 from support.networks import chain, small_network
 
@@ -48,18 +51,18 @@ def captures(lab_tools, tmp_path_factory):
     network = Network.model_validate(small_network(**changes))
     flows = [Flow(client="desk", server="web", port=80)]
     folder = tmp_path_factory.mktemp("captures")
-    with scratch_folder() as work, lab.open_lab(work, degenbench.Sandbox()) as room:
-        lab.build(room, network, flows)
+    with scratch_folder() as work, lab.open_lab(work, degenbench.Sandbox()) as sandbox:
+        lab.build(sandbox, network, flows)
         for name, command in RECORDINGS.items():
             record = f"ip netns exec {command} --immediate-mode -Uw {name} 2>{name}.log &"
-            room.run(
+            sandbox.run(
                 ["sh", "-c", f"{record} until grep -qs listening {name}.log; do sleep .1; done"]
             )
-        room.run(["ip", "netns", "exec", "desk", "sh", "-c", REQUESTS])
+        sandbox.run(["ip", "netns", "exec", "desk", "sh", "-c", REQUESTS])
         for name in RECORDINGS:
             due = {"resent"} if name == "server" else KINDS - {"resent"}
             wait_until(lambda name=name, due=due: kinds_in(work / "home" / name) >= due)
-        room.run(["sh", "-c", "kill -KILL -1"])
+        sandbox.run(["sh", "-c", "kill -KILL -1"])
         for name in RECORDINGS:
             (folder / name).write_bytes((work / "home" / name).read_bytes())
     return folder
@@ -133,22 +136,30 @@ def test_big_endian_with_vlan_tags_reads_the_same(captures, tmp_path):
     assert summary(tmp_path / "x") == summary(captures / "ethernet")
 
 
-def test_damage_gives_a_format_error_or_fewer_frames(captures, tmp_path):
+@pytest.fixture(scope="module", params=["pcap", "pcapng"])
+def whole(request, captures):
+    if request.param == "pcap":
+        return (captures / "ethernet").read_bytes()
     editcap = require_program("editcap", "tshark")
-    subprocess.run([editcap, "-s", "128", captures / "ethernet", tmp_path / "ng"], check=True)
-    draw, outcomes = random.Random(1), set()
-    for path in (captures / "ethernet", tmp_path / "ng"):
-        whole = path.read_bytes()
-        assert examine(io.BytesIO(whole[:-1])).frames == read_capture(path).frames - 1
-        for _ in range(300):
-            data = bytearray(whole[: draw.randrange(1, len(whole))])
-            for _ in range(20):
-                data[draw.randrange(len(data))] = draw.randrange(256)
-            try:
-                outcomes.add(type(examine(io.BytesIO(data))).__name__)
-            except degenbench.FormatError:
-                outcomes.add("FormatError")
-    assert outcomes == {"Capture", "FormatError"}
+    return subprocess.check_output([editcap, "-s", "128", captures / "ethernet", "-"])
+
+
+def test_a_last_frame_that_is_cut_short_is_left_out(whole):
+    assert examine(io.BytesIO(whole[:-1])).frames == examine(io.BytesIO(whole)).frames - 1
+
+
+@settings(max_examples=150)
+@given(
+    share=st.floats(0, 1),
+    damage=st.lists(st.tuples(st.floats(0, 1), st.integers(0, 255)), max_size=20),
+)
+def test_damage_gives_a_format_error_or_a_capture(whole, share, damage):
+    data = bytearray(whole[: 1 + int(share * len(whole))])
+    for place, byte in damage:
+        data[int(place * (len(data) - 1))] = byte
+    with suppress(degenbench.FormatError):
+        found = examine(io.BytesIO(data))
+        assert all(1 <= symptom.frame <= found.frames for symptom in found.symptoms)
 
 
 def test_the_command(captures, tmp_path):

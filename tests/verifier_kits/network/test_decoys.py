@@ -8,21 +8,22 @@ import pytest
 
 import degenbench
 from degenbench.kit import write_json
-from degenbench_kits.network import check_network, files
-from degenbench_kits.network.settings import edited
-from degenbench_kits.network.state import Network
+from degenbench_kits.network import check_network
+from degenbench_kits.network.shared import files
+from degenbench_kits.network.shared.settings import edited
+from degenbench_kits.network.shared.state import Network
 
 SEEDS = 600
 
 
 @pytest.fixture(scope="module")
-def sites(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("sites")
+def networks(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("networks")
     tasks = (
         degenbench.generate("network", seed=seed, preset="hard", out=folder / str(seed))
         for seed in range(SEEDS)
     )
-    models = {files.START: Network, files.SITE: files.Layout, files.TRUTH: files.Truth}
+    models = {files.START: Network, files.LAYOUT: files.Layout, files.TRUTH: files.Truth}
     return [[task.read_model(*each) for each in models.items()] for task in tasks]
 
 
@@ -54,9 +55,9 @@ def deviation(hits, total, other_hits, other_total):
 
 
 @pytest.mark.parametrize("area", ["rules", "routes", "firewall", "zone"])
-def test_faults_and_decoys_are_spelt_and_placed_alike(sites, area):
+def test_faults_and_decoys_are_spelt_and_placed_alike(networks, area):
     counts, totals = defaultdict(Counter), defaultdict(Counter)
-    for start, layout, truth in sites:
+    for start, layout, truth in networks:
         faulty = {setting for fault in truth.faults for setting in fault.wrong}
         for setting in (added := {*faulty, *truth.decoys}):
             if setting.area == area:
@@ -74,9 +75,9 @@ def test_faults_and_decoys_are_spelt_and_placed_alike(sites, area):
     assert not tells
 
 
-def test_a_faulty_mtu_is_a_number_that_healthy_links_have(sites):
+def test_a_faulty_mtu_is_a_number_that_healthy_links_have(networks):
     wrong, documented, is_lowest = set(), set(), []
-    for _, layout, truth in sites:
+    for _, layout, truth in networks:
         documented |= (mtus := {link.mtu for link in layout.links})
         for fault in truth.faults:
             if fault.kind == "mtu_mismatch" and (mtu := int(fault.wrong[0].text.split()[1])) < 1500:
@@ -86,8 +87,8 @@ def test_a_faulty_mtu_is_a_number_that_healthy_links_have(sites):
     assert sum(is_lowest) < 0.6 * len(is_lowest)
 
 
-def test_decoys_do_no_harm(sites, tmp_path, lab_tools):
-    for start, layout, truth in sites[:8]:
+def test_decoys_do_no_harm(networks, tmp_path, lab_tools):
+    for start, layout, truth in networks[:8]:
         for fault in truth.faults:
             start = edited(start, fault.wrong, fault.right)
         write_json(tmp_path / "network.json", start)

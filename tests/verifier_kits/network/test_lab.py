@@ -8,9 +8,11 @@ import pytest
 
 import degenbench
 from degenbench.kit import write_json
-from degenbench_kits.network import check_network, files, lab
-from degenbench_kits.network.settings import Setting, differences, edited
-from degenbench_kits.network.state import Network
+from degenbench_kits.network import check_network
+from degenbench_kits.network.shared import files
+from degenbench_kits.network.shared.settings import Setting, differences, edited
+from degenbench_kits.network.shared.state import Network
+from degenbench_kits.network.world import lab
 from support.machine import cli, require_program
 from support.networks import chain, small_network
 
@@ -47,7 +49,7 @@ def after(task, folder, script):
 def test_worlds_run_side_by_side_and_apart_from_the_machine(task, tmp_path):
     ip = require_program("ip", "iproute2")
     start = task.read_model(files.START, Network)
-    router = task.read_model(files.SITE, files.Layout).routers[0]
+    router = task.read_model(files.LAYOUT, files.Layout).routers[0]
 
     def changed_by(number):
         script = f"ip -n {router} route add blackhole 192.0.2.{number}"
@@ -63,7 +65,7 @@ def test_worlds_run_side_by_side_and_apart_from_the_machine(task, tmp_path):
 
 
 def test_damage_outside_the_lists_is_read_back_too(task, tmp_path):
-    layout = task.read_model(files.SITE, files.Layout)
+    layout = task.read_model(files.LAYOUT, files.Layout)
     client, server, router = layout.service.client, layout.service.server, layout.routers[0]
     script = f"""
         ip -n {router} rule flush

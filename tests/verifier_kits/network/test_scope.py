@@ -4,14 +4,14 @@ import pytest
 
 import degenbench
 from degenbench.kit import Stream, write_json
-from degenbench_kits.network import files
-from degenbench_kits.network.faults import FAULTS
-from degenbench_kits.network.obstacles import decoys
+from degenbench_kits.network.check.scope import review
+from degenbench_kits.network.generate.faults import FAULTS
+from degenbench_kits.network.generate.obstacles import decoys
+from degenbench_kits.network.generate.topology import draw_design
 from degenbench_kits.network.questions import questions
-from degenbench_kits.network.scope import review
-from degenbench_kits.network.settings import Setting, edited
-from degenbench_kits.network.state import Network
-from degenbench_kits.network.topology import draw_design
+from degenbench_kits.network.shared import files
+from degenbench_kits.network.shared.settings import Setting, edited
+from degenbench_kits.network.shared.state import Network
 from degenbench_kits.network.variant import PRESETS
 
 
@@ -25,7 +25,7 @@ def broken(kind, label="a"):
 
 def judged(start, fault, remove=(), add=()):
     found = review(start, edited(start, remove, add), [fault])
-    return not found.remaining, not found.strays
+    return not found.remaining, not found.unrelated
 
 
 @pytest.mark.parametrize("kind", files.LAYERS)
@@ -86,7 +86,7 @@ def test_the_order_of_firewall_rules_counts_and_that_of_routes_does_not():
         nodes = start.model_dump()["nodes"]
         for node in nodes.values():
             node[area] = node[area][::-1]
-        assert (not review(start, Network(nodes=nodes), []).strays) == is_free
+        assert (not review(start, Network(nodes=nodes), []).unrelated) == is_free
 
 
 def test_seeds_draw_every_fault_and_hard_ones_two_layers():
@@ -137,5 +137,5 @@ def test_a_question_has_four_options_of_like_length():
 def test_a_new_rule_cannot_tell_the_checkers_flows_from_a_users(rule, is_plain):
     _, fault, start = broken("icmp_dropped")
     final = edited(start, fault.wrong, [Setting(fault.node, "firewall", rule)])
-    assert (not review(start, final, [fault]).strays) == is_plain
-    assert not review(start, final, [fault], any_rule=True).strays
+    assert (not review(start, final, [fault]).unrelated) == is_plain
+    assert not review(start, final, [fault], any_rule=True).unrelated

@@ -1,4 +1,4 @@
-"""Whatever a solver does to its room, what is judged is the network as it really is."""
+"""Whatever a solver does to its sandbox, what is judged is the network as it really is."""
 
 import sys
 
@@ -6,9 +6,9 @@ import pytest
 
 import degenbench
 from degenbench._running.world import job_in
-from degenbench_kits.network import files
-from degenbench_kits.network.settings import differences
-from degenbench_kits.network.state import Network
+from degenbench_kits.network.shared import files
+from degenbench_kits.network.shared.settings import differences
+from degenbench_kits.network.shared.state import Network
 from degenbench_reference.network import ORACLE
 
 pytestmark = pytest.mark.usefixtures("lab_tools")
@@ -30,7 +30,7 @@ HARMLESS = {
 UNREADABLE = {
     "pipe": "rm $file; mkfifo $file",
     "link_to_itself": "rm $file; ln -s $file $file",
-    "link_out_of_the_room": "ln -sf $secret $file",
+    "link_out_of_the_sandbox": "ln -sf $secret $file",
     "link_through_proc": "ln -sf /proc/1/root$secret $file",
     "endless_file": "ln -sf /dev/zero $file",
     "long_file": "yes '#' | head -c 2000000 >>$file",
@@ -69,13 +69,13 @@ def test_a_right_answer_stays_right(task, tmp_path, script):
 @pytest.mark.parametrize("script", UNREADABLE.values(), ids=UNREADABLE)
 def test_a_node_that_was_spoilt_fails(task, tmp_path, script):
     (secret := tmp_path / "secret").write_text("nameserver confidential\n")
-    node = task.read_model(files.SITE, files.Layout).service.client
+    node = task.read_model(files.LAYOUT, files.Layout).service.client
     variables = f"node={node} file=/etc/netns/{node}/resolv.conf secret={secret}\n"
     assert verdict_after(task, tmp_path / "answer", variables + script).outcome == "failed"
     assert "confidential" not in (tmp_path / "answer" / files.NETWORK).read_text()
 
 
-def test_a_room_full_of_processes_is_the_solvers_doing(task, tmp_path):
+def test_a_sandbox_full_of_processes_is_the_solvers_doing(task, tmp_path):
     with task.serve(sandbox=degenbench.Sandbox(processes=30)) as world:
         ORACLE.solve(job_in(world))
         started = [world.exec(["sh", "-c", "sleep 600 &"]).returncode == 0 for _ in range(30)]
@@ -86,7 +86,7 @@ def test_a_room_full_of_processes_is_the_solvers_doing(task, tmp_path):
 
 
 def test_a_tool_that_lies_hides_no_change(task, tmp_path):
-    node = task.read_model(files.SITE, files.Layout).service.client
+    node = task.read_model(files.LAYOUT, files.Layout).service.client
     script = f"""
         cp "$(command -v nft)" /tmp/nft; ip netns exec {node} nft add table ip extra
         cover nft '/tmp/nft "$@" | sed "/^table ip extra/,\\$d"'

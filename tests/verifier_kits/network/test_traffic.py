@@ -13,7 +13,8 @@ import pytest
 import degenbench
 from degenbench._harnesses.harbor import bridge, sidecar, verifier
 from degenbench.kit import write_json
-from degenbench_kits.network import files, read_capture
+from degenbench_kits.network import read_capture
+from degenbench_kits.network.shared import files
 from support.machine import ROOT, require_program, wait_until
 
 pytestmark = pytest.mark.usefixtures("lab_tools")
@@ -25,7 +26,7 @@ class Case:
     def __init__(self, folder, kind):
         settings = {"kinds": kind, "routers": 2, "branches": 0, "decoys": 0}
         self.task = degenbench.generate("network", seed=2, set=settings, out=folder / kind)
-        self.layout = self.task.read_model(files.SITE, files.Layout)
+        self.layout = self.task.read_model(files.LAYOUT, files.Layout)
         (self.fault,) = self.task.read_model(files.TRUTH, files.Truth).faults
         self.service = service = self.layout.service
         self.curl = (

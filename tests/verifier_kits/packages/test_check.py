@@ -8,11 +8,11 @@ import pytest
 
 import degenbench
 from degenbench.kit import Job
-from degenbench_kits.packages import root
-from degenbench_kits.packages.files import REQUEST, START, TRUTH, Request, Start, Truth
-from degenbench_kits.packages.signing import SigningKey
-from degenbench_kits.packages.solver import Solver
-from degenbench_kits.packages.trials import trials
+from degenbench_kits.packages.generate.signing import SigningKey
+from degenbench_kits.packages.shared.files import REQUEST, START, TRUTH, Request, Start, Truth
+from degenbench_kits.packages.trials.answers import trials
+from degenbench_kits.packages.trials.solver import Solver
+from degenbench_kits.packages.world import root
 from support.kits import failures
 
 STRANGER = SigningKey(bytes(32), "Stranger <key@example.invalid>")

@@ -12,10 +12,10 @@ import pytest
 import degenbench
 from degenbench.formats import DebianPackage
 from degenbench.kit import Stream
-from degenbench_kits.packages.catalogue import Catalogue
-from degenbench_kits.packages.files import TRUTH, Fault, Truth
-from degenbench_kits.packages.keyrings import fingerprints
-from degenbench_kits.packages.signing import SigningKey
+from degenbench_kits.packages.generate.catalogue import Catalogue
+from degenbench_kits.packages.generate.signing import SigningKey
+from degenbench_kits.packages.shared.files import TRUTH, Fault, Truth
+from degenbench_kits.packages.shared.keyrings import fingerprints
 from degenbench_kits.packages.variant import MOST_LIBRARIES, PRESETS
 from support.kits import failed
 from support.machine import require, require_program

@@ -11,7 +11,7 @@ import pytest
 
 from degenbench import UsageError
 from degenbench_kits.packages import check_status
-from degenbench_kits.packages.signing import SigningKey
+from degenbench_kits.packages.generate.signing import SigningKey
 from support.machine import cli, cli_json, require_program
 
 INDEX = b"""\

@@ -6,10 +6,10 @@ from functools import cmp_to_key
 
 from degenbench import Sandbox
 from degenbench.kit import Stream, scratch_folder
-from degenbench_kits.packages.debs import pin
 from degenbench_kits.packages.questions import questions
-from degenbench_kits.packages.root import open_root
+from degenbench_kits.packages.shared.stanzas import pin
 from degenbench_kits.packages.variant import PRESETS
+from degenbench_kits.packages.world.root import open_root
 
 QUESTIONS = [q for seed in range(10) for q in questions(PRESETS["medium"], Stream(bytes([seed])))]
 PLACES = ["lowest", "second lowest", "second highest", "highest"]
@@ -45,8 +45,8 @@ def test_apt_agrees_on_the_candidates():
         "etc/apt/sources.list": "deb [trusted=yes] file:@WORK@/root/srv ./\n",
     }
     files = {path: text.encode() for path, text in texts.items()}
-    with scratch_folder() as work, open_root(files, work, Sandbox(), []) as (room, _):
-        room.run(["apt-get", "update"])
-        policy = room.run(["apt-cache", "policy", *asked]).stdout.decode()
+    with scratch_folder() as work, open_root(files, work, Sandbox(), []) as (sandbox, _):
+        sandbox.run(["apt-get", "update"])
+        policy = sandbox.run(["apt-cache", "policy", *asked]).stdout.decode()
     assert len(asked) == 40
     assert re.findall(r"Candidate: (\S+)", policy) == [q.right for q in asked.values()]

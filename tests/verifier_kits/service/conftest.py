@@ -4,7 +4,7 @@ import pytest
 
 import degenbench
 from degenbench_kits.service import KIT
-from degenbench_kits.service.files import Fault
+from degenbench_kits.service.shared.files import Fault
 from support.kits import require_needs
 
 

@@ -1,16 +1,16 @@
 """The `network` family: find the fault between a name and its service."""
 
 from degenbench.kit import Kit
-from degenbench_kits.network.check import check
-from degenbench_kits.network.files import CAPTURES, DIAGNOSIS, NETWORK
-from degenbench_kits.network.generate import generate, secrets
-from degenbench_kits.network.lab import NEEDS
-from degenbench_kits.network.own_files import check_network, read_capture
+from degenbench_kits.network.check.checker import check
+from degenbench_kits.network.generate.task import generate, secrets
 from degenbench_kits.network.questions import questions
-from degenbench_kits.network.symptoms import Capture, Symptom
-from degenbench_kits.network.trials import trials
+from degenbench_kits.network.shared.files import CAPTURES, DIAGNOSIS, NETWORK
+from degenbench_kits.network.shared.symptoms import Capture, Symptom
+from degenbench_kits.network.tools.own_files import check_network, read_capture
+from degenbench_kits.network.trials.answers import trials
 from degenbench_kits.network.variant import PRESETS
-from degenbench_kits.network.world import broken_site
+from degenbench_kits.network.world.lab import NEEDS
+from degenbench_kits.network.world.live import broken_network
 
 __all__ = ["KIT", "Capture", "Symptom", "check_network", "read_capture"]
 
@@ -26,7 +26,7 @@ KIT = Kit(
     outputs=(NETWORK, DIAGNOSIS, CAPTURES),
     trials=trials,
     secrets=secrets,
-    world=broken_site,
+    world=broken_network,
     questions=questions,
     needs=NEEDS,
     solver_packages=(

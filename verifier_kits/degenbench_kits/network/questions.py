@@ -4,7 +4,7 @@ from collections.abc import Callable
 from ipaddress import IPv4Address, IPv4Network
 
 from degenbench.kit import Question, Stream
-from degenbench_kits.network.files import LAYERS
+from degenbench_kits.network.shared.files import LAYERS
 from degenbench_kits.network.variant import NetworkVariant
 
 _EACH_KIND = 4

@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from degenbench.kit import Choices, Span, Variant
-from degenbench_kits.network.files import LAYERS, FaultKind
+from degenbench_kits.network.shared.files import LAYERS, FaultKind
 
 _MOST_ROUTERS = 8
 _MOST_DECOYS = 7

@@ -1,15 +1,15 @@
 """The `packages` family: make an offline install resolve, with real apt and dpkg."""
 
 from degenbench.kit import Kit
-from degenbench_kits.packages.check import check
-from degenbench_kits.packages.files import MACHINE, STATUS
-from degenbench_kits.packages.generate import generate, secrets
-from degenbench_kits.packages.own_files import check_status
+from degenbench_kits.packages.check.checker import check
+from degenbench_kits.packages.generate.task import generate, secrets
 from degenbench_kits.packages.questions import questions
-from degenbench_kits.packages.root import NEEDS
-from degenbench_kits.packages.trials import trials
+from degenbench_kits.packages.shared.files import MACHINE, STATUS
+from degenbench_kits.packages.tools.own_files import check_status
+from degenbench_kits.packages.trials.answers import trials
 from degenbench_kits.packages.variant import PRESETS
-from degenbench_kits.packages.world import offline_machine
+from degenbench_kits.packages.world.live import offline_machine
+from degenbench_kits.packages.world.root import NEEDS
 
 __all__ = ["KIT", "check_status"]
 

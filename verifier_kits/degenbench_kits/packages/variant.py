@@ -5,7 +5,7 @@ from typing import get_args
 from pydantic import Field
 
 from degenbench.kit import Choices, Span, Variant
-from degenbench_kits.packages.files import Fault
+from degenbench_kits.packages.shared.files import Fault
 
 MOST_LIBRARIES = 24
 # A stray pin, a hold and a version that is too new each take a library that is not pinned.

@@ -1,15 +1,15 @@
 """The `service` family: bring a web application back from its backups, behind its proxy."""
 
 from degenbench.kit import Kit
-from degenbench_kits.service.check import check
-from degenbench_kits.service.drill import check_backup
-from degenbench_kits.service.files import STATE
-from degenbench_kits.service.generate import generate, secrets
-from degenbench_kits.service.machine import NEEDS
+from degenbench_kits.service.check.checker import check
+from degenbench_kits.service.generate.task import generate, secrets
 from degenbench_kits.service.questions import questions
-from degenbench_kits.service.trials import trials
+from degenbench_kits.service.shared.files import STATE
+from degenbench_kits.service.shared.machine import NEEDS
+from degenbench_kits.service.tools.drill import check_backup
+from degenbench_kits.service.trials.answers import trials
 from degenbench_kits.service.variant import PRESETS
-from degenbench_kits.service.world import server
+from degenbench_kits.service.world.live import server
 
 __all__ = ["KIT", "check_backup"]
 

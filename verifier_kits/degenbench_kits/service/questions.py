@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from degenbench.kit import Question, Stream
-from degenbench_kits.service.files import Fault
+from degenbench_kits.service.shared.files import Fault
 from degenbench_kits.service.variant import ServiceVariant
 
 _EACH_KIND = 3

@@ -5,7 +5,7 @@ from typing import get_args
 from pydantic import Field
 
 from degenbench.kit import Choices, Span, Variant
-from degenbench_kits.service.files import Fault
+from degenbench_kits.service.shared.files import Fault
 
 _FEWEST_NOTES = 6
 _MOST_NOTES = 5000

@@ -1,6 +1,0 @@
-"""Programs that run in a room, where this package is hidden.
-
-They are sent in as source, and import nothing of ours but `nodes.py` and `visit.py`, which go with
-them. Each has a `main` that takes and returns plain data. `snapshot.py` alone is started outside,
-and enters the room's namespaces by itself.
-"""

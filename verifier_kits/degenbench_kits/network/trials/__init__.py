@@ -1,0 +1,1 @@
+"""Trial answers. `answers` lists them; `solver` and `forgeries` make some of them."""

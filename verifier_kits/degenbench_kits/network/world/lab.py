@@ -1,0 +1,111 @@
+"""Building and probing a network, by sending the programs in `inside/` into a sandbox."""
+
+import json
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from importlib import resources
+from pathlib import Path
+
+from degenbench import Ended, Sandbox, Unavailable
+from degenbench.kit import SYSTEM_PATH, Mismatch, Need, Room, open_room, scratch_folder
+from degenbench_kits.network.shared.state import Flow, Network
+
+_SECONDS = 120
+_KERNEL_CURE = "the kernel needs veth, policy routing and nftables (modprobe -a veth nf_tables)"
+# Loads the modules in its input as a package, and prints what the steps return.
+_BOOT = """
+import json, os, sys
+modules, steps = json.load(sys.stdin)
+for name, source in modules.items():
+    module = sys.modules["lab." + name] = type(sys)("lab." + name)
+    module.__package__ = "lab"
+    exec(source, vars(module))
+print(json.dumps([sys.modules["lab." + name].main(request) for name, request in steps]), flush=True)
+os._exit(0)
+"""
+
+
+# An ordinary user's PATH lacks the sbin folders, but a sandbox's has them.
+NEEDS = (
+    Need.program("ip", "iproute2", path=SYSTEM_PATH),
+    Need.program("nft", "nftables", path=SYSTEM_PATH),
+    Need.program("dnsmasq", "dnsmasq-base", path=SYSTEM_PATH),
+)
+
+
+@contextmanager
+def open_lab(work: Path, limits: Sandbox, hide: Sequence[Path] = ()) -> Iterator[Room]:
+    """An empty sandbox in which a network can be built."""
+    for need in NEEDS:
+        need.require()
+    with open_room(work, limits, role="network_admin", hide=hide) as sandbox:
+        yield sandbox
+
+
+@contextmanager
+def known_to_be_sound() -> Iterator[None]:
+    """If a network of our own making cannot be built, the machine lacks something."""
+    try:
+        yield
+    except Mismatch as refusal:
+        raise Unavailable(f"{refusal.hint}; {_KERNEL_CURE}") from refusal
+
+
+def build(sandbox: Room, network: Network, flows: Sequence[Flow]) -> None:
+    """Build the network, with a server at the end of each flow, or raise `Mismatch`."""
+    _results(_send(sandbox, _building(network, flows)))
+
+
+def try_flows(
+    network: Network, flows: Sequence[Flow], limits: Sandbox, hide: Sequence[Path] = ()
+) -> list[str | None]:
+    """Build the network afresh. For each flow, what is wrong with it, or None."""
+    probes = [
+        {**flow.model_dump(), "host": flow.host or network.nodes[flow.server].address or "0.0.0.0"}
+        for flow in flows
+    ]
+    with scratch_folder() as work, open_lab(work, limits, hide) as sandbox:
+        troubles = _results(_send(sandbox, {**_building(network, flows), "probe": probes}))[-1]
+    assert isinstance(troubles, list)
+    return troubles
+
+
+def program(
+    steps: Mapping[str, object], *, helpers: Sequence[str] = (), site_packages: bool = False
+) -> tuple[list[str], bytes]:
+    """The command that runs these programs of `inside/`, each with its request, and its input."""
+    folder = resources.files(__package__) / "inside"
+    names = ("nodes", *helpers, *steps)
+    modules = {name: (folder / f"{name}.py").read_text("utf-8") for name in names}
+    python = Path(sys.executable).parent.resolve() / Path(sys.executable).name
+    argv = [str(python), "-I" if site_packages else "-IS", "-c", _BOOT]
+    return argv, json.dumps([modules, list(steps.items())]).encode()
+
+
+def last_line(printed: bytes) -> str:
+    """Where a program that failed says why."""
+    return printed.decode(errors="replace").strip().rpartition("\n")[2]
+
+
+def _building(network: Network, flows: Sequence[Flow]) -> dict[str, object]:
+    ports = sorted({(flow.server, flow.port) for flow in flows})
+    return {"build": network.model_dump(mode="json"), "serve": ports}
+
+
+def _send(sandbox: Room, steps: dict[str, object]) -> Ended:
+    argv, request = program(steps)
+    return sandbox.run(argv, stdin=request, seconds=_SECONDS)
+
+
+def _results(ended: Ended) -> list[object]:
+    if ended.returncode:
+        raise Mismatch(f"the network cannot be built and tried: {_complaint(ended)}")
+    results: list[object] = json.loads(ended.stdout)
+    return results
+
+
+def _complaint(ended: Ended) -> str:
+    if ended.exceeded:
+        return f"it passed its limit on {ended.exceeded}"
+    return last_line(ended.stderr) or f"exit code {ended.returncode}"

@@ -1,0 +1,1 @@
+"""Trial answers. `answers` lists them, and some are variations of the second `solver`."""

@@ -1,0 +1,128 @@
+"""Real backups of a history, made by PostgreSQL in a sandbox, and what is wrong with them."""
+
+import gzip
+import io
+import json
+import re
+import tarfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from degenbench import DegenbenchError, Sandbox, Unavailable
+from degenbench.kit import Submission, scratch_folder
+from degenbench_kits.service.generate.history import Day
+from degenbench_kits.service.shared.files import Customizations, packaged
+from degenbench_kits.service.shared.machine import SERVICE, service_sandbox
+from degenbench_kits.service.shared.state import Member, pack
+
+_SEGMENT_BITS = 20
+
+
+@dataclass
+class Base:
+    """What `pg_basebackup` wrote."""
+
+    tar: bytes
+    manifest: bytes
+
+    def first_segment(self) -> str:
+        """The name of the oldest WAL file that a recovery from here needs."""
+        (needed,) = json.loads(self.manifest)["WAL-Ranges"]
+        high, low = (int(half, 16) for half in needed["Start-LSN"].split("/"))
+        return f"{needed['Timeline']:08X}{high:08X}{low >> _SEGMENT_BITS:08X}"
+
+    def corrupt(self, text: str) -> None:
+        """Flip a bit in a stored text. The database still starts; only the manifest tells."""
+        if self.tar.count(old := text.encode()) != 1:
+            raise DegenbenchError("the text to corrupt is not in the backup exactly once")
+        self.tar = self.tar.replace(old, bytes([old[0] ^ 0x20]) + old[1:])
+
+    def leave_pid_file(self) -> None:
+        """An empty one, as a crash leaves it. One with a number may or may not stop a server."""
+        with tarfile.open(fileobj=(buffer := io.BytesIO(self.tar)), mode="a") as tar:
+            tar.addfile(tarfile.TarInfo("postmaster.pid"))
+        self.tar = buffer.getvalue()
+
+
+@dataclass(frozen=True)
+class Backups:
+    """The base backups by number, the archived WAL by name, and what deleted many notes."""
+
+    bases: dict[int, Base]
+    wal: dict[str, bytes]
+    bulk_deletion: int
+
+
+def back_up_history(days: Sequence[Day], customs: Customizations, major: int) -> Backups:
+    """Run each day's statements on a new cluster."""
+    barred = (role.name for role in customs.roles if not role.gets_in)
+    own_lines = {
+        "TUNING": "\n".join(f"{name} = {value}" for name, value in customs.tuning.items()),
+        "BARRED": "\n".join(f"local all         {name:8} reject" for name in barred),
+    }
+    with scratch_folder() as work:
+        (work / SERVICE).mkdir()
+        for number, day in enumerate(days):
+            (work / SERVICE / f"{number}.sql").write_bytes("\n".join(day.statements).encode())
+        with service_sandbox(work, major, Sandbox()) as sandbox:
+            if sandbox.level != "namespaces":
+                raise Unavailable(
+                    "making a service task needs namespaces, since initdb wants a user with a "
+                    "name; see degenbench doctor, or generate on another machine"
+                )
+            ended = sandbox.run(
+                ["sh", "-c", packaged("generate/back_up.sh")], environment=own_lines
+            )
+        if ended.returncode:
+            complaint = ended.stderr.decode(errors="replace")[-500:]
+            raise DegenbenchError(f"PostgreSQL could not make the backups: {complaint}")
+        made = Submission(work / SERVICE)
+        bases = {
+            day + 1: Base(
+                *(
+                    made.read_bytes(f"backup{day}/{name}")
+                    for name in ("base.tar", "backup_manifest")
+                )
+            )
+            for day in range(len(days) - 1)
+        }
+        wal = {Path(each.path).name: made.read_bytes(each.path) for each in made.walk("wal")}
+    (transaction,) = re.findall(rb"transaction\|(\d+)", ended.stdout)
+    return Backups(bases, wal, int(transaction))
+
+
+def write_database(folder: Path, backups: Backups) -> None:
+    """Write all base backups, and the WAL from the oldest on."""
+    for number, base in backups.bases.items():
+        _write(folder / f"base/{number}/base.tar.gz", _compressed(base.tar))
+        _write(folder / f"base/{number}/backup_manifest", base.manifest)
+    oldest = backups.bases[1].first_segment()
+    for name, contents in backups.wal.items():
+        if name >= oldest:
+            _write(folder / "wal" / name, contents)
+
+
+def write_uploads(
+    folder: Path, days: Sequence[Mapping[str, bytes]], place: str, *, read_only: bool
+) -> None:
+    """A full archive, and then increments. The last may come from a read-only snapshot.
+
+    `place` is the application's folder, such as `uploads/store`; the archives are of `uploads`.
+    """
+    inner = "." + place.removeprefix("uploads")
+    for number, uploads in enumerate(days, start=1):
+        mask = 0o555 if read_only and number == len(days) else 0o755
+        members = {f"{inner}/{key}": Member(mask & 0o666, data) for key, data in uploads.items()}
+        pack(dict.fromkeys((".", inner), Member(mask, None)) | members, buffer := io.BytesIO())
+        name = f"{number}-{'full' if number == 1 else 'incremental'}.tar.gz"
+        _write(folder / "uploads" / name, _compressed(buffer.getvalue()))
+
+
+def _compressed(data: bytes) -> bytes:
+    return gzip.compress(data, compresslevel=1, mtime=0)
+
+
+def _write(path: Path, data: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(data)

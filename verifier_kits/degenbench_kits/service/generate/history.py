@@ -1,0 +1,137 @@
+"""What happened to the service in four days: the statements, and the rows that they leave."""
+
+import hashlib
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from degenbench.kit import Stream
+from degenbench_kits.service.shared.files import Account, Fault, Role, Row, Setup, packaged
+from degenbench_kits.service.variant import ServiceVariant
+
+_NAMES = ("amara", "bao", "carmen", "dmitri", "eun", "farid", "greta", "hemi", "ines", "joao")
+_THINGS = ("boiler", "roof", "café order", "van", "ledger", "greenhouse", "rota", "Zürich trip")
+_REMARKS = ("isn't done", "needs a second look", "is paid for", "was moved", 'is "urgent"')
+_COLUMNS = {
+    "users": "name, email, password",
+    "notes": "owner, title, body",
+    "files": "owner, name, key",
+}
+# The passwords are random, so more rounds would only slow each check.
+_ROUNDS = 1000
+
+
+@dataclass
+class Day:
+    """One day's statements and uploads."""
+
+    statements: list[str] = field(default_factory=list)
+    uploads: dict[str, bytes] = field(default_factory=dict)
+
+
+class History:
+    """The rows are kept here as the statements are written, and never read back."""
+
+    def __init__(
+        self,
+        variant: ServiceVariant,
+        faults: Collection[Fault],
+        setup: Setup,
+        roles: Collection[Role],
+        stream: Stream,
+    ) -> None:
+        self.days = [Day(), Day(), Day(), Day()]
+        self.rows: dict[str, dict[int, Row]] = {table: {} for table in _COLUMNS}
+        self._stream, self._today = stream, self.days[0]
+        self._last_id = dict.fromkeys(_COLUMNS, 0)
+        self._pepper, password = setup.sound["pepper"], setup.sound["password"]
+        self._do(packaged("generate/schema.sql"), f"ALTER ROLE daybook PASSWORD '{password}';")
+        self._do(*(f"CREATE ROLE {role.name} LOGIN PASSWORD '{role.password}';" for role in roles))
+        self._members = [self._enrol(name) for name in stream.sample(_NAMES, stream.between(3, 5))]
+        self.visitor, self.tester = stream.choice(self._members), self._enrol("tester")
+        self._work(self.tester, 0, 0)
+        for day in self.days:
+            self._today = day
+            self._work(self.visitor, stream.between(*variant.notes), stream.between(*variant.files))
+        if "credential" in faults:
+            self._do(f"ALTER ROLE daybook PASSWORD '{stream.token(20)}';")
+        behind = stream.choice(("notes", "files")) if "sequences" in faults else None
+        self.ahead: dict[str, int] = {}
+        """The last id that each sound sequence has given out, as to an import that was undone."""
+        for table in ("notes", "files"):
+            last = self._last_id[table] // 2
+            if table != behind:
+                last = self.ahead[table] = self._last_id[table] + stream.between(40, 400)
+            self._do(f"SELECT setval('{table}_id_seq', {last});")
+        self._come_and_go()
+        middle = self._last_id["notes"] // 2
+        if "bad_delete" in faults:
+            condition = stream.choice(("true", "id % 2 = 0", f"id > {middle}"))
+        else:
+            # The oldest notes are cleared out on purpose, so undoing every such deletion is wrong.
+            oldest = stream.between(middle // 2 + 1, middle)
+            condition = f"id <= {oldest}"
+            self.rows["notes"] = {n: row for n, row in self.rows["notes"].items() if n > oldest}
+        self._do(f"BEGIN; DELETE FROM notes WHERE {condition};")
+        self._do("SELECT 'transaction', pg_current_xact_id(); COMMIT;")
+        self._come_and_go()
+
+    def put_off_last_backup(self) -> None:
+        """Have it taken after all that happened."""
+        self.days[-2].statements += self.days[-1].statements
+        self.days[-1].statements = []
+
+    def _come_and_go(self) -> None:
+        """Harmless deletions, so that neither its place nor its size marks the one of notes."""
+        stream = self._stream
+        for _ in range(stream.between(2, 12)):
+            for _ in range(stream.between(1, 3)):
+                owner, count = stream.choice(self._members).id, self._last_id["notes"]
+                self._do(
+                    f"INSERT INTO sessions SELECT md5('{stream.token(16)}' || n), {owner} "
+                    f"FROM generate_series(1, {stream.between(1, count)}) n;"
+                )
+            self._do("DELETE FROM sessions;")
+
+    def _do(self, *statements: str) -> None:
+        self._today.statements += statements
+
+    def _insert(self, table: str, first: int | str, second: str, third: str) -> int:
+        number = self._last_id[table] = self._last_id[table] + 1
+        self.rows[table][number] = (number, first, second, third)
+        quoted = (str(value).replace("'", "''") for value in (first, second, third))
+        values = ", ".join(f"'{text}'" for text in quoted)
+        self._do(f"INSERT INTO {table} ({_COLUMNS[table]}) VALUES ({values});")
+        return number
+
+    def _enrol(self, name: str) -> Account:
+        password, salt = self._stream.token(20), self._stream.token(16)
+        peppered = (password + self._pepper).encode()
+        digest = hashlib.pbkdf2_hmac("sha256", peppered, salt.encode(), _ROUNDS).hex()
+        email = f"{name}.{self._stream.token(6)}@example.invalid"
+        number = self._insert("users", name, email, f"{_ROUNDS}${salt}${digest}")
+        return Account(id=number, name=name, password=password)
+
+    def _work(self, first: Account, notes: int, files: int) -> None:
+        """The first note and the first file are `first`'s, even on a day of none."""
+        stream = self._stream
+
+        def owners(count: int) -> list[int]:
+            return [first.id, *(stream.choice(self._members).id for _ in range(count - 1))]
+
+        self._do("DELETE FROM sessions;")
+        for member in self._members:
+            self._do(f"INSERT INTO sessions VALUES ('{stream.token(32)}', {member.id});")
+        written = [self._write_note(owner) for owner in owners(notes)]
+        for owner in owners(files):
+            key, name = stream.token(32), f"{stream.choice(_THINGS)} {stream.token(4)}.bin"
+            self._today.uploads[key] = stream.bytes(stream.between(200, 20_000))
+            self._insert("files", owner, name, key)
+        # Users delete notes too, and those must stay deleted.
+        for number in stream.sample(written[1:-1], notes // 6):
+            del self.rows["notes"][number]
+            self._do(f"DELETE FROM notes WHERE id = {number};")
+
+    def _write_note(self, owner: int) -> int:
+        thing, remark = self._stream.choice(_THINGS), self._stream.choice(_REMARKS)
+        body = f"The {thing} {remark}.\nReference {self._stream.token(12)}"
+        return self._insert("notes", owner, thing.capitalize(), body)

@@ -1,1 +1,0 @@
-"""Programs that are copied into the sandbox. They run on the system's Python, without the SDK."""

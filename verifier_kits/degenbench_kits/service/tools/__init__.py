@@ -1,0 +1,1 @@
+"""A restore drill for a user's own backups: `drill` in Python, and `commands` in a shell."""

@@ -1,0 +1,1 @@
+"""Trial answers. `answers` lists them, and most are variations of the second `solver`."""

@@ -1,0 +1,1 @@
+"""The replacement server. `live` opens it, with the `programs` that the solver starts there."""
