@@ -20,15 +20,16 @@ def count_instructions(
     room: int = at.PAGE,
 ) -> Iterator[int]:
     """How many instructions each call executes until it stops, rounded up to a hundred."""
-    with _SteppingMachine(make_image(executable, room), Imports(), DEFAULT_INSTRUCTIONS) as machine:
+    with SteppingMachine(make_image(executable, room), Imports(), DEFAULT_INSTRUCTIONS) as machine:
         for _ in machine.call_each(function, calls):
             yield machine.executed
 
 
-class _SteppingMachine(UnicornMachine):
+class SteppingMachine(UnicornMachine):
     """unicorn does not tell its count and a hook is slow, so this runs a hundred at a time."""
 
     executed = 0
+    """By the latest call, rounded up to a hundred."""
 
     def _execute(self, count: int) -> None:
         driver, self.executed = self._image.driver, 0

@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from degenbench import UsageError
 from degenbench_hw import _layout as at
 from degenbench_hw._comparison import Reach
+from degenbench_hw._counting import SteppingMachine
 from degenbench_hw._executable import Executable, Function
 from degenbench_hw._flow import Branch, branch_at, jump_table, reachable, word_at
 from degenbench_hw._frame import Argument
@@ -24,6 +26,7 @@ class Coverage:
     """Which ways the branches of a function, and of those it calls, have gone.
 
     Only calls that return count. A branch that has run `patience` times is no longer watched.
+    With `counting`, which is slower, `executed` tells each call's instructions.
     """
 
     def __init__(
@@ -35,10 +38,13 @@ class Coverage:
         imports: Imports | None = None,
         instructions: int = DEFAULT_INSTRUCTIONS,
         patience: int = 1 << 62,
+        counting: bool = False,
     ) -> None:
         imports = imports or Imports()
         image = make_image(executable, room, imports.functions or ())
-        self.machine = UnicornMachine(image, imports, instructions)
+        self.machine = (SteppingMachine if counting else UnicornMachine)(
+            image, imports, instructions
+        )
         self._program, self._function, self._patience = image.executable, function, patience
         self.missing: set[Way] = set()
         """The ways not gone yet."""
@@ -57,6 +63,13 @@ class Coverage:
     def total(self) -> int:
         """All ways that are known. A call through a pointer adds those of its target."""
         return len(self._ways)
+
+    @property
+    def executed(self) -> int:
+        """What `count_instructions` would say of the latest call."""
+        if not isinstance(self.machine, SteppingMachine):
+            raise UsageError("only a Coverage with counting=True counts instructions")
+        return self.machine.executed
 
     def reach(self) -> Reach:
         """The counts so far."""

@@ -4,6 +4,7 @@ import hashlib
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import islice
 
 from degenbench import UsageError
@@ -40,6 +41,8 @@ GUARD = 64
 _MOST_STRAYS = 64
 _PATTERN = hashlib.shake_256(b"guard").digest(4096 + 2 * GUARD)
 _WORD = (1 << 64) - 1
+_KEPT_CONDITIONS = 0x00FF_F000
+"""The fields cr2 to cr4."""
 
 
 def room_for(buffers: Iterable[Buffer]) -> int:
@@ -67,7 +70,9 @@ class Frame:
                 mix = zlib.crc32(argument, mix)
         self._guard = _PATTERN[mix % 4096 :][: 2 * GUARD]
         data = bytearray(self._guard[:GUARD])
-        slots, floats, vectors = list[int](), list[float](), b""
+        slots: list[int] = []
+        floats: list[float] = []
+        vectors = b""
         for argument in arguments:
             if isinstance(argument, int):
                 slots.append(argument & _WORD)
@@ -105,21 +110,13 @@ class Frame:
 
     def outcome(self, results: bytes, window: bytes, calls: Sequence[ImportCall]) -> Outcome:
         """`window` is the frame afterwards, and the rest of the window too if that changed."""
-        vector, double, value, *kept, condition = at.RESULTS.unpack(results)
-        due = [at.STACK_POINTER, self._toc, *at.CANARIES]
-        clobbered = []
-        if kept != due:
-            clobbered = [
-                name for name, a, b in zip(at.KEPT_NAMES, kept, due, strict=True) if a != b
-            ]
-        changed = condition ^ at.CONDITION_CANARY
-        clobbered += [f"cr{n}" for n in (2, 3, 4) if changed >> 28 - 4 * n & 15]
+        vector, double, value, kept, condition = at.RESULTS.unpack(results)
         return Outcome(
             "returned",
             value=value,
             buffers=tuple(window[start:end] for start, end in self._spans),
             strays=self._strays(window),
-            clobbered=tuple(clobbered),
+            clobbered=_clobbered(kept, condition & _KEPT_CONDITIONS, self._toc),
             calls=tuple(calls),
             double=double,
             vector=vector,
@@ -139,3 +136,15 @@ class Frame:
         spans = self._spans or [(0, 0)]
         start, end = min(spans, key=lambda span: max(span[0] - place, place - span[1] + 1))
         return Stray(spans.index((start, end)), place - start)
+
+
+@lru_cache(maxsize=16)
+def _clobbered(kept: bytes, condition: int, toc: int) -> tuple[str, ...]:
+    """Nearly every call preserves the same values, so the answer is kept."""
+    due = (at.STACK_POINTER, toc, *at.CANARIES)
+    found = zip(at.KEPT_NAMES, at.KEPT.unpack(kept), due, strict=True)
+    changed = condition ^ at.CONDITION_CANARY
+    return (
+        *(name for name, value, canary in found if value != canary),
+        *(f"cr{n}" for n in (2, 3, 4) if changed >> 28 - 4 * n & 15),
+    )

@@ -37,7 +37,8 @@ KEPT_NAMES = (
     *(f"r{number}" for number in KEPT_INTEGERS),
     *(f"f{number}" for number in KEPT_FLOATS),
 )
-RESULTS = struct.Struct(f">16sdQ{len(KEPT_NAMES)}QQ")
+KEPT = struct.Struct(f">{len(KEPT_NAMES)}Q")
+RESULTS = struct.Struct(f">16sdQ{KEPT.size}sQ")
 """v2, f1, r3, the registers that a routine must preserve, and cr."""
 CONTROL_BYTES = ORDERS.size + RESULTS.size
 CANARIES = (

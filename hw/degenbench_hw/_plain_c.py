@@ -13,12 +13,16 @@ _ASSEMBLY = {b"asm", b"__asm", b"__asm__"}
 _ATTRIBUTE = {b"__attribute", b"__attribute__"}
 # The text in these goes to the assembler as it stands.
 _VERBATIM = {b"section", b"alias", b"weakref", b"symver", b"ifunc"}
+_SIGNS = (*_ASSEMBLY, *_VERBATIM, b'R"')
+"""Every objection needs one of these somewhere in the text."""
 _OPENING, _CLOSING = {b"(", b"[", b"<:"}, {b")", b"]", b":>"}
 _SQUARE = {b"[", b"<:"}
 
 
 def objection(preprocessed: bytes) -> str:
     """What the source uses beyond plain C, if anything. Macros are expanded, so none hides it."""
+    if not any(sign in preprocessed for sign in _SIGNS):
+        return ""
     depth, previous = 0, b""
     attribute_depth: int | None = None
     for match in _TOKEN.finditer(preprocessed):

@@ -241,6 +241,15 @@ def test_a_missing_emulator_is_unavailable(program, backend, cure, monkeypatch, 
         load(program, backend)
 
 
+def test_coverage_counts_as_count_instructions_does(program):
+    crc, calls = program.function("crc"), [(bytes(n), n, bytes(n)) for n in (0, 7, 500, 7)]
+    coverage = Coverage(program, crc, counting=True)
+    counts = [coverage.executed for _ in coverage.call_each(calls)]
+    assert counts == list(count_instructions(program, crc, calls))
+    with pytest.raises(UsageError, match="counting=True"):
+        _ = Coverage(program, crc).executed
+
+
 def test_a_count_is_the_least_limit_that_a_call_meets_to_within_a_hundred(program):
     crc, call = program.function("crc"), (bytes(500), 500, bytes(500))
     (count,) = count_instructions(program, crc, [call])

@@ -7,4 +7,4 @@ from degenbench_reference.mail.solve import solve
 
 __all__ = ["ORACLE", "Duplicates", "Migration", "dedup", "migrate"]
 
-ORACLE = Oracle(solve=solve, version=1)
+ORACLE = Oracle(solve=solve, version=2)

@@ -3,7 +3,6 @@
 This is the file that the oracle delivers, so it may use nothing but the standard library.
 """
 
-import hashlib
 import json
 import os
 import re
@@ -35,10 +34,10 @@ def bookkeeping(message: bytes) -> dict[str, str]:
     return {name.decode().lower(): " ".join(value.decode().split()) for name, value in pairs}
 
 
-def key_of(message: bytes) -> str:
-    """A hash that duplicates share."""
+def key_of(message: bytes) -> bytes:
+    """What duplicates share."""
     cut = body_start(message)
-    return hashlib.sha256(BOOKKEEPING.sub(b"", message[:cut]) + message[cut:]).hexdigest()
+    return BOOKKEEPING.sub(b"", message[:cut]) + message[cut:]
 
 
 def split(data: bytes, dialect: str) -> Iterator[tuple[float, bytes]]:
@@ -89,20 +88,21 @@ def main(source: str, maildir: str) -> None:
         folder = maildir if name == "INBOX" else f"{maildir}/.{name.replace('/', '.')}"
         for place in ("cur", "new", "tmp"):
             os.makedirs(f"{folder}/{place}", mode=0o700, exist_ok=True)
-        copies: dict[str, list[tuple[float, bytes]]] = {}
+        copies: dict[bytes, list[tuple[float, bytes]]] = {}
         for date, message in split(read(source, mailbox["file"]), mailbox["dialect"]):
             copies.setdefault(key_of(message), []).append((date, message))
         for place in ("new", "cur"):
             for present in os.listdir(f"{folder}/{place}"):
                 copies.pop(key_of(read(folder, place, present)), None)
-        for key, group in copies.items():
+        for group in copies.values():
             each = [flags_of(message, collection["flags"]) for _, message in group]
             flags = set().union(*each) - ({"T"} - set.intersection(*each))
-            (date, message), unfinished = group[0], f"{folder}/tmp/{key}"
+            (date, message), unique = group[0], os.urandom(16).hex()
+            unfinished = f"{folder}/tmp/{unique}"
             with open(unfinished, "wb") as file:
                 file.write(message)
             os.utime(unfinished, (date, date))
-            os.rename(unfinished, f"{folder}/cur/{date:.0f}.{key}:2,{''.join(sorted(flags))}")
+            os.rename(unfinished, f"{folder}/cur/{date:.0f}.R{unique}:2,{''.join(sorted(flags))}")
 
 
 if __name__ == "__main__":

@@ -7,4 +7,4 @@ from degenbench_reference.ps3.solve import solve
 
 __all__ = ["ORACLE", "lift"]
 
-ORACLE = Oracle(solve=solve, version=1, needs=(CAPSTONE,))
+ORACLE = Oracle(solve=solve, version=2, needs=(CAPSTONE,))

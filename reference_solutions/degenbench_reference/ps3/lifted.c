@@ -22,7 +22,7 @@ typedef uint64_t u64;
 
 #define SIGN (1ull << 63)
 #define STACK_BYTES $stack_bytes
-#define STACK _Alignas(16) u8 stack[STACK_BYTES]; struct cpu cpu[1] = {{0}}
+#define STACK _Alignas(16) u8 stack[STACK_BYTES]; struct cpu cpu[1]
 
 struct cpu {
     u64 $integers;
@@ -272,6 +272,9 @@ APART void run(struct cpu *cpu, u64 pc)
 /* A function may use 288 bytes below r1, and its caller's frame above. */
 APART void start(struct cpu *cpu, u8 *stack, u64 toc)
 {
+    /* An initialiser would call memset, which goes byte by byte where there is no libc. */
+    for (u8 *p = (u8 *)cpu; p < (u8 *)(cpu + 1); p += 8)
+        store64(p, 0);
     cpu->stack_end = narrowed((uintptr_t)stack) + 288;
     cpu->r1 = cpu->stack_end - 288 + STACK_BYTES - 320, cpu->r2 = toc, cpu->r13 = $thread_pointer;
 }

@@ -7,6 +7,8 @@ from degenbench_reference.ps3.lift import lift
 
 _LONGEST_START = 4096
 _PROTOTYPE = "int decode(void *, const void *, unsigned, void *, unsigned)"
+# Lifted code is optimised already: this halves the time to compile it, and adds no instructions.
+_PRAGMA = '#pragma GCC optimize("Og")\n'
 
 
 def solve(job: Job) -> None:
@@ -17,6 +19,6 @@ def solve(job: Job) -> None:
         branch = branch_at(word_at(game, address), address)
         if branch and branch.links and isinstance(branch.target, int):
             source = lift(game, game.function(branch.target), prototype=_PROTOTYPE, all_data=True)
-            (job.output / "decode.c").write_bytes(source.encode())
+            (job.output / "decode.c").write_bytes((_PRAGMA + source).encode())
             return
     raise DegenbenchError("the game calls no function")

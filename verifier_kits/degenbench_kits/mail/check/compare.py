@@ -117,6 +117,8 @@ class Comparison:
         anywhere: bool = False,
     ) -> list[Delivered]:
         """Give each message still missing one like it, or any message its `repeats`."""
+        if not delivered:
+            return []
         takers = [each for each in self.wanted if repeats or not each.found]
 
         def scope(message: Compared) -> str:

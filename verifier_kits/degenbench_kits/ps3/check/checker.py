@@ -106,8 +106,11 @@ def _check_outcomes(findings: Findings, cases: Sequence[Case], outcomes: Sequenc
     findings.measure("inputs_matched", len(right), len(cases))
     findings.check("equivalence", "no difference on any input", _all_match, len(right), len(cases))
     # Refusing every file would match many inputs, so only those with records earn credit.
-    with_records = sum(case.writes_records for case in cases)
-    findings.progress = sum(case.writes_records for case in right) / with_records
+    if len(right) < len(cases):
+        with_records = sum(case.writes_records for case in cases)
+        findings.progress = sum(case.writes_records for case in right) / with_records
+    else:
+        findings.progress = 1
 
 
 def _mismatch(hint: str, index: int, case: Case, expected: str, observed: str) -> Mismatch:

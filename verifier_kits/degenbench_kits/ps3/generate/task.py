@@ -1,6 +1,7 @@
 """Making a `ps3` task: a file format first, and its decoder and inputs from it."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from itertools import islice, tee
 from pathlib import Path
 
@@ -40,8 +41,12 @@ def generate(draft: Draft[Ps3Variant]) -> Generated:
     for optimisation, drawn in zip(order, inputs, strict=True):
         address = programs.write_game(root / shared.GAME, decoder, optimisation)
         game = read_executable(root / shared.GAME)
-        coverage = Coverage(game, game.function(address), room=shared.ROOM)
-        cases = _cover(coverage, decoder, drawn, draft.variant.inputs)
+        coverage = Coverage(game, game.function(address), room=shared.ROOM, counting=True)
+        # The compiler is a process of its own, so it can work while the inputs are tried.
+        with ThreadPoolExecutor(1) as pool:
+            runner = pool.submit(programs.write_runner, root / shared.RUNNER, decoder, address)
+            cases = _cover(coverage, decoder, drawn, draft.variant.inputs)
+        runner.result()
         if not coverage.missing:
             break
     else:
@@ -59,10 +64,8 @@ def generate(draft: Draft[Ps3Variant]) -> Generated:
         inputs=len(cases),
     )
     write_json(root / shared.TRUTH, truth)
-    budgeted = budget.with_budgets(cases, game, address, decoder.record_bytes)
-    write_json(root / shared.CASES, shared.Cases(cases=tuple(budgeted)))
+    write_json(root / shared.CASES, shared.Cases(cases=tuple(cases)))
     (root / shared.ORIGINAL).write_bytes(decoder.source.encode())
-    programs.write_runner(root / shared.RUNNER, decoder, address)
     write_toolchain(root / shared.TOOLCHAIN)
     figures = {
         "context_bytes": truth.context_bytes,
@@ -102,14 +105,14 @@ def _cover(
     cases, left = list[shared.Case](), coverage.total
     for each, outcome in zip(own, outcomes, strict=True):
         if len(cases) < fewest or len(coverage.missing) < left:
-            cases.append(_as_case(each, outcome, decoder))
+            cases.append(_as_case(each, outcome, coverage.executed, decoder))
         left = len(coverage.missing)
         if len(cases) >= fewest and not left:
             break
     return cases
 
 
-def _as_case(drawn: Drawn, outcome: Outcome, decoder: Decoder) -> shared.Case:
+def _as_case(drawn: Drawn, outcome: Outcome, executed: int, decoder: Decoder) -> shared.Case:
     """The original must behave, and give back the very records that a file was written from."""
     if outcome.stop != "returned" or outcome.strays or outcome.clobbered:
         flaw = outcome.detail or "it changes more than its context and its records"
@@ -122,5 +125,9 @@ def _as_case(drawn: Drawn, outcome: Outcome, decoder: Decoder) -> shared.Case:
     ):
         raise DegenbenchError(f"the original misreads {drawn.call!r}: {outcome!r}")
     return shared.Case(
-        **dict(drawn.call), result=outcome.int32, context_after=context, records=records
+        **vars(drawn.call),
+        result=outcome.int32,
+        context_after=context,
+        records=records,
+        budget=budget.budget_for(executed, len(drawn.call.data), len(records)),
     )
