@@ -12,6 +12,7 @@ import pytest
 import degenbench
 from support.adapters import KITS, require_family
 from support.machine import ROOT, cli, cli_json
+from support.manual import run_python
 
 
 @pytest.fixture(scope="module", params=sorted(KITS))
@@ -31,6 +32,21 @@ def test_a_script_in_the_working_directory_is_found(task, tmp_path, command, scr
     ended = cli("run", task.path, "--out", "run", "--json", "--", *command.split(), cwd=tmp_path)
     record = json.loads(ended.stdout)
     assert (record["stop"], (tmp_path / "run/stdout.log").read_text()) == ("finished", "here\n")
+
+
+def test_the_harness_of_the_manual_runs(task, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    shown = 'degenbench.generate("nntp", seed=1, out="task")'
+    episode = run_python("your-own-harness.md", {shown: "given"}, given=task)["episode"]
+    assert capsys.readouterr().out == "not_attempted 0.0\n"
+    assert episode.record.trajectory == "trajectory.json"
+    assert degenbench.regrade("run", tasks=[task.path]).unchanged == 1
+
+
+def test_tmp_and_background_processes_last_from_command_to_command(task):
+    with task.serve() as world:
+        world.exec(["sh", "-c", "sleep 600 & echo $! > /tmp/pid"])
+        assert world.exec(["sh", "-c", "kill $(cat /tmp/pid)"]).returncode == 0
 
 
 def test_any_temporary_folder_will_do(task, tmp_path, odd_tmpdir):

@@ -1,4 +1,4 @@
-"""Recovering images of 2 GB. It needs 6 GB of room in the temporary folder."""
+"""Recovering images of 2 GB. It needs 6 GB of space in the temporary folder."""
 
 import json
 import os

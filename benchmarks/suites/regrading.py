@@ -1,4 +1,4 @@
-"""Regrading 10,000 NNTP runs on one worker and on two. It needs two idle cores and 1 GB of room."""
+"""Regrading 10,000 NNTP runs on one worker and on two. It needs two idle cores and 1 GB of disk."""
 
 import json
 import shutil

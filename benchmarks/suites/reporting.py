@@ -1,4 +1,4 @@
-"""Reporting on 100,000 records. It needs 2 GB of room in the temporary folder."""
+"""Reporting on 100,000 records. It needs 2 GB of space in the temporary folder."""
 
 import json
 import random

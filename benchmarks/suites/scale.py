@@ -1,4 +1,4 @@
-"""Time and memory on inputs of 2 GB. It needs that much room in the temporary folder."""
+"""Time and memory on inputs of 2 GB. It needs that much space in the temporary folder."""
 
 from collections import deque
 from collections.abc import Iterator

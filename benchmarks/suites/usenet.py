@@ -1,4 +1,4 @@
-"""Fetching a yEnc post of 1 GB over loopback. It needs 3 GB of room in the temporary folder."""
+"""Fetching a yEnc post of 1 GB over loopback. It needs 3 GB of space in the temporary folder."""
 
 import hashlib
 import multiprocessing

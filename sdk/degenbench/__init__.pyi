@@ -30,6 +30,7 @@ from ._results.regrading.result import Regrading as Regrading
 from ._results.report.report import report as report
 from ._results.report.result import Report as Report
 from ._running.doctor import doctor as doctor
+from ._running.episode import Episode as Episode
 from ._running.recording import record as record
 from ._running.run import run as run
 from ._running.verify import verify as verify

@@ -41,8 +41,8 @@ from degenbench._results.regrading.pairing import stored_runs
 from degenbench._running.http import HttpRequest, HttpResponse, Served, read_http_log, serve_http
 from degenbench._running.log import Log
 from degenbench._sandbox import sandboxed
+from degenbench._sandbox.lasting import Room, open_room
 from degenbench._sandbox.program import SYSTEM_PATH
-from degenbench._sandbox.room import Room, open_room
 from degenbench._sandbox.settings import Launch
 
 __all__ = [

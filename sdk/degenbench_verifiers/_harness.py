@@ -10,7 +10,7 @@ from verifiers.v1.harnesses.utils.compaction import is_context_overflow
 
 from degenbench._base.errors import UsageError
 from degenbench._harnesses.adapters import prompts
-from degenbench._harnesses.adapters.episode import Episode, Over
+from degenbench._harnesses.adapters.chat import ChatEpisode, Over
 from degenbench._model.record import Stop
 from degenbench_verifiers._state import Rollout, Trace
 
@@ -63,7 +63,7 @@ class DegenbenchHarness(vf.Harness[DegenbenchHarnessConfig]):
             await episode.abandon()
 
 
-async def _chat(client: AsyncOpenAI, model: str, messages: list[Any], episode: Episode) -> Stop:
+async def _chat(client: AsyncOpenAI, model: str, messages: list[Any], episode: ChatEpisode) -> Stop:
     tools: dict[str, Any] = {} if episode.task.condition == "knowledge" else {"tools": [_tool()]}
     while True:
         try:
@@ -86,7 +86,7 @@ async def _chat(client: AsyncOpenAI, model: str, messages: list[Any], episode: E
             messages.append({"role": "tool", "tool_call_id": call.id, "content": report})
 
 
-async def _report_on(function: dict[str, str], episode: Episode) -> str:
+async def _report_on(function: dict[str, str], episode: ChatEpisode) -> str:
     """A malformed call is the model's mistake, so the model is told and may try again."""
     try:
         arguments = json.loads(function["arguments"])

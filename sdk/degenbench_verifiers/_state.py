@@ -5,14 +5,14 @@ from typing import Any
 import verifiers.v1 as vf
 from pydantic import PrivateAttr
 
-from degenbench._harnesses.adapters.episode import Episode
+from degenbench._harnesses.adapters.chat import ChatEpisode
 from degenbench._model.record import Stop
 
 
 class Rollout(vf.State):
     """Private attributes, since fields are served to tools as JSON."""
 
-    _episode: Episode | None = PrivateAttr(None)
+    _episode: ChatEpisode | None = PrivateAttr(None)
     _stop: Stop = PrivateAttr("finished")
 
 

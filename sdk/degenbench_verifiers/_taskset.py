@@ -14,7 +14,7 @@ from degenbench._base.folders import remove_tree
 from degenbench._base.scratch import scratch_folder
 from degenbench._generating.recipe import TaskOptions
 from degenbench._generating.seeds import DEFAULT_SEEDS
-from degenbench._harnesses.adapters.episode import Episode
+from degenbench._harnesses.adapters.chat import ChatEpisode
 from degenbench._harnesses.adapters.prompts import prompt_of
 from degenbench._harnesses.adapters.scores import summary_of
 from degenbench._harnesses.adapters.store import DEFAULT_FOLDER, Store
@@ -79,7 +79,7 @@ class DegenbenchTask(vf.Task[DegenbenchData, Rollout, DegenbenchTaskConfig]):
         if harness := trace.agent.config.harness:
             self._require_fitting(harness.id)
         episode = trace.state._episode = self._start(trace)
-        if not await episode.is_ready():
+        if not await episode.start():
             await self.finalize(trace, runtime)
             _reward_of(trace.info[_INFO_KEY])
         elif not harness:
@@ -91,7 +91,7 @@ class DegenbenchTask(vf.Task[DegenbenchData, Rollout, DegenbenchTaskConfig]):
         """Capture, verify and record."""
         episode, trace.state._episode = trace.state._episode or self._start(trace), None
         stop: Stop = "budget" if trace.is_truncated or trace.is_timeout else trace.state._stop
-        record = await episode.finish(stop, trace.last_reply, verifiers_trajectory(_logged(trace)))
+        record = await episode.end(stop, trace.last_reply, verifiers_trajectory(_logged(trace)))
         # Without a harness this is the no-op check, which is no solver's run.
         kept = self.config.keep_runs and trace.agent.config.harness is not None
         if not kept:
@@ -129,11 +129,11 @@ class DegenbenchTask(vf.Task[DegenbenchData, Rollout, DegenbenchTaskConfig]):
             return {}
         return {**summary["metrics"], "progress": summary["progress"]}
 
-    def _start(self, trace: Trace) -> Episode:
+    def _start(self, trace: Trace) -> ChatEpisode:
         store, task = Store(self.config.out), self._stored()
         solver = {**verifiers_setup(_logged(trace)), "trace": trace.id}
         out = store.run_folder(store.new_run_name(task))
-        return Episode(task, out, solver, self._sandbox(), self.config.command_seconds)
+        return ChatEpisode(task, out, solver, self._sandbox(), self.config.command_seconds)
 
     def _require_fitting(self, harness_id: str) -> None:
         harness = harness_class(harness_id)

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from degenbench import DegenbenchError
-from degenbench.kit import Findings, Job, Log, Question, Stream
+from degenbench.kit import Findings, Job, Log, Mismatch, Question, Stream
 
 LOG = Log("calls.jsonl", lambda *, name: name)
 
@@ -49,3 +49,14 @@ def test_one_check_or_several_are_skipped():
     findings.skip("one", "why")
     findings.skip(["two", "three"], "why")
     assert [check.name for check in findings.verdict().checks] == ["one", "two", "three"]
+
+
+def test_the_remaining_checks_are_skipped_in_their_order():
+    findings = Findings(checks=("first", "second", "third"))
+    findings.fail("second", "something", Mismatch("wrong"))
+    checks = findings.skip_rest("no use").verdict().checks
+    assert [(check.name, check.status, check.hint) for check in checks] == [
+        ("second", "failed", "wrong"),
+        ("first", "skipped", "no use"),
+        ("third", "skipped", "no use"),
+    ]

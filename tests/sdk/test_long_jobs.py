@@ -34,7 +34,7 @@ def python(code, *arguments, **options):
     return subprocess.Popen([sys.executable, "-c", SERVE + code, *arguments], **options)
 
 
-def test_commands_that_run_at_once_all_keep_their_folders(example_task, namespaces):
+def test_commands_that_run_at_once_all_keep_their_folders(example_task, tmp_path, namespaces):
     patient = (
         "touch a; until test -e b; do sleep 0.02; done; sleep 0.5; echo 1 >$DEGENBENCH_OUTPUT/a"
     )
@@ -45,7 +45,7 @@ def test_commands_that_run_at_once_all_keep_their_folders(example_task, namespac
         assert [(each.returncode, each.stderr) for each in (first.result(), second)] == [
             (0, b"")
         ] * 2
-        files = sorted(world.output.iterdir())
+        files = sorted(world.capture(tmp_path / "submission").iterdir())
         assert [(f.read_text(), f.stat().st_uid) for f in files] == [
             (text, os.geteuid()) for text in ("1\n", "2\n")
         ]

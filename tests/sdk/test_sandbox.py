@@ -41,7 +41,8 @@ def test_it_finds_neither_the_private_side_nor_our_code(shell, example_task):
     oracle = f"{degenbench_reference.__path__[0]}/nntp/solve.py"
     hidden = [example_task.private / "truth.json", oracle, ROOT / ".git/HEAD"]
     control = "/etc/debian_version"
-    ended = shell('for f; do cat "$f" >/dev/null && echo "$f"; done; ls -A ~root', *hidden, control)
+    script = 'for f; do cat "$f" >/dev/null && echo "$f"; done; find ~root -maxdepth 2 -type f'
+    ended = shell(script, *hidden, control)
     assert ended.stdout.decode().split() == [control]
 
 
@@ -209,7 +210,7 @@ def test_an_old_bubblewrap_holds_as_well(is_recent, as_root, namespaces, monkeyp
     if not is_recent:
         monkeypatch.setattr("degenbench._sandbox.bubblewrap._is_recent", lambda program: False)
     if not as_root:
-        monkeypatch.setattr("degenbench._sandbox.session.can_switch_user", lambda: False)
+        monkeypatch.setattr("degenbench._sandbox.supervisor.can_switch_user", lambda: False)
     script = "id -u; df --output=size -BM /tmp /dev/shm; touch /tmp/a && ! unshare -U true"
     with scratch_folder() as work:
         limits = Sandbox(level="namespaces", output=8 << 20)

@@ -15,7 +15,7 @@ CURE = "free some, or set $TMPDIR to a folder that has more"
 
 
 def is_full(error: BaseException) -> bool:
-    """Whether an error says that a disk or a quota has no room left."""
+    """Whether an error says that a disk or a quota has no space left."""
     # `copytree` keeps only the text of each error.
     if isinstance(error, shutil.Error):
         return any(f'"[Errno {n}]' in str(error).replace("'", '"') for n in _NO_SPACE)

@@ -31,11 +31,20 @@ def _entry_points(group: str, state_of_the_path: object) -> tuple[EntryPoint, ..
     return tuple(entry_points(group=group))
 
 
-def _stamp(folder: str) -> tuple[str, int | None]:
+def _stamp(folder: str) -> object:
+    """The working directory is often on the path, and most changes there install nothing."""
     try:
-        return folder, os.stat(folder or ".").st_mtime_ns
+        return _distributions_in(os.path.abspath(folder), os.stat(folder or ".").st_mtime_ns)
     except OSError:
-        return folder, None
+        return folder
+
+
+@lru_cache(maxsize=64)
+def _distributions_in(folder: str, changed_at: int) -> object:
+    names = sorted(
+        name for name in os.listdir(folder) if name.endswith((".dist-info", ".egg-info"))
+    )
+    return folder, *((name, os.stat(f"{folder}/{name}").st_mtime_ns) for name in names)
 
 
 def load_entry(group: str, name: str) -> object:

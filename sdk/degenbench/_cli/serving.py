@@ -15,7 +15,6 @@ from typing import Annotated
 
 from typer import Option
 
-import degenbench
 from degenbench._base.errors import UsageError
 from degenbench._base.folders import write_files
 from degenbench._base.scratch import scratch_folder
@@ -26,11 +25,16 @@ from degenbench._cli.solving import described_by, output_of
 from degenbench._cli.terminal import has_the_terminal, lent_terminal
 from degenbench._harnesses.harbor import bridge
 from degenbench._model.solver import describe_solver
+from degenbench._running.episode import Episode
 from degenbench._running.in_world import take_commands
-from degenbench._running.recording import Attempt
-from degenbench._running.run import conduct
-from degenbench._running.world import World, launch_in, solver_variables, time_is_up_in, way_into
-from degenbench._sandbox.settings import Sandbox
+from degenbench._running.run import drive
+from degenbench._running.world import (
+    World,
+    has_an_inside,
+    launch_in,
+    run_in,
+    solver_variables,
+)
 
 _A_YEAR = 365 * 86_400
 
@@ -55,37 +59,28 @@ def serve(
     if env_file and (not env_file.parent.is_dir() or (env_file.exists() and not force)):
         raise UsageError(f"cannot write {env_file}: its folder is missing, or it needs --force")
 
-    def wait_for_solver(world: World, attempt: Attempt) -> None:
-        attempt.configuration = {"sandbox": "none"}
+    def wait_for_solver(episode: Episode) -> None:
+        world = episode.world
+        episode.draft.configuration = {"sandbox": "none"}
+        # Nobody tells us why an outside solver has stopped.
+        episode.finish("unknown")
         with ExitStack() as stack, suppress(KeyboardInterrupt):
             # A shell starts background jobs with SIGINT ignored, and here it means "I am done".
             signal.signal(signal.SIGINT, signal.default_int_handler)
             variables = solver_variables(world.input.parent, world.endpoints)
-            if way_in := way_into(world):
-                variables["DEGENBENCH_IN_WORLD"] = str(stack.enter_context(_in_world(world)))
-            has_shell = bool(way_in) and has_the_terminal()
+            if has_an_inside(world):
+                variables["DEGENBENCH_IN_WORLD"] = str(stack.enter_context(_in_world(episode)))
+            has_shell = has_an_inside(world) and has_the_terminal()
             _announce(variables, env_file, has_shell)
-            if way_in and has_shell:
-                launch = launch_in(world, ["bash", "--norc", "-i"], seconds=_A_YEAR)
-                prompt = {"PS1": r"world:\W\$ ", "TERM": os.environ.get("TERM", "dumb")}
-                with lent_terminal() as far:
-                    way_in(
-                        replace(launch, environment={**launch.environment, **prompt}, terminal=far)
-                    )
+            if has_shell:
+                _open_shell(world)
             else:
                 _wait_for_enter()
 
-    attempt = Attempt(describe_solver(described_by(solver, details), "outside"))
+    described = describe_solver(described_by(solver, details), "outside")
     with nullcontext(out) if out else _next_run_folder() as folder:
-        stored = conduct(
-            degenbench.load(task),
-            folder,
-            attempt,
-            wait_for_solver,
-            sandbox=Sandbox(),
-            host=host,
-            force=force,
-        )
+        episode = Episode(task, out=folder, solver=described, host=host, force=force)
+        stored = drive(episode, wait_for_solver)
     return output_of(stored, folder)
 
 
@@ -104,7 +99,7 @@ def _next_run_folder() -> Iterator[Path]:
 
 
 @contextmanager
-def _in_world(world: World) -> Iterator[Path]:
+def _in_world(episode: Episode) -> Iterator[Path]:
     """A program that runs its arguments in the world. Only our own user can reach it."""
     with scratch_folder() as folder:
         program, command = folder / "in-world", [sys.executable, "-I", bridge.__file__]
@@ -112,12 +107,15 @@ def _in_world(world: World) -> Iterator[Path]:
             f'#!/bin/sh\nexec {shlex.join([*command, "--channel", str(folder)])} "$@"\n'
         )
         program.chmod(0o700)
-        with take_commands(
-            folder / bridge.COMMANDS,
-            lambda argv, stdin: world.exec(argv, stdin=stdin),
-            time_is_up_in(world),
-        ):
+        with take_commands(folder / bridge.COMMANDS, episode):
             yield program
+
+
+def _open_shell(world: World) -> None:
+    launch = launch_in(world, ["bash", "--norc", "-i"], seconds=_A_YEAR)
+    prompt = {"PS1": r"world:\W\$ ", "TERM": os.environ.get("TERM", "dumb")}
+    with lent_terminal() as far:
+        run_in(world, replace(launch, environment={**launch.environment, **prompt}, terminal=far))
 
 
 def _announce(variables: dict[str, str], env_file: Path | None, has_shell: bool) -> None:

@@ -80,8 +80,12 @@ def record(
     solver: SolverName = None,
     details: Details = None,
     stop: Annotated[
-        str, Option(metavar="WHY", help="finished, budget, refused, crashed or unknown.")
+        str,
+        Option(metavar="WHY", help="finished, budget, refused, crashed, unavailable or unknown."),
     ] = "unknown",
+    reason: Annotated[
+        str, Option(metavar="TEXT", help="The stop's cause; unavailable needs one.")
+    ] = "",
     cost: Annotated[
         list[str] | None, Option(metavar="KEY=VALUE", help="usd, input_tokens or output_tokens.")
     ] = None,
@@ -103,6 +107,7 @@ def record(
         observed=observed,
         solver=described_by(solver, details),
         stop=stop,
+        reason=reason,
         cost=parse_pairs(cost),
         trajectory=trajectory,
         logs=logs,

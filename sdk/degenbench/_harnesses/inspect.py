@@ -20,7 +20,7 @@ from degenbench._base.folders import StrPath
 from degenbench._generating.recipe import TaskOptions
 from degenbench._generating.seeds import DEFAULT_SEEDS
 from degenbench._harnesses.adapters import prompts
-from degenbench._harnesses.adapters.episode import Episode, Over
+from degenbench._harnesses.adapters.chat import ChatEpisode, Over
 from degenbench._harnesses.adapters.scores import summary_of
 from degenbench._harnesses.adapters.store import DEFAULT_FOLDER, Store
 from degenbench._model.record import Record
@@ -36,7 +36,7 @@ from degenbench._sandbox.settings import COMMAND_SECONDS, Sandbox
 _RUN_KEY = "degenbench:run"
 _MOST_MESSAGES = 200
 # A sample's store holds only JSON, so it holds the name of the run and this the live episode.
-_episodes: dict[str, Episode] = {}
+_episodes: dict[str, ChatEpisode] = {}
 
 
 @task
@@ -153,11 +153,11 @@ def _start_world(out: str, sandbox: str, command_seconds: float) -> Solver:
             "attempt": state.epoch,
             "sample": state.uuid,
         }
-        episode = _episodes[run] = Episode(
+        episode = _episodes[run] = ChatEpisode(
             stored, folder.run_folder(run), described, Sandbox(level=sandbox), command_seconds
         )
         # Without a world the model is not called, and the scorer says why.
-        state.completed = not await episode.is_ready()
+        state.completed = not await episode.start()
         if stored.condition != "knowledge":
             state.tools = [bash()]
         return state
@@ -175,7 +175,7 @@ async def _end_world(state: TaskState) -> None:
             await _finish(episode, state)
 
 
-async def _finish(episode: Episode, state: TaskState) -> Record:
+async def _finish(episode: ChatEpisode, state: TaskState) -> Record:
     reason = state.output.stop_reason if state.output.choices else None
     at_a_limit = any(isinstance(event, SampleLimitEvent) for event in transcript().events)
     calls = (each for each in transcript().events if isinstance(each, ModelEvent))
@@ -184,10 +184,10 @@ async def _finish(episode: Episode, state: TaskState) -> Record:
         (message.model_dump(mode="json") for message in state.messages),
         (call.model_dump(mode="json", include={"event", "error", "output"}) for call in calls),
     )
-    return await episode.finish(inspect_stop(at_a_limit, reason), state.output.completion, steps)
+    return await episode.end(inspect_stop(at_a_limit, reason), state.output.completion, steps)
 
 
-def _own_episode() -> Episode:
+def _own_episode() -> ChatEpisode:
     if (episode := _episodes.get(store().get(_RUN_KEY, ""))) is None:
         raise UsageError("this works only in the samples of degenbench/tasks")
     return episode

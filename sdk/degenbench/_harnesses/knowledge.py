@@ -13,10 +13,8 @@ from degenbench._model.record import Record
 from degenbench._model.solver import SolverDescription, describe_solver
 from degenbench._model.task import Task, as_task
 from degenbench._model.trajectory import from_chat
-from degenbench._running.recording import Attempt
-from degenbench._running.run import conduct
-from degenbench._running.world import World
-from degenbench._sandbox.settings import Sandbox
+from degenbench._running.episode import Episode
+from degenbench._running.run import drive
 
 # What was put to the model, what came back, and the letter that this stands for.
 _Exchange = tuple[str, str, str | None]
@@ -104,14 +102,13 @@ def _put(
     }
     described = describe_solver(solver, "unknown", **known)
 
-    def answer(world: World, attempt: Attempt) -> None:
+    def answer(episode: Episode) -> None:
         answers, messages = {}, []
         for question in questions_of(task):
             prompt, reply, answers[question.id] = ask(question)
             messages.append({"role": "user", "content": prompt})
             messages.append({"role": "assistant", "content": reply})
-        write_json(world.output / ANSWERS, answers)
-        attempt.trajectory = from_chat("degenbench", __version__, messages)
-        attempt.stop = "finished"
+        write_json(episode.world.output / ANSWERS, answers)
+        episode.finish(trajectory=from_chat("degenbench", __version__, messages))
 
-    return conduct(task, out, Attempt(described), answer, sandbox=Sandbox(), force=force)
+    return drive(Episode(task, out=out, solver=described, force=force), answer)

@@ -12,7 +12,8 @@ from degenbench._model.solver import (
 from degenbench._model.task import Condition, Task
 from degenbench._model.verdict import Verdict
 
-Stop = Literal["finished", "budget", "refused", "crashed", "unknown"]
+Stop = Literal["finished", "budget", "refused", "crashed", "unavailable", "unknown"]
+"""Why a solver stopped. With `unavailable` it had no fair chance, and its work is not graded."""
 
 LOGS = "logs"
 
@@ -45,7 +46,10 @@ class Timings(Value):
 
 
 class Record(Document):
-    """The contents of `record.json`. It holds a verdict, so it is as private as the task."""
+    """The account of one run, stored as its `record.json`: who solved what, how, and how well.
+
+    Reports are made from records alone. One holds a verdict, so it is as private as the task.
+    """
 
     degenbench_version: str
     task: RecordedTask

@@ -129,7 +129,7 @@ class Submission:
         if any(entry.path == OVERSIZE for entry in self.walk(unreadable=lambda why: None)):
             raise _Oversize("the submission was too large to be stored")
 
-    def _list(self, steps: list[str], room: int) -> list[Entry]:
+    def _list(self, steps: list[str], allowed: int) -> list[Entry]:
         entries: list[Entry] = []
         with (
             self._folder(steps) as folder,
@@ -137,7 +137,7 @@ class Submission:
             os.scandir(folder) as listing,
         ):
             for item in listing:
-                if len(entries) >= room:
+                if len(entries) >= allowed:
                     raise _Oversize(f"the submission has more than {MOST_ENTRIES:,} entries")
                 found = item.stat(follow_symlinks=False)
                 kind = _KINDS.get(stat.S_IFMT(found.st_mode), "special")

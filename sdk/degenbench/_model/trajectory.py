@@ -1,4 +1,7 @@
-"""A solver's steps in ATIF, the Agent Trajectory Interchange Format."""
+"""A solver's steps in ATIF, the Agent Trajectory Interchange Format.
+
+ATIF is Harbor's JSON format for what an agent said, called and saw, turn by turn.
+"""
 
 import json
 import math
@@ -10,6 +13,7 @@ from pydantic import ConfigDict, Field, JsonValue
 from degenbench._base.stored import Value
 from degenbench._model.solver import UNKNOWN, Cost
 
+ATIF_VERSION = "ATIF-v1.8"
 TRAJECTORY_FILE = "trajectory.json"
 MOST_BYTES = 1 << 30
 
@@ -113,7 +117,7 @@ def from_chat(
             callers |= {call["id"]: step for call in calls}
     return Trajectory.model_validate(
         {
-            "schema_version": "ATIF-v1.8",
+            "schema_version": ATIF_VERSION,
             "agent": {"name": harness, "version": version},
             "steps": steps,
             "final_metrics": totals,

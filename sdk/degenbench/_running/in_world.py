@@ -3,33 +3,30 @@
 import json
 import socket
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 from degenbench._base.folders import socket_address
 from degenbench._base.tcp import serve_tcp
-from degenbench._sandbox.settings import Ended
-
-Exec = Callable[[Sequence[str], bytes], Ended]
+from degenbench._running.episode import Episode
 
 _LONGEST_REQUEST = 64 << 20
 _CANNOT_RUN = 127
 
 
 @contextmanager
-def take_commands(path: Path, execute: Exec, time_is_up: threading.Event) -> Iterator[None]:
-    """Answer `in-world` on a Unix socket. `time_is_up` must stop a command that `execute` runs."""
+def take_commands(path: Path, episode: Episode) -> Iterator[None]:
+    """Answer `in-world` on a Unix socket. After the block, the episode takes no more commands."""
     # One at a time, because each may bring a large input.
     turn = threading.Lock()
 
     def obey(connection: socket.socket) -> None:
         try:
             with turn, connection.makefile("rb") as requests:
-                if time_is_up.is_set():
-                    return
-                ended = execute(*_read_request(requests))
+                argv, stdin = _read_request(requests)
+                ended = episode.exec(argv, stdin=stdin)
             code, stdout, stderr = ended.returncode, ended.stdout, ended.stderr
             if ended.exceeded:
                 stderr += f"in-world: stopped at the limit on {ended.exceeded}\n".encode()
@@ -46,8 +43,7 @@ def take_commands(path: Path, execute: Exec, time_is_up: threading.Event) -> Ite
         try:
             yield
         finally:
-            time_is_up.set()
-    time_is_up.clear()
+            episode.stop_commands()
 
 
 def _read_request(requests: BinaryIO) -> tuple[list[str], bytes]:

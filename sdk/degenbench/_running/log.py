@@ -1,4 +1,4 @@
-"""A world's log in `observed/`: a format line, then one JSON object a line."""
+"""A log, such as a world's in `observed/`: a format line, then one JSON object a line."""
 
 import json
 from collections.abc import Callable, Iterator, Mapping

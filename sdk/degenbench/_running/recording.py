@@ -12,7 +12,7 @@ from typing import cast, get_args
 
 from pydantic import JsonValue, ValidationError
 
-from degenbench._base.errors import UsageError, unknown
+from degenbench._base.errors import Unavailable, UsageError, unknown
 from degenbench._base.folders import RECORD_FILE, StrPath, existing_folder, require_outside
 from degenbench._base.messages import tidy
 from degenbench._base.new_folder import new_folder
@@ -32,18 +32,21 @@ from degenbench._model.submission import Submission
 from degenbench._model.task import Task, as_task
 from degenbench._model.trajectory import MOST_BYTES, TRAJECTORY_FILE, Trajectory
 from degenbench._model.verdict import Verdict
+from degenbench._running.commands import COMMANDS, Command, as_trajectory
 from degenbench._running.copying import copy_submission
 from degenbench._running.observation import read_observation
-from degenbench._running.verify import judge
+from degenbench._running.verify import judge, verdict_of_failure
 from degenbench._sandbox.settings import Sandbox
 from degenbench.formats._hashing import hash_files
+
+GivenTrajectory = StrPath | Mapping[str, object] | Trajectory
 
 _GUIDANCE = {"guided": "plan", "independent": "none", "knowledge": "none"}
 
 
 @dataclass
-class Attempt:
-    """What is known of a solver's work, apart from its files."""
+class RecordDraft:
+    """A record in the making: what is known of a solver's work, apart from its files."""
 
     solver: dict[str, JsonValue]
     stop: Stop = "unknown"
@@ -55,6 +58,34 @@ class Attempt:
     last_words: str = ""
     printed: dict[str, bytes] = field(default_factory=dict)
     """The contents of `stdout.log` and `stderr.log`."""
+    commands: list[Command] = field(default_factory=list)
+    outage: Unavailable | None = None
+    """With the stop `unavailable`: why the solver had no fair chance."""
+
+    def conclude(
+        self,
+        stop: str,
+        reason: str,
+        cost: Mapping[str, object] | None,
+        trajectory: GivenTrajectory | None,
+    ) -> None:
+        """Take what a harness says at the end."""
+        if stop not in get_args(Stop):
+            raise unknown("stop", stop, get_args(Stop))
+        if stop == "unavailable" and not reason.strip():
+            raise UsageError("the stop `unavailable` needs a reason, such as the provider's error")
+        self.stop = cast(Stop, stop)
+        self.outage = Unavailable(reason) if stop == "unavailable" else None
+        if reason and not self.outage:
+            self.notes.append(tidy(reason))
+        self.cost = describe_cost(cost) if cost else self.cost
+        self.trajectory = self.trajectory if trajectory is None else _given_trajectory(trajectory)
+
+    def meet_limit(self, note: str) -> None:
+        """The solver has used up a budget. Its work is graded all the same."""
+        self.stop = "unavailable" if self.outage else "budget"
+        if note not in self.notes:
+            self.notes.append(note)
 
 
 def record(
@@ -65,6 +96,7 @@ def record(
     observed: StrPath | None = None,
     solver: SolverDescription = "unknown",
     stop: str = "unknown",
+    reason: str = "",
     seconds: float | None = None,
     cost: Mapping[str, object] | None = None,
     trajectory: StrPath | Mapping[str, object] | None = None,
@@ -76,47 +108,58 @@ def record(
     """Verify a submission that came from your own agent loop, and store it as the run `out`.
 
     `solver` is a name, or a JSON object with a `name` and whatever else describes it.
-    `trajectory` is in ATIF, and `logs` a folder of intermediate outputs.
+    `trajectory` is in ATIF, and `logs` a folder of intermediate outputs. With
+    `stop="unavailable"` and a `reason`, the work is kept but not graded.
     """
     task = as_task(task)
-    if stop not in get_args(Stop):
-        raise unknown("stop", stop, get_args(Stop))
+    draft = RecordDraft(describe_solver(solver, "unknown"), seconds=seconds)
+    draft.conclude(stop, reason, cost, trajectory)
     source = existing_folder(submission, "submission")
     watched = None if observed is None else existing_folder(observed, "observed")
     kept = None if logs is None else existing_folder(logs, "logs")
     require_outside(out, task.path, *filter(None, (source, watched, kept)))
-    attempt = Attempt(describe_solver(solver, "unknown"), cast(Stop, stop), seconds)
-    attempt.cost = describe_cost(cost) if cost else None
-    attempt.trajectory = None if trajectory is None else _given_trajectory(trajectory)
     with new_folder(out, force=force, spare=[task.path]) as folder:
         left_out = copy_submission(Submission(source), folder / "submission")
-        attempt.notes += left_out_notes(left_out)
+        draft.notes += left_out_notes(left_out)
         if kept:
-            attempt.notes += left_out_notes(copy_submission(Submission(kept), folder / LOGS))
+            draft.notes += left_out_notes(copy_submission(Submission(kept), folder / LOGS))
         if watched:
             shutil.copytree(watched, folder / "observed", symlinks=True)
+        if draft.outage:
+            return write_record(task, folder, draft, verdict_of_failure(task, draft.outage), None)
         started = time.perf_counter()
         verdict = judge(task, source, watched, outputs_only=outputs_only, sandbox=sandbox)
-        return write_record(task, folder, attempt, verdict, time.perf_counter() - started)
+        return write_record(task, folder, draft, verdict, time.perf_counter() - started)
 
 
-def _take_trajectory(folder: Path, attempt: Attempt) -> None:
+def _take_trajectory(folder: Path, draft: RecordDraft) -> None:
     """Store the given steps, or else those in the solver's logs. No fault in them costs the run."""
     try:
-        if attempt.trajectory is None and os.path.lexists(folder / LOGS / TRAJECTORY_FILE):
+        if draft.trajectory is None and os.path.lexists(folder / LOGS / TRAJECTORY_FILE):
             logs = Submission(folder / LOGS)
-            attempt.trajectory = logs.read_model(TRAJECTORY_FILE, Trajectory, most_bytes=MOST_BYTES)
-        if attempt.trajectory:
-            write_json(folder / TRAJECTORY_FILE, attempt.trajectory.model_dump(exclude_unset=True))
+            draft.trajectory = logs.read_model(TRAJECTORY_FILE, Trajectory, most_bytes=MOST_BYTES)
+        if draft.trajectory:
+            write_json(folder / TRAJECTORY_FILE, draft.trajectory.model_dump(exclude_unset=True))
     except (Mismatch, ValueError, RecursionError) as error:
-        attempt.trajectory = None
-        if (note := tidy(f"not taken for ATIF: {error}")) not in attempt.notes:
-            attempt.notes.append(note)
+        draft.trajectory = None
+        if (note := tidy(f"not taken for ATIF: {error}")) not in draft.notes:
+            draft.notes.append(note)
 
 
-def _given_trajectory(given: StrPath | Mapping[str, object]) -> Trajectory:
+def _take_commands(folder: Path, draft: RecordDraft) -> None:
+    """They are the trajectory too, if there is no other."""
+    (folder / COMMANDS.name).unlink(missing_ok=True)
+    with COMMANDS.writing(folder) as write:
+        for command in draft.commands:
+            write(vars(command))
+    if draft.trajectory is None:
+        steps = as_trajectory(draft.commands).model_dump(exclude_unset=True)
+        write_json(folder / TRAJECTORY_FILE, steps)
+
+
+def _given_trajectory(given: GivenTrajectory) -> Trajectory:
     try:
-        if isinstance(given, Mapping):
+        if isinstance(given, Mapping | Trajectory):
             return Trajectory.model_validate(given)
         file = Path(given).resolve()
         return Submission(file.parent).read_model(file.name, Trajectory, most_bytes=MOST_BYTES)
@@ -131,47 +174,49 @@ def left_out_notes(left_out: Sequence[str]) -> list[str]:
 
 
 def write_record(
-    task: Task, folder: Path, attempt: Attempt, verdict: Verdict, verify_seconds: float | None
+    task: Task, folder: Path, draft: RecordDraft, verdict: Verdict, verify_seconds: float | None
 ) -> Record:
     """Complete a run folder with its `record.json`. Safe to repeat."""
     (folder / RECORD_FILE).unlink(missing_ok=True)
     (folder / "submission").mkdir(exist_ok=True)
-    for name, data in attempt.printed.items():
+    for name, data in draft.printed.items():
         (folder / name).write_bytes(data)
     with suppress(OSError):
         (folder / LOGS).rmdir()
-    _take_trajectory(folder, attempt)
-    trajectory, observation = attempt.trajectory, read_observation(folder / "observed", task)
+    _take_trajectory(folder, draft)
+    if draft.commands:
+        _take_commands(folder, draft)
+    trajectory, observation = draft.trajectory, read_observation(folder / "observed", task)
     network = {"network": True} if observation and observation.network else {}
     stored = Record(
         degenbench_version=__version__,
         task=RecordedTask.of(task),
-        solver=_completed(attempt, task),
-        configuration=network | attempt.configuration,
-        cost=attempt.cost or (trajectory.cost() if trajectory else Cost()),
-        trajectory=TRAJECTORY_FILE if trajectory else UNKNOWN,
+        solver=_completed(draft, task),
+        configuration=network | draft.configuration,
+        cost=draft.cost or (trajectory.cost() if trajectory else Cost()),
+        trajectory=TRAJECTORY_FILE if trajectory or draft.commands else UNKNOWN,
         digests=digests_of_run(folder),
         timings=Timings(
             recorded_at=datetime.now(UTC).isoformat(timespec="seconds"),
-            solve_seconds=None if attempt.seconds is None else round(attempt.seconds, 4),
+            solve_seconds=None if draft.seconds is None else round(draft.seconds, 4),
             verify_seconds=None if verify_seconds is None else round(verify_seconds, 4),
         ),
-        stop=attempt.stop,
-        notes=tuple(attempt.notes),
+        stop=draft.stop,
+        notes=tuple(draft.notes),
         verdict=verdict,
     )
     write_json(folder / RECORD_FILE, stored)
     return stored
 
 
-def _completed(attempt: Attempt, task: Task) -> dict[str, JsonValue]:
+def _completed(draft: RecordDraft, task: Task) -> dict[str, JsonValue]:
     """The solver's description, with what the task and the solver's last words add."""
-    claim = claim_in(attempt.trajectory.last_words() if attempt.trajectory else attempt.last_words)
+    claim = claim_in(draft.trajectory.last_words() if draft.trajectory else draft.last_words)
     found: dict[str, JsonValue] = {"guidance": _GUIDANCE[task.condition], "claimed": claim}
-    return attempt.solver | {
+    return draft.solver | {
         key: value
         for key, value in found.items()
-        if value is not None and attempt.solver[key] == UNKNOWN
+        if value is not None and draft.solver[key] == UNKNOWN
     }
 
 

@@ -1,41 +1,22 @@
-"""One whole run: start the world, let a solver work, capture, verify and record."""
+"""Episodes whose solver we start ourselves: a command, or the family's oracle."""
 
-import errno
 import os
-import time
 import traceback
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
-from degenbench._base.disk import is_full
 from degenbench._base.errors import TaskError, Unavailable, UsageError
-from degenbench._base.folders import StrPath, remove_tree, require_outside
-from degenbench._base.messages import tidy
+from degenbench._base.folders import StrPath
 from degenbench._base.version import __version__
 from degenbench._generating import quiz
 from degenbench._model.kit import Job, Oracle
-from degenbench._model.record import LOGS, Record
+from degenbench._model.record import Record
 from degenbench._model.registry import oracle_of
 from degenbench._model.solver import SolverDescription, describe_solver, this_environment
-from degenbench._model.submission import Submission
-from degenbench._model.task import Task, as_task
-from degenbench._running.copying import copy_submission, mark_oversize
-from degenbench._running.recording import Attempt, left_out_notes, write_record
-from degenbench._running.run_folder import RunFolder, new_run_folder
-from degenbench._running.verify import judge, verdict_of_failure
-from degenbench._running.world import (
-    World,
-    capture_into,
-    copy_out_of,
-    is_used_up_in,
-    job_in,
-    keep_work_as,
-)
+from degenbench._model.task import Task
+from degenbench._running.episode import Episode
 from degenbench._sandbox.settings import Sandbox
-
-Work = Callable[[World, Attempt], None]
-"""A solver at work: it gets the world, and the account to fill in."""
 
 
 def run(
@@ -53,7 +34,7 @@ def run(
         describe_solver, solver, harness=f"degenbench {__version__}", environment=this_environment()
     )
     if command is None:
-        described, work = describe("oracle"), partial(oracle_work, as_task(task))
+        described, work = describe("oracle"), run_oracle
     elif isinstance(command, str) or not command:
         raise UsageError('a command is a list of arguments, such as ["sh", "-c", "..."]')
     else:
@@ -62,76 +43,28 @@ def run(
             budget={"seconds": sandbox.seconds, "memory": sandbox.memory, "output": sandbox.output},
             stopping_rule="the command ends, or meets a limit",
         )
-        work = partial(_command_work, command, sandbox)
-    return conduct(as_task(task), out, Attempt(described), work, sandbox=sandbox, force=force)
+        work = partial(_run_command, command)
+    return drive(Episode(task, out=out, solver=described, sandbox=sandbox, force=force), work)
 
 
-def conduct(
-    task: Task,
-    out: StrPath,
-    attempt: Attempt,
-    work: Work,
-    *,
-    sandbox: Sandbox,
-    host: str = "127.0.0.1",
-    force: bool = False,
-) -> Record:
-    """Hold a world up around `work`, then verify and record what came of it."""
-    require_outside(out, task.path)
-    with new_run_folder(out, force=force, task=task.path) as folder:
-        observed, verdict, seconds = folder.spare / "observed", None, None
-        try:
-            with task.serve(host=host, observed=observed, sandbox=sandbox) as world:
-                started = time.perf_counter()
-                work(world, attempt)
-                attempt.seconds = time.perf_counter() - started
-                _store_work(world, attempt, folder)
-        except Exception as error:
-            if folder.work.exists():
-                raise OSError(errno.ENOSPC, "the work could not be stored") from error
-            # Once the solver has worked, no fault of ours may cost what there is of that work.
-            if attempt.seconds is None and not isinstance(error, Unavailable | TaskError):
-                raise
-            verdict = verdict_of_failure(task, error)
-        if verdict is None:
-            started = time.perf_counter()
-            verdict = judge(task, folder.path / "submission", observed, sandbox=sandbox)
-            seconds = time.perf_counter() - started
+def drive(episode: Episode, work: Callable[[Episode], None]) -> Record:
+    """Take an episode through with a solver of our own.
 
-        def complete(path: Path) -> Record:
-            if path != folder.spare and observed.exists():
-                remove_tree(path / "observed")
-                copy_submission(Submission(observed), path / "observed")
-            return write_record(task, path, attempt, verdict, seconds)
-
-        return folder.write(complete)
-
-
-def _store_work(world: World, attempt: Attempt, folder: RunFolder) -> None:
-    def store(path: Path) -> list[str]:
-        try:
-            left_out = copy_out_of(world, world.logs, path / LOGS)
-            return left_out + capture_into(world, path / "submission")
-        except OSError as error:
-            if is_full(error):
-                remove_tree(path / "submission")
-                remove_tree(path / LOGS)
-            raise
-
-    if is_used_up := is_used_up_in(world):
-        attempt.stop = "budget"
-        attempt.notes.append("the solver filled the disk")
+    Trouble with the machine or the task is the record's outcome. A wrong call or an interruption
+    is raised and stores nothing, so that the same call can be made again.
+    """
     try:
-        left_out = folder.write(store)
-    except OSError as error:
-        if not is_full(error):
+        with episode:
+            try:
+                work(episode)
+            except BaseException as error:
+                if not isinstance(error, Unavailable | TaskError):
+                    episode.discard()
+                raise
+    except (Unavailable, TaskError):
+        if not episode.is_stored:
             raise
-        if not is_used_up:
-            keep_work_as(world, folder.work)
-            raise
-        (submission := folder.path / "submission").mkdir()
-        left_out = mark_oversize(submission, "all that the solver delivered")
-    attempt.notes += left_out_notes(left_out)
+    return episode.record
 
 
 def oracle_for(task: Task) -> Oracle:
@@ -148,27 +81,28 @@ def oracle_for(task: Task) -> Oracle:
     return oracle
 
 
-def oracle_work(task: Task, world: World, attempt: Attempt) -> None:
+def run_oracle(episode: Episode) -> None:
     """Let the oracle solve the task. If it raises, it has crashed as any solver may."""
-    oracle = oracle_for(task)
-    attempt.configuration = {"oracle_version": oracle.version, "sandbox": "none"}
+    oracle = oracle_for(episode.task)
+    episode.draft.configuration = {"oracle_version": oracle.version, "sandbox": "none"}
     try:
-        oracle.solve(job_in(world))
+        episode.solve(oracle.solve)
     except Unavailable:
         raise
     except Exception as error:
-        attempt.stop = "crashed"
-        attempt.notes.append(tidy(f"the oracle raised {type(error).__name__}: {error}"))
-        attempt.printed["stderr.log"] = traceback.format_exc().encode(errors="backslashreplace")
+        episode.finish("crashed", reason=f"the oracle raised {type(error).__name__}: {error}")
+        episode.draft.printed["stderr.log"] = traceback.format_exc().encode(
+            errors="backslashreplace"
+        )
     else:
-        attempt.stop = "finished"
+        episode.finish()
 
 
-def _command_work(
-    command: Sequence[StrPath], sandbox: Sandbox, world: World, attempt: Attempt
-) -> None:
-    attempt.configuration = {
-        "command": [_without_folders(argument) for argument in command],
+def _run_command(command: Sequence[StrPath], episode: Episode) -> None:
+    draft, sandbox = episode.draft, episode.sandbox
+    shown = [_without_folders(argument) for argument in command]
+    draft.configuration = {
+        "command": [*shown],
         "seconds": sandbox.seconds,
         "memory": sandbox.memory,
         "output": sandbox.output,
@@ -177,15 +111,15 @@ def _command_work(
         "share": [_without_folders(os.path.abspath(path)) for path in sandbox.share],
         "network": sandbox.network,
     }
-    ended = world.exec(command)
-    attempt.configuration |= {"sandbox": ended.level, "exit_code": ended.returncode}
-    attempt.printed = {"stdout.log": ended.stdout, "stderr.log": ended.stderr}
-    attempt.last_words = ended.stdout[-200:].decode(errors="replace")
+    ended = episode.exec(command)
+    draft.commands = [replace(each, argv=shown) for each in draft.commands]
+    draft.configuration["exit_code"] = ended.returncode
+    draft.printed = {"stdout.log": ended.stdout, "stderr.log": ended.stderr}
+    draft.last_words = ended.stdout[-200:].decode(errors="replace")
     if ended.exceeded:
-        attempt.stop = "budget"
-        attempt.notes.append(f"stopped at the limit on {ended.exceeded}")
+        episode.finish("budget", reason=f"stopped at the limit on {ended.exceeded}")
     else:
-        attempt.stop = "crashed" if ended.returncode else "finished"
+        episode.finish("crashed" if ended.returncode else "finished")
 
 
 def _without_folders(argument: StrPath) -> str:

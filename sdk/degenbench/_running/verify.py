@@ -22,8 +22,8 @@ from degenbench._model.verdict import Verdict
 from degenbench._running.observation import read_observation
 from degenbench._sandbox.settings import Sandbox
 
-NO_WORK = "the world failed, so the run holds no work to grade"
-"""Such a run's empty submission must not be booked against a solver that had no chance."""
+NO_WORK = "the solver had no fair chance, so the run is not graded"
+"""What it left must not be booked against a solver whose world or provider failed."""
 
 
 def verify(

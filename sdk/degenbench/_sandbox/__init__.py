@@ -51,6 +51,6 @@ def _probe(level: Level) -> None:
 
 def _run_at(level: Level, launch: Launch) -> Ended:
     # Imported here because it uses modules that only Linux has.
-    from degenbench._sandbox.session import run_at
+    from degenbench._sandbox.supervisor import run_at
 
     return run_at(level, launch)

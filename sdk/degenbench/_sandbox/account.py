@@ -68,8 +68,24 @@ def _give_back(work: Path, loan: _Loan) -> None:
 
 def share_with_owner(work: Path) -> None:
     """While a borrowed user has `work`, give it what we have put there since."""
-    if (uid := work.stat().st_uid) != os.geteuid():
+    if (uid := work.stat().st_uid) != os.geteuid() and not _is_all_owned_by(uid, work):
         _give(work, uid, uid)
+
+
+def _is_all_owned_by(uid: int, folder: Path) -> bool:
+    """Far quicker than starting `chown`. It only looks, so no link can mislead it into harm."""
+    pending = [str(folder)]
+    try:
+        while pending:
+            with os.scandir(pending.pop()) as listing:
+                for entry in listing:
+                    if entry.stat(follow_symlinks=False).st_uid != uid:
+                        return False
+                    if entry.is_dir(follow_symlinks=False):
+                        pending.append(entry.path)
+    except OSError:
+        return False
+    return True
 
 
 def _claim_id() -> tuple[int, socket.socket]:

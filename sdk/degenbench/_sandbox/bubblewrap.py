@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 
 from degenbench._base.errors import Unavailable
-from degenbench._sandbox.settings import CheckerLaunch, Launch, Stay
+from degenbench._sandbox.settings import CheckerLaunch, Lasting, Launch
 from degenbench._sandbox.view import SYSTEM, View
 
 CURE = (
@@ -51,23 +51,23 @@ def invocation(
     control: Path,
     environment: Mapping[str, str],
     as_other_user: bool,
-    stay: Stay | None,
+    lasting: Lasting | None,
 ) -> Invocation:
     """Build the file system from nothing: what is not mounted does not exist."""
     program = shutil.which("bwrap")
     if program is None:
         raise Unavailable("bubblewrap is missing; install it with: sudo apt-get install bubblewrap")
     call = Invocation(program, as_other_user)
-    limits, role = launch.sandbox, stay.role if stay else "user"
+    limits, role = launch.sandbox, lasting.role if lasting else "user"
     user, number = ("root", "0") if role == "root" else ("solver", "1000")
     call.options += ["--uid", number, "--gid", number]
     _limit_namespaces(call, role)
-    if stay:
+    if lasting:
         call.options += ["--as-pid-1", "--symlink", "/run", "/var/run"]
     if limits.network or launch.endpoints:
         # Either the machine's network, or the empty one that the launcher made for the relay.
         call.options.append("--share-net")
-    for folder in ("/tmp", "/dev/shm", *(["/run"] if stay else [])):
+    for folder in ("/tmp", "/dev/shm", *(["/run"] if lasting else [])):
         _mount_temporary(call, launch, control, folder)
     for link in filter(Path.is_symlink, SYSTEM):
         call.options += ["--symlink", os.readlink(link), str(link)]
@@ -99,7 +99,7 @@ def invocation(
 
 
 def _limit_namespaces(call: Invocation, role: str) -> None:
-    # `ip netns` needs /sys. The steward takes one more user namespace, and then forbids them.
+    # `ip netns` needs /sys. Our init takes one more user namespace, and then forbids them.
     if role == "network_admin":
         call.options += ["--ro-bind", "/sys", "/sys"]
     elif _is_recent(call.program):

@@ -3,8 +3,9 @@
 import os
 import time
 from contextlib import suppress
+from functools import lru_cache
 
-from degenbench._sandbox.launcher import descendants
+from degenbench._sandbox.launcher import descendants, process_tree
 
 POLL_SECONDS = 0.1
 
@@ -42,9 +43,19 @@ class Clock:
         return self._seconds
 
 
+def processes_below(pid: int) -> list[int]:
+    """As they were a moment ago: all sandboxes share one reading of the machine's processes."""
+    return descendants(pid, _recent_tree(time.monotonic() // POLL_SECONDS))
+
+
+@lru_cache(maxsize=1)
+def _recent_tree(period: float) -> dict[int, list[int]]:
+    return process_tree()
+
+
 def _activity(pid: int) -> tuple[float, bool]:
     ticks, is_held_up = 0, False
-    for each in (pid, *descendants(pid)):
+    for each in (pid, *processes_below(pid)):
         with suppress(OSError, IndexError):
             # Its own user and system time, and those of the children that it has reaped.
             ticks += sum(map(int, _status(f"/proc/{each}")[11:15]))

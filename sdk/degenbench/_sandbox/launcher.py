@@ -1,25 +1,24 @@
 """The small process between us and a sandboxed command.
 
-It runs as a script on the standard library alone, because entering namespaces and changing user
-must happen in a process of their own. It reads its plan from a descriptor, reports over a socket,
+It runs in a Python of its own, on the standard library alone, because entering namespaces and
+changing user must not happen in ours. It follows a `plan.Plan`, reports over a socket,
 and kills everything below it when the command ends or that socket closes, even if we were killed.
 """
 
+import _socket as socket
 import ctypes
 import fcntl
-import marshal
 import os
 import select
-import signal
-import socket
 import struct
-import sys
-from contextlib import suppress
 
-# Every command waits for these imports, and `typing` or `json` would double their time.
+# Every sandbox waits for these imports, and `signal`, `socket` or `typing` would double their time.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import signal
     from typing import Any
+else:
+    import _signal as signal
 
 Plan = dict[str, "Any"]
 
@@ -32,19 +31,6 @@ _SIOCSIFFLAGS, _IFF_UP = 0x8914, 1
 _LANDLOCK_CREATE_RULESET, _LANDLOCK_ADD_RULE, _LANDLOCK_RESTRICT_SELF = 444, 445, 446
 _EXECUTE, _WRITE_FILE, _READ_FILE, _READ_DIR, _TRUNCATE = 1, 2, 4, 8, 1 << 14
 _CONNECT_TCP, _SCOPE_SOCKETS_AND_SIGNALS = 2, 3
-
-
-def descendants(pid: int) -> list[int]:
-    """Every process below `pid`."""
-    children: dict[int, list[int]] = {}
-    for name in filter(str.isdigit, os.listdir("/proc")):
-        with suppress(OSError, IndexError), open(f"/proc/{name}/stat", "rb") as file:
-            parent = int(file.read().rpartition(b")")[2].split()[1])
-            children.setdefault(parent, []).append(int(name))
-    found = children.pop(pid, [])
-    for child in found:
-        found += children.pop(child, [])
-    return found
 
 
 def _libc(name: str, *arguments: int | bytes | None) -> int:
@@ -69,12 +55,14 @@ def _enter_user_namespace() -> None:
 def _open_relay(plan: Plan, control: socket.socket) -> None:
     """Enter an empty network, listen there for each endpoint, and hand the sockets out."""
     _libc("unshare", _CLONE_NEWNET)
-    with socket.socket() as handle:
-        fcntl.ioctl(handle, _SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", _IFF_UP))
+    fcntl.ioctl(socket.socket(), _SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", _IFF_UP))
     for host, port in plan["relay"]:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        with socket.create_server((host, port), family=family) as listener:
-            socket.send_fds(control, [b"relay"], [listener.fileno()])
+        listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener.bind((host.encode(), port))
+        listener.listen()
+        handed = socket.SOL_SOCKET, socket.SCM_RIGHTS, struct.pack("i", listener.fileno())
+        control.sendmsg([b"relay"], [handed])
+        listener.close()
 
 
 def _stage(paths: list[str]) -> None:
@@ -128,6 +116,10 @@ def _prepare_namespaces(plan: Plan, control: socket.socket) -> None:
 
 
 def _become_command(plan: Plan, control: socket.socket) -> None:
+    module: dict[str, Any] = {}
+    if plan["init"]:
+        # Now, while what it imports can still be read.
+        exec(plan["init"][0], module)
     _prepare_namespaces(plan, control)
     ruleset = _landlock_rules(plan["grants"], plan["ports"]) if plan["grants"] else None
     os.chdir(plan["directory"])
@@ -146,11 +138,14 @@ def _become_command(plan: Plan, control: socket.socket) -> None:
     if ruleset is not None:
         _libc("prctl", _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
         _libc("syscall", _LANDLOCK_RESTRICT_SELF, ruleset, 0)
-    for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
-        signal.signal(ignored_by_python, signal.SIG_DFL)
     os.umask(0o022)
     os.setsid()
     control.send(STARTED)
+    if module:
+        module["main"](*plan["init"][1:])
+        os._exit(0)
+    for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(ignored_by_python, signal.SIG_DFL)
     os.execve(plan["argv"][0], plan["argv"], plan["environment"])
 
 
@@ -170,23 +165,48 @@ def _wait_for(child: int, control: socket.socket, wake: socket.socket) -> int:
                 return 128 + signal.SIGKILL
 
 
+def process_tree() -> dict[int, list[int]]:
+    """The children of each process."""
+    children: dict[int, list[int]] = {}
+    for name in filter(str.isdigit, os.listdir("/proc")):
+        try:
+            with open(f"/proc/{name}/stat", "rb", buffering=0) as file:
+                parent = int(file.read(4096).rpartition(b")")[2].split()[1])
+        except (OSError, IndexError):
+            continue
+        children.setdefault(parent, []).append(int(name))
+    return children
+
+
+def descendants(pid: int, children: dict[int, list[int]]) -> list[int]:
+    """Every process below `pid` in a `process_tree`."""
+    found, seen = [pid], {pid}
+    for parent in found:
+        # Ids may have been reused while the tree was read.
+        found += (new := set(children.get(parent, ())) - seen)
+        seen |= new
+    return found[1:]
+
+
 def _kill_everything() -> None:
     """Orphans come to us as their reaper, so this ends only when no process is left."""
-    with suppress(ChildProcessError):
+    try:
         while True:
             if os.waitpid(-1, os.WNOHANG)[0] == 0:
-                for pid in descendants(os.getpid()):
-                    with suppress(ProcessLookupError, PermissionError):
+                for pid in descendants(os.getpid(), process_tree()):
+                    try:
                         os.kill(pid, signal.SIGKILL)
+                    except (ProcessLookupError, PermissionError):
+                        continue
                 os.wait()
+    except ChildProcessError:
+        return
 
 
-def main(plan_descriptor: int, control_descriptor: int) -> int:
-    """Start the command, and return its exit code once nothing of it is left."""
-    with open(plan_descriptor, "rb") as file:
-        plan = marshal.loads(file.read())
+def main(plan: Plan, control_descriptor: int) -> None:
+    """Start the command, and exit with its code once nothing of it is left."""
+    os.set_inheritable(control_descriptor, False)
     control = socket.socket(fileno=control_descriptor)
-    control.set_inheritable(False)
     wake, waker = socket.socketpair()
     waker.setblocking(False)
     signal.set_wakeup_fd(waker.fileno(), warn_on_full_buffer=False)
@@ -202,10 +222,8 @@ def main(plan_descriptor: int, control_descriptor: int) -> int:
         finally:
             os._exit(127)
     try:
-        return _wait_for(child, control, wake)
+        code = _wait_for(child, control, wake)
     finally:
         _kill_everything()
-
-
-if __name__ == "__main__":
-    sys.exit(main(int(sys.argv[1]), int(sys.argv[2])))
+    # Taking Python down in good order would only take time.
+    os._exit(code)

@@ -1,14 +1,17 @@
 """Working out everything that the launcher must do for one command."""
 
 import ipaddress
+import marshal
 import os
 import shutil
 import stat
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
+from types import CodeType, ModuleType
 
 from degenbench._base.errors import Unavailable, UsageError
-from degenbench._sandbox import bubblewrap, landlock
+from degenbench._sandbox import bubblewrap, init, landlock
 from degenbench._sandbox.program import (
     SYSTEM_PATH,
     arguments_of,
@@ -19,8 +22,12 @@ from degenbench._sandbox.program import (
     refuse_hidden,
 )
 from degenbench._sandbox.relay import Address, addresses
-from degenbench._sandbox.settings import CheckerLaunch, Launch, Level, Stay
+from degenbench._sandbox.settings import CheckerLaunch, Lasting, Launch, Level
 from degenbench._sandbox.view import build_view, open_view
+
+_START_INIT = (
+    "import marshal, sys; c, *a = marshal.loads(sys.stdin.buffer.read()); exec(c); main(*a)"
+)
 
 
 @dataclass
@@ -31,6 +38,7 @@ class Plan:
     environment: dict[str, str]
     directory: str
     uid: int | None
+    stdin: bytes
     relay: list[Address] = field(default_factory=list)
     staged: list[str] = field(default_factory=list)
     tmpfs_sizes: dict[str, int] = field(default_factory=dict)
@@ -39,10 +47,12 @@ class Plan:
     ports: list[int] | None = None
     needed: list[str] = field(default_factory=list)
     bubblewrap_options: list[str] = field(default_factory=list)
+    init: tuple[CodeType, int, str, dict[str, int]] | None = None
+    """For a lasting sandbox, in place of `argv`: the module `init`, and the arguments of `main`."""
 
 
 def make_plan(
-    level: Level, launch: Launch, control: Path, uid: int | None, stay: Stay | None
+    level: Level, launch: Launch, control: Path, uid: int | None, lasting: Lasting | None
 ) -> Plan:
     """`control` is an empty folder for the files that the plan needs; `uid` the user to become."""
     argv = arguments_of(launch.argv)
@@ -50,11 +60,15 @@ def make_plan(
     python = [] if program.is_relative_to(launch.work) else list(python_installation(program))
     environment = environment_of(level, launch, program.parent if python else None)
     start = str(launch.directory if isinstance(launch, CheckerLaunch) else launch.work / "home")
-    limits = _limits(level, launch)
+    resources = _resource_limits(level, launch, lasting)
+    first = (code_of(init), lasting.channel, lasting.role, resources) if lasting else None
+    limits = [] if lasting else _prlimit(resources)
     if level == "none":
         if script := find_script(argv, launch.work):
             argv[script] = os.path.abspath(argv[script])
-        return Plan([*limits, str(program), *argv[1:]], environment, start, uid)
+        return Plan(
+            [*limits, str(program), *argv[1:]], environment, start, uid, launch.stdin, init=first
+        )
 
     copies = control / "program"
     copies.mkdir()
@@ -65,6 +79,8 @@ def make_plan(
     view = (
         open_view([*shared, copies]) if is_checker else build_view([*shared, copies], launch.hide)
     )
+    if lasting:
+        lasting.view = view
     refuse_hidden(argv, program, launch, view)
     command = [*limits, *bring_in(argv, program, view, copies, launch.work)]
     endpoints = [] if launch.sandbox.network else addresses(launch.endpoints)
@@ -74,12 +90,16 @@ def make_plan(
             environment,
             start,
             uid,
+            launch.stdin,
             grants=landlock.grants(view, launch.work),
             ports=None if launch.sandbox.network else [port for _, port in endpoints],
             needed=[str(path) for path in (launch.work, copies, *shared)],
+            init=first,
         )
     _require_loopback(endpoints)
-    call = bubblewrap.invocation(launch, view, control, environment, uid is not None, stay)
+    if lasting:
+        command += ["-I", "-S", "-c", _START_INIT]
+    call = bubblewrap.invocation(launch, view, control, environment, uid is not None, lasting)
     return Plan(
         [call.program, *command],
         {},
@@ -90,6 +110,7 @@ def make_plan(
         tmpfs_sizes=call.tmpfs_sizes,
         most_user_namespaces=call.most_user_namespaces,
         bubblewrap_options=call.options,
+        stdin=marshal.dumps(first) if lasting else launch.stdin,
     )
 
 
@@ -107,16 +128,25 @@ def environment_of(level: Level, launch: Launch, programs: Path | None) -> dict[
     }
 
 
-def _limits(level: Level, launch: Launch) -> list[str]:
+@cache
+def code_of(module: ModuleType) -> CodeType:
+    """For another Python to run, which then need not find, read or compile the module."""
+    return compile(Path(str(module.__file__)).read_bytes(), module.__name__, "exec")
+
+
+def _resource_limits(level: Level, launch: Launch, lasting: Lasting | None) -> dict[str, int]:
+    limits = launch.sandbox
+    # `data`, since runtimes such as Node reserve far more address space than they use.
+    chosen = {"data": int(limits.memory), "fsize": int(limits.output), "core": 0}
+    # Without a user of its own, the count would include all of the caller's processes.
+    return chosen if level == "none" else chosen | {"nproc": limits.processes + bool(lasting)}
+
+
+def _prlimit(limits: dict[str, int]) -> list[str]:
     prlimit = shutil.which("prlimit", path=SYSTEM_PATH)
     if prlimit is None:
         raise Unavailable("prlimit is missing; install it with: sudo apt-get install util-linux")
-    limits = launch.sandbox
-    # --data, since runtimes such as Node reserve far more address space than they use.
-    options = [f"--data={int(limits.memory)}", f"--fsize={int(limits.output)}", "--core=0"]
-    # Without a user of its own, the count would include all of the caller's processes.
-    own_user = [] if level == "none" else [f"--nproc={limits.processes}"]
-    return [prlimit, *options, *own_user, "--"]
+    return [prlimit, *(f"--{name}={most}" for name, most in limits.items()), "--"]
 
 
 def _shareable(given: str | os.PathLike[str], uid: int | None) -> Path:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from degenbench._base.errors import UsageError
+from degenbench._base.folders import unfinished_in
 from degenbench._sandbox.settings import Launch
 from degenbench._sandbox.view import SYSTEM, View
 
@@ -70,9 +71,7 @@ def bring_in(argv: Sequence[str], program: Path, view: View, copies: Path, work:
             return str(file)
         if view.shows(real):
             return str(real)
-        shutil.copyfile(real, copies / file.name)
-        (copies / file.name).chmod(0o755)
-        return str(copies / file.name)
+        return str(_copy(real, copies, file.name))
 
     script = find_script(argv, work)
     arguments = [reachable(program), *argv[1:]]
@@ -93,3 +92,16 @@ def find_script(argv: Sequence[str], work: Path) -> int | None:
         if not argument.startswith("-") or _INLINE_CODE.fullmatch(argument):
             break
     return None
+
+
+def _copy(file: Path, copies: Path, name: str) -> Path:
+    """One for each state of the file, since a command may still be running an earlier one."""
+    found = file.stat()
+    folder = copies / f"{found.st_dev:x}-{found.st_ino:x}-{found.st_ctime_ns:x}-{found.st_size:x}"
+    if not (folder / name).exists():
+        folder.mkdir(exist_ok=True)
+        folder.chmod(0o755)
+        shutil.copyfile(file, unfinished := unfinished_in(folder))
+        unfinished.chmod(0o755)
+        unfinished.replace(folder / name)
+    return folder / name

@@ -5,9 +5,12 @@ import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from degenbench._base.errors import UsageError, unknown
+
+if TYPE_CHECKING:
+    from degenbench._sandbox.view import View
 
 Level = Literal["namespaces", "landlock", "none"]
 Role = Literal["user", "root", "network_admin"]
@@ -21,7 +24,11 @@ _LEVELS = ("auto", "namespaces", "landlock", "none")
 
 @dataclass(frozen=True, kw_only=True)
 class Sandbox:
-    """The isolation and the budget of a solver."""
+    """How to confine a solver's commands, or a checker's runs of submitted code.
+
+    It holds only settings: the level of isolation, the limits, and what to let in. Whatever runs
+    commands takes one as `sandbox=`.
+    """
 
     level: str = "auto"
     """`auto` takes `namespaces`, else `landlock`. Only `none` runs without isolation."""
@@ -66,7 +73,7 @@ class Launch:
     time_is_up: threading.Event = field(default_factory=threading.Event)
     """Set from another thread, it stops the command as its time limit would."""
     terminal: int | None = None
-    """A pseudo-terminal to take the place of its three streams. Only a room heeds it."""
+    """A pseudo-terminal to take the place of its three streams. Only a `Room` heeds it."""
     by_solver: bool = False
     """A solver's time is wall time, and its world watches the disk. Any other command is a
     checker's: it is not charged for a busy machine, and a full disk raises `Unavailable`."""
@@ -85,14 +92,21 @@ class CheckerLaunch(Launch):
 
 
 @dataclass
-class Stay:
-    """What makes a command the steward of a room."""
+class Lasting:
+    """What a lasting sandbox and its supervisor share. Its one command is our own `init`."""
 
     role: Role
     channel: int
-    """The descriptor on which it takes requests."""
+    """The descriptor on which `init` takes requests."""
     launcher: int = 0
-    """Once it has started, the id of the process below which all of the room runs."""
+    """Once it has started, the id of the process below which all of the sandbox runs."""
+    view: "View | None" = None
+    """Once it has started, what it shows of the machine. None at the level `none`."""
+    sent: int = 0
+    running: int = 0
+    """How many commands it has been sent, and how many of them have not ended."""
+    is_idle: bool = False
+    """Whether nothing but `init` runs there, so that there is nothing to watch."""
 
 
 @dataclass(frozen=True, kw_only=True)

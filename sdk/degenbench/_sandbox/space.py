@@ -1,4 +1,4 @@
-"""Room on a disk: what a solver takes of it, and whose doing it is when none is left."""
+"""Space on a disk: what a solver takes of it, and whose doing it is when none is left."""
 
 import errno
 import os
@@ -41,9 +41,9 @@ class Space:
     def __init__(self, usage: Usage) -> None:
         self._usage = usage
         self.shortage = ""
-        """Set once others have taken the room."""
+        """Set once others have taken the space."""
         self.is_used_up = False
-        """Set once the work in the folder has taken the room itself."""
+        """Set once the work in the folder has taken the space itself."""
 
     def look(self) -> None:
         """See whether the disk is nearly full, and why."""
@@ -60,12 +60,12 @@ class Space:
 
 @contextmanager
 def guarded_space(folder: Path) -> Iterator[Space]:
-    """Raise `Unavailable` if the disk of a work folder lacks room, at first or during the block.
+    """Raise `Unavailable` if the disk of a work folder lacks space, at first or during the block.
 
     A program that meets a full disk just fails, so its failure would pass for a wrong answer.
     """
     usage = Usage(folder)
-    # Without the holes, or a sparse answer could ask for more room than any disk has.
+    # Without the holes, or a sparse answer could ask for more space than any disk has.
     needed = LEAST_FREE + _TIMES_THE_INPUTS * _tree_size(folder, _allocated)[0]
     if usage.free_at_first < needed:
         raise Unavailable(
@@ -98,9 +98,9 @@ def guarded_space(folder: Path) -> Iterator[Space]:
 def _our_processes() -> list[int]:
     if not os.path.isdir("/proc/self/fd"):
         return []
-    from degenbench._sandbox.launcher import descendants
+    from degenbench._sandbox.launcher import descendants, process_tree
 
-    return descendants(os.getpid())
+    return descendants(os.getpid(), process_tree())
 
 
 def _tree_size(

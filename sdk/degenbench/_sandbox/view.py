@@ -2,10 +2,11 @@
 
 import json
 import os
+import sys
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from glob import glob
 from importlib.metadata import EntryPoint
 from importlib.util import find_spec
@@ -22,6 +23,7 @@ SYSTEM = tuple(
 _SITE_PATTERNS = tuple(
     f"{prefix}lib*/python3*/*-packages" for prefix in ("", "*/", "*/.venv/", "*/envs/*/")
 )
+# A search for kits costs more than a short command does, so its result holds for a period.
 _SECONDS_BETWEEN_SEARCHES = 10
 
 
@@ -35,7 +37,13 @@ class View:
 
     def shows(self, path: Path) -> bool:
         """Whether `path` is visible."""
-        return next((self.rules[p] for p in (path, *path.parents) if p in self.rules), False)
+        steps = path.parts
+        above = (self._by_steps.get(steps[:depth]) for depth in range(len(steps), 0, -1))
+        return next((shown for shown in above if shown is not None), False)
+
+    @cached_property
+    def _by_steps(self) -> dict[tuple[str, ...], bool]:
+        return {path.parts: shown for path, shown in self.rules.items()}
 
     def changes(self) -> list[tuple[Path, bool]]:
         """The rules that differ from their surroundings, outermost first."""
@@ -49,14 +57,10 @@ class View:
 def build_view(shared: Iterable[Path], hide: Iterable[Path]) -> View:
     """Show the system and `shared`; never `hide`, nor any copy of a kit or oracle that we find."""
     shared = list(shared)
-    system, points = _system(), _entry_points()
-    names = {point.module.partition(".")[0] for point in points}
-    packages = {*_installed(names), *_other_installations(names, [*system, *shared])}
-    checkouts = {root for point in points for root in _checkout(point)}
-    # A checkout's history and build products hold the kits as well.
-    copies = {root / name for root in checkouts for name in (".git", "build", "dist")}
-    sources = {found for root in checkouts for n in names for found in root.glob(f"*/{n}")}
-    secrets = {*packages, *copies, *sources, *(path.resolve() for path in hide)}
+    system, period = _system(), time.monotonic() // _SECONDS_BETWEEN_SEARCHES
+    names, installed, checkouts, copies = _kits(tuple(_entry_points()), (period, *sys.path))
+    packages = {*installed, *_other_installations(names, [*system, *shared], period)}
+    secrets = {*packages, *copies, *(path.resolve() for path in hide)}
     for path in shared:
         if path in checkouts or any(map(path.is_relative_to, secrets)):
             raise UsageError(
@@ -84,7 +88,20 @@ def _entry_points() -> list[EntryPoint]:
     return [*registered(KITS).values(), *registered(ORACLES).values()]
 
 
-def _installed(names: set[str]) -> Iterator[Path]:
+@lru_cache(maxsize=1)
+def _kits(
+    points: tuple[EntryPoint, ...], state: object
+) -> tuple[frozenset[str], set[Path], set[Path], set[Path]]:
+    """The packages' names, their folders, their checkouts, and the copies of them in those."""
+    names = frozenset(point.module.partition(".")[0] for point in points)
+    checkouts = {root for point in points for root in _checkout(point)}
+    # A checkout's history and build products hold the kits as well.
+    copies = {root / name for root in checkouts for name in (".git", "build", "dist")}
+    copies.update(found for root in checkouts for n in names for found in root.glob(f"*/{n}"))
+    return names, set(_installed(names)), checkouts, copies
+
+
+def _installed(names: frozenset[str]) -> Iterator[Path]:
     for name in names:
         if spec := find_spec(name):
             for place in spec.submodule_search_locations or filter(None, [spec.origin]):
@@ -93,18 +110,20 @@ def _installed(names: set[str]) -> Iterator[Path]:
                 yield Path(spec.cached).resolve()
 
 
-def _other_installations(names: set[str], roots: list[Path]) -> Iterator[Path]:
+def _other_installations(names: frozenset[str], roots: list[Path], period: float) -> Iterator[Path]:
     for root in roots:
-        prefix = root.parent if root.name == "lib" else root
-        for site in (root, *_sites(prefix, time.monotonic() // _SECONDS_BETWEEN_SEARCHES)):
-            yield from ((site / name).resolve() for name in names if os.path.isdir(site / name))
+        for folder in (
+            root,
+            *_package_folders(root.parent if root.name == "lib" else root, period),
+        ):
+            copies = (f"{folder}/{name}" for name in names)
+            yield from (Path(copy).resolve() for copy in copies if os.path.isdir(copy))
 
 
 @lru_cache(maxsize=64)
-def _sites(prefix: Path, period: float) -> tuple[Path, ...]:
-    """The search would cost more than a short command does, so it holds for a period."""
+def _package_folders(prefix: Path, period: float) -> list[Path]:
     found = (glob(pattern, root_dir=prefix, include_hidden=True) for pattern in _SITE_PATTERNS)
-    return tuple(prefix / site for sites in found for site in sites)
+    return [prefix / name for each in found for name in each]
 
 
 def _checkout(point: EntryPoint) -> Iterator[Path]:

@@ -61,8 +61,8 @@ def _map_on(
             sent.extendleft(reversed([(chunk, pool.submit(work, chunk)) for chunk in chunks]))
 
         while True:
-            room = _CHUNKS_A_WORKER * pool.size()
-            while len(sent) < room and (chunk := list(islice(items, size))):
+            allowed = _CHUNKS_A_WORKER * pool.size()
+            while len(sent) < allowed and (chunk := list(islice(items, size))):
                 sent.append((chunk, pool.submit(work, chunk)))
             if not sent:
                 return

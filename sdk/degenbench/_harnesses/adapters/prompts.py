@@ -2,10 +2,10 @@
 
 import re
 
-from degenbench._base.templates import fill_template, read_template
+from degenbench._base.templates import read_template
 from degenbench._generating.quiz import questions_of
-from degenbench._model.registry import kit_of
 from degenbench._model.task import Task
+from degenbench._running.commands import result_text, shortened
 from degenbench._sandbox.settings import Ended
 
 TOOL_NAME = "bash"
@@ -23,9 +23,7 @@ def tool_description() -> str:
 def prompt_of(task: Task) -> str:
     """A knowledge task has no tools, so its questions are in the prompt."""
     if task.condition != "knowledge":
-        calls = "calls-inside.md" if kit_of(task.family).solver_inside else "calls-apart.md"
-        closing = fill_template(__package__, "closing.md", {"calls": _text(calls).strip()})
-        return f"{task.instruction}\n{closing}"
+        return f"{task.instruction}\n{_text('closing.md')}"
     blocks = (f"## {each.id}\n\n{each.with_options()}" for each in questions_of(task))
     return "\n".join([_text("questions.md"), *blocks])
 
@@ -37,19 +35,12 @@ def answers_in(reply: str) -> str:
 
 
 def command_report(ended: Ended) -> str:
-    """What a command printed, and how it ended."""
-    ending = f"[exit code {ended.returncode}]"
-    if ended.exceeded:
-        ending = f"[stopped at the limit on {ended.exceeded}]"
-    errors = ended.stderr and f"[standard error]\n{_shorten(ended.stderr)}"
-    return "\n".join(filter(None, [_shorten(ended.stdout), errors or "", ending]))
-
-
-def _shorten(data: bytes) -> str:
-    if (left_out := len(data) - _SHOWN_PER_STREAM) > 0:
-        half = _SHOWN_PER_STREAM // 2
-        data = b"%s\n[%d bytes left out]\n%s" % (data[:half], left_out, data[-half:])
-    return data.decode(errors="replace").removesuffix("\n")
+    """What a model is shown of a command."""
+    stdout, stderr = (
+        shortened(data, _SHOWN_PER_STREAM).decode(errors="replace")
+        for data in (ended.stdout, ended.stderr)
+    )
+    return result_text(stdout, stderr, ended.returncode, ended.exceeded)
 
 
 def _text(name: str) -> str:

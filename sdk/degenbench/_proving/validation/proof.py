@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 from degenbench._base.errors import Unavailable
@@ -19,9 +19,9 @@ from degenbench._proving.mutations import Mutation, evasions, harmless, junk, wr
 from degenbench._proving.validation.leaks import LeakFinder
 from degenbench._proving.validation.result import Problem, ProblemKind, TrialKind
 from degenbench._running.copying import copy_submission
+from degenbench._running.episode import Episode
 from degenbench._running.run import oracle_for
 from degenbench._running.verify import judge
-from degenbench._running.world import capture_into, job_in
 from degenbench._sandbox.settings import Sandbox
 
 
@@ -67,11 +67,13 @@ class Proof:
             self.complain("error", trial, f"{type(error).__name__}: {error}")
 
 
-def solve_into(task: Task, solve: Callable[[Job], None], folder: Path, sandbox: Sandbox) -> None:
-    """Run a trusted solver in a new world, leaving `submission` and `observed` in `folder`."""
-    with task.serve(observed=folder / "observed", sandbox=sandbox) as world:
-        solve(job_in(world))
-        capture_into(world, folder / "submission")
+def _solve_into(task: Task, solve: Callable[[Job], None], out: Path, sandbox: Sandbox) -> Verdict:
+    """Store a trusted solver's run as `out`. Whatever goes wrong in it is raised."""
+    with Episode(task, out=out, sandbox=sandbox) as episode:
+        episode.solve(solve)
+    if episode.fault:
+        raise episode.fault
+    return episode.record.verdict
 
 
 def prove(task: Task, scratch: Path, other_answer: Path | None, sandbox: Sandbox) -> Proof:
@@ -81,19 +83,18 @@ def prove(task: Task, scratch: Path, other_answer: Path | None, sandbox: Sandbox
     proof = Proof(
         task.family, task.condition, seed, hashlib.sha256(ascii(files).encode()).hexdigest()
     )
-    prepare = partial(_prepare, task, scratch / "oracle", sandbox)
+    verdicts_on = partial(_verdicts_on, task, scratch / "oracle", sandbox)
     finder = LeakFinder(seed, kit_for(task.family, task.condition).secrets(task))
     for leak in finder.in_folder(task.public):
         proof.complain("leak", None, leak)
 
     def attempt(kind: TrialKind, trial: Trial, folder: Path) -> None:
         try:
-            verify = prepare(trial, folder)
-            verdict, again = verify(), verify()
+            verdict, again = islice(verdicts_on(trial, folder), 2)
             if (
                 verdict.ok
                 and isinstance(trial, _Controlled)
-                and prepare(trial.control, folder)().ok
+                and next(verdicts_on(trial.control, folder)).ok
             ):
                 return
         except Exception as error:
@@ -115,20 +116,21 @@ def prove(task: Task, scratch: Path, other_answer: Path | None, sandbox: Sandbox
     return proof
 
 
-def _prepare(
+def _verdicts_on(
     task: Task, oracle_run: Path, sandbox: Sandbox, trial: Trial, folder: Path
-) -> Callable[[], Verdict]:
-    """Put a trial's answer in `folder`, and return the call that verifies it."""
+) -> Iterator[Verdict]:
+    """Put a trial's answer in `folder`, and verify it as often as asked."""
     submission, observed = folder / "submission", folder / "observed"
     remove_tree(folder)
-    folder.mkdir()
     if trial.solve:
-        solve_into(task, trial.solve, folder, sandbox)
+        yield _solve_into(task, trial.solve, folder, sandbox)
     elif trial.change:
+        folder.mkdir()
         copy_submission(Submission(oracle_run / "submission"), submission)
         observed = oracle_run / "observed"
         trial.change(submission)
-    return partial(judge, task, submission, observed, sandbox=sandbox)
+    while True:
+        yield judge(task, submission, observed, sandbox=sandbox)
 
 
 def _trials(task: Task, right: Path, other: Path | None) -> Iterator[tuple[TrialKind, Trial]]:

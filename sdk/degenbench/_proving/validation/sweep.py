@@ -19,9 +19,10 @@ from degenbench._generating.task_set import Target, families_and_tasks
 from degenbench._generating.variant_file import as_toml
 from degenbench._model.task import SEED_FILE, SeedFile, Task
 from degenbench._proving.validation.junit import as_junit, is_ours
-from degenbench._proving.validation.proof import Proof, prove, solve_into
+from degenbench._proving.validation.proof import Proof, prove
 from degenbench._proving.validation.result import Validation
 from degenbench._proving.validation.tally import CommandFor, Tally, add_up
+from degenbench._running.episode import Episode
 from degenbench._running.run import oracle_for
 from degenbench._sandbox.settings import Sandbox
 
@@ -120,8 +121,11 @@ def _other_answer(recipe: Recipe, seed: int, folder: Path, sandbox: Sandbox) -> 
     if recipe.material or kit_for(recipe.family, recipe.condition).answers_transfer:
         return None
     task = build(recipe, seed + 1, folder / "task")
-    solve_into(task, oracle_for(task).solve, folder / "oracle", sandbox)
-    return folder / "oracle" / "submission"
+    with Episode(task, out=folder / "run", sandbox=sandbox) as episode:
+        episode.solve(oracle_for(task).solve)
+        answer = episode.world.capture(folder / "submission")
+        episode.discard()
+    return answer
 
 
 def _add_up(

@@ -21,11 +21,11 @@ _LEFT_OUT = "The page was full, so checks and steps are left out; report on fewe
 
 def as_page(report: Report, runs: Sequence[RunResult]) -> str:
     """The script sets all text as text, and a policy forbids any other script or request."""
-    rows, room = [], _MOST_DETAIL
+    rows, allowed = [], _MOST_DETAIL
     for row, run in zip(report.runs, runs, strict=True):
-        details = _details(run, report.visibility) if room > 0 else {"note": _LEFT_OUT}
+        details = _details(run, report.visibility) if allowed > 0 else {"note": _LEFT_OUT}
         rows.append(json.dumps({**row.model_dump(), **details}))
-        room -= len(rows[-1])
+        allowed -= len(rows[-1])
     summary = {
         "preamble": preamble(report),
         "tables": [asdict(table) for table in tables(report)],

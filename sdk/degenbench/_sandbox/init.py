@@ -1,29 +1,36 @@
-"""The first process of a room, which starts each command there and reports how it ended.
+"""The first process of a lasting sandbox, which starts each command and reports how it ended.
 
 It runs inside the sandbox, on the standard library alone. A request is five descriptors: the
-command as a file, a socket for its exit code, and its three streams. Closing that socket kills it.
+command as a file, a socket for the reply, and its three streams. Closing that socket kills it.
+The reply is two bytes: the exit code, and whether nothing is left running.
 """
 
 import _socket
 import ctypes
-import fcntl
+import errno
 import os
+import resource
 import select
-import signal
 import struct
-import sys
-import termios
+
+# `signal` and `typing` would double the time that this takes to start.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import signal
+else:
+    import _signal as signal
 
 READY, RUN, DISCARD = b"ready", b"run", b"discard"
 
 _CLONE_NEWNS, _CLONE_NEWUSER, _CLONE_NEWNET = 0x20000, 0x10000000, 0x40000000
-_PR_SET_DUMPABLE, _PR_CAP_AMBIENT, _PR_CAP_AMBIENT_RAISE = 4, 47, 2
+_PR_SET_DUMPABLE, _PR_SET_CHILD_SUBREAPER, _PR_CAP_AMBIENT, _PR_CAP_AMBIENT_RAISE = 4, 36, 47, 2
 _CAPABILITY_VERSION = 0x20080522
 _NET_BIND_SERVICE, _NET_ADMIN, _NET_RAW, _SYS_ADMIN = 10, 12, 13, 21
 _CANNOT_START, _NOT_FOUND = 126, 127
+_IGNORED_BY_PYTHON = (signal.SIGPIPE, signal.SIGXFSZ)
 
 
-def _libc(name: str, *arguments: "int | bytes") -> None:
+def _libc(name: str, *arguments: int | bytes) -> None:
     values = (ctypes.c_long(a) if isinstance(a, int) else a for a in arguments)
     if getattr(ctypes.CDLL(None, use_errno=True), name)(*values) < 0:
         raise OSError(f"{name}: {os.strerror(ctypes.get_errno())}")
@@ -60,33 +67,37 @@ def _enter(home: bytes) -> None:
     os.chdir(home)
 
 
-def _become_command(command: int, streams: "list[int]") -> None:
+def _spawn(command: int, streams: list[int]) -> int:
     """`command` holds the count of arguments, the home, the arguments and the environment."""
-    code = _CANNOT_START
+    count, home, *words = os.pread(command, os.fstat(command).st_size, 0).split(b"\0")
+    argv, pairs = words[: int(count)], [word.partition(b"=") for word in words[int(count) :]]
+    environment = {name: value for name, _, value in pairs}
+    _enter(home)
+    # The program is looked for on our own PATH.
+    os.putenv(b"PATH", environment[b"PATH"])
+    copies = [(os.POSIX_SPAWN_DUP2, stream, number) for number, stream in enumerate(streams)]
+
+    # Not by `fork`, which for a Python takes longer than a short command does.
+    def spawn(argv: list[bytes], **group: int) -> int:
+        options = {"file_actions": copies, "setsigdef": _IGNORED_BY_PYTHON, **group}
+        return os.posix_spawnp(argv[0], argv, environment, **options)  # type: ignore[arg-type]
+
+    if os.isatty(streams[0]):
+        return spawn([b"setsid", b"--ctty", *argv])
     try:
-        os.setsid()
-        for number, stream in enumerate(streams):
-            os.dup2(stream, number)
-        if os.isatty(0):
-            fcntl.ioctl(0, termios.TIOCSCTTY, 0)
-        count, home, *words = os.pread(command, os.fstat(command).st_size, 0).split(b"\0")
-        argv, pairs = words[: int(count)], [word.partition(b"=") for word in words[int(count) :]]
-        _enter(home)
-        for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
-            signal.signal(ignored_by_python, signal.SIG_DFL)
-        code = _NOT_FOUND
-        os.execvpe(argv[0], argv, {name: value for name, _, value in pairs})
-    except Exception as error:
-        os.write(2, f"cannot start the command: {error}\n".encode(errors="backslashreplace"))
-    finally:
-        os._exit(code)
+        return spawn(argv, setpgroup=0)
+    except OSError as error:
+        if error.errno != errno.ENOEXEC:
+            raise
+    # A script without `#!`, which a shell would run too.
+    return spawn([b"sh", b"-c", b'exec "$0" "$@"', *argv], setpgroup=0)
 
 
-class _Steward:
+class _Init:
     def __init__(self, channel: _socket.socket) -> None:
         self._channel = channel
         self._waiting: dict[int, int] = {}
-        """The socket for each running command's exit code, by process."""
+        """The socket for each running command's reply, by process."""
         self._wake, waker = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
         signal.set_wakeup_fd(waker, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
@@ -114,8 +125,8 @@ class _Steward:
                 self._drop(descriptor)
 
     def _take_request(self) -> bool:
-        room = _socket.CMSG_SPACE(5 * struct.calcsize("i"))
-        kind, extras, _, _ = self._channel.recvmsg(16, room, _socket.MSG_CMSG_CLOEXEC)
+        space = _socket.CMSG_SPACE(5 * struct.calcsize("i"))
+        kind, extras, _, _ = self._channel.recvmsg(16, space, _socket.MSG_CMSG_CLOEXEC)
         descriptors = [number for *_, data in extras for number in memoryview(data).cast("i")]
         if kind == RUN:
             self._start(*descriptors)
@@ -125,25 +136,27 @@ class _Steward:
                 self._events.register(descriptor, select.POLLIN)
         return bool(kind)
 
-    def _start(self, command: int, status: int, *streams: int) -> None:
-        self._events.register(status, select.POLLIN)
+    def _start(self, command: int, reply: int, *streams: int) -> None:
+        self._events.register(reply, select.POLLIN)
         try:
-            if (pid := os.fork()) == 0:
-                _become_command(command, list(streams))
-            self._waiting[pid] = status
-        except OSError:
-            self._report(status, _CANNOT_START)
+            self._waiting[_spawn(command, list(streams))] = reply
+        except (OSError, ValueError) as error:
+            _send(streams[2], f"cannot start the command: {error}\n".encode(errors="replace")[:999])
+            is_missing = isinstance(error, FileNotFoundError)
+            self._report(reply, _NOT_FOUND if is_missing else _CANNOT_START, is_idle=False)
         for descriptor in (command, *streams):
             os.close(descriptor)
 
     def _reap(self) -> None:
+        codes, is_idle = {}, False
         try:
             while (ended := os.waitpid(-1, os.WNOHANG))[0]:
-                if ended[0] in self._waiting:
-                    code = os.waitstatus_to_exitcode(ended[1])
-                    self._report(self._waiting.pop(ended[0]), code if code >= 0 else 128 - code)
+                codes[ended[0]] = os.waitstatus_to_exitcode(ended[1])
         except ChildProcessError:
-            pass
+            is_idle = True
+        for pid in codes.keys() & self._waiting.keys():
+            code = codes[pid] if codes[pid] >= 0 else 128 - codes[pid]
+            self._report(self._waiting.pop(pid), code, is_idle)
 
     def _kill(self, pid: int) -> None:
         # First the process, which may not have made its group yet.
@@ -153,32 +166,37 @@ class _Steward:
             os.killpg(pid, signal.SIGKILL)
         self._reap()
 
-    def _report(self, status: int, code: int) -> None:
-        try:
-            os.write(status, bytes([code]))
-        except OSError:
-            return
-        finally:
-            self._drop(status)
+    def _report(self, reply: int, code: int, is_idle: bool) -> None:
+        _send(reply, bytes([code, is_idle]))
+        self._drop(reply)
 
     def _drop(self, descriptor: int) -> None:
         self._events.unregister(descriptor)
         os.close(descriptor)
 
 
-def main(channel_descriptor: int, role: str) -> None:
-    """Serve until the channel closes."""
+def _send(descriptor: int, data: bytes) -> None:
+    """Nobody may be listening any more."""
+    try:
+        os.write(descriptor, data)
+    except OSError:
+        return
+
+
+def main(channel_descriptor: int, role: str, limits: dict[str, int]) -> None:
+    """Serve until the channel closes. `limits` are by the names that prlimit(1) has for them."""
     os.set_inheritable(channel_descriptor, False)
+    for name, most in limits.items():
+        resource.setrlimit(getattr(resource, f"RLIMIT_{name.upper()}"), (most, most))
     if role == "network_admin":
         _become_network_admin()
     # Now the commands, which have our user, can neither trace us nor take our descriptors.
     _libc("prctl", _PR_SET_DUMPABLE, 0, 0, 0, 0)
+    # Orphans come to us also where we are not the first process of a namespace.
+    _libc("prctl", _PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     # A first process gets no signal that it does not handle.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    steward = _Steward(channel := _socket.socket(fileno=channel_descriptor))
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_DFL)
+    init = _Init(channel := _socket.socket(fileno=channel_descriptor))
     channel.send(READY)
-    steward.serve()
-
-
-if __name__ == "__main__":
-    main(int(sys.argv[1]), sys.argv[2])
+    init.serve()

@@ -13,15 +13,18 @@ from degenbench._base.scratch import scratch_folder
 from degenbench._base.tcp import serve_tcp
 from degenbench._sandbox import bubblewrap, launcher
 from degenbench._sandbox.account import borrowed_user, can_switch_user
-from degenbench._sandbox.plan import Plan, make_plan
+from degenbench._sandbox.plan import Plan, code_of, make_plan
 from degenbench._sandbox.relay import forward
-from degenbench._sandbox.settings import CheckerLaunch, Ended, Launch, Level, Stay
+from degenbench._sandbox.settings import CheckerLaunch, Ended, Lasting, Launch, Level
 from degenbench._sandbox.watchdog import Watchdog
 
 _CLOSE_ON_EXEC = 1
+_START_LAUNCHER = """import marshal, sys
+with open(int(sys.argv[1]), "rb") as file: code, plan = marshal.loads(file.read())
+exec(code); main(plan, int(sys.argv[2]))"""
 
 
-def run_at(level: Level, launch: Launch, stay: Stay | None = None) -> Ended:
+def run_at(level: Level, launch: Launch, lasting: Lasting | None = None) -> Ended:
     """Raise `Unavailable` if the sandbox could not be built; all else is the command's doing."""
     # A checker must read its caller's private files, and namespaces hold it without another user.
     stays_the_caller = level == "namespaces" and isinstance(launch, CheckerLaunch)
@@ -31,15 +34,15 @@ def run_at(level: Level, launch: Launch, stay: Stay | None = None) -> Ended:
     _renew_home(launch)
     with ExitStack() as stack:
         uid = stack.enter_context(borrowed_user(launch.work)) if own_user else None
-        plan = make_plan(level, launch, stack.enter_context(scratch_folder()), uid, stay)
-        descriptors = [stay.channel] if stay else []
+        plan = make_plan(level, launch, stack.enter_context(scratch_folder()), uid, lasting)
+        descriptors = [lasting.channel] if lasting else []
         if level == "namespaces":
             # By descriptor, because the command can read bubblewrap's command line.
             options = memory_file(stack, os.fsencode("\0".join([*plan.bubblewrap_options, ""])))
             descriptors += [options, status := memory_file(stack, b"")]
             plan.argv[1:1] = ["--args", str(options), "--json-status-fd", str(status), "--"]
-        watchdog = Watchdog(launch)
-        returncode, failure = _supervise(plan, launch.stdin, descriptors, watchdog, stay)
+        watchdog = Watchdog(launch, lasting)
+        returncode, failure = _supervise(plan, descriptors, watchdog, lasting)
         if level == "namespaces":
             # bubblewrap writes an exit code only if it got as far as the command.
             reached = watchdog.exceeded or b'"exit-code"' in os.pread(status, 1 << 16, 0)
@@ -76,15 +79,17 @@ def _renew_home(launch: Launch) -> None:
 
 
 def _supervise(
-    plan: Plan, stdin: bytes, inherited: list[int], watchdog: Watchdog, stay: Stay | None
+    plan: Plan, inherited: list[int], watchdog: Watchdog, lasting: Lasting | None
 ) -> tuple[int, str]:
     """Return the exit code, and the reason if the command never started."""
     with ExitStack() as stack:
         ours, theirs = map(stack.enter_context, socket.socketpair(type=socket.SOCK_SEQPACKET))
-        orders = memory_file(stack, marshal.dumps(vars(plan)))
+        orders = memory_file(
+            stack, marshal.dumps((code_of(launcher), vars(plan) | {"stdin": None}))
+        )
         process = subprocess.Popen(
-            [sys.executable, "-I", "-S", launcher.__file__, str(orders), str(theirs.fileno())],
-            stdin=memory_file(stack, stdin),
+            [sys.executable, "-I", "-S", "-c", _START_LAUNCHER, str(orders), str(theirs.fileno())],
+            stdin=memory_file(stack, plan.stdin),
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             pass_fds=[orders, theirs.fileno(), *inherited],
@@ -92,8 +97,8 @@ def _supervise(
             start_new_session=True,
         )
         stack.enter_context(process)
-        if stay:
-            stay.launcher = process.pid
+        if lasting:
+            lasting.launcher = process.pid
         theirs.close()
 
         def stop() -> None:
@@ -127,10 +132,11 @@ def _await_start(control: socket.socket, plan: Plan, stack: ExitStack) -> str:
 
 def memory_file(stack: ExitStack, data: bytes) -> int:
     """A descriptor that reads as `data`, until the stack ends."""
-    file = stack.enter_context(os.fdopen(_new_memory_file(), "w+b"))
-    file.write(data)
-    file.seek(0)
-    return file.fileno()
+    stack.callback(os.close, descriptor := _new_memory_file())
+    written = 0
+    while written < len(data):
+        written += os.pwrite(descriptor, memoryview(data)[written:], written)
+    return descriptor
 
 
 def _new_memory_file() -> int:

@@ -1,0 +1,102 @@
+"""An episode for harnesses that chat with a model, and give it one shell tool."""
+
+import asyncio
+import atexit
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from degenbench._base.errors import DegenbenchError, TaskError, Unavailable
+from degenbench._base.threads import in_thread
+from degenbench._generating.quiz import ANSWERS
+from degenbench._harnesses.adapters.prompts import answers_in, command_report
+from degenbench._model.record import Record, Stop
+from degenbench._model.solver import SolverDescription, describe_solver, this_environment
+from degenbench._model.task import Task
+from degenbench._model.trajectory import Trajectory
+from degenbench._running.episode import Episode
+from degenbench._running.run import run_oracle
+from degenbench._sandbox import best_level
+from degenbench._sandbox.settings import Sandbox
+
+_STOPPING_RULE = "the model stops calling its tool, or meets a limit"
+# By standard input, because an argument can hold neither NUL nor more than 128 KiB.
+_SHELL = ("bash", "-c", 'eval "$(cat)"')
+
+
+class Over(DegenbenchError):
+    """The episode takes no more commands: it has ended, or its world has failed."""
+
+
+class ChatEpisode(Episode):
+    """A harness calls us from separate hooks, so `start` and `end` stand for the `with` block."""
+
+    def __init__(
+        self,
+        task: Task,
+        out: Path,
+        solver: SolverDescription,
+        sandbox: Sandbox,
+        command_seconds: float,
+    ) -> None:
+        described = describe_solver(
+            solver, "unknown", environment=this_environment(), stopping_rule=_STOPPING_RULE
+        )
+        super().__init__(task, out=out, solver=described, sandbox=sandbox)
+        self._command_seconds = command_seconds
+        # A model that makes several calls at once still means them in order.
+        self._turn = asyncio.Lock()
+
+    async def start(self) -> bool:
+        """Whether the model can begin. If there is no world or no sandbox, `end` tells why."""
+        # A harness may exit past all of our hooks, and the world must still come down.
+        atexit.register(self.discard)
+        try:
+            await self.__aenter__()
+            if self.task.condition != "knowledge":
+                level = await in_thread(partial(best_level, self.sandbox.level))
+                self.draft.configuration = {"sandbox": level, "seconds": self._command_seconds}
+        except (Unavailable, TaskError) as error:
+            self.fault = error
+        return self.fault is None
+
+    async def run_command(self, command: str) -> str:
+        """Run a model's shell command in the sandbox, and say what came of it."""
+        script = command.encode(errors="replace")
+        async with self._turn:
+            try:
+                ended = await self.exec_async(_SHELL, stdin=script, seconds=self._command_seconds)
+            except (DegenbenchError, OSError) as error:
+                raise Over(f"the task is over: {error}") from error
+        return command_report(ended)
+
+    async def run_oracle(self) -> None:
+        """Let the family's oracle be the solver."""
+        self.draft.solver["name"] = "oracle"
+        try:
+            if self.fault is None:
+                await in_thread(partial(run_oracle, self))
+        except Unavailable as error:
+            self.fault = error
+
+    async def end(self, stop: Stop, reply: str = "", steps: Trajectory | None = None) -> Record:
+        """Capture, verify and record. `reply`, the model's last words, answers a knowledge task."""
+        if not self._has_begun:
+            await self.start()
+        if self._life:
+            # The oracle has said for itself how it stopped.
+            stop = self.draft.stop if self._is_finished else stop
+            self.finish(stop, trajectory=steps if steps and steps.steps else None)
+            if self.task.condition == "knowledge" and reply.strip():
+                with suppress(FileExistsError), (self.world.output / ANSWERS).open("xb") as file:
+                    file.write(answers_in(reply).encode(errors="replace"))
+        await self.__aexit__(None, None, None)
+        atexit.unregister(self.discard)
+        if not self.is_stored:
+            raise self.fault or Over("the attempt was abandoned")
+        return self.record
+
+    async def abandon(self) -> None:
+        """Take the world down and store nothing, unless the episode has ended already."""
+        await in_thread(self.discard)
+        atexit.unregister(self.discard)
