@@ -79,7 +79,7 @@ class Generated:
 
 @dataclass(frozen=True, kw_only=True)
 class Site:
-    """Where a world is to be set up."""
+    """What a kit's `world` is given: the task, and the address and folders to set it up on."""
 
     task: Task
     host: str
@@ -108,12 +108,12 @@ class LiveWorld:
     capture: Callable[[Path], None] | None = None
     """Writes the final state into a folder that holds a copy of the solver's output."""
     watches_tmp: bool = False
-    """Has each command's `/tmp` and `/dev/shm` lie in the solver's folder, and not in memory."""
+    """Has the sandbox's `/tmp` and `/dev/shm` lie in the solver's folder, and not in memory."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Job:
-    """All that an oracle or a trial solver gets."""
+    """All that an oracle or a trial solver gets: a solver's folders, URLs and commands."""
 
     input: Path
     output: Path
@@ -134,7 +134,7 @@ class Job:
 
 @dataclass(frozen=True, kw_only=True)
 class Evidence:
-    """All that a checker gets."""
+    """All that a checker gets: the task, what the solver delivered, and what our side watched."""
 
     task: Task
     submission: Submission
@@ -190,7 +190,12 @@ class Question:
 
 @dataclass(frozen=True, kw_only=True)
 class Kit(Generic[V]):
-    """A task family, registered under its name in the entry-point group `degenbench.kits`."""
+    """A task family as the SDK sees it: how to make a task, serve it, check it and prove the check.
+
+    It is registered under the family's name in the entry-point group `degenbench.kits`. The SDK
+    calls `generate` once for each seed, holds `world` open while a solver works, and then calls
+    `check`. `validate` takes `trials` and `secrets` to show that the checker is right.
+    """
 
     summary: str
     package: str
@@ -227,7 +232,10 @@ class Kit(Generic[V]):
 
 @dataclass(frozen=True, kw_only=True)
 class Oracle:
-    """A family's reference solver, registered in the entry-point group `degenbench.oracles`."""
+    """A family's reference solver, registered in the entry-point group `degenbench.oracles`.
+
+    It gets only what any solver gets, so its pass shows that a task can be solved.
+    """
 
     solve: Callable[[Job], None]
     version: int

@@ -64,7 +64,11 @@ class SeedFile(Document):
 
 
 class Task:
-    """A task folder. Get one from `generate` or `load`; one object may serve many threads."""
+    """A stored task: a folder with a public side for the solver, and a private one for the checker.
+
+    Get one from `generate` or `load`. Nothing in it changes once it is made, so one object may
+    serve many episodes and threads, and a run is always judged from these files.
+    """
 
     def __init__(self, path: Path, description: Description) -> None:
         self.path = path

@@ -85,7 +85,10 @@ class Result:
 
 
 class Verdict(Document, Result):
-    """The result of one verification. It holds expected values: keep it as private as the task."""
+    """The result of one verification: an outcome, a reward, and the checks that decided them.
+
+    It holds expected values, so keep it as private as the task. A solver may see `feedback()`.
+    """
 
     outcome: Outcome
     reward: float | None = None

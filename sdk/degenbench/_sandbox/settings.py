@@ -78,7 +78,7 @@ class Launch:
     """A solver's time is wall time, and its world watches the disk. Any other command is a
     checker's: it is not charged for a busy machine, and a full disk raises `Unavailable`."""
     tmp_below: Path | None = None
-    """A folder in `work`, in which to make and leave the command's `/tmp`."""
+    """A folder in `work`, in which to make and leave the sandbox's `/tmp`."""
 
 
 @dataclass(frozen=True, kw_only=True)
