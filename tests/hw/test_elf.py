@@ -3,9 +3,10 @@ import subprocess
 from functools import partial
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from degenbench import FormatError, UsageError
-from degenbench.kit import Stream
 from degenbench_hw import COMPILER, Function, load, read_executable
 from support.ppu import build, read_as_game, require_toolchain
 
@@ -83,14 +84,21 @@ def test_a_wrong_entry_says_what_to_do(read):
 
 
 def test_damage_never_gives_another_kind_of_error(read):
-    stream, intact, refused = Stream(b"elf"), build(SOURCE, "add").data, 0
-    places = [*range(240), *range(len(intact) - 900, len(intact))]
-    for _ in range(300):
+    intact, was_refused = build(SOURCE, "add").data, set()
+    places = st.sampled_from([*range(240), *range(len(intact) - 900, len(intact))])
+
+    @settings(max_examples=300)
+    @given(st.dictionaries(places, st.sampled_from((0, 1, 0x80, 0xFF)), min_size=1, max_size=6))
+    def try_with(damage):
         data = bytearray(intact)
-        for _ in range(6):
-            data[stream.choice(places)] = stream.choice((0, 1, 0x80, 0xFF))
+        for place, byte in damage.items():
+            data[place] = byte
         try:
             read(data).function("add")
         except (UsageError, FormatError):
-            refused += 1
-    assert 0 < refused < 300
+            was_refused.add(True)
+        else:
+            was_refused.add(False)
+
+    try_with()
+    assert was_refused == {True, False}
