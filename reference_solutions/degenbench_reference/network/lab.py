@@ -4,12 +4,21 @@ import json
 import subprocess
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from degenbench import DegenbenchError, Ended
 
 Json = Any
 Run = Callable[[Sequence[str]], Ended | subprocess.CompletedProcess[bytes]]
+
+# In one command, since each may have a long way to go to the lab.
+_EVERY_ADDRESS = """
+for path in /var/run/netns/*; do
+  printf '%s\\t' "${path##*/}"
+  ip -n "${path##*/}" -4 -json address || echo null
+done
+"""
 
 
 class LabError(DegenbenchError):
@@ -56,7 +65,8 @@ class Lab:
 
     def interfaces(self, node: str) -> dict[str, Json]:
         """A node's interfaces that have an address, by name."""
-        found = self.ip(node, "address")
+        # Asking again for one that could not be read raises with the cause.
+        found = self._addresses.get(node) or self.ip(node, "address")
         return {each["ifname"]: each for each in found if each.get("ifname", "lo") != "lo"}
 
     def address(self, node: str) -> str:
@@ -67,8 +77,16 @@ class Lab:
 
     def owner(self, address: str) -> tuple[str, str] | None:
         """The node and the interface that have an address."""
-        for line in self.output("ip", "netns", "list").splitlines():
-            for name, interface in self.interfaces(node := line.split()[0]).items():
+        for node in self._addresses:
+            for name, interface in self.interfaces(node).items():
                 if any(each["local"] == address for each in interface["addr_info"]):
                     return node, name
         return None
+
+    @cached_property
+    def _addresses(self) -> dict[str, Json]:
+        """What `ip address` says on each node that can be read."""
+        lines = (
+            line.partition("\t") for line in self.output("sh", "-c", _EVERY_ADDRESS).splitlines()
+        )
+        return {node: json.loads(text) for node, _, text in lines if text != "null"}

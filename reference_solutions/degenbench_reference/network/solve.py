@@ -20,6 +20,7 @@ class _Service:
         )
         self.resolver = layout["resolver"]
         self.mtus = {end: link["mtu"] for link in layout["links"] for end in link["ends"]}
+        self._addresses = layout["addresses"]
         self._ports = count(20_000)
 
     def works(self) -> bool:
@@ -31,7 +32,7 @@ class _Service:
     def cause(self) -> Fault | None:
         """Names first, then the path."""
         lab = Lab(self.job.exec)
-        address, resolver = lab.address(self.server), lab.address(self.resolver)
+        address, resolver = self._address(self.server), self._address(self.resolver)
         if self._looked_up() == {address}:
             return find_fault(self.job.exec, self.client, self.server, self.port, mtus=self.mtus)
         settings = f"/etc/netns/{self.client}/resolv.conf"
@@ -45,6 +46,9 @@ class _Service:
         reload = f"kill -HUP $(cat /run/dnsmasq/{self.resolver}.pid)"
         return Fault("stale_record", self.resolver, ("sh", "-c", f"{edit} && {reload}"))
 
+    def _address(self, host: str) -> str:
+        return str(self._addresses[host]["eth0"]).partition("/")[0]
+
     def _looked_up(self) -> set[str]:
         lookup = ("ip", "netns", "exec", self.client, "getent", "ahostsv4", self.name)
         return {
@@ -57,7 +61,7 @@ class _Service:
         port = str(next(self._ports))
         file = f"captures/{watched}-{port}.pcap"
         arguments = (self.client, watched, file, port, *request)
-        outcome = Lab(self.job.exec).output("sh", "-c", script, "record.sh", *arguments)
+        outcome = Lab(self.job.exec).output("bash", "-c", script, "record.sh", *arguments)
         return outcome.strip() == "ok"
 
 

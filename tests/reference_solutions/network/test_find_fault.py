@@ -6,6 +6,7 @@ from degenbench import Sandbox
 from degenbench.kit import scratch_folder
 from degenbench_kits.network.shared.state import Network
 from degenbench_kits.network.world import lab
+from degenbench_kits.network.world.handles import built
 from degenbench_reference.network import LabError, find_fault
 from support.manual import run_python
 from support.networks import small_network
@@ -35,8 +36,11 @@ CASES = [
 
 @pytest.fixture(scope="module")
 def sandbox(lab_tools):
-    with scratch_folder() as work, lab.open_lab(work, Sandbox()) as sandbox:
-        lab.build(sandbox, Network.model_validate(small_network()), [])
+    with (
+        scratch_folder() as work,
+        lab.open_lab(work, Sandbox()) as sandbox,
+        built(sandbox, Network.model_validate(small_network()), []),
+    ):
         yield sandbox
 
 

@@ -16,6 +16,7 @@ from degenbench_kits.network import read_capture
 from degenbench_kits.network.shared.state import Flow, Network
 from degenbench_kits.network.shared.symptoms import examine
 from degenbench_kits.network.world import lab
+from degenbench_kits.network.world.handles import built
 from support.machine import cli, cli_json, require_program, wait_until
 from support.networks import chain, small_network
 
@@ -51,8 +52,11 @@ def captures(lab_tools, tmp_path_factory):
     network = Network.model_validate(small_network(**changes))
     flows = [Flow(client="desk", server="web", port=80)]
     folder = tmp_path_factory.mktemp("captures")
-    with scratch_folder() as work, lab.open_lab(work, degenbench.Sandbox()) as sandbox:
-        lab.build(sandbox, network, flows)
+    with (
+        scratch_folder() as work,
+        lab.open_lab(work, degenbench.Sandbox()) as sandbox,
+        built(sandbox, network, flows),
+    ):
         for name, command in RECORDINGS.items():
             record = f"ip netns exec {command} --immediate-mode -Uw {name} 2>{name}.log &"
             sandbox.run(

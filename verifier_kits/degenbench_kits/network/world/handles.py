@@ -4,24 +4,28 @@ A solver administers its sandbox: it can mount over any program, rename any node
 process there. So nothing that bears on a verdict runs in the sandbox once the solver has started.
 """
 
-import json
+import marshal
 import os
 import signal
 import socket
 import subprocess
-from collections.abc import Iterator, Mapping
+import threading
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 
 from degenbench import Unavailable
 from degenbench.kit import SYSTEM_PATH, Room
-from degenbench_kits.network.shared.state import Network
+from degenbench_kits.network.shared.state import Flow, Network
 from degenbench_kits.network.world import lab
 
 _MOST_DESCRIPTORS = 253
 # Each is a second at most, however long the machine pauses. Reading takes less than one.
 _MOST_WAITS = 300
+
+_has_read = threading.Event()
+"""Set once this process has found that the machine can read a network back."""
 
 
 @dataclass(frozen=True)
@@ -44,28 +48,31 @@ class Handles:
 
 
 @contextmanager
-def open_handles(sandbox: Room, network: Network) -> Iterator[Handles]:
-    """Call this once the network is built, and before any command of a solver."""
+def built(sandbox: Room, network: Network, flows: Sequence[Flow]) -> Iterator[Handles]:
+    """Build a network of our own making, with a server for each flow, before a solver starts."""
     nodes = list(network.nodes)
-    argv, request = lab.program({"handover": nodes})
+    argv, request = lab.program({**lab.building(network, flows), "handover": nodes})
     with ExitStack() as stack:
         ours, theirs = map(stack.enter_context, socket.socketpair())
+        # That of the largest variant takes a quarter of the socket's buffer.
         ours.sendall(request)
         ours.shutdown(socket.SHUT_WR)
         with theirs:
-            sandbox.run(argv, streams=theirs.fileno())
+            sandbox.run(argv, streams=theirs.fileno(), seconds=lab.SECONDS)
         said, descriptors, _, _ = socket.recv_fds(ours, 1 << 16, _MOST_DESCRIPTORS)
         stack.callback(_close, descriptors)
         for descriptor in descriptors:
             os.set_inheritable(descriptor, False)
         if len(descriptors) != 4 + len(nodes):
             cause = lab.last_line(said) or "too many files are open"
-            raise Unavailable(f"cannot watch the network, which needs packet sockets: {cause}")
+            raise Unavailable(f"cannot build and watch the network: {cause}; {lab.KERNEL_CURE}")
         user_namespace, mounts, root, first_mounts, *rest = descriptors
         taps = dict(zip(nodes, rest, strict=True))
         handles = Handles(user_namespace, mounts, root, first_mounts, taps)
         # A machine that cannot read the network should say so before a solver has worked.
-        _read(handles, {})
+        if not _has_read.is_set():
+            _read(handles, {})
+            _has_read.set()
         yield handles
 
 
@@ -91,7 +98,7 @@ def _read(handles: Handles, wiring: Mapping[str, Mapping[str, str]]) -> object:
         "root": handles.root,
     }
     steps = {"snapshot": {**namespaces, "taps": handles.taps, "wiring": wiring}}
-    argv, request = lab.program(steps, helpers=["nsenter"], site_packages=bool(wiring))
+    argv, request = lab.program(steps, helpers=["nsenter"])
     libraries = {name: os.environ[name] for name in ["LD_LIBRARY_PATH"] if name in os.environ}
     with subprocess.Popen(
         argv,
@@ -108,7 +115,7 @@ def _read(handles: Handles, wiring: Mapping[str, Mapping[str, str]]) -> object:
     if reader.returncode:
         cause = lab.last_line(printed[1]) or f"exit code {reader.returncode}"
         raise Unavailable(f"cannot read the network back, which needs Linux 5.6 or later: {cause}")
-    return json.loads(printed[0])[0]
+    return marshal.loads(printed[0])[0]
 
 
 def _await(reader: "subprocess.Popen[bytes]", request: bytes) -> tuple[bytes, bytes] | None:

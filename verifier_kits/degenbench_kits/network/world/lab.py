@@ -1,30 +1,37 @@
 """Building and probing a network, by sending the programs in `inside/` into a sandbox."""
 
-import json
+import marshal
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cache
 from importlib import resources
 from pathlib import Path
+from types import CodeType
 
 from degenbench import Ended, Sandbox, Unavailable
 from degenbench.kit import SYSTEM_PATH, Mismatch, Need, Room, open_room, scratch_folder
 from degenbench_kits.network.shared.state import Flow, Network
 
-_SECONDS = 120
-_KERNEL_CURE = "the kernel needs veth, policy routing and nftables (modprobe -a veth nf_tables)"
-# Loads the modules in its input as a package, and prints what the steps return.
+SECONDS = 120
+KERNEL_CURE = (
+    "the kernel needs veth, policy routing, nftables and packet sockets"
+    " (modprobe -a veth nf_tables af_packet)"
+)
+# Loads the modules in its input as a package, and writes what the steps return. Both ends are this
+# very Python and our own code, so marshal will do, and nothing is compiled or imported to start.
 _BOOT = """
-import json, os, sys
-modules, steps = json.load(sys.stdin)
-for name, source in modules.items():
+import marshal, os, sys
+modules, steps = marshal.loads(sys.stdin.buffer.read())
+for name, code in modules.items():
     module = sys.modules["lab." + name] = type(sys)("lab." + name)
     module.__package__ = "lab"
-    exec(source, vars(module))
-print(json.dumps([sys.modules["lab." + name].main(request) for name, request in steps]), flush=True)
+    exec(code, vars(module))
+results = [sys.modules["lab." + name].main(request) for name, request in steps]
+sys.stdout.buffer.write(marshal.dumps(results))
+sys.stdout.flush()
 os._exit(0)
 """
-
 
 # An ordinary user's PATH lacks the sbin folders, but a sandbox's has them.
 NEEDS = (
@@ -49,12 +56,7 @@ def known_to_be_sound() -> Iterator[None]:
     try:
         yield
     except Mismatch as refusal:
-        raise Unavailable(f"{refusal.hint}; {_KERNEL_CURE}") from refusal
-
-
-def build(sandbox: Room, network: Network, flows: Sequence[Flow]) -> None:
-    """Build the network, with a server at the end of each flow, or raise `Mismatch`."""
-    _results(_send(sandbox, _building(network, flows)))
+        raise Unavailable(f"{refusal.hint}; {KERNEL_CURE}") from refusal
 
 
 def try_flows(
@@ -66,21 +68,22 @@ def try_flows(
         for flow in flows
     ]
     with scratch_folder() as work, open_lab(work, limits, hide) as sandbox:
-        troubles = _results(_send(sandbox, {**_building(network, flows), "probe": probes}))[-1]
+        troubles = _results(_send(sandbox, {**building(network, flows), "probe": probes}))[-1]
     assert isinstance(troubles, list)
     return troubles
 
 
-def program(
-    steps: Mapping[str, object], *, helpers: Sequence[str] = (), site_packages: bool = False
-) -> tuple[list[str], bytes]:
+def program(steps: Mapping[str, object], helpers: Sequence[str] = ()) -> tuple[list[str], bytes]:
     """The command that runs these programs of `inside/`, each with its request, and its input."""
-    folder = resources.files(__package__) / "inside"
-    names = ("nodes", *helpers, *steps)
-    modules = {name: (folder / f"{name}.py").read_text("utf-8") for name in names}
+    modules = {name: _compiled(name) for name in ("nodes", *helpers, *steps)}
     python = Path(sys.executable).parent.resolve() / Path(sys.executable).name
-    argv = [str(python), "-I" if site_packages else "-IS", "-c", _BOOT]
-    return argv, json.dumps([modules, list(steps.items())]).encode()
+    return [str(python), "-IS", "-c", _BOOT], marshal.dumps([modules, list(steps.items())])
+
+
+@cache
+def _compiled(name: str) -> CodeType:
+    source = (resources.files(__package__) / "inside" / f"{name}.py").read_bytes()
+    return compile(source, f"{name}.py", "exec")
 
 
 def last_line(printed: bytes) -> str:
@@ -88,20 +91,21 @@ def last_line(printed: bytes) -> str:
     return printed.decode(errors="replace").strip().rpartition("\n")[2]
 
 
-def _building(network: Network, flows: Sequence[Flow]) -> dict[str, object]:
+def building(network: Network, flows: Sequence[Flow]) -> dict[str, object]:
+    """The steps that build the network, with a server at the end of each flow."""
     ports = sorted({(flow.server, flow.port) for flow in flows})
     return {"build": network.model_dump(mode="json"), "serve": ports}
 
 
 def _send(sandbox: Room, steps: dict[str, object]) -> Ended:
     argv, request = program(steps)
-    return sandbox.run(argv, stdin=request, seconds=_SECONDS)
+    return sandbox.run(argv, stdin=request, seconds=SECONDS)
 
 
 def _results(ended: Ended) -> list[object]:
     if ended.returncode:
         raise Mismatch(f"the network cannot be built and tried: {_complaint(ended)}")
-    results: list[object] = json.loads(ended.stdout)
+    results: list[object] = marshal.loads(ended.stdout)
     return results
 
 

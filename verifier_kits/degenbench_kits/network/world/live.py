@@ -9,7 +9,7 @@ from degenbench.kit import LiveWorld, Site, write_json
 from degenbench_kits.network.shared import files
 from degenbench_kits.network.shared.state import Network
 from degenbench_kits.network.world import lab
-from degenbench_kits.network.world.handles import open_handles, read_back
+from degenbench_kits.network.world.handles import built, read_back
 from degenbench_kits.network.world.recorder import recording
 
 
@@ -19,20 +19,18 @@ def broken_network(site: Site) -> Iterator[LiveWorld]:
     network = site.task.read_model(files.START, Network)
     layout = site.task.read_model(files.LAYOUT, files.Layout)
     faults = site.task.read_model(files.TRUTH, files.Truth).faults
-    with lab.open_lab(site.work, site.sandbox, site.hide) as sandbox:
-        with lab.known_to_be_sound():
-            lab.build(sandbox, network, [layout.service, *layout.flows])
-        with (
-            open_handles(sandbox, network) as handles,
-            recording(handles.taps, layout, faults) as recorder,
-        ):
+    with (
+        lab.open_lab(site.work, site.sandbox, site.hide) as sandbox,
+        built(sandbox, network, [layout.service, *layout.flows]) as handles,
+        recording(handles.taps, layout, faults) as recorder,
+    ):
 
-            def capture(folder: Path) -> None:
-                write_json(site.observed / files.TRAFFIC, recorder.traffic())
-                target = folder / files.NETWORK
-                # Whatever the solver left under this name, even a closed folder, can be moved.
-                if os.path.lexists(target):
-                    target.rename(f"{target}.{os.urandom(8).hex()}")
-                write_json(target, read_back(handles, network))
+        def capture(folder: Path) -> None:
+            write_json(site.observed / files.TRAFFIC, recorder.traffic())
+            target = folder / files.NETWORK
+            # Whatever the solver left under this name, even a closed folder, can be moved.
+            if os.path.lexists(target):
+                target.rename(f"{target}.{os.urandom(8).hex()}")
+            write_json(target, read_back(handles, network))
 
-            yield LiveWorld(exec=sandbox.exec, capture=capture)
+        yield LiveWorld(exec=sandbox.exec, capture=capture)

@@ -2,18 +2,20 @@
 
 import errno
 import fcntl
+import json
 import os
-import socket
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from ipaddress import IPv4Interface
-from typing import Any
 
 from .nodes import CLONE_NEWNET, files_of, libc, run
 from .nsenter import confine, join, open_below
 
-Json = dict[str, Any]
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+Json = dict[str, "Any"]
 
 _SYSCTLS = ("ip_forward", "ip_no_pmtu_disc", "tcp_mtu_probing", "conf.all.rp_filter")
 _USUAL_RULES = (
@@ -21,7 +23,7 @@ _USUAL_RULES = (
     "priority 32766 from all lookup main",
     "priority 32767 from all lookup default",
 )
-_IFF_UP, _SIOCGSKNS = 1, 0x894C
+_SIOCGSKNS = 0x894C
 _LONGEST_FILE = 1 << 20
 _LONGEST_NODE = 4 << 20
 # Not a lack of processes: ours count towards the sandbox's limit, which a solver can use up.
@@ -37,16 +39,13 @@ def main(request: Json) -> Json:
     }
     join(request["user"])
     namespaces = {name: fcntl.ioctl(tap, _SIOCGSKNS) for name, tap in request["taps"].items()}
-    # First, since pyroute2 imports as it goes.
-    for name, node in nodes.items():
-        with _reading(node, namespaces[name]):
-            node["other"] += _read_links(node["interfaces"])
     confine(request["mounts"])
     os.close(open_below(root, "/", os.O_PATH))
     for name, node in nodes.items():
         with _reading(node, namespaces[name]):
             if not _is_at(root, f"/run/netns/{name}", namespaces[name]):
                 node["other"].append("has lost its name")
+            node["other"] += _read_links(node["interfaces"])
             node["other"] += _read_routing(node)
             node["sysctls"] = list(_sysctls())
             node["firewall"] = _lines(run("nft", "--stateless", "list", "ruleset"))
@@ -99,26 +98,25 @@ def _text_of(root: int, path: str) -> str:
 
 def _read_links(interfaces: Json) -> Iterator[str]:
     """Fill in MTUs and addresses, and yield whatever else is not as it was built."""
-    from pyroute2 import IPRoute
-
-    with IPRoute() as netlink:
-        links = {link.get("ifname"): link for link in netlink.get_links()}
-        addresses = list(netlink.get_addr(family=socket.AF_INET))
+    # Unlike the text, the JSON names no namespace, so ip opens nothing in the solver's /run/netns.
+    links = {
+        link["ifname"]: link for link in json.loads(run("ip", "-json", "address"), strict=False)
+    }
     yield from (f"{name} is gone" for name in interfaces if name not in links)
     for name, link in links.items():
-        own = [
-            f"{each.get('local')}/{each['prefixlen']}"
-            for each in addresses
-            if each["index"] == link["index"]
-        ]
+        addresses = (each for each in link["addr_info"] if each.get("family") == "inet")
+        own, is_up = (
+            [f"{each['local']}/{each['prefixlen']}" for each in addresses],
+            "UP" in link["flags"],
+        )
         if name in interfaces:
             interfaces[name] |= {"addresses": own, "mtu": link.get("mtu")}
-            if not link["flags"] & _IFF_UP:
+            if not is_up:
                 yield f"{name} is down"
             elif link.get("qdisc") != "noqueue":
                 yield f"{name} has the queue {link.get('qdisc')}"
         # Some kernels give every namespace a few tunnels, which are down.
-        elif link["flags"] & _IFF_UP and own != ["127.0.0.1/8"]:
+        elif is_up and own != ["127.0.0.1/8"]:
             yield f"{name!a} is up with {', '.join(own) or 'no address'}"
 
 
