@@ -51,18 +51,15 @@ def read_files(job: Job, *folders: str) -> Files:
 def sound_mirrors(job: Job, files: Files, vendor_key: str) -> Iterator[Mirror]:
     """The mirrors that are whole, and signed by the vendor's key or by one that it vouches for."""
     signed = sorted(path for path in files if path.endswith((".notice", "/InRelease")))
-    keys = {path: _in_base64(files[path]) for path in files if path.endswith((".asc", ".gpg"))}
-    # A file's name proves nothing, so go by the fingerprint that gpgv reports.
-    signers = {
-        path: (fingerprint, key)
-        for key, packets in keys.items()
-        for path, fingerprint in _verified(job, packets, signed).items()
-    }
+    # A file's name proves nothing, so go by the fingerprint of the key in it.
+    keys = {path: _packets(files[path]) for path in files if path.endswith((".asc", ".gpg"))}
+    key_files = {_fingerprint(packets): path for path, packets in keys.items()}
+    signers = _verified(job, b"".join(keys[path] for path in key_files.values()), signed)
     trusted = {vendor_key}
-    for path, (fingerprint, _) in signers.items():
+    for path, fingerprint in signers.items():
         if fingerprint == vendor_key and path.endswith(".notice"):
             trusted.update(re.findall(r"\b[0-9A-F]{40}\b", _signed_text(files[path]).decode()))
-    for path, (fingerprint, key) in signers.items():
+    for path, fingerprint in signers.items():
         if fingerprint in trusted and path.endswith("/InRelease"):
             folder = path.removesuffix("/InRelease")
             (release,) = read_stanzas(_signed_text(files[path]))
@@ -73,12 +70,14 @@ def sound_mirrors(job: Job, files: Files, vendor_key: str) -> Iterator[Mirror]:
             due |= {stanza["filename"]: stanza["sha256"] for stanza in index}
             if all(_digest(files.get(f"{folder}/{name}", b"")) == due[name] for name in due):
                 date = parsedate_to_datetime(release["date"])
-                yield Mirror(folder, key, date, [*map(DebianPackage.from_stanza, index)])
+                packages = [*map(DebianPackage.from_stanza, index)]
+                yield Mirror(folder, key_files[fingerprint], date, packages)
 
 
-def _verified(job: Job, key: str, paths: list[str]) -> dict[str, str]:
-    """The signer's fingerprint for each file that this key has signed."""
-    reports = shell(job, _VERIFY, key, *paths).decode(errors="replace").split("[FILE] ")[1:]
+def _verified(job: Job, keyring: bytes, paths: list[str]) -> dict[str, str]:
+    """The signer's fingerprint for each file that one of these keys has signed."""
+    encoded = base64.b64encode(keyring).decode()
+    reports = shell(job, _VERIFY, encoded, *paths).decode(errors="replace").split("[FILE] ")[1:]
     return {
         report.partition("\n")[0]: valid[1]
         for report in reports
@@ -87,11 +86,18 @@ def _verified(job: Job, key: str, paths: list[str]) -> dict[str, str]:
     }
 
 
-def _in_base64(key: bytes) -> str:
-    """The packets of a key, armored or not, as they can be passed in an argument."""
+def _packets(key: bytes) -> bytes:
     if key.startswith(b"-----BEGIN"):
-        key = base64.b64decode(key.partition(b"\n\n")[2].partition(b"\n=")[0])
-    return base64.b64encode(key).decode()
+        return base64.b64decode(key.partition(b"\n\n")[2].partition(b"\n=")[0])
+    return key
+
+
+def _fingerprint(packets: bytes) -> str:
+    """Of a version 4 key whose first packet has a header in the legacy format (RFC 9580)."""
+    start = 1 + (1 << (packets[0] & 3))
+    body = packets[start : start + int.from_bytes(packets[1:start])]
+    framed = b"\x99" + len(body).to_bytes(2) + body
+    return hashlib.sha1(framed, usedforsecurity=False).hexdigest().upper()
 
 
 def _signed_text(message: bytes) -> bytes:

@@ -1,6 +1,7 @@
 """The captured part of a machine, read from a folder that is never trusted."""
 
-from collections.abc import Iterable, Mapping
+import os
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -56,11 +57,17 @@ def read_machine(folder: Submission, root: str, parts: Iterable[str] = ("",)) ->
 
 def write_machine(machine: Machine, folder: Path) -> None:
     """Store it. Each irregular file becomes a link to itself, which leads nowhere."""
-    for path in (*machine.files, *machine.irregular):
-        file = folder / path
-        file.parent.mkdir(parents=True, exist_ok=True)
-        if path in machine.irregular:
-            file.symlink_to(file.name)
-        else:
-            file.write_bytes(machine.files[path])
-            file.chmod(0o755 if path in machine.programs else 0o644)
+    write_files(folder, machine.files, machine.programs)
+    for link in (folder / path for path in machine.irregular):
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(link.name)
+
+
+def write_files(folder: Path, files: Mapping[str, bytes], programs: Collection[str]) -> None:
+    """Write each file at its path below `folder`. Those in `programs` are executable."""
+    for parent in sorted({os.path.dirname(path) for path in files}):
+        os.makedirs(f"{folder}/{parent}", exist_ok=True)
+    for path, data in files.items():
+        with open(f"{folder}/{path}", "wb") as file:
+            file.write(data)
+            os.fchmod(file.fileno(), 0o755 if path in programs else 0o644)

@@ -2,9 +2,12 @@
 
 import os
 import re
+import shutil
+import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import cache
 from importlib import resources
 from pathlib import Path
 
@@ -15,12 +18,14 @@ from degenbench_kits.packages.shared.files import (
     DATABASE,
     KEYRINGS,
     LISTS,
+    MARKED_ROOT,
     ROOT,
     WORK_MARK,
     as_list_name,
     is_below,
     mode_of,
 )
+from degenbench_kits.packages.shared.machine import write_files
 
 GPGV = Need.program("gpgv", "gpgv")
 APT_GET = Need.program("apt-get", "apt")
@@ -40,6 +45,7 @@ _FORCED = "security-mac,downgrade,not-root,script-chrootless,unsafe-io"
 _CHECKERS_LIMITS = Sandbox(memory=1 << 30, output=1 << 30)
 _PLAIN = re.compile(r"[\w./-]{1,64}", re.ASCII)
 _PLAIN_FOLDERS = ("/tmp", "/var/tmp", "/dev/shm")
+_IN_MEMORY, _LEAST_FREE = "/dev/shm", 2 << 30
 
 
 @contextmanager
@@ -71,8 +77,26 @@ def open_root(
 def fresh_root(files: Mapping[str, bytes], task: Task, level: str) -> Iterator[tuple[Room, Path]]:
     """A machine for the checker, in a temporary folder."""
     limits = replace(_CHECKERS_LIMITS, level=level)
-    with scratch_folder() as work, open_root(files, work, limits, [task.path]) as opened:
+    with (
+        scratch_folder(_memory_folder()) as work,
+        open_root(files, work, limits, [task.path]) as opened,
+    ):
         yield opened
+
+
+def _memory_folder() -> str | None:
+    """Where dpkg's many calls of fsync cost nothing. A container's is often small, or noexec."""
+    with suppress(OSError):
+        if shutil.disk_usage(_IN_MEMORY).free >= _LEAST_FREE and _runs_programs(_IN_MEMORY):
+            return _IN_MEMORY
+    return None
+
+
+@cache
+def _runs_programs(parent: str) -> bool:
+    with scratch_folder(parent) as folder:
+        write_files(folder, {"program": b"#!/bin/sh\n"}, programs=["program"])
+        return subprocess.run([folder / "program"]).returncode == 0
 
 
 @contextmanager
@@ -91,21 +115,27 @@ def _plain_name(work: Path) -> Iterator[Path]:
 
 
 def _lay_out(files: Mapping[str, bytes], work: Path) -> None:
-    root = work / ROOT
+    settings = resources.files(__package__).joinpath("apt.conf").read_bytes()
+    contents = {
+        "apt.conf": settings.replace(b"@ARCHITECTURE@", _architecture()),
+        # No variable moves dpkg's log, which would otherwise be the host's.
+        "home/.dpkg.cfg": f"log {MARKED_ROOT}/var/log/dpkg.log\n".encode(),
+    }
     for path, data in files.items():
         name = path.replace(WORK_MARK, as_list_name(str(work))) if is_below(path, LISTS) else path
-        _write(root / name, data, mode_of(path), work)
+        contents[f"{ROOT}/{name}"] = data
+    mark, own = WORK_MARK.encode(), os.fsencode(work)
+    write_files(
+        work,
+        {path: data.replace(mark, own) for path, data in contents.items()},
+        programs={f"{ROOT}/{path}" for path in files if mode_of(path) & 0o100},
+    )
     for folder in _FOLDERS:
         # A captured machine may have a file where a folder belongs.
         with suppress(FileExistsError, NotADirectoryError):
-            (root / folder).mkdir(parents=True, exist_ok=True)
-    settings = resources.files(__package__).joinpath("apt.conf").read_bytes()
-    _write(work / "apt.conf", settings, 0o644, work)
-    # No variable moves dpkg's log, which would otherwise be the host's.
-    _write(work / "home/.dpkg.cfg", f"log {root}/var/log/dpkg.log\n".encode(), 0o644, work)
+            os.makedirs(f"{work}/{ROOT}/{folder}")
 
 
-def _write(file: Path, data: bytes, mode: int, work: Path) -> None:
-    file.parent.mkdir(parents=True, exist_ok=True)
-    file.write_bytes(data.replace(WORK_MARK.encode(), os.fsencode(work)))
-    file.chmod(mode)
+@cache
+def _architecture() -> bytes:
+    return subprocess.run(["dpkg", "--print-architecture"], capture_output=True).stdout.strip()
