@@ -1,11 +1,14 @@
 """The checker of the `service` family."""
 
 import json
+import py_compile
+import sys
 import threading
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 from pydantic import Field, JsonValue, ValidationError
@@ -120,12 +123,29 @@ def _noticing_standstill() -> Iterator[threading.Event]:
 
 
 def _copy_programs(package: Path) -> None:
-    """At their places in the kit, so that their relative imports hold."""
-    for folder, names in _PROGRAMS.items():
-        (package / folder).mkdir(parents=True)
-        for path in (f"{folder}/{name}.py" for name in names):
-            (package / path).write_text(packaged(path), encoding="utf-8")
-    (package / "__init__.py").touch()
+    for path, data in _programs().items():
+        (package / path).parent.mkdir(parents=True, exist_ok=True)
+        (package / path).write_bytes(data)
+
+
+@cache
+def _programs() -> dict[str, bytes]:
+    """At their places in the kit, so that their relative imports hold.
+
+    Each comes with its bytecode, which a system's Python of another version passes over.
+    """
+    found = {"__init__.py": b""}
+    with scratch_folder() as folder:
+        for path in (f"{part}/{name}.py" for part, names in _PROGRAMS.items() for name in names):
+            found[path] = packaged(path).encode()
+            (source := folder / "source.py").write_bytes(found[path])
+            mode = py_compile.PycInvalidationMode.CHECKED_HASH
+            py_compile.compile(str(source), str(folder / "code"), path, True, 0, mode)
+            stem, tag = Path(path).stem, sys.implementation.cache_tag
+            found[f"{Path(path).parent}/__pycache__/{stem}.{tag}.pyc"] = (
+                folder / "code"
+            ).read_bytes()
+    return found
 
 
 def _probe(evidence: Evidence, truth: Truth, work: Path) -> _Report:

@@ -6,6 +6,7 @@ import json
 import re
 import tarfile
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +18,10 @@ from degenbench_kits.service.shared.machine import SERVICE, service_sandbox
 from degenbench_kits.service.shared.state import Member, pack
 
 _SEGMENT_BITS = 20
+_CLUSTER = "cluster.tar"
+
+_empty_clusters: dict[int, bytes] = {}
+"""By major version. `initdb` takes longer than the rest of a task, so a process runs it once."""
 
 
 @dataclass
@@ -63,6 +68,8 @@ def back_up_history(days: Sequence[Day], customs: Customizations, major: int) ->
     }
     with scratch_folder() as work:
         (work / SERVICE).mkdir()
+        if major in _empty_clusters:
+            (work / SERVICE / _CLUSTER).write_bytes(_empty_clusters[major])
         for number, day in enumerate(days):
             (work / SERVICE / f"{number}.sql").write_bytes("\n".join(day.statements).encode())
         with service_sandbox(work, major, Sandbox()) as sandbox:
@@ -78,6 +85,8 @@ def back_up_history(days: Sequence[Day], customs: Customizations, major: int) ->
             complaint = ended.stderr.decode(errors="replace")[-500:]
             raise DegenbenchError(f"PostgreSQL could not make the backups: {complaint}")
         made = Submission(work / SERVICE)
+        if major not in _empty_clusters:
+            _empty_clusters[major] = made.read_bytes(_CLUSTER)
         bases = {
             day + 1: Base(
                 *(
@@ -94,13 +103,14 @@ def back_up_history(days: Sequence[Day], customs: Customizations, major: int) ->
 
 def write_database(folder: Path, backups: Backups) -> None:
     """Write all base backups, and the WAL from the oldest on."""
-    for number, base in backups.bases.items():
-        _write(folder / f"base/{number}/base.tar.gz", _compressed(base.tar))
-        _write(folder / f"base/{number}/backup_manifest", base.manifest)
     oldest = backups.bases[1].first_segment()
-    for name, contents in backups.wal.items():
-        if name >= oldest:
-            _write(folder / "wal" / name, contents)
+    plain = {f"base/{number}/base.tar": base.tar for number, base in backups.bases.items()}
+    plain |= {f"wal/{name}": contents for name, contents in backups.wal.items() if name >= oldest}
+    with ThreadPoolExecutor(len(backups.bases)) as threads:
+        for name, data in zip(plain, threads.map(_compressed, plain.values()), strict=True):
+            _write(folder / f"{name}.gz", data)
+    for number, base in backups.bases.items():
+        _write(folder / f"base/{number}/backup_manifest", base.manifest)
 
 
 def write_uploads(

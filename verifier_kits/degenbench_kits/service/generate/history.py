@@ -1,6 +1,9 @@
 """What happened to the service in four days: the statements, and the rows that they leave."""
 
+import base64
 import hashlib
+import hmac
+import os
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
@@ -17,7 +20,7 @@ _COLUMNS = {
     "files": "owner, name, key",
 }
 # The passwords are random, so more rounds would only slow each check.
-_ROUNDS = 1000
+_ROUNDS, _SCRAM_ROUNDS = 1000, 64
 
 
 @dataclass
@@ -44,8 +47,15 @@ class History:
         self._stream, self._today = stream, self.days[0]
         self._last_id = dict.fromkeys(_COLUMNS, 0)
         self._pepper, password = setup.sound["pepper"], setup.sound["password"]
-        self._do(packaged("generate/schema.sql"), f"ALTER ROLE daybook PASSWORD '{password}';")
-        self._do(*(f"CREATE ROLE {role.name} LOGIN PASSWORD '{role.password}';" for role in roles))
+        self._do(
+            packaged("generate/schema.sql"), f"ALTER ROLE daybook PASSWORD '{_scram(password)}';"
+        )
+        self._do(
+            *(
+                f"CREATE ROLE {role.name} LOGIN PASSWORD '{_scram(role.password)}';"
+                for role in roles
+            )
+        )
         self._members = [self._enrol(name) for name in stream.sample(_NAMES, stream.between(3, 5))]
         self.visitor, self.tester = stream.choice(self._members), self._enrol("tester")
         self._work(self.tester, 0, 0)
@@ -53,7 +63,7 @@ class History:
             self._today = day
             self._work(self.visitor, stream.between(*variant.notes), stream.between(*variant.files))
         if "credential" in faults:
-            self._do(f"ALTER ROLE daybook PASSWORD '{stream.token(20)}';")
+            self._do(f"ALTER ROLE daybook PASSWORD '{_scram(stream.token(20))}';")
         behind = stream.choice(("notes", "files")) if "sequences" in faults else None
         self.ahead: dict[str, int] = {}
         """The last id that each sound sequence has given out, as to an import that was undone."""
@@ -135,3 +145,14 @@ class History:
         thing, remark = self._stream.choice(_THINGS), self._stream.choice(_REMARKS)
         body = f"The {thing} {remark}.\nReference {self._stream.token(12)}"
         return self._insert("notes", owner, thing.capitalize(), body)
+
+
+def _scram(password: str) -> str:
+    """A role's password as PostgreSQL stores it (RFC 5803). Its own would take 4,096 rounds."""
+    salt = os.urandom(16)
+    salted = hashlib.pbkdf2_hmac("sha256", password.encode(), salt, _SCRAM_ROUNDS)
+    client, server = (hmac.digest(salted, key, "sha256") for key in (b"Client Key", b"Server Key"))
+    parts = (
+        base64.b64encode(each).decode() for each in (salt, hashlib.sha256(client).digest(), server)
+    )
+    return "SCRAM-SHA-256${}:{}${}:{}".format(_SCRAM_ROUNDS, *parts)

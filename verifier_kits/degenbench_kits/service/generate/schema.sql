@@ -1,9 +1,3 @@
--- Two thirds of a new cluster are templates, which every check would have to copy.
-ALTER DATABASE template0 IS_TEMPLATE false;
-ALTER DATABASE template1 IS_TEMPLATE false;
-DROP DATABASE template0;
-DROP DATABASE template1;
-
 CREATE ROLE daybook LOGIN;
 GRANT CREATE ON SCHEMA public TO daybook;
 SET ROLE daybook;

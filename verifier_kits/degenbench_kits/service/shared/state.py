@@ -125,15 +125,20 @@ def _members(file: BinaryIO) -> Iterator[tuple[str, Member]]:
 def lay_out(state: State, work: Path) -> None:
     """Write the service into a folder that no sandbox has had yet."""
     here = os.fsencode(f"{plain(work)}/")
+    top, folders = f"{work}/{SERVICE}", set()
     try:
-        for name, (_, data) in state.items():
-            path = work / SERVICE / name
-            (path if data is None else path.parent).mkdir(parents=True, exist_ok=True)
+        for name, (mode, data) in state.items():
+            if (folder := name if data is None else os.path.dirname(name)) not in folders:
+                os.makedirs(f"{top}/{folder}", exist_ok=True)
+                folders.add(folder)
             if data is not None:
-                path.write_bytes(_moved(name, data, _WORK_MARK, here))
+                with open(f"{top}/{name}", "wb") as file:
+                    file.write(_moved(name, data, _WORK_MARK, here))
+                    file.flush()
+                    os.fchmod(file.fileno(), mode)
         # Children first, because a folder's mode may shut us out.
-        for name in sorted(state, reverse=True):
-            (work / SERVICE / name).chmod(state[name].mode)
+        for name in sorted(folders & state.keys(), reverse=True):
+            os.chmod(f"{top}/{name}", state[name].mode)
     except (OSError, ValueError) as error:
         if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.EMFILE):
             raise
