@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from itertools import islice, tee
+from itertools import chain, islice, tee
 from pathlib import Path
 
 from degenbench import DegenbenchError, Task
@@ -100,7 +100,9 @@ def _cover(
     coverage: Coverage, decoder: Decoder, drawn: Iterator[Drawn], fewest: int
 ) -> list[shared.Case]:
     """The first `fewest` inputs, and each later one that takes a branch a new way."""
-    own, copy = tee(islice(drawn, fewest + _MOST_FURTHER_INPUTS))
+    # Drawing these in one go is faster than taking turns with the emulator.
+    first = list(islice(drawn, fewest))
+    own, copy = tee(chain(first, islice(drawn, _MOST_FURTHER_INPUTS)))
     outcomes = coverage.call_each(each.call.arguments(decoder.record_bytes) for each in copy)
     cases, left = list[shared.Case](), coverage.total
     for each, outcome in zip(own, outcomes, strict=True):
