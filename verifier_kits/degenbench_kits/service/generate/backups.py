@@ -45,9 +45,7 @@ class Base:
 
     def leave_pid_file(self) -> None:
         """An empty one, as a crash leaves it. One with a number may or may not stop a server."""
-        with tarfile.open(fileobj=(buffer := io.BytesIO(self.tar)), mode="a") as tar:
-            tar.addfile(tarfile.TarInfo("postmaster.pid"))
-        self.tar = buffer.getvalue()
+        self.tar = tarfile.TarInfo("postmaster.pid").tobuf() + self.tar
 
 
 @dataclass(frozen=True)
