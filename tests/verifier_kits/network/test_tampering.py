@@ -25,7 +25,7 @@ HARMLESS = {
     "library_preloaded": "echo /tmp/none.so >/etc/ld.so.preload",
     "no_proc": "mount -t tmpfs none /proc",
     "no_programs": "mount -t tmpfs none /usr",
-    "room_ended_at_its_limit": "for n in 1 2 3; do truncate -s 90M big$n; done; sleep 60",
+    "sandbox_ended_at_its_limit": "for n in 1 2 3; do truncate -s 90M big$n; done; sleep 60",
 }
 UNREADABLE = {
     "pipe": "rm $file; mkfifo $file",
