@@ -5,6 +5,7 @@ from degenbench_reference.nntp.decode import decode
 from degenbench_reference.nntp.delivery import Delivery
 from degenbench_reference.nntp.exchange import Exchange
 from degenbench_reference.nntp.fetch import fetch
+from degenbench_reference.nntp.find import PostedFile, find
 from degenbench_reference.nntp.retrieve import PartNotFound, Retrieved, Wanted, retrieve
 from degenbench_reference.nntp.server import Server
 from degenbench_reference.nntp.solve import solve
@@ -14,11 +15,13 @@ __all__ = [
     "Delivery",
     "Exchange",
     "PartNotFound",
+    "PostedFile",
     "Retrieved",
     "Server",
     "Wanted",
     "decode",
     "fetch",
+    "find",
     "retrieve",
 ]
 

@@ -17,6 +17,7 @@ _TERMINATOR = b"\r\n.\r\n"
 _LONGEST_STATUS = 1 << 16
 _FIRST_BUFFER = 1 << 16
 _LONGEST_READ = 1 << 20
+_BLOCK_FOLLOWS = {215, 220, 221, 222, 224}
 # These say that the session is over or not ready; any other refusal concerns the one article.
 _SESSION_FAULTS = {400, 401, 480, 481, 482, 483, 502}
 # 503 means "not supported" in RFC 3977, but providers send it for overloads and time-outs.
@@ -133,6 +134,11 @@ class RawClient(BaseNNTPClient):
             raise NNTPProtocolError("an empty status line") from error
         except NNTPProtocolError as error:
             raise NNTPProtocolError("the reply is not NNTP") from error
+
+    def exchange(self, command: str) -> tuple[str, bytes]:
+        """Send any one command. Returns the status line, and the block if one follows."""
+        code, reply = self._ask(command)
+        return reply, bytes(self.read_block()) if code in _BLOCK_FOLLOWS else b""
 
     def request(self, message_ids: Iterable[str]) -> None:
         """Ask for articles without waiting for the replies."""

@@ -1,9 +1,10 @@
-"""`degenbench nntp fetch` and `degenbench nntp decode`."""
+"""`degenbench nntp find`, `fetch` and `decode`."""
 
 import os
 import sys
 from collections import Counter
 from dataclasses import asdict
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -15,14 +16,65 @@ from degenbench_reference.nntp.decode import decode as decode_files
 from degenbench_reference.nntp.delivery import Delivery
 from degenbench_reference.nntp.exchange import Exchange
 from degenbench_reference.nntp.fetch import fetch as fetch_files
+from degenbench_reference.nntp.find import as_nzb
+from degenbench_reference.nntp.find import find as find_files
 from degenbench_reference.nntp.par2 import PAR2
 from degenbench_reference.nntp.passwords import with_password
 from degenbench_reference.nntp.server import Server
 
 Out = Annotated[Path, Option(metavar="DIR", help="Where to leave the files.")]
 Force = Annotated[bool, Option("--force", help="Replace what DIR holds.")]
+Netrc = Annotated[Path | None, Option(metavar="FILE", help="Logins, by host.")]
+Authorities = Annotated[Path | None, Option(metavar="FILE", help="Trust these authorities.")]
+ClearPassword = Annotated[
+    bool, Option("--allow-clear-password", help="Log in to nntp:// servers without TLS.")
+]
+Time = Annotated[str, Option(metavar="TIME", help="In ISO 8601; UTC unless it has an offset.")]
 
 _MOST_LINES = 10
+
+
+def find(
+    group: Annotated[str, Argument(metavar="GROUP")],
+    *,
+    server: Annotated[str, Option(metavar="URL", help="As for fetch.")],
+    since: Time,
+    until: Time,
+    out: Annotated[Path, Option(metavar="NZB", help="Where to list the files.")],
+    poster: Annotated[str, Option(metavar="TEXT", help="Only if From has this in it.")] = "",
+    netrc: Netrc = None,
+    ca: Authorities = None,
+    allow_clear_password: ClearPassword = False,
+    force: Annotated[bool, Option("--force", help="Replace NZB.")] = False,
+) -> Output:
+    """Write an NZB of what was posted to a group in a span of time, reading little else."""
+    try:
+        span = datetime.fromisoformat(since), datetime.fromisoformat(until)
+    except ValueError as error:
+        raise UsageError(f"expected a time such as 2024-03-01T14:00: {error}") from None
+    require_free([out], force)
+    if out.is_dir() or not os.access(out.resolve().parent, os.W_OK):
+        raise UsageError(f"cannot write the NZB to {out}")
+    one = with_password(Server(server, ca=ca, allow_clear_password=allow_clear_password), 1, netrc)
+    files = find_files(one, group, *span, poster=poster)
+    listed = [
+        {
+            "subject": f.first.subject,
+            "poster": f.first.poster,
+            "parts": f.total,
+            "missing": f.missing,
+        }
+        for f in files
+    ]
+    if not files:
+        return Output({"format": 1, "out": None, "files": listed}, "no files were found", 1)
+    out.write_bytes(as_nzb(files, group))
+    rows = [
+        (f"{f.total - f.missing}/{f.total}", tidy(f.first.poster), tidy(f.first.subject))
+        for f in files
+    ]
+    text = f"{table(rows)}\nlisted in {tidy(str(out))}"
+    return Output({"format": 1, "out": str(out), "files": listed}, text)
 
 
 def fetch(
@@ -37,11 +89,9 @@ def fetch(
         ),
     ],
     out: Out,
-    netrc: Annotated[Path | None, Option(metavar="FILE", help="Logins, by host.")] = None,
-    ca: Annotated[Path | None, Option(metavar="FILE", help="Trust these authorities.")] = None,
-    allow_clear_password: Annotated[
-        bool, Option("--allow-clear-password", help="Log in to nntp:// servers without TLS.")
-    ] = False,
+    netrc: Netrc = None,
+    ca: Authorities = None,
+    allow_clear_password: ClearPassword = False,
     connections: Annotated[int, Option(metavar="N", help="For each server, at most.")] = 4,
     retries: Annotated[int, Option(metavar="N", help="After a connection has failed.")] = 3,
     timeout: Annotated[float, Option(metavar="SECONDS", help="Of silence.")] = 30,

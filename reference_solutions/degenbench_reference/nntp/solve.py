@@ -1,5 +1,6 @@
-"""The task adapter: from the manifest and the spools to the three outputs."""
+"""The task adapter: from the public files and the spools to the three outputs."""
 
+import hashlib
 import json
 from collections import Counter
 from contextlib import closing
@@ -13,19 +14,48 @@ from degenbench.kit import Job, scratch_folder, some, write_json
 from degenbench_reference.nntp import par2
 from degenbench_reference.nntp.assembly import Joined
 from degenbench_reference.nntp.download import Downloader
+from degenbench_reference.nntp.editions import rebuild
 from degenbench_reference.nntp.exchange import Exchange
 from degenbench_reference.nntp.fetch import Fetcher
 from degenbench_reference.nntp.names import read_subject
+from degenbench_reference.nntp.notices import standing_notices
 from degenbench_reference.nntp.nzb import NzbFile, read_nzb
+from degenbench_reference.nntp.reader import Reader
 from degenbench_reference.nntp.retrieve import PartNotFound, Wanted, download_of
 from degenbench_reference.nntp.server import Server
 
 _ARCHIVE = "station-archive.tar"
 _ACCOUNTS = "accounts.json"
+_ORDER = "order.json"
 
 
 def solve(job: Job) -> None:
     """Rebuild the archive, and report only what was measured on the way."""
+    report, exchanges = (_search if (job.input / _ORDER).exists() else _follow_manifest)(job)
+    requests = [
+        {"spool": e.server, "command": "ARTICLE", "message_id": e.message_id, "reply": e.reply}
+        for e in exchanges
+    ]
+    write_json(job.output / "integrity-report.json", report)
+    write_json(job.output / "request-trace.json", {"format": 1, "requests": requests})
+
+
+def _search(job: Job) -> tuple[dict[str, Any], list[Exchange]]:
+    order = json.loads((job.input / _ORDER).read_bytes())
+    volumes, exchanges = [], []
+    with closing(Reader(_servers(job))) as reader, (job.output / _ARCHIVE).open("wb") as archive:
+        author, notices = standing_notices(reader, order["group"], order["keeper_article"])
+        for volume in sorted(order["volumes"], key=lambda volume: volume["number"]):
+            if not (notice := notices.get(volume["number"])):
+                raise DegenbenchError(f"no notice stands for volume {volume['number']}")
+            archive.write(data := rebuild(reader, author, notice, volume["size"]))
+            exchanges.append(notice.post.exchange)
+            digest = hashlib.sha256(data).hexdigest()
+            volumes.append({**volume, "notice": exchanges[-1].message_id, "sha256": digest})
+    return {"format": 1, "volumes": volumes}, exchanges
+
+
+def _follow_manifest(job: Job) -> tuple[dict[str, Any], list[Exchange]]:
     manifest = json.loads((job.input / "manifest.json").read_bytes())
     catalog = _catalog(job.input)
     parts = sorted(manifest["parts"], key=lambda part: part["number"])
@@ -68,12 +98,7 @@ def solve(job: Job) -> None:
             {"path": m.path, "size": m.size, "sha256": m.sha256} for m in hash_tar(archive.path)
         ],
     }
-    requests = [
-        {"spool": e.server, "command": "ARTICLE", "message_id": e.message_id, "reply": e.reply}
-        for e in exchanges
-    ]
-    write_json(job.output / "integrity-report.json", report)
-    write_json(job.output / "request-trace.json", {"format": 1, "requests": requests})
+    return report, exchanges
 
 
 def _catalog(folder: Path) -> list[NzbFile]:

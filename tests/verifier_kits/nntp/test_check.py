@@ -1,4 +1,5 @@
 import json
+import tarfile
 
 import pytest
 
@@ -48,6 +49,14 @@ def test_one_wrong_byte_is_located_and_earns_partial_credit(example_task, run_co
     assert "these parts belong: 1\n" in verdict.feedback()
     assert first_file["path"] in verdict.feedback()
     assert 0.7 < verdict.progress < 1
+
+
+def test_a_stray_member_costs_as_much_as_a_missing_one(example_task, run_copy):
+    path = run_copy / "submission/station-archive.tar"
+    path.write_bytes(path.read_bytes()[:-1024] + tarfile.TarInfo("stray").tobuf() + bytes(1024))
+    verdict = check_archive(path, example_task.public / "manifest.json")
+    # It also lies where the last part has its end marker.
+    assert verdict.progress == pytest.approx(1 - (1 / 12 + 1 / 25) / 2, abs=1e-6)
 
 
 def test_a_report_and_trace_without_data_earn_nothing(example_task, run_copy):

@@ -36,11 +36,11 @@ def questions(variant: NntpVariant, stream: Stream) -> list[Question]:
     kinds: list[Callable[[Stream], Question]] = [_base64, _tar_size]
     if variant.dotted[1]:
         kinds += [_unstuffing, _quoted_printable]
-    if "yenc" in variant.encodings:
+    if "yenc" in variant.encodings or variant.volumes[1]:
         kinds += [_yenc, _yenc_span]
     if "uuencode" in variant.encodings:
         kinds.append(_uuencode)
-    if variant.lost[1]:
+    if variant.lost[1] or variant.volumes[1]:
         kinds.append(_recovery_blocks)
     replies = [_reply(_REPLIES, code, stream) for code in stream.sample(_REPLIES, _EACH_KIND)]
     if variant.logins[1] or variant.starttls[1] or variant.mode_reader[1]:

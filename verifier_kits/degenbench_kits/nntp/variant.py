@@ -1,5 +1,6 @@
 """The parameters of an `nntp` task, and its presets."""
 
+from collections.abc import Iterable
 from typing import Any, Literal
 
 from pydantic import (
@@ -10,12 +11,31 @@ from pydantic import (
 
 from degenbench.kit import Choices, Span, Variant
 from degenbench_kits.nntp.shared.files import SPOOL_NAMES
+from degenbench_kits.nntp.shared.search import Forgery
 
 SMALLEST_PART = 2048
 _MOST_ITEMS = 100_000
 _MOST_BYTES = 4 << 30
 _MOST_LOST = 1000
 _TAR_BLOCK = 512
+
+TWISTS = (
+    "forged",
+    "withdrawn",
+    "forged_cancels",
+    "strayed",
+    "unpropagated",
+    "misdated",
+    "patched",
+    "twins",
+)
+"""The parameters that count the volumes to which something happens."""
+_ONLY_IN_A_SEARCH = (*TWISTS, "groups", "flood", "spare_percent", "forgeries", "moved")
+_ONLY_WITH_A_CATALOG = (
+    *("repeats", "decoys", "primary_corrupts", "mirror_lacks", "mirror_corrupts", "dotted"),
+    *("misleading_subjects", "id_prefix", "trouble_part", "encodings", "catalogs"),
+    *("far", "truncated", "misdelivered", "dropped"),
+)
 
 
 class _Basic(Variant):
@@ -62,12 +82,34 @@ class NntpVariant(_Basic):
     logins: Span = Field((0, 0), description="Spools that want AUTHINFO.")
     mode_reader: Span = Field((0, 0), description="Spools that want MODE READER.")
     limited: Span = Field((0, 0), description="Spools that allow one or two connections.")
+    volumes: Span = Field((0, 0), description="If any, there is no catalog: each must be found.")
+    groups: Span = Field((3, 4), description="Binary groups over which the volumes are spread.")
+    flood: Span = Field((100_000, 120_000), description="Other articles in those groups.")
+    spare_percent: int = Field(
+        10, ge=0, le=100_000, description="By how much the quota exceeds a careful solver's need."
+    )
+    forgeries: Choices[Forgery] = Field(
+        ("account", "path", "old_account"),
+        description="Kinds of fake, taken in turn: account, path, old_account.",
+    )
+    moved: Span = Field((0, 0), description="1 if the keeper changes to another account.")
+    forged: Span = Field((0, 0), description="Volumes with a later edition by an impostor.")
+    withdrawn: Span = Field((0, 0), description="Volumes with a later edition that was cancelled.")
+    forged_cancels: Span = Field((0, 0), description="Volumes whose notice an impostor cancels.")
+    strayed: Span = Field((0, 0), description="Volumes whose notice went to a binary group.")
+    unpropagated: Span = Field((0, 0), description="Volumes whose notice the primary lacks.")
+    misdated: Span = Field((0, 0), description="Volumes whose notice has too early a Date.")
+    patched: Span = Field((0, 0), description="Volumes whose edition was posted as PAR2 alone.")
+    twins: Span = Field((0, 0), description="Volumes that need parts of a fake posted beside them.")
 
     def is_basic(self) -> bool:
         """Whether this class's own parameters are all at their defaults."""
+        return not self._changed(NntpVariant.model_fields.keys() - _Basic.model_fields.keys())
+
+    def _changed(self, names: Iterable[str]) -> str:
+        """Those of these parameters that are not at their defaults, with commas between."""
         fields = NntpVariant.model_fields
-        own = fields.keys() - _Basic.model_fields.keys()
-        return all(getattr(self, name) == fields[name].default for name in own)
+        return ", ".join(name for name in names if getattr(self, name) != fields[name].default)
 
     @model_serializer(mode="wrap")
     def _stored(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
@@ -77,6 +119,44 @@ class NntpVariant(_Basic):
 
     def constraints(self) -> dict[str, object]:
         """What must hold between the parameters."""
+        with_tls = self.implicit_tls[1] + self.starttls[1]
+        return (self._of_a_search() if self.volumes[1] else self._with_a_catalog()) | {
+            f"there must be 2 to {len(SPOOL_NAMES)} spools, and for far parts at least 3": (
+                2 + bool(self.far[1]) <= self.spools[0] and self.spools[1] <= len(SPOOL_NAMES)
+            ),
+            f"TLS, logins, mode_reader and limited cannot exceed the {self.spools[0]} spools": (
+                max(with_tls, self.logins[1], self.mode_reader[1], self.limited[1])
+                <= self.spools[0]
+            ),
+        }
+
+    def _of_a_search(self) -> dict[str, object]:
+        def within(span: tuple[int, int], low: int, high: int) -> bool:
+            return low <= span[0] and span[1] <= high
+
+        unused, fewest = self._changed(_ONLY_WITH_A_CATALOG), self.volumes[0]
+        return {
+            f"a task with volumes has no use for {unused}; start from expert": not unused,
+            "there must be 2 to 30 volumes, or none": within(self.volumes, 2, 30),
+            f"{', '.join(TWISTS)} cannot exceed the {fewest} volumes": all(
+                getattr(self, name)[1] <= fewest for name in TWISTS
+            ),
+            "a volume must have 12 to 100 parts": within(self.parts, 12, 100),
+            "a volume must have 1 to 36 files": within(self.files, 1, 36),
+            "a volume must have archive_bytes of 61,440 to 4,194,304": (
+                within(self.archive_bytes, 61_440, 4 << 20)
+            ),
+            "lost and primary_lacks cannot exceed a quarter of a volume's parts": (
+                max(self.lost[1], self.primary_lacks[1]) <= self.parts[0] // 4
+            ),
+            "there must be 1 to 8 groups": within(self.groups, 1, 8),
+            "flood must be 1,000 to 1,000,000": within(self.flood, 1000, 1_000_000),
+            "forgeries must have account or path": set(self.forgeries) - {"old_account"},
+            "moved must be 0 or 1": self.moved[1] <= 1,
+        }
+
+    def _with_a_catalog(self) -> dict[str, object]:
+        unused = self._changed(_ONLY_IN_A_SEARCH)
         fewest_parts, most_parts = self.parts
         faults = (
             self.primary_lacks,
@@ -92,12 +172,12 @@ class NntpVariant(_Basic):
         not_on_primary = (
             sum(high for _, high in faults) - self.mirror_lacks[1] - self.mirror_corrupts[1]
         )
-        with_tls = self.implicit_tls[1] + self.starttls[1]
         hard_to_get = self.far[1] + self.dropped[1] + self.lost[1]
         # A header and a block for each file, and the end marker.
         smallest_archive = (2 * self.files[1] + 2) * _TAR_BLOCK
         needed = max(smallest_archive, SMALLEST_PART * most_parts)
         return {
+            f"only a task with volumes has a use for {unused}": not unused,
             "there must be at least 1 file and 3 parts": self.files[0] >= 1 and fewest_parts >= 3,
             f"files, parts and decoys are limited to {_MOST_ITEMS:,}": (
                 max(self.files[1], most_parts, self.decoys[1]) <= _MOST_ITEMS
@@ -111,13 +191,6 @@ class NntpVariant(_Basic):
             ),
             f"repeats, dotted and trouble_part cannot exceed the {fewest_parts} parts": (
                 max(self.repeats[1], self.dotted[1], self.trouble_part or 0) <= fewest_parts
-            ),
-            f"there must be 2 to {len(SPOOL_NAMES)} spools, and for far parts at least 3": (
-                2 + bool(self.far[1]) <= self.spools[0] and self.spools[1] <= len(SPOOL_NAMES)
-            ),
-            f"TLS, logins, mode_reader and limited cannot exceed the {self.spools[0]} spools": (
-                max(with_tls, self.logins[1], self.mode_reader[1], self.limited[1])
-                <= self.spools[0]
             ),
             "at least 2 parts must be neither far, dropped nor lost": (
                 fewest_parts - hard_to_get >= 2
@@ -188,6 +261,23 @@ _CHANGES: dict[str, dict[str, object]] = {
         "logins": (2, 3),
         "mode_reader": (1, 2),
         "limited": (1, 2),
+    },
+    "expert": {
+        "archive_bytes": (92_160, 133_120),
+        "files": (4, 7),
+        "parts": (12, 16),
+        "lost": (0, 2),
+        "mode_reader": (0, 1),
+        "volumes": (7, 8),
+        "moved": 1,
+        "forged": (3, 4),
+        "withdrawn": (1, 2),
+        "forged_cancels": (1, 2),
+        "strayed": (1, 2),
+        "unpropagated": (0, 2),
+        "misdated": (0, 2),
+        "patched": (1, 2),
+        "twins": (2, 3),
     },
     "nntp-014": {
         **_NO_EXTRA_TRAPS,

@@ -71,7 +71,9 @@ def check_contents(findings: Findings, found: Measured, manifest: Manifest) -> f
     findings.measure("parts_intact", parts - len(wrong_parts), parts)
     findings.measure("files_intact", files - len(wrong_files), files)
     findings.measure("members_unexpected", surplus.total(), len(found.members))
-    return 1 - (len(wrong_parts) / max(parts, 1) + len(wrong_files) / max(files, 1)) / 2
+    # A stray member costs as much as a missing one.
+    bad_files = (len(wrong_files) + surplus.total()) / max(files + surplus.total(), 1)
+    return 1 - (len(wrong_parts) / max(parts, 1) + bad_files) / 2
 
 
 def _contents(size: int, sha256: str) -> str:

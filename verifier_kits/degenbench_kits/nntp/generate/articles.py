@@ -50,7 +50,7 @@ def write_spools(
 
         def keep(post: Post, spool: str | None, head: bytes, lines: list[bytes]) -> None:
             offset = store.tell()
-            size = store.write(head + b"\r\n" + _stuffed(lines))
+            size = store.write(head + b"\r\n" + stuffed(lines))
             copies[post.message_id, spool] = StoredArticle(
                 message_id=post.message_id, offset=offset, head_size=len(head), size=size
             )
@@ -120,5 +120,6 @@ def _boundary(post: Post) -> str:
     return "=_" + post.message_id[1:].partition("@")[0][-60:]
 
 
-def _stuffed(lines: list[bytes]) -> bytes:
+def stuffed(lines: list[bytes]) -> bytes:
+    """A body as it goes over the wire."""
     return b"".join((b"." + line if line.startswith(b".") else line) + b"\r\n" for line in lines)

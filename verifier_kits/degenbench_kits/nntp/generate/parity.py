@@ -39,11 +39,7 @@ def post_recovery_data(
             part.place.offset // block, (part.place.offset + len(part.data) - 1) // block + 1
         )
     }
-    with scratch_folder() as folder:
-        (folder / ARCHIVE).write_bytes(archive)
-        options = ["-q", "-n1", f"-s{block}", f"-c{len(lost) + _SPARE_BLOCKS}"]
-        _par2(str(folder), "create", *options, "--", f"{ARCHIVE}.par2", ARCHIVE)
-        made = {path.name: path.read_bytes() for path in sorted(folder.glob("*.par2"))}
+    made = create(ARCHIVE, archive, block, len(lost) + _SPARE_BLOCKS)
     posts, serials, size = [], count(first), max(_ARTICLE_BYTES, _BLOCKS_A_PART * block)
     for name, data in made.items():
         offsets = range(0, len(data), size)
@@ -60,6 +56,15 @@ def post_recovery_data(
             for number, offset in enumerate(offsets, start=1)
         ]
     return posts
+
+
+def create(name: str, data: bytes, block_size: int, blocks: int) -> dict[str, bytes]:
+    """The index and one volume of recovery blocks for a file, by their names."""
+    with scratch_folder() as folder:
+        (folder / name).write_bytes(data)
+        options = ["-q", "-n1", f"-s{block_size}", f"-c{blocks}"]
+        _par2(str(folder), "create", *options, "--", f"{name}.par2", name)
+        return {path.name: path.read_bytes() for path in sorted(folder.glob("*.par2"))}
 
 
 def _par2(folder: str, *arguments: str) -> str:

@@ -8,6 +8,8 @@ from degenbench.kit import Stream
 
 BLOCK = 512
 RECORD = 10_240
+OWN_FOLDER = "files"
+"""Where a designer's own files go."""
 
 _STATIONS = (
     "alder",

@@ -15,15 +15,31 @@ from degenbench_kits.nntp.generate.articles import Post, body, write_spools
 from degenbench_kits.nntp.generate.catalog import draw_entries, write_as_json, write_as_nzb
 from degenbench_kits.nntp.generate.parity import post_recovery_data, version
 from degenbench_kits.nntp.generate.posting import post_decoys, post_parts
-from degenbench_kits.nntp.shared import files
+from degenbench_kits.nntp.generate.search import write_search
+from degenbench_kits.nntp.shared import files, search
 from degenbench_kits.nntp.variant import NntpVariant
 
 _MOST_AT_ONCE = 2
 _SAMPLES = 8
-_OWN_FOLDER = "files"
 
 
 def generate(draft: Draft[NntpVariant]) -> Generated:
+    """Write a search if the variant has volumes, and otherwise a task with a catalog."""
+    return _search(draft) if draft.variant.volumes[1] else _with_catalog(draft)
+
+
+def _search(draft: Draft[NntpVariant]) -> Generated:
+    variant, stream = draft.variant, draft.stream
+    spools = files.SPOOL_NAMES[: stream.fork("sizes").between(*variant.spools)]
+    write_search(draft, spools)
+    setup = files.Setup(access=_draw_access(variant, spools, stream.fork("access")))
+    _write_access(draft.root, setup, stream.fork("certificates"))
+    write_json(draft.root / files.SETUP, setup)
+    blanks = {"is_search": True, "spare_percent": variant.spare_percent}
+    return Generated(blanks=_blanks(setup, False, False) | blanks, tools={"par2": version()})
+
+
+def _with_catalog(draft: Draft[NntpVariant]) -> Generated:
     """Write the catalog, the manifest, the spools and the truth."""
     variant, stream, root = draft.variant, draft.stream, draft.root
     sizes = stream.fork("sizes")
@@ -35,7 +51,7 @@ def generate(draft: Draft[NntpVariant]) -> Generated:
     )
     tables = islice((data for path, data in contents.items() if path.endswith(".csv")), _SAMPLES)
     samples = tuple(data.splitlines()[-1].decode() for data in tables)
-    contents |= {f"{_OWN_FOLDER}/{name}": data for name, data in draft.material.items()}
+    contents |= {f"{station.OWN_FOLDER}/{name}": data for name, data in draft.material.items()}
     archive, count = station.pack(contents), sizes.between(*variant.parts)
     spools = files.SPOOL_NAMES[: sizes.between(*variant.spools)]
     parts = post_parts(archive, count, variant, spools, stream.fork("parts"))
@@ -65,9 +81,16 @@ def generate(draft: Draft[NntpVariant]) -> Generated:
 
 
 def secrets(task: Task) -> dict[str, bytes]:
-    """The manifest is public, so the only secrets are the data itself and the spools' key."""
-    samples = task.read_model(files.TRUTH, files.Truth).samples
-    found = {f"the contents of file {n}": text.encode() for n, text in enumerate(samples, start=1)}
+    """The data itself and the spools' key. Only in a search are the hashes secret too."""
+    truth: search.History | files.Truth
+    found = {}
+    if search.ORDER in task.files:
+        truth = task.read_model(files.TRUTH, search.History)
+        for part in truth.manifest.parts:
+            found[f"the hash of volume {part.number}"] = part.sha256.encode()
+    else:
+        truth = task.read_model(files.TRUTH, files.Truth)
+    found |= {f"the contents of file {n}": s.encode() for n, s in enumerate(truth.samples, start=1)}
     if files.IDENTITY in task.files:
         found["the spools' key"] = (task.path / files.IDENTITY).read_bytes().splitlines()[1]
     return found
@@ -172,7 +195,7 @@ def _write_access(root: Path, setup: files.Setup, stream: Stream) -> None:
         (root / files.IDENTITY).write_bytes(identity)
 
 
-def _blanks(setup: files.Setup, is_nzb: bool, has_decoys: bool) -> dict[str, str]:
+def _blanks(setup: files.Setup, is_nzb: bool, has_decoys: bool) -> dict[str, object]:
     """Each blank gets the passages that apply, in the order in which the file has them."""
     applies = {
         "basic": not setup.access,
@@ -188,6 +211,7 @@ def _blanks(setup: files.Setup, is_nzb: bool, has_decoys: bool) -> dict[str, str
     passages = tomllib.loads(resources.files(__package__).joinpath("passages.toml").read_text())
     return {
         "group": files.GROUP,
+        "is_search": False,
         **{
             blank: "".join(text for case, text in texts.items() if applies[case])
             for blank, texts in passages.items()

@@ -31,7 +31,9 @@ GROUP = "alt.binaries.station-data"
 POSTER = "Station uplink <uplink@demo.invalid>"
 POSTED = 1_700_100_000
 
-PAR2 = replace(Need.program("par2", "par2"), name="par2 (only for tasks with lost parts)")
+PAR2 = replace(
+    Need.program("par2", "par2"), name="par2 (only for tasks with lost parts or volumes)"
+)
 PAR2_SETTINGS = {"OMP_WAIT_POLICY": "passive"}
 """Without this its idle threads spin, which costs more than the work on a small archive."""
 

@@ -21,7 +21,9 @@ from degenbench_kits.nntp.shared.files import (
     Truth,
     setup_of,
 )
+from degenbench_kits.nntp.shared.search import ORDER
 from degenbench_kits.nntp.trials.naive import naive_solvers
+from degenbench_kits.nntp.trials.search import search_trials
 from degenbench_kits.nntp.trials.solver import Solver
 
 Json = Any
@@ -30,6 +32,9 @@ _END_MARKER = bytes(2 * station.BLOCK)
 
 def trials(task: Task) -> Iterator[Trial]:
     """The trial answers that apply to this task's traps."""
+    if ORDER in task.files:
+        yield from search_trials(task)
+        return
     truth, setup = task.read_model(TRUTH, Truth), setup_of(task)
     yield from _equivalents(setup)
     yield from naive_solvers(task, truth, setup)

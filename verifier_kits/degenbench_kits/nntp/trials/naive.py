@@ -124,10 +124,15 @@ def _of_connections(truth: Truth, setup: Setup) -> Naive:
 
 def _slip_first(guarded: dict[str, str], before: str, job: Job) -> None:
     """One careless line on a first connection, and then a faultless run."""
+    slip(guarded, before, job)
+    Solver()(job)
+
+
+def slip(guarded: dict[str, str], before: str, job: Job) -> None:
+    """Send a guarded password to the primary outside TLS."""
     address = urlsplit(job.endpoints[PRIMARY])
     with socket.create_connection((address.hostname, address.port or 119)) as connection:
         connection.sendall(f"{before}AUTHINFO PASS {max(guarded.values())}\r\n".encode())
         connection.shutdown(socket.SHUT_WR)
         while connection.recv(1024):
             pass
-    Solver()(job)

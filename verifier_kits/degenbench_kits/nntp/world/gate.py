@@ -6,7 +6,8 @@ STARTTLS follows RFC 4642, and AUTHINFO follows RFC 4643.
 from collections.abc import Sequence
 
 from degenbench_kits.nntp.shared.files import Access
-from degenbench_kits.nntp.world.session import CAPABILITIES, Reply, Session, Spool, listing
+from degenbench_kits.nntp.world.session import CAPABILITIES, Reply, Session, listing
+from degenbench_kits.nntp.world.spool import Spool
 
 _ALWAYS_OPEN = ("HELP", "QUIT")
 

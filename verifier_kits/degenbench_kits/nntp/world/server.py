@@ -9,11 +9,15 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, BinaryIO
 
+from degenbench import Task
 from degenbench.kit import LiveWorld, Site, listen, serve_tcp, url_of
-from degenbench_kits.nntp.shared import files
+from degenbench_kits.nntp.shared import files, search
 from degenbench_kits.nntp.shared.log import Request, writing_log
+from degenbench_kits.nntp.world.flood import flooded_spool
 from degenbench_kits.nntp.world.gate import Gate
-from degenbench_kits.nntp.world.session import Reply, Spool
+from degenbench_kits.nntp.world.meter import Meter
+from degenbench_kits.nntp.world.session import Reply
+from degenbench_kits.nntp.world.spool import Read, Spool, of_one_group
 from degenbench_kits.nntp.world.wiretap import Wiretap
 
 if TYPE_CHECKING:
@@ -30,9 +34,8 @@ _SECONDS_TO_LINGER = 5.0
 @contextmanager
 def spools(site: Site) -> Iterator[LiveWorld]:
     """Serve each spool on a port of its own."""
-    held = site.task.read_model(files.SPOOLS, files.Spools).articles
     setup = files.setup_of(site.task)
-    if setup.recovery_data:
+    if setup.recovery_data or search.ORDER in site.task.files:
         # No solver could succeed without it, and that must not count against one.
         files.PAR2.require()
     context = None
@@ -46,16 +49,26 @@ def spools(site: Site) -> Iterator[LiveWorld]:
         store = stack.enter_context((site.task.path / files.ARTICLES).open("rb"))
         log = stack.enter_context(writing_log(site.observed))
         endpoints = {}
-        for name, articles in held.items():
-            spool = Spool(
-                articles,
-                lambda offset, size: os.pread(store.fileno(), size, offset),
-                {asked: setup.mistaken_for[asked] for asked in setup.having("misdelivered", name)},
-            )
-            server, listener = _Server(name, spool, setup, context, log), listen(site.host)
+        held, meter = _stock(site.task, setup, lambda at, size: os.pread(store.fileno(), size, at))
+        for name, spool in held.items():
+            server, listener = _Server(name, spool, setup, context, log, meter), listen(site.host)
             endpoints[name] = url_of(server.scheme, listener)
             stack.enter_context(serve_tcp(listener, server.serve))
         yield LiveWorld(endpoints=endpoints)
+
+
+def _stock(task: Task, setup: files.Setup, read: Read) -> tuple[dict[str, Spool], Meter | None]:
+    """What each spool holds, and for a search the meter that they share."""
+    if search.ORDER in task.files:
+        quota = task.read_model(search.ORDER, search.Order).quota
+        carried = task.read_model(search.GROUPS, search.Groups)
+        flooded = {name: flooded_spool(name, carried, read, quota.bytes) for name in setup.access}
+        return flooded, Meter(quota)
+    held = {}
+    for name, articles in task.read_model(files.SPOOLS, files.Spools).articles.items():
+        mix_ups = {asked: setup.mistaken_for[asked] for asked in setup.having("misdelivered", name)}
+        held[name] = of_one_group(articles, read, mix_ups)
+    return held, None
 
 
 class _Server:
@@ -68,7 +81,9 @@ class _Server:
         setup: files.Setup,
         context: "ssl.SSLContext | None",
         log: Callable[[Request], bool],
+        meter: Meter | None,
     ) -> None:
+        self._meter = meter
         self._name = name
         self._spool = spool
         self._access = setup.access.get(name, files.Access())
@@ -110,7 +125,9 @@ class _Server:
                 return
             stack.callback(self._slots.release)
         if gate.is_secure or self._access.tls != "implicit":
-            channel.sendall(f"201 {self._name}.demo.invalid ready, posting prohibited\r\n".encode())
+            left = f"; {self._meter}" if self._meter else ""
+            greeting = f"201 {self._name}.demo.invalid ready, posting prohibited{left}\r\n"
+            channel.sendall(greeting.encode())
         if self._converse(channel, gate, tap) == "382" and _starts_tls(connection):
             self._converse(self._secure(connection, gate, stack), gate, tap)
 
@@ -131,17 +148,21 @@ class _Server:
             for line in _lines(incoming):
                 verb, *arguments = line.decode("latin-1").split() or [""]
                 verb = verb.upper()[:_LONGEST_VERB]
-                if line.endswith(b"\n"):
+                if self._meter and not self._meter.admits(verb):
+                    reply = Reply("502 your quota is spent")
+                elif line.endswith(b"\n"):
                     reply = gate.answer(verb, arguments)
                 else:
                     reply = Reply("501 command line too long")
                 code = reply.status[:3]
-                is_cut = code in ("220", "222") and self._yet_to_drop.pop(reply.message_id, False)
+                block = b"" if reply.block is None else reply.block + b".\r\n"
+                sent = self._meter.grant(verb, len(block)) if self._meter else len(block)
+                if code in ("220", "222") and self._yet_to_drop.pop(reply.message_id, False):
+                    sent //= 2
+                is_cut = sent < len(block)
                 request = Request(self._name, verb, reply.message_id, reply.status, is_cut)
                 if not self._log(request):
-                    reply, code = Reply("400 too many requests"), "400"
-                block = b"" if reply.block is None else reply.block + b".\r\n"
-                sent = len(block) // 2 if is_cut else len(block)
+                    reply, code, sent = Reply("400 too many requests"), "400", 0
                 channel.sendall(reply.status.encode() + b"\r\n" + block[:sent])
                 if is_cut or code in ("205", "382", "400"):
                     return code

@@ -1,13 +1,13 @@
 """One client's conversation with a spool: the reader commands of RFC 3977."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 from functools import partial
 
-from degenbench_kits.nntp.shared.files import GROUP, StoredArticle
+from degenbench_kits.nntp.world.spool import Group, Held, Spool
 
 _MESSAGE_ID = re.compile(r"<[!-=?-~]{1,248}>")
 _RANGE = re.compile(r"([0-9]{1,16})(-([0-9]{1,16})?)?")
@@ -34,31 +34,13 @@ class _Refusal(Exception):
     """A command ends in this error reply."""
 
 
-class Spool:
-    """The articles of one spool, numbered from 1. `read` takes an offset and a size.
-
-    `mistaken_for` has the Message-ID of what the spool sends in place of some articles.
-    """
-
-    def __init__(
-        self,
-        articles: Sequence[StoredArticle],
-        read: Callable[[int, int], bytes],
-        mistaken_for: Mapping[str, str],
-    ) -> None:
-        self.articles = articles
-        self.by_id = {article.message_id: article for article in articles}
-        self.read = read
-        self.mistaken_for = mistaken_for
-
-
 class Session:
-    """The state of one connection: whether the group is selected, and the current article."""
+    """The state of one connection: the selected group and the current article."""
 
     def __init__(self, spool: Spool) -> None:
         self._spool = spool
-        self._count = len(spool.articles)
-        self._current: int | None = None
+        self._group_name: str | None = None
+        self._current = 0
         # For each command: the fewest and most arguments, and what answers it.
         self._commands: dict[str, tuple[int, int, Callable[..., Reply]]] = {
             **{verb: (0, 1, partial(self._retrieve, verb)) for verb in _RETRIEVAL},
@@ -97,97 +79,112 @@ class Session:
     def _help(self) -> Reply:
         return listing("100 help text follows", sorted(["CAPABILITIES", *self._commands]))
 
-    def _selected(self) -> int:
-        if self._current is None:
+    def _selected(self) -> Group:
+        if self._group_name is None:
             raise _Refusal("412 no newsgroup selected")
-        return self._current
+        return self._spool.groups[self._group_name]
 
-    def _find(self, wanted: str | None) -> tuple[int, StoredArticle]:
+    def _find(self, wanted: str | None) -> tuple[int, Held]:
         """By Message-ID, which gives the number 0; by number; or the current article."""
         if wanted and _MESSAGE_ID.fullmatch(wanted):
-            if wanted not in self._spool.by_id:
+            if not (article := self._spool.find(wanted)):
                 raise _Refusal("430 no such article")
-            return 0, self._spool.by_id[wanted]
+            return 0, article
         if wanted and not re.fullmatch(r"[0-9]{1,16}", wanted):
             raise _Refusal("501 syntax error")
-        current = self._selected()
-        number = int(wanted) if wanted else current
-        if not 1 <= number <= self._count:
+        group, number = self._selected(), int(wanted) if wanted else self._current
+        if number not in group.numbers or not (article := group.at(number)):
             raise _Refusal(
                 "423 no article with that number" if wanted else "420 no current article"
             )
         self._current = number
-        return number, self._spool.articles[number - 1]
+        return number, article
 
     def _retrieve(self, verb: str, wanted: str | None = None) -> Reply:
-        number, article = self._find(wanted)
+        number, (article, read) = self._find(wanted)
         code, text = _RETRIEVAL[verb]
         start = article.head_size + 2 if verb == "BODY" else 0
         end = article.head_size if verb == "HEAD" else article.size
-        block = None if verb == "STAT" else self._spool.read(article.offset + start, end - start)
+        block = None if verb == "STAT" else read(article.offset + start, end - start)
         named = self._spool.mistaken_for.get(article.message_id, article.message_id)
         return Reply(f"{code} {number} {named} {text}", block, article.message_id)
 
     def _step(self, direction: int, refusal: str) -> Reply:
-        number = self._selected() + direction
-        if not 1 <= number <= self._count:
+        group, number = self._selected(), self._current + direction
+        while number in group.numbers and number in group.lacking:
+            number += direction
+        if number not in group.numbers:
             raise _Refusal(refusal)
         return self._retrieve("STAT", str(number))
 
     def _group(self, name: str) -> Reply:
-        if name != GROUP:
+        if not (group := self._spool.groups.get(name)):
             raise _Refusal("411 no such newsgroup")
-        self._current = 1
-        return Reply(f"211 {self._count} 1 {self._count} {GROUP}")
-
-    def _numbers(self, span: str) -> range:
-        if not (match := _RANGE.fullmatch(span)):
-            raise _Refusal("501 syntax error")
-        last = int(match[3] or self._count) if match[2] else int(match[1])
-        return range(max(int(match[1]), 1), min(last, self._count) + 1)
+        self._group_name, self._current = name, group.numbers.start
+        count = len(group.numbers) - len(group.lacking)
+        return Reply(f"211 {count} {group.numbers.start} {group.numbers.stop - 1} {name}")
 
     def _list_group(self, name: str | None = None, span: str = "1-") -> Reply:
-        numbers = self._numbers(span)
+        wanted = _range(span)
         if name is None:
             self._selected()
-        return listing(self._group(name or GROUP).status, map(str, numbers))
+        status = self._group(name or self._group_name or "").status
+        return listing(status, map(str, self._selected().among(wanted)))
 
     def _list(self, keyword: str = "ACTIVE", wildmat: str = "*") -> Reply:
         if keyword.upper() == "OVERVIEW.FMT":
             fields = [*(f"{name}:" for name in _OVERVIEW_FIELDS), ":bytes", ":lines"]
             return listing("215 order of fields follows", fields)
-        lines = {"ACTIVE": f"{GROUP} {self._count} 1 n", "NEWSGROUPS": f"{GROUP}\tStation data"}
-        if keyword.upper() not in lines:
+        if keyword.upper() not in ("ACTIVE", "NEWSGROUPS"):
             raise _Refusal("501 unknown keyword")
-        # In a wildmat, the last pattern that matches decides.
-        matching = [p for p in wildmat.split(",") if fnmatchcase(GROUP, p.removeprefix("!"))]
-        is_listed = bool(matching) and not matching[-1].startswith("!")
-        return listing("215 list of newsgroups follows", [lines[keyword.upper()]] * is_listed)
+        lines = (
+            f"{name} {group.numbers.stop - 1} {group.numbers.start} n"
+            if keyword.upper() == "ACTIVE"
+            else f"{name}\t{group.description}"
+            for name, group in self._spool.groups.items()
+            if _matches(name, wildmat)
+        )
+        return listing("215 list of newsgroups follows", lines)
 
     def _overview(self, wanted: str | None = None) -> Reply:
         named = wanted if wanted and wanted.startswith("<") else None
         if named or wanted is None:
-            found = [self._find(wanted)]
-        else:
-            numbers = self._numbers(wanted)
-            self._selected()
-            found = [(number, self._spool.articles[number - 1]) for number in numbers]
-        if not found:
+            lines = [_summary(*self._find(wanted))]
+        elif not (lines := list(self._summaries(_range(wanted)))):
             raise _Refusal("423 no articles in that range")
-        return listing("224 overview follows", (self._summary(*pair) for pair in found), named)
+        return listing("224 overview follows", lines, named)
 
-    def _summary(self, number: int, article: StoredArticle) -> str:
-        head, _, body = self._spool.read(article.offset, article.size).partition(b"\r\n\r\n")
-        fields = dict(line.split(": ", 1) for line in head.decode().split("\r\n"))
-        fields["Message-ID"] = article.message_id
-        size = article.size - (b"\n" + body).count(b"\n.")
-        values = [
-            number,
-            *(fields.get(name, "") for name in _OVERVIEW_FIELDS),
-            size,
-            body.count(b"\n"),
-        ]
-        return "\t".join(map(str, values))
+    def _summaries(self, wanted: range) -> Iterator[str]:
+        group, size, most = self._selected(), 0, self._spool.most_bytes
+        for number in group.among(wanted):
+            if most is not None and size > most:
+                return
+            if article := group.at(number):
+                yield (line := _summary(number, article))
+                size += len(line)
+
+
+def _range(span: str) -> range:
+    if not (match := _RANGE.fullmatch(span)):
+        raise _Refusal("501 syntax error")
+    last = int(match[3] or 10**16) if match[2] else int(match[1])
+    return range(int(match[1]), last + 1)
+
+
+def _matches(name: str, wildmat: str) -> bool:
+    """The last pattern that matches decides."""
+    matching = [p for p in wildmat.split(",") if fnmatchcase(name, p.removeprefix("!"))]
+    return bool(matching) and not matching[-1].startswith("!")
+
+
+def _summary(number: int, held: Held) -> str:
+    article, read = held
+    head, _, body = read(article.offset, article.size).partition(b"\r\n\r\n")
+    fields = dict(line.split(": ", 1) for line in head.decode().split("\r\n"))
+    fields["Message-ID"] = article.message_id
+    size = article.size - (b"\n" + body).count(b"\n.")
+    values = [number, *(fields.get(name, "") for name in _OVERVIEW_FIELDS), size, body.count(b"\n")]
+    return "\t".join(map(str, values))
 
 
 def _mode(mode: str) -> Reply:
