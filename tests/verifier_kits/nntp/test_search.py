@@ -133,6 +133,7 @@ def test_right_data_under_a_wrong_notice_costs_a_tenth(task, run, tmp_path):
     [
         ("hard", {"twins": 1}, "only a task with volumes has a use for twins"),
         ("expert", {"far": 1}, "has no use for far"),
+        ("expert", {"parts": 100}, "at least 4,096 for each"),
         ("expert", {"forged": 9}, "cannot exceed the 7 volumes"),
         ("expert", {"forgeries": "old_account"}, "must have account or path"),
     ],

@@ -146,6 +146,10 @@ class NntpVariant(_Basic):
             "a volume must have archive_bytes of 61,440 to 4,194,304": (
                 within(self.archive_bytes, 61_440, 4 << 20)
             ),
+            # With smaller parts, PAR2's own packets would outweigh the data.
+            "archive_bytes must be at least 4,096 for each of a volume's parts": (
+                self.archive_bytes[0] >= 4096 * self.parts[1]
+            ),
             "lost and primary_lacks cannot exceed a quarter of a volume's parts": (
                 max(self.lost[1], self.primary_lacks[1]) <= self.parts[0] // 4
             ),

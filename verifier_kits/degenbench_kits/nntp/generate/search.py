@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 
+from degenbench import UsageError
 from degenbench.kit import Draft, Stream, write_json
 from degenbench_kits.nntp.generate import station
 from degenbench_kits.nntp.generate.editions import lay_out
@@ -13,6 +14,7 @@ from degenbench_kits.nntp.shared import files, search
 from degenbench_kits.nntp.shared.netnews import SECONDS
 from degenbench_kits.nntp.variant import TWISTS, NntpVariant
 
+_MOST_MATERIAL = 4 << 20
 _HOUR = 3600
 # Notices come at the start of a slot, and leave the first and last days to other talk.
 _SLOT = 3 * _HOUR
@@ -26,6 +28,8 @@ _REQUESTS_BESIDE_PROBES = 24
 def write_search(draft: Draft[NntpVariant], spools: Sequence[str]) -> None:
     """Write the order, the groups and the truth."""
     variant, stream = draft.variant, draft.stream.fork("search")
+    if sum(len(data) + station.BLOCK for data in draft.material.values()) > _MOST_MATERIAL:
+        raise UsageError("material is limited to 4 MiB in a task with volumes")
     feed = Feed(
         stream.between(*variant.groups), stream.between(*variant.flood), stream.fork("feed")
     )
