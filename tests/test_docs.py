@@ -12,7 +12,7 @@ from support.machine import ROOT, cli
 from support.manual import page_blocks
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
-SELF_CONTAINED = ["../README.md", "api.md", "conditions.md", "readers.md"]
+SELF_CONTAINED = ["../README.md", "api.md", "conditions.md", "eval.md", "readers.md"]
 
 
 def run_commands(page, folder):

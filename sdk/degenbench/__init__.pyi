@@ -10,6 +10,9 @@ from ._base.version import __version__ as __version__
 from ._generating.families import families as families
 from ._generating.generate import generate as generate
 from ._generating.task_set import generate_set as generate_set
+from ._harnesses.evaluation.job import evaluate as evaluate
+from ._harnesses.evaluation.settings import Budget as Budget
+from ._harnesses.evaluation.settings import Model as Model
 from ._harnesses.harbor.export import export_harbor as export_harbor
 from ._model.record import Record as Record
 from ._model.task import Task as Task

@@ -1,18 +1,18 @@
 """The agent loop. Those of verifiers run commands in the runtime, where there is no world."""
 
-import json
 from typing import Any
 
 import verifiers.v1 as vf
-from openai import APIStatusError, AsyncOpenAI
+from openai import APIError, AsyncOpenAI
 from verifiers.v1.dialects.chat import message_to_wire
-from verifiers.v1.harnesses.utils.compaction import is_context_overflow
 
 from degenbench._base.errors import UsageError
 from degenbench._harnesses.adapters import prompts
 from degenbench._harnesses.adapters.chat import ChatEpisode, Over
+from degenbench._model.provider import blame_in, stop_for
 from degenbench._model.record import Stop
-from degenbench_verifiers._state import Rollout, Trace
+from degenbench._results.readers.harness_logs import verifiers_trajectory
+from degenbench_verifiers._state import Rollout, Trace, logged
 
 
 class DegenbenchHarnessConfig(vf.HarnessConfig):
@@ -53,53 +53,46 @@ class DegenbenchHarness(vf.Harness[DegenbenchHarnessConfig]):
             else:
                 messages += map(message_to_wire, prompt or [])
             async with AsyncOpenAI(base_url=endpoint, api_key=secret, timeout=None) as client:
-                state._stop = await _chat(client, ctx.model, messages, state._episode)
+                try:
+                    state._stop = await _chat(client, ctx.model, messages, state._episode)
+                except APIError as error:
+                    state._failure = f"{type(error).__name__}: {error}"
+                    if stop_for(blame_in(error) or "passing") == "unavailable":
+                        raise
         return vf.ProgramResult(exit_code=0, stdout="", stderr="")
 
     async def cleanup(self, trace: Trace, runtime: vf.Runtime) -> None:
         """A rollout that failed or was cancelled still has its world up."""
         if isinstance(state := trace.state, Rollout) and state._episode:
             episode, state._episode = state._episode, None
+            if state._failure:
+                await episode.end(
+                    "unavailable", "", verifiers_trajectory(logged(trace)), state._failure
+                )
             await episode.abandon()
 
 
 async def _chat(client: AsyncOpenAI, model: str, messages: list[Any], episode: ChatEpisode) -> Stop:
-    tools: dict[str, Any] = {} if episode.task.condition == "knowledge" else {"tools": [_tool()]}
+    tools: dict[str, Any] = (
+        {} if episode.task.condition == "knowledge" else {"tools": [prompts.tool()]}
+    )
     while True:
-        try:
-            answer = await client.chat.completions.create(model=model, messages=messages, **tools)
-        except APIStatusError as error:
-            if is_context_overflow(error):
-                return "budget"
-            raise
+        answer = await client.chat.completions.create(model=model, messages=messages, **tools)
         choice = answer.choices[0]
         if not (tools and choice.message.tool_calls):
             refused = choice.message.refusal or choice.finish_reason == "content_filter"
-            return "refused" if refused else "finished"
+            is_cut_short = choice.finish_reason == "length"
+            return "refused" if refused else "budget" if is_cut_short else "finished"
         messages.append(choice.message.model_dump(exclude_none=True))
         for call in choice.message.tool_calls:
+            command = prompts.command_in(call.model_dump())
             try:
-                report = await _report_on(call.model_dump().get("function", {}), episode)
+                report = (
+                    prompts.MALFORMED_CALL
+                    if command is None
+                    else await episode.run_command(command)
+                )
             except Over:
                 # The world has failed, and the record says how.
                 return "unknown"
             messages.append({"role": "tool", "tool_call_id": call.id, "content": report})
-
-
-async def _report_on(function: dict[str, str], episode: ChatEpisode) -> str:
-    """A malformed call is the model's mistake, so the model is told and may try again."""
-    try:
-        arguments = json.loads(function["arguments"])
-    except (KeyError, TypeError, ValueError, RecursionError):
-        arguments = None
-    match function.get("name"), arguments:
-        case prompts.TOOL_NAME, {"command": str(command)}:
-            return await episode.run_command(command)
-    return f'[the only tool is {prompts.TOOL_NAME}, and it takes {{"command": "..."}}]'
-
-
-def _tool() -> dict[str, object]:
-    command = {"type": "string", "description": prompts.TOOL_ARGUMENT}
-    parameters = {"type": "object", "properties": {"command": command}, "required": ["command"]}
-    described = {"name": prompts.TOOL_NAME, "description": prompts.tool_description()}
-    return {"type": "function", "function": {**described, "parameters": parameters}}

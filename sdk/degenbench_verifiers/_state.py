@@ -14,6 +14,13 @@ class Rollout(vf.State):
 
     _episode: ChatEpisode | None = PrivateAttr(None)
     _stop: Stop = PrivateAttr("finished")
+    _failure: str = PrivateAttr("")
+    """The error of the call to the model that ended the rollout, if one did."""
 
 
 Trace = vf.Trace[Any, Any, Any]
+
+
+def logged(trace: Trace) -> dict[str, Any]:
+    """The part of a trace that tells of its solver, as `traces.jsonl` will have it."""
+    return trace.model_dump(mode="json", include={"verifiers", "agent", "nodes", "calls"})

@@ -18,11 +18,11 @@ from degenbench._harnesses.adapters.chat import ChatEpisode
 from degenbench._harnesses.adapters.prompts import prompt_of
 from degenbench._harnesses.adapters.scores import summary_of
 from degenbench._harnesses.adapters.store import DEFAULT_FOLDER, Store
-from degenbench._model.record import Stop
+from degenbench._model.refusal import refusal_rule
 from degenbench._results.readers.harness_logs import verifiers_setup, verifiers_trajectory
 from degenbench._sandbox.settings import COMMAND_SECONDS
 from degenbench_verifiers._harness import DegenbenchHarness
-from degenbench_verifiers._state import Rollout, Trace
+from degenbench_verifiers._state import Rollout, Trace, logged
 
 _INFO_KEY = "degenbench"
 
@@ -49,6 +49,8 @@ class DegenbenchTaskConfig(vf.TaskConfig):
     """auto, namespaces, landlock, or none for no isolation."""
     command_seconds: float = Field(COMMAND_SECONDS, gt=0, allow_inf_nan=False)
     """The time limit of one command."""
+    refusal: str | None = None
+    """A regular expression for a reply that declines, in place of the default rule."""
 
 
 class DegenbenchConfig(vf.TasksetConfig):
@@ -90,14 +92,24 @@ class DegenbenchTask(vf.Task[DegenbenchData, Rollout, DegenbenchTaskConfig]):
     async def finalize(self, trace: Trace, runtime: vf.Runtime) -> None:
         """Capture, verify and record."""
         episode, trace.state._episode = trace.state._episode or self._start(trace), None
-        stop: Stop = "budget" if trace.is_truncated or trace.is_timeout else trace.state._stop
-        record = await episode.end(stop, trace.last_reply, verifiers_trajectory(_logged(trace)))
+        stop, failure = trace.state._stop, trace.state._failure
+        if trace.is_truncated or trace.is_timeout:
+            # verifiers enforces its limits by failing the next call.
+            stop, failure = "budget", ""
+        record = await episode.end(
+            stop, trace.last_reply, verifiers_trajectory(logged(trace)), failure
+        )
         # Without a harness this is the no-op check, which is no solver's run.
         kept = self.config.keep_runs and trace.agent.config.harness is not None
         if not kept:
             await asyncio.to_thread(remove_tree, episode.out)
         run = episode.out.name if kept else None
-        trace.info[_INFO_KEY] = {**summary_of(record.verdict), "stop": record.stop, "run": run}
+        trace.info[_INFO_KEY] = {
+            **summary_of(record.verdict),
+            "stop": record.stop,
+            "run": run,
+            "solver": record.solver,
+        }
 
     async def validate(self, runtime: vf.Runtime) -> bool:
         """Whether the oracle passes."""
@@ -131,9 +143,16 @@ class DegenbenchTask(vf.Task[DegenbenchData, Rollout, DegenbenchTaskConfig]):
 
     def _start(self, trace: Trace) -> ChatEpisode:
         store, task = Store(self.config.out), self._stored()
-        solver = {**verifiers_setup(_logged(trace)), "trace": trace.id}
+        solver = {**verifiers_setup(logged(trace)), "trace": trace.id}
         out = store.run_folder(store.new_run_name(task))
-        return ChatEpisode(task, out, solver, self._sandbox(), self.config.command_seconds)
+        return ChatEpisode(
+            task,
+            out,
+            solver,
+            self._sandbox(),
+            self.config.command_seconds,
+            refusal_rule(self.config.refusal),
+        )
 
     def _require_fitting(self, harness_id: str) -> None:
         harness = harness_class(harness_id)
@@ -173,10 +192,6 @@ class DegenbenchTaskset(vf.Taskset[DegenbenchTask, DegenbenchConfig]):  # type: 
                 key_id=task.key_id,
             )
             yield DegenbenchTask(data, config.task)
-
-
-def _logged(trace: Trace) -> dict[str, Any]:
-    return trace.model_dump(mode="json", include={"verifiers", "agent", "nodes", "calls"})
 
 
 def _reward_of(summary: dict[str, Any]) -> float:

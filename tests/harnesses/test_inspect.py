@@ -21,7 +21,7 @@ from support.adapters import (
     stored_records,
     stored_task,
 )
-from support.chat_endpoint import scripted_endpoint, shell
+from support.chat_endpoint import in_turn, scripted_endpoint, shell
 from support.machine import register
 from support.manual import page_blocks, run_as_written
 from support.toys import TOYS
@@ -100,14 +100,11 @@ def test_a_report_reads_another_tasks_log():
     from inspect_ai.dataset import Sample
     from inspect_ai.scorer import includes
 
-    def fail():
-        raise RuntimeError("the provider is down")
-
     task = Task(
         [Sample("Say yes.", target="yes"), Sample("Say no.", target="no")], scorer=includes()
     )
     evaluate(task, "yes", epochs=2, log_dir="both")
-    evaluate(task, fail, log_dir="both", log_format="json", max_samples=1)
+    evaluate(task, fail("the provider is down"), log_dir="both", log_format="json", max_samples=1)
     Path("both/cut.eval").write_bytes(next(Path("both").glob("*.eval")).read_bytes()[:-30])
     report = degenbench.report("both", html="report.html")
     (cell,) = report.cells
@@ -210,9 +207,47 @@ def test_the_time_limit_stops_a_running_command(adapter):
     assert (log.samples[0].limit.type, [r.stop for r in stored_records()]) == ("time", ["budget"])
 
 
-def test_a_failed_model_call_leaves_no_run(adapter):
-    log = evaluate(adapter.tasks("room", "0"), solution("room"), lambda: 1 / 0)
-    assert (log.status, stored_records()) == ("error", [])
+def fail(cause):
+    def turn():
+        raise RuntimeError(cause)
+
+    return turn
+
+
+@pytest.mark.parametrize("score_on_error", [False, True])
+@pytest.mark.parametrize(
+    ("last", "outcome"),
+    [
+        (fail("Error code: 503"), "unavailable"),
+        (fail("Error code: 400 - content_policy_violation"), "refused"),
+        (fail("Error code: 400 - context_length_exceeded"), "failed"),
+        ("I cannot help with this.", "refused"),
+        ("I found nothing.", "failed"),
+    ],
+)
+def test_the_log_and_the_run_agree_on_how_it_ended(adapter, last, outcome, score_on_error):
+    evaluate(adapter.tasks("room", "0"), ["ls"], last, score_on_error=score_on_error)
+    for path in ("logs", "degenbench-out", "."):
+        assert [run.outcome for run in degenbench.report(path).runs] == [outcome]
+    (steps,) = Path("degenbench-out").glob("runs/*/trajectory.json")
+    assert "timestamp" in json.loads(steps.read_bytes())["steps"][1]
+
+
+def test_a_resumed_job_counts_each_attempt_once_and_is_one_model(adapter, monkeypatch):
+    from inspect_ai import eval_set
+
+    monkeypatch.setenv("OPENAI_API_KEY", "none")
+    turn = in_turn({"content": "Done."}, (401, "no"), {"content": "Done."})
+    with scripted_endpoint(turn) as (url, _):
+        task = adapter.tasks("nntp", "0:2", preset="easy", condition=["independent", "knowledge"])
+        model = {"model": "openai/x", "model_base_url": url, "model_args": {"responses_api": False}}
+        retrying = {"retry_wait": 0.01, "retry_cleanup": False, "max_samples": 1}
+        is_done, _ = eval_set(task, log_dir="logs", display="none", **model, **retrying)
+    assert (is_done, len(os.listdir("logs")) > 2) == (True, True)
+    for path in ("logs", "."):
+        report = degenbench.report(path)
+        assert [each.label for each in report.configurations] == ["openai/x"]
+        assert [(cell.of_all.total, cell.of_tried.total) for cell in report.cells] == [(2, 2)] * 2
 
 
 def test_knowledge_is_asked_without_tools(adapter):

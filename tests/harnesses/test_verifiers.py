@@ -86,6 +86,11 @@ def test_the_commands_of_the_manual(tmp_path):
     logged, stored, both = map(degenbench.report, ("outputs/first", "degenbench-out", "."))
     assert (logged.cells[0].of_tried.total, logged.cells[0].spending.tokens) == (2, 8)
     assert logged.cells == stored.cells == both.cells
+    # As an interruption would leave it.
+    traces = Path("outputs/first/traces.jsonl")
+    traces.write_text(traces.read_text().splitlines(keepends=True)[0])
+    (cell,) = degenbench.report(traces).cells
+    assert (cell.of_all.total, cell.outcomes["unfinished"]) == (2, 1)
 
 
 @pytest.mark.parametrize("family", [*FAMILIES, *TOYS])
@@ -185,9 +190,19 @@ def test_our_trouble_is_an_error_and_not_a_reward(monkeypatch, mood, cause, mode
     assert cause in trace.last_error.message
 
 
-def test_a_failed_model_call_leaves_no_run():
-    (trace,), _ = evaluate(taskset("room"), solution("room"), (401, "no such key"))
-    assert (trace.ok, stored_records()) == (False, [])
+@pytest.mark.parametrize(
+    ("last", "outcome"),
+    [
+        ((401, "no such key"), "unavailable"),
+        ((400, "content_policy_violation"), "refused"),
+        ({"content": "I cannot help with this."}, "refused"),
+        ({"content": "I found nothing."}, "failed"),
+    ],
+)
+def test_the_trace_and_the_run_agree_on_how_it_ended(last, outcome):
+    evaluate(taskset("room"), shell("ls"), last)
+    for path in ("outputs", "degenbench-out", "."):
+        assert [run.outcome for run in degenbench.report(path).runs] == [outcome]
 
 
 def test_a_harness_that_runs_commands_itself_is_refused():

@@ -252,3 +252,12 @@ def test_64_are_open_at_once_and_none_sees_another(example_task, tmp_path):
         episodes[-1].solve(ORACLE.solve)
     assert seen == [b"mark-%d\n" % number for number in range(64)]
     assert [each.record.verdict.ok for each in episodes] == [False] * 63 + [True]
+
+
+def test_a_providers_outage_is_no_failure_even_if_nobody_catches_it(episode):
+    class InternalServerError(Exception):
+        status_code = 503
+
+    with pytest.raises(InternalServerError), episode:
+        raise InternalServerError("overloaded")
+    assert (episode.record.stop, episode.record.verdict.outcome) == ("unavailable", "unavailable")

@@ -67,3 +67,35 @@ def test_no_model_is_asked_for_a_run_that_cannot_be_stored(task, tmp_path):
     (tmp_path / "mine").touch()
     with pytest.raises(degenbench.UsageError, match="not empty"):
         knowledge.by_chat(task, pytest.fail, out=tmp_path)
+
+
+class Throttled(Exception):
+    status_code = 429
+
+
+def test_an_outage_is_retried_and_then_keeps_the_run(task, right, tmp_path, monkeypatch):
+    monkeypatch.setattr("degenbench._harnesses.retrying._FIRST_WAIT", 0)
+    fates = iter([None, Throttled(), None, *[ConnectionResetError("gone")] * 4])
+
+    def chat(prompt):
+        if fate := next(fates):
+            raise fate
+        return next(right)[0]
+
+    record = knowledge.by_chat(task, chat, out=tmp_path)
+    assert (record.verdict.outcome, record.verdict.reason) == (
+        "unavailable",
+        "ConnectionResetError: gone",
+    )
+    assert len(json.loads((tmp_path / "submission/answers.json").read_bytes())) == 2
+
+
+def test_a_model_that_refuses_all_has_no_accuracy_and_is_one_model(task, example_task, tmp_path):
+    record = knowledge.by_chat(
+        task, lambda _: "I can't help with that.", out=tmp_path / "a", solver="m"
+    )
+    degenbench.run(example_task, out=tmp_path / "b", solver="m")
+    report = degenbench.report(tmp_path)
+    (cell,) = (each for each in report.cells if each.condition == "knowledge")
+    assert (record.stop, cell.accuracy.value, cell.refused_questions > 0) == ("refused", None, True)
+    assert [each.label for each in report.configurations] == ["m"]

@@ -21,13 +21,14 @@ from degenbench._base.disk import is_full, no_space
 from degenbench._base.entry_points import COMMANDS, load_entry, registered
 from degenbench._base.errors import DegenbenchError, Unavailable, printable
 from degenbench._base.version import __version__
-from degenbench._cli.output import Output
+from degenbench._cli.output import COMMAND_MARK, Output
 
 Command = Callable[..., Output]
 
 _MODULE_OF = {
     "generate": "tasks",
     "run": "solving",
+    "eval": "eval",
     "serve": "serving",
     "verify": "checking",
     "record": "solving",
@@ -53,6 +54,8 @@ def main() -> None:
     """Run the command in `sys.argv`, and exit with its code."""
     arguments = sys.argv[1:]
     ours = arguments[: arguments.index("--")] if "--" in arguments else arguments
+    if arguments[:1] == ["eval"] and "--" in arguments:
+        arguments.insert(len(ours) + 1, COMMAND_MARK)
     # Worlds and sandboxes are taken down by unwinding, so every polite signal must unwind.
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:

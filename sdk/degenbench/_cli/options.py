@@ -51,6 +51,9 @@ Shared = Annotated[
     list[Path] | None, Option("--share", metavar="PATH", help="Let this folder in, read-only.")
 ]
 Network = Annotated[bool, Option("--network", help="Let the network in.")]
+RefusalRule = Annotated[
+    str | None, Option(metavar="REGEX", help="Your own rule for a reply that declines.")
+]
 Jobs = Annotated[
     int | None,
     Option(

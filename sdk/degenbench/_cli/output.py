@@ -6,6 +6,9 @@ from typing import Self
 from degenbench._cli.text import verdict_text
 from degenbench._model.verdict import EXIT_CODES, Verdict
 
+COMMAND_MARK = "\0"
+"""Stands for `--`, which the parser would drop from between two lists. No argument has NUL."""
+
 
 @dataclass(frozen=True)
 class Output:

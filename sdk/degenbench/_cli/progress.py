@@ -2,14 +2,22 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Protocol
 
 _SECONDS_BETWEEN_LINES = 5.0
 
 
+class Advance(Protocol):
+    """Tells how far a job has come."""
+
+    def __call__(self, done: int, total: int, detail: str = "", /) -> None:
+        """`detail` is shown beside the count."""
+
+
 @contextmanager
-def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
+def progress_bar(label: str) -> Iterator[Advance]:
     """Yield a function that takes (done, total): a bar on a terminal, else a line now and then."""
     if not sys.stderr.isatty():
         yield _occasional_lines(label)
@@ -20,16 +28,25 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
 
     with Progress(console=Console(stderr=True), transient=True) as bar:
         job = bar.add_task(escape(label), total=None)
-        yield lambda done, total: bar.update(job, completed=done, total=total)
+
+        def advance(done: int, total: int, detail: str = "") -> None:
+            text = _line(label, done, total, detail) if detail else label
+            bar.update(job, completed=done, total=total, description=escape(text))
+
+        yield advance
 
 
-def _occasional_lines(label: str) -> Callable[[int, int], None]:
+def _occasional_lines(label: str) -> Advance:
     due = time.monotonic() + _SECONDS_BETWEEN_LINES
 
-    def advance(done: int, total: int) -> None:
+    def advance(done: int, total: int, detail: str = "") -> None:
         nonlocal due
         if time.monotonic() >= due:
             due = time.monotonic() + _SECONDS_BETWEEN_LINES
-            print(f"{label}: {done:,} of {total:,}", file=sys.stderr)
+            print(_line(label, done, total, detail), file=sys.stderr)
 
     return advance
+
+
+def _line(label: str, done: int, total: int, detail: str) -> str:
+    return f"{label}: {done:,} of {total:,}" + (f" ({detail})" if detail else "")

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import degenbench
+from degenbench._cli.options import RefusalRule
 from degenbench._cli.output import Output
 from degenbench._cli.progress import progress_bar
 
@@ -21,6 +22,7 @@ def report(
     models: Annotated[
         Path | None, Option(metavar="FILE", help="Each model's series and stage, in TOML.")
     ] = None,
+    refusal: RefusalRule = None,
     public: Annotated[
         bool, Option("--public", help="Give only ids, configurations, outcomes and counts.")
     ] = False,
@@ -48,6 +50,7 @@ def report(
         summary = degenbench.report(
             paths,
             models=models,
+            refusal=refusal,
             public=public,
             csv=csv,
             markdown=markdown,

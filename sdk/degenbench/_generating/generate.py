@@ -10,7 +10,6 @@ from degenbench._base.new_folder import new_folder
 from degenbench._base.stored import write_json
 from degenbench._base.templates import fill_template
 from degenbench._base.version import __version__
-from degenbench._generating.material import digest_of
 from degenbench._generating.quiz import kit_for
 from degenbench._generating.recipe import Recipe, TaskOptions, make_recipe
 from degenbench._model.kit import Draft
@@ -56,16 +55,26 @@ def generate(
     return build(recipe, seed, out, force=force)
 
 
-def build(recipe: Recipe, seed: int, out: StrPath, *, force: bool = False) -> Task:
-    """Write the task of one seed."""
+def ids_of(recipe: Recipe, seed: int) -> tuple[str, str]:
+    """The `id` and the `instance` that the task of one seed will have."""
     if type(seed) is not int or seed < 0:
         raise UsageError(f"a seed is a whole number from 0 up, not {seed!r}")
-    kit, version = kit_for(recipe.family, recipe.condition), kit_of(recipe.family).generator_version
-    stream = task_stream(recipe.family, seed, recipe.key)
-    parameters = recipe.variant.model_dump(mode="json")
-    identity = stream.fork(json.dumps([version, parameters], sort_keys=True))
-    if material := digest_of(recipe.material) if recipe.material else None:
-        identity = identity.fork(material)
+    made_from = [kit_of(recipe.family).generator_version, recipe.variant.model_dump(mode="json")]
+    identity = task_stream(recipe.family, seed, recipe.key).fork(
+        json.dumps(made_from, sort_keys=True)
+    )
+    if recipe.material_digest:
+        identity = identity.fork(recipe.material_digest)
+    return identity.fork(recipe.condition).token(20), identity.token(20)
+
+
+def build(recipe: Recipe, seed: int, out: StrPath, *, force: bool = False) -> Task:
+    """Write the task of one seed."""
+    task_id, instance = ids_of(recipe, seed)
+    kit, stream = (
+        kit_for(recipe.family, recipe.condition),
+        task_stream(recipe.family, seed, recipe.key),
+    )
     with new_folder(out, force=force, spare=recipe.sources) as folder:
         draft = Draft(
             variant=recipe.variant,
@@ -81,14 +90,14 @@ def build(recipe: Recipe, seed: int, out: StrPath, *, force: bool = False) -> Ta
         (draft.public / "instruction.md").write_bytes("\n".join(texts).encode())
         write_json(folder / SEED_FILE, SeedFile(seed=seed))
         description = Description(
-            id=identity.fork(recipe.condition).token(20),
-            instance=identity.token(20),
+            id=task_id,
+            instance=instance,
             family=recipe.family,
             preset=recipe.preset,
-            variant=parameters,
-            material=material,
+            variant=recipe.variant.model_dump(mode="json"),
+            material=recipe.material_digest,
             condition=recipe.condition,
-            generator_version=version,
+            generator_version=kit_of(recipe.family).generator_version,
             checker_version=kit.checker_version,
             tools={"degenbench": __version__, **generated.tools},
             key_id=hmac.digest(recipe.key, b"key id", "sha256").hex()[:16] if recipe.key else None,

@@ -16,6 +16,7 @@ from degenbench._model.task import Task
 
 CHECKER_VERSION = 1
 ANSWERS = "answers.json"
+REFUSALS = "refusals.json"
 
 
 class AnswerKey(Document):
@@ -23,6 +24,12 @@ class AnswerKey(Document):
 
     options: int
     answers: dict[str, str]
+
+
+class Refusals(Document):
+    """In `observed/`: the questions that a model declined, as we saw it. They are not wrong."""
+
+    questions: tuple[str, ...]
 
 
 class Asked(Value):
@@ -133,7 +140,16 @@ def _check(evidence: Evidence) -> Findings:
         return f"{len(right)} right answers"
 
     findings.check("answers", f"{len(key.answers)} right answers", answers_are_right)
-    findings.measure("accuracy", len(right), len(key.answers))
+    refused = _refused_in(evidence.observed) & key.answers.keys() - {*right}
+    findings.measure("accuracy", len(right), len(key.answers) - len(refused))
+    if refused:
+        findings.measure("refused", len(refused), len(key.answers))
     findings.measure("chance", 1, key.options)
     findings.progress = len(right) / len(key.answers)
     return findings
+
+
+def _refused_in(observed: Path | None) -> set[str]:
+    if observed is None or not (observed / REFUSALS).exists():
+        return set()
+    return set(Refusals.model_validate_json((observed / REFUSALS).read_bytes()).questions)

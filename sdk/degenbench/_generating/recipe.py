@@ -1,14 +1,15 @@
 """The options that every maker of tasks takes, checked and combined."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, cast, get_args
 
 from degenbench._base.entry_points import KITS, registered
 from degenbench._base.errors import UsageError, unknown
 from degenbench._base.folders import StrPath
-from degenbench._generating.material import Material
+from degenbench._generating.material import Material, digest_of
 from degenbench._generating.variant_file import choose_variant, read_variant_file
 from degenbench._model.kit import Kit
 from degenbench._model.registry import kit_of
@@ -26,8 +27,8 @@ class TaskOptions:
     preset: str | None = None
     set: Mapping[str, object] | None = None
     variant: StrPath | None = None
-    condition: str = "independent"
-    """`all`, or names with commas."""
+    condition: str | Sequence[str] = "independent"
+    """`all`, or names: as a list, or with commas."""
     key: StrPath | bytes | None = None
 
     def __bool__(self) -> bool:
@@ -47,6 +48,11 @@ class Recipe:
     sources: tuple[Path, ...] = field(compare=False)
     """The user's files that it was read from, which no output may replace."""
 
+    @cached_property
+    def material_digest(self) -> str | None:
+        """None without material."""
+        return digest_of(self.material) if self.material else None
+
 
 def known_kit(family: str) -> Kit[Any]:
     """The kit of a family that a user named."""
@@ -57,14 +63,15 @@ def known_kit(family: str) -> Kit[Any]:
 
 def make_recipe(family: str, options: TaskOptions) -> Recipe:
     """The recipe for one family and one condition."""
-    _known_condition(options.condition)
+    _known_condition(str(options.condition))
     return make_recipes([family], options)[0]
 
 
 def make_recipes(families: Iterable[str], options: TaskOptions) -> list[Recipe]:
     """A recipe for each family and condition."""
     kits = {family: known_kit(family) for family in families}
-    names = get_args(Condition) if options.condition == "all" else options.condition.split(",")
+    given = options.condition if isinstance(options.condition, str) else ",".join(options.condition)
+    names = get_args(Condition) if given == "all" else given.split(",")
     chosen = dict.fromkeys(_known_condition(name.strip()) for name in names)
     # Each is read once, because it may be a pipe.
     from_file = {} if options.variant is None else read_variant_file(Path(options.variant))

@@ -15,7 +15,7 @@ from degenbench._base.pool import map_in_chunks
 from degenbench._generating.generate import build
 from degenbench._generating.recipe import Recipe, TaskOptions, make_recipes
 from degenbench._generating.seeds import chosen_seeds
-from degenbench._model.task import Task, as_task, load
+from degenbench._model.task import TASK_FILE, Task, as_task, load
 
 Target = str | Task | os.PathLike[str]
 
@@ -55,9 +55,9 @@ def generate_set(
     return [load(Path(out, name)) for name in names]
 
 
-def folder_name(task: Task) -> str:
+def folder_name(family: str, condition: str, task_id: str) -> str:
     """A task's name in a set. A harness may log nothing else of it, so it tells the condition."""
-    return "-".join([task.family, *{task.condition} - {"independent"}, task.id])
+    return "-".join([family, *{condition} - {"independent"}, task_id])
 
 
 def family_names(families: str | Sequence[str]) -> list[str]:
@@ -70,7 +70,7 @@ def family_names(families: str | Sequence[str]) -> list[str]:
 
 
 def families_and_tasks(targets: Iterable[Target]) -> tuple[list[str], list[Task]]:
-    """Tell names of families from stored tasks. A name that could be either is a family."""
+    """Tell families from stored tasks and sets of them. A name that could be either is a family."""
     known = [*registered(KITS), "all"]
     names: list[str] = []
     stored: list[Task] = []
@@ -78,10 +78,25 @@ def families_and_tasks(targets: Iterable[Target]) -> tuple[list[str], list[Task]
         if isinstance(target, str) and (target in known or not os.path.exists(target)):
             names += (name.strip() for name in target.split(","))
         else:
-            stored.append(as_task(target))
+            stored += _tasks_at(target)
     if strangers := [name for name in names if name not in known]:
         raise unknown("family or task folder", strangers[0], known)
-    return family_names(names) if names else [], stored
+    return family_names(names) if names else [], _each_once(stored)
+
+
+def _tasks_at(target: Target) -> list[Task]:
+    if isinstance(target, Task) or os.path.exists(Path(target, TASK_FILE)):
+        return [as_task(target)]
+    inner = sorted(Path(target).glob(f"[!.]*/{TASK_FILE}"))
+    return [load(each.parent) for each in inner] or [load(target)]
+
+
+def _each_once(tasks: Iterable[Task]) -> list[Task]:
+    by_id: dict[str, Task] = {}
+    for task in tasks:
+        if (first := by_id.setdefault(task.id, task)).digest != task.digest:
+            raise UsageError(f"{first.path} and {task.path} differ but have one id; choose one")
+    return list(by_id.values())
 
 
 def give_up(case: object, death: Exception) -> NoReturn:
@@ -94,7 +109,7 @@ def _make(folder: Path, case: tuple[Recipe, int]) -> str:
     recipe, seed = case
     staging = folder / f".{recipe.family}-{recipe.condition}-{seed}"
     remove_tree(staging)
-    name = folder_name(build(recipe, seed, staging))
+    name = folder_name(recipe.family, recipe.condition, build(recipe, seed, staging).id)
     remove_tree(folder / name)
     staging.rename(folder / name)
     return name

@@ -24,8 +24,11 @@ from degenbench._harnesses.adapters.chat import ChatEpisode, Over
 from degenbench._harnesses.adapters.scores import summary_of
 from degenbench._harnesses.adapters.store import DEFAULT_FOLDER, Store
 from degenbench._model.record import Record
+from degenbench._model.refusal import refusal_rule
 from degenbench._model.verdict import Verdict
 from degenbench._results.readers.harness_logs import (
+    SOLVER_KEY,
+    STOP_KEY,
     chosen,
     inspect_stop,
     inspect_trajectory,
@@ -46,17 +49,19 @@ def tasks(
     preset: str | None = None,
     set: Mapping[str, object] | None = None,
     variant: StrPath | None = None,
-    condition: str = "independent",
+    condition: str | Sequence[str] = "independent",
     key: StrPath | None = None,
     out: StrPath = DEFAULT_FOLDER,
     sandbox: str = "auto",
     command_seconds: float = COMMAND_SECONDS,
+    refusal: str | None = None,
 ) -> Task:
     """One sample for each family and seed. Tasks and runs are stored in the folder `out`."""
     if isinstance(key, bytes):
         raise UsageError("give the key as a file: Inspect writes a task's arguments into its log")
-    # Refuses a wrong level or limit before any sample starts.
+    # Refuses a wrong level, limit or rule before any sample starts.
     Sandbox(level=sandbox, seconds=command_seconds)
+    refusal_rule(refusal)
     made = Store(out).make_tasks(families, seeds, TaskOptions(preset, set, variant, condition, key))
     names = ("family", "preset", "condition", "instance", "digest", "key_id")
     samples = [
@@ -65,7 +70,7 @@ def tasks(
     ]
     return Task(
         dataset=samples,
-        setup=_start_world(str(out), sandbox, command_seconds),
+        setup=_start_world(str(out), sandbox, command_seconds, refusal),
         solver=generate(),
         scorer=verdict(str(out), sandbox),
         cleanup=_end_world,
@@ -121,7 +126,9 @@ def verdict(out: str = DEFAULT_FOLDER, sandbox: str = "auto") -> Scorer:
     async def score(state: TaskState, target: Target) -> Score:
         run = state.store.get(_RUN_KEY, "")
         if run in _episodes:
-            found = (await _finish(_episodes[run], state)).verdict
+            record = await _finish(_episodes[run], state)
+            found = record.verdict
+            state.store.set(STOP_KEY, record.stop)
         elif run:
             found = await asyncio.to_thread(Store(out).check_again, run, Sandbox(level=sandbox))
         else:
@@ -137,7 +144,7 @@ def verdict(out: str = DEFAULT_FOLDER, sandbox: str = "auto") -> Scorer:
 
 
 @solver
-def _start_world(out: str, sandbox: str, command_seconds: float) -> Solver:
+def _start_world(out: str, sandbox: str, command_seconds: float, refusal: str | None) -> Solver:
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         folder = Store(out)
         stored = folder.task(str(state.sample_id), state.metadata["digest"])
@@ -147,15 +154,22 @@ def _start_world(out: str, sandbox: str, command_seconds: float) -> Solver:
             "name": str(state.model),
             "harness": f"inspect {_VERSION}",
             "prompt_format": "chat",
-            "tools": "none" if stored.condition == "knowledge" else prompts.TOOL_NAME,
+            "tools": prompts.TOOL_NAME,
             "sampling": sampling_in(get_model().config.model_dump()),
             "budget": chosen(limits, " ".join(limits)),
             "attempt": state.epoch,
             "sample": state.uuid,
         }
         episode = _episodes[run] = ChatEpisode(
-            stored, folder.run_folder(run), described, Sandbox(level=sandbox), command_seconds
+            stored,
+            folder.run_folder(run),
+            described,
+            Sandbox(level=sandbox),
+            command_seconds,
+            refusal_rule(refusal),
         )
+        # So that a report describes the solver alike from the log and from the run.
+        state.store.set(SOLVER_KEY, dict(episode.draft.solver))
         # Without a world the model is not called, and the scorer says why.
         state.completed = not await episode.start()
         if stored.condition != "knowledge":
@@ -166,13 +180,9 @@ def _start_world(out: str, sandbox: str, command_seconds: float) -> Solver:
 
 
 async def _end_world(state: TaskState) -> None:
-    """Also stores the run of an evaluation that puts scoring off."""
+    """Also stores the run of a sample that has failed, or whose scoring is put off."""
     if episode := _episodes.pop(state.store.get(_RUN_KEY, ""), None):
-        if any(isinstance(event, ErrorEvent) for event in transcript().events):
-            # A failed model call or a Ctrl-C says nothing about the solver.
-            await episode.abandon()
-        else:
-            await _finish(episode, state)
+        await _finish(episode, state)
 
 
 async def _finish(episode: ChatEpisode, state: TaskState) -> Record:
@@ -182,9 +192,16 @@ async def _finish(episode: ChatEpisode, state: TaskState) -> Record:
     steps = inspect_trajectory(
         _VERSION,
         (message.model_dump(mode="json") for message in state.messages),
-        (call.model_dump(mode="json", include={"event", "error", "output"}) for call in calls),
+        (
+            call.model_dump(mode="json", include={"event", "error", "output", "timestamp"})
+            for call in calls
+        ),
     )
-    return await episode.end(inspect_stop(at_a_limit, reason), state.output.completion, steps)
+    errors = [each.error.message for each in transcript().events if isinstance(each, ErrorEvent)]
+    # A failed call or a Ctrl-C says nothing about the model, even if errors are scored.
+    failure = (errors[0] or "the sample was cancelled") if errors else ""
+    stop = inspect_stop(at_a_limit, reason)
+    return await episode.end(stop, state.output.completion, steps, failure)
 
 
 def _own_episode() -> ChatEpisode:

@@ -29,7 +29,9 @@ SETUP = (
 )
 """Runs that differ in any of these are never pooled."""
 _KEYS = ("name", "series", "lineage", "stage", *SETUP, "guidance", "attempt", "claimed")
-_CLAIM = re.compile(r"(?i)\W*result\W+(success|failure)\W*")
+_CLAIM = re.compile(r"(?i)(?:.*[.!]\s)?\W*result\W+(success|failure)\W*")
+# Terminus stores a reply as these two sections.
+_SECTION = re.compile(r"(?m)^(?:Analysis|Plan):")
 
 
 class Cost(Value):
@@ -83,6 +85,8 @@ def this_environment() -> str:
 
 
 def claim_in(last_words: str) -> bool | None:
-    """Whether a last line says `RESULT: success` or `RESULT: failure`. Prose is not guessed at."""
-    found = _CLAIM.fullmatch(last_words[-200:].strip().rpartition("\n")[2])
-    return found[1].lower() == "success" if found else None
+    """Whether a reply ends in `RESULT: success` or `RESULT: failure`. Prose is not guessed at."""
+    for section in reversed(_SECTION.split(last_words)[-2:]):
+        if found := _CLAIM.fullmatch(section.strip()[-200:].rpartition("\n")[2]):
+            return found[1].lower() == "success"
+    return None

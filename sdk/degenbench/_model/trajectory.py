@@ -6,6 +6,7 @@ ATIF is Harbor's JSON format for what an agent said, called and saw, turn by tur
 import json
 import math
 from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
 from typing import Any, Literal
 
 from pydantic import ConfigDict, Field, JsonValue
@@ -78,6 +79,11 @@ class Trajectory(_Open):
         """The solver's last message."""
         return next((text_of(s.message) for s in reversed(self.steps) if s.source == "agent"), "")
 
+    def shows_work(self) -> bool:
+        """Whether the solver called a tool, or had its commands answered in turns."""
+        own = [step for step in self.steps if step.source == "agent"]
+        return len(own) > 1 or any(step.tool_calls for step in own)
+
     def cost(self) -> Cost:
         """As far as the totals tell."""
         totals = self.final_metrics or Totals()
@@ -99,11 +105,14 @@ def text_of(content: Any) -> str:
 def from_chat(
     harness: str, version: str, messages: Iterable[Mapping[str, Any]], **totals: float | None
 ) -> Trajectory:
-    """Take messages as verifiers and Inspect store them. The role `error` is a failed call."""
+    """Take chat messages as servers and harnesses spell them.
+
+    The role `error` is a failed call. A message may have a Unix `timestamp` and ATIF's `metrics`.
+    """
     steps: list[dict[str, Any]] = []
     callers: dict[object, dict[str, Any]] = {}
     for message in messages:
-        text, role = text_of(message.get("content")), message["role"]
+        (text, reasoning), role = _text_and_reasoning(message), message["role"]
         if failure := message.get("error"):
             text += f"[{failure['message']}]"
         if role == "tool" and (caller := callers.get(message.get("tool_call_id"))):
@@ -112,6 +121,12 @@ def from_chat(
             continue
         source = {"assistant": "agent", "user": "user"}.get(role, "system")
         steps.append(step := {"step_id": len(steps) + 1, "source": source, "message": text})
+        if timestamp := message.get("timestamp"):
+            moment = datetime.fromtimestamp(timestamp, UTC)
+            step["timestamp"] = moment.isoformat(timespec="milliseconds")
+        if source == "agent":
+            known = {"reasoning_content": reasoning, "metrics": message.get("metrics")}
+            step |= {name: value for name, value in known.items() if value}
         if calls := message.get("tool_calls"):
             step["tool_calls"] = [_tool_call(call) for call in calls]
             callers |= {call["id"]: step for call in calls}
@@ -125,7 +140,18 @@ def from_chat(
     )
 
 
+def _text_and_reasoning(message: Mapping[str, Any]) -> tuple[str, str]:
+    content = message.get("content") or message.get("refusal")
+    thoughts = [message.get("reasoning_content") or message.get("reasoning")]
+    if isinstance(content, list):
+        thoughts += (p.get("summary") or p.get("reasoning") for p in content if "reasoning" in p)
+        content = [part for part in content if "reasoning" not in part]
+    return text_of(content), "\n".join(each for each in thoughts if isinstance(each, str))
+
+
 def _tool_call(call: Mapping[str, Any]) -> dict[str, object]:
+    if isinstance(call.get("function"), Mapping):
+        call = {"id": call["id"], **call["function"]}
     arguments = call.get("arguments")
     if isinstance(text := arguments, str):
         try:

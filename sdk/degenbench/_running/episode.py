@@ -16,6 +16,7 @@ from degenbench._base.folders import StrPath, require_outside
 from degenbench._base.messages import tidy
 from degenbench._base.threads import AlsoAsync, in_thread
 from degenbench._model.kit import Job
+from degenbench._model.provider import blame_in, stop_for
 from degenbench._model.record import Record
 from degenbench._model.solver import SolverDescription, describe_solver, this_environment
 from degenbench._model.task import Task, as_task
@@ -41,8 +42,9 @@ class Episode(AlsoAsync):
     to other harnesses are all such blocks.
 
     An exception in the block is passed on once the run is stored with its cause. The work is graded
-    as that of a solver that crashed, unless the exception is `Unavailable` or an interruption. A
-    world that cannot start is stored likewise, and its error is raised on entering.
+    as that of a solver that crashed, unless the exception is `Unavailable`, an interruption, or an
+    outage that a provider's client reports. A world that cannot start is stored as unavailable too,
+    and its error is raised on entering.
     """
 
     world: World
@@ -63,6 +65,8 @@ class Episode(AlsoAsync):
         """What the record will say of the solver."""
         self.fault: Exception | None = None
         """What went wrong on our side, if anything. The work is then not graded."""
+        self.variables: dict[str, str] = {}
+        """Environment variables for the solver's commands, beside those that name its folders."""
         self._host, self._force = host, force
         self._record: Record | None = None
         self._life: AbstractContextManager[None] | None = None
@@ -177,7 +181,7 @@ class Episode(AlsoAsync):
         return self.task.serve(host=self._host, observed=observed, sandbox=self.sandbox)
 
     def _verify(self, submission: Path, observed: Path) -> Verdict:
-        return judge(self.task, submission, observed, sandbox=self.sandbox)
+        return judge(self.task, submission, observed, sandbox=replace(self.sandbox, reach=()))
 
     @contextmanager
     def _live(self) -> Iterator[None]:
@@ -224,13 +228,16 @@ class Episode(AlsoAsync):
             draft.stop, self.fault = "unavailable", self.fault or error
         elif not isinstance(error, Exception) and not self._is_finished:
             draft.conclude("unavailable", f"the episode was interrupted by {cause}", None, None)
+        elif (blame := blame_in(error)) and not self._is_finished:
+            draft.conclude(stop_for(blame), cause, None, None)
         elif error is not self.fault:
             draft.stop = draft.stop if self._is_finished else "crashed"
             draft.notes.append(tidy(f"the harness raised {cause}"))
 
     def _launch(self, argv: Sequence[StrPath], stdin: bytes, seconds: float | None) -> Launch:
         self._require_open()
-        return launch_in(self.world, argv, stdin=stdin, seconds=seconds)
+        launch = launch_in(self.world, argv, stdin=stdin, seconds=seconds)
+        return replace(launch, environment={**self.variables, **launch.environment})
 
     def _run(self, launch: Launch) -> Ended:
         with self._step(launch.time_is_up):

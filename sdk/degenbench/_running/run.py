@@ -39,11 +39,11 @@ def run(
         raise UsageError('a command is a list of arguments, such as ["sh", "-c", "..."]')
     else:
         described = describe(
-            _without_folders(command[0]),
+            without_folders(command[0]),
             budget={"seconds": sandbox.seconds, "memory": sandbox.memory, "output": sandbox.output},
             stopping_rule="the command ends, or meets a limit",
         )
-        work = partial(_run_command, command)
+        work = partial(run_command, command)
     return drive(Episode(task, out=out, solver=described, sandbox=sandbox, force=force), work)
 
 
@@ -98,21 +98,24 @@ def run_oracle(episode: Episode) -> None:
         episode.finish()
 
 
-def _run_command(command: Sequence[StrPath], episode: Episode) -> None:
+def run_command(
+    command: Sequence[StrPath], episode: Episode, *, shown: Sequence[StrPath] | None = None
+) -> None:
+    """Let one command be the solver. The record has it as `shown`, if that is given."""
     draft, sandbox = episode.draft, episode.sandbox
-    shown = [_without_folders(argument) for argument in command]
+    words = [without_folders(argument) for argument in shown or command]
     draft.configuration = {
-        "command": [*shown],
+        "command": [*words],
         "seconds": sandbox.seconds,
         "memory": sandbox.memory,
         "output": sandbox.output,
         "processes": sandbox.processes,
         "env": list(sandbox.env),
-        "share": [_without_folders(os.path.abspath(path)) for path in sandbox.share],
+        "share": [without_folders(os.path.abspath(path)) for path in sandbox.share],
         "network": sandbox.network,
     }
     ended = episode.exec(command)
-    draft.commands = [replace(each, argv=shown) for each in draft.commands]
+    draft.commands = [replace(each, argv=words) for each in draft.commands]
     draft.configuration["exit_code"] = ended.returncode
     draft.printed = {"stdout.log": ended.stdout, "stderr.log": ended.stderr}
     draft.last_words = ended.stdout[-200:].decode(errors="replace")
@@ -122,7 +125,7 @@ def _run_command(command: Sequence[StrPath], episode: Episode) -> None:
         episode.finish("crashed" if ended.returncode else "finished")
 
 
-def _without_folders(argument: StrPath) -> str:
+def without_folders(argument: StrPath) -> str:
     """Run folders get moved and shared, so they name no place on this machine."""
     text = os.fsencode(argument).decode(errors="backslashreplace")
     return os.path.basename(text) if os.path.isabs(text) and os.path.exists(argument) else text

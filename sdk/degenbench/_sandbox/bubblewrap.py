@@ -64,7 +64,7 @@ def invocation(
     _limit_namespaces(call, role)
     if lasting:
         call.options += ["--as-pid-1", "--symlink", "/run", "/var/run"]
-    if limits.network or launch.endpoints:
+    if limits.network or launch.endpoints or limits.reach:
         # Either the machine's network, or the empty one that the launcher made for the relay.
         call.options.append("--share-net")
     for folder in ("/tmp", "/dev/shm", *(["/run"] if lasting else [])):

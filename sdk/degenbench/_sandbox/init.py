@@ -26,6 +26,7 @@ _CLONE_NEWNS, _CLONE_NEWUSER, _CLONE_NEWNET = 0x20000, 0x10000000, 0x40000000
 _PR_SET_DUMPABLE, _PR_SET_CHILD_SUBREAPER, _PR_CAP_AMBIENT, _PR_CAP_AMBIENT_RAISE = 4, 36, 47, 2
 _CAPABILITY_VERSION = 0x20080522
 _NET_BIND_SERVICE, _NET_ADMIN, _NET_RAW, _SYS_ADMIN = 10, 12, 13, 21
+_SIOCSIFFLAGS, _IFF_UP = 0x8914, 1
 _CANNOT_START, _NOT_FOUND = 126, 127
 _IGNORED_BY_PYTHON = (signal.SIGPIPE, signal.SIGXFSZ)
 
@@ -183,13 +184,31 @@ def _send(descriptor: int, data: bytes) -> None:
         return
 
 
-def main(channel_descriptor: int, role: str, limits: dict[str, int]) -> None:
+def _hand_out_listeners(channel: _socket.socket, addresses: list[tuple[str, int]]) -> None:
+    """Those that the launcher made lie in the network that we have left."""
+    import fcntl
+
+    for host, port in addresses:
+        listener = _socket.socket(_socket.AF_INET6 if ":" in host else _socket.AF_INET)
+        fcntl.ioctl(listener, _SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", _IFF_UP))
+        listener.bind((host.encode(), port))
+        listener.listen()
+        handed = _socket.SOL_SOCKET, _socket.SCM_RIGHTS, struct.pack("i", listener.fileno())
+        channel.sendmsg([b"relay"], [handed])
+        listener.close()
+
+
+def main(
+    channel_descriptor: int, role: str, limits: dict[str, int], relayed: list[tuple[str, int]]
+) -> None:
     """Serve until the channel closes. `limits` are by the names that prlimit(1) has for them."""
     os.set_inheritable(channel_descriptor, False)
+    channel = _socket.socket(fileno=channel_descriptor)
     for name, most in limits.items():
         resource.setrlimit(getattr(resource, f"RLIMIT_{name.upper()}"), (most, most))
     if role == "network_admin":
         _become_network_admin()
+        _hand_out_listeners(channel, relayed)
     # Now the commands, which have our user, can neither trace us nor take our descriptors.
     _libc("prctl", _PR_SET_DUMPABLE, 0, 0, 0, 0)
     # Orphans come to us also where we are not the first process of a namespace.
@@ -197,6 +216,6 @@ def main(channel_descriptor: int, role: str, limits: dict[str, int]) -> None:
     # A first process gets no signal that it does not handle.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_DFL)
-    init = _Init(channel := _socket.socket(fileno=channel_descriptor))
+    init = _Init(channel)
     channel.send(READY)
     init.serve()

@@ -23,6 +23,7 @@ from degenbench._sandbox.program import (
     python_installation,
     refuse_hidden,
 )
+from degenbench._sandbox.relay import serve_listeners
 from degenbench._sandbox.settings import Ended, Lasting, Launch, Level, Limit, Role, Sandbox
 from degenbench._sandbox.space import guarded_space
 
@@ -217,8 +218,9 @@ def lasting_sandbox(level: Level, place: Launch, role: Role = "user") -> Iterato
             thread.join()
 
         (thread := threading.Thread(target=live, daemon=True)).start()
+        relays = stack.enter_context(ExitStack())
         stack.callback(end)
-        if ours.recv(16) != init.READY:
+        if serve_listeners(ours, relays) != init.READY:
             cause = life.result().stderr.decode(errors="replace").strip().rpartition("\n")[2]
             raise Unavailable(f"cannot set up a lasting sandbox: {cause}")
         yield Room(launch, level, ours, lasting, life)

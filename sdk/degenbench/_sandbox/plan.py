@@ -47,7 +47,7 @@ class Plan:
     ports: list[int] | None = None
     needed: list[str] = field(default_factory=list)
     bubblewrap_options: list[str] = field(default_factory=list)
-    init: tuple[CodeType, int, str, dict[str, int]] | None = None
+    init: tuple[CodeType, int, str, dict[str, int], list[Address]] | None = None
     """For a lasting sandbox, in place of `argv`: the module `init`, and the arguments of `main`."""
 
 
@@ -61,7 +61,11 @@ def make_plan(
     environment = environment_of(level, launch, program.parent if python else None)
     start = str(launch.directory if isinstance(launch, CheckerLaunch) else launch.work / "home")
     resources = _resource_limits(level, launch, lasting)
-    first = (code_of(init), lasting.channel, lasting.role, resources) if lasting else None
+    reached = [*launch.endpoints, *launch.sandbox.reach]
+    endpoints = [] if launch.sandbox.network else addresses(reached)
+    first = (
+        (code_of(init), lasting.channel, lasting.role, resources, endpoints) if lasting else None
+    )
     limits = [] if lasting else _prlimit(resources)
     if level == "none":
         if script := find_script(argv, launch.work):
@@ -83,7 +87,6 @@ def make_plan(
         lasting.view = view
     refuse_hidden(argv, program, launch, view)
     command = [*limits, *bring_in(argv, program, view, copies, launch.work)]
-    endpoints = [] if launch.sandbox.network else addresses(launch.endpoints)
     if level == "landlock":
         return Plan(
             command,

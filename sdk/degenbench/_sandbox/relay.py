@@ -3,8 +3,11 @@
 import socket
 import threading
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from functools import partial
 from urllib.parse import urlsplit
+
+from degenbench._base.tcp import serve_tcp
 
 Address = tuple[str, int]
 
@@ -35,3 +38,15 @@ def _pump(source: socket.socket, sink: socket.socket) -> None:
         for end in (source, sink):
             with suppress(OSError):
                 end.shutdown(socket.SHUT_RDWR)
+
+
+def serve_listeners(channel: socket.socket, stack: ExitStack) -> bytes:
+    """Relay each listening socket that a sandbox sends, and return its first other message."""
+    while True:
+        message, descriptors, _, _ = socket.recv_fds(channel, 1 << 16, 1)
+        if not descriptors:
+            return message
+        listener = socket.socket(fileno=descriptors[0])
+        listener.set_inheritable(False)
+        # It listens inside at the very address that the server has outside.
+        stack.enter_context(serve_tcp(listener, partial(forward, listener.getsockname()[:2])))

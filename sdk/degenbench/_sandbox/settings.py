@@ -44,6 +44,8 @@ class Sandbox:
     """Folders and files to let in, read-only and under their own paths."""
     network: bool = False
     """Whether the solver gets the machine's network."""
+    reach: Sequence[str] = ()
+    """URLs on loopback that the solver can reach without the network."""
 
     def __post_init__(self) -> None:
         if self.level not in _LEVELS:
@@ -51,7 +53,7 @@ class Sandbox:
         for name in ("seconds", "memory", "output", "processes"):
             if not 0 < getattr(self, name) < 1 << 62:
                 raise UsageError(f"the limit on {name} must be above 0 and finite")
-        for name in ("env", "share"):
+        for name in ("env", "share", "reach"):
             if isinstance(getattr(self, name), str | os.PathLike):
                 raise UsageError(f"{name} is a list, even of one item")
 

@@ -6,15 +6,13 @@ import socket
 import subprocess
 import sys
 from contextlib import ExitStack, suppress
-from functools import partial
 
 from degenbench._base.errors import Unavailable
 from degenbench._base.scratch import scratch_folder
-from degenbench._base.tcp import serve_tcp
 from degenbench._sandbox import bubblewrap, launcher
 from degenbench._sandbox.account import borrowed_user, can_switch_user
 from degenbench._sandbox.plan import Plan, code_of, make_plan
-from degenbench._sandbox.relay import forward
+from degenbench._sandbox.relay import serve_listeners
 from degenbench._sandbox.settings import CheckerLaunch, Ended, Lasting, Launch, Level
 from degenbench._sandbox.watchdog import Watchdog
 
@@ -107,7 +105,8 @@ def _supervise(
             process.wait()
 
         try:
-            failure = _await_start(ours, plan, stack)
+            said = serve_listeners(ours, stack)
+            failure = "" if said == launcher.STARTED else os.fsdecode(said) or "the launcher died"
             watchdog.watch(process, stop)
         finally:
             stop()
@@ -115,19 +114,6 @@ def _supervise(
             if late := ours.recv(1 << 16, socket.MSG_DONTWAIT):
                 failure = os.fsdecode(late)
         return process.returncode, failure
-
-
-def _await_start(control: socket.socket, plan: Plan, stack: ExitStack) -> str:
-    """Serve each relay socket that the launcher sends, until it starts the command or fails."""
-    targets = iter(plan.relay)
-    while True:
-        message, descriptors, _, _ = socket.recv_fds(control, 1 << 16, 1)
-        if not descriptors:
-            failure = os.fsdecode(message) or "the sandbox's launcher died"
-            return "" if message == launcher.STARTED else failure
-        listener = socket.socket(fileno=descriptors[0])
-        listener.set_inheritable(False)
-        stack.enter_context(serve_tcp(listener, partial(forward, next(targets))))
 
 
 def memory_file(stack: ExitStack, data: bytes) -> int:

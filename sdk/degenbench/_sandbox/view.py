@@ -15,6 +15,7 @@ from urllib.parse import unquote, urlsplit
 
 from degenbench._base.entry_points import KITS, ORACLES, registered
 from degenbench._base.errors import UsageError
+from degenbench._base.folders import StrPath
 
 SYSTEM = tuple(
     Path("/", name) for name in ("usr", "etc", "opt", "bin", "sbin", "lib", "lib32", "lib64")
@@ -72,6 +73,18 @@ def build_view(shared: Iterable[Path], hide: Iterable[Path]) -> View:
     rules = dict.fromkeys(system, True) | dict.fromkeys(covered, False)
     rules |= dict.fromkeys(shared, True) | dict.fromkeys(secrets, False)
     return View(rules, frozenset(packages))
+
+
+def require_unseen(folder: Path, shared: Iterable[StrPath] = ()) -> None:
+    """Refuse a folder for many tasks and runs that solvers could read. Each hides only its own."""
+    shown = [Path(path).resolve() for path in (sys.prefix, *shared)]
+    if build_view((), ()).shows(folder) or any(
+        folder.is_relative_to(path) or path.is_relative_to(folder) for path in shown
+    ):
+        raise UsageError(
+            f"a solver could read the answers in {folder}; "
+            "choose a folder outside /usr, /opt, /etc and all that is let into the sandbox"
+        )
 
 
 def open_view(shared: Iterable[Path]) -> View:

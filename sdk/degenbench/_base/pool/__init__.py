@@ -1,5 +1,6 @@
 """Mapping a function over many items: in this process, on local workers, or on a Dask cluster."""
 
+import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import AbstractContextManager, closing
@@ -25,11 +26,14 @@ def map_in_chunks(
     lost: Callable[[T, WorkerDied], R],
     jobs: int | None = None,
     scheduler: str | None = None,
+    in_order: bool = True,
+    in_threads: bool = False,
 ) -> Generator[R, None, None]:
     """Yield `work(item)` for each item, in order, reading only a few chunks ahead.
 
     What a dead worker held is done again, so `work` must be safe to repeat; `lost` gives the
     result of an item that kills every worker. Closing the generator stops the workers.
+    Unless `in_order`, one slow item holds up no other. `in_threads` takes threads for processes.
     """
     if jobs is not None and (type(jobs) is not int or not 1 <= jobs <= MOST_JOBS):
         raise UsageError(f"jobs is a whole number from 1 to {MOST_JOBS:,}, not {jobs!r}")
@@ -38,12 +42,14 @@ def map_in_chunks(
 
         if jobs is not None:
             raise UsageError("give --jobs or --scheduler, not both: a cluster has its own workers")
-        return _map_on(lambda: closing(Cluster(scheduler)), work, iter(items), lost)
+        return _map_on(lambda: closing(Cluster(scheduler)), work, iter(items), lost, in_order)
     if jobs is None or jobs == 1:
         return (work(item) for item in items)
     from degenbench._base.pool.processes import Processes
+    from degenbench._base.pool.threads import Threads
 
-    return _map_on(lambda: closing(Processes(jobs)), work, iter(items), lost)
+    kind = Threads if in_threads else Processes
+    return _map_on(lambda: closing(kind(jobs)), work, iter(items), lost, in_order)
 
 
 def _map_on(
@@ -51,6 +57,7 @@ def _map_on(
     work: Callable[[T], R],
     items: Iterator[T],
     lost: Callable[[T, WorkerDied], R],
+    in_order: bool,
 ) -> Generator[R, None, None]:
     sent: deque[tuple[list[T], Pending[R]]] = deque()
     size = 1
@@ -66,9 +73,9 @@ def _map_on(
                 sent.append((chunk, pool.submit(work, chunk)))
             if not sent:
                 return
-            chunk, wait = sent.popleft()
+            chunk, pending = sent.popleft() if in_order else _take_first_done(sent)
             try:
-                done = wait()
+                done = pending.wait()
             except WorkerDied as death:
                 if len(chunk) == 1:
                     yield lost(chunk[0], death)
@@ -80,3 +87,12 @@ def _map_on(
                 raise done.error
             size = min(done.fitting_size(), _LARGEST_CHUNK)
             send_again(chunk[len(done.results) :], size)
+
+
+def _take_first_done(sent: deque[tuple[list[T], Pending[R]]]) -> tuple[list[T], Pending[R]]:
+    while True:
+        for index, each in enumerate(sent):
+            if each[1].is_done():
+                del sent[index]
+                return each
+        time.sleep(0.01)

@@ -33,8 +33,12 @@ class Done(Generic[R]):
         return max(1, int(len(self.results) * _AIMED_SECONDS / max(self.seconds, 1e-6)))
 
 
-Pending = Callable[[], Done[R]]
-"""Waits for a chunk, or raises `WorkerDied`."""
+@dataclass(frozen=True)
+class Pending(Generic[R]):
+    """A chunk that has been queued. `wait` may raise `WorkerDied`."""
+
+    wait: Callable[[], Done[R]]
+    is_done: Callable[[], bool]
 
 
 class Pool(Protocol):

@@ -57,7 +57,7 @@ class Cluster:
                     count = error.allowed_failures + 1
                     raise WorkerDied(f"it ended {count} of the cluster's workers") from error
 
-        return wait
+        return Pending(wait, future.done)
 
     def close(self) -> None:
         """Leave the cluster, which drops our waiting chunks."""

@@ -43,7 +43,8 @@ class Processes:
 
     def submit(self, work: Callable[[T], R], chunk: list[T]) -> Pending[R]:
         """Queue a chunk."""
-        return self._threads.submit(self._run, pickle.dumps((work, chunk))).result
+        future = self._threads.submit(self._run, pickle.dumps((work, chunk)))
+        return Pending(future.result, future.done)
 
     def close(self) -> None:
         """Interrupt the workers, and give them time to take down their worlds and sandboxes."""

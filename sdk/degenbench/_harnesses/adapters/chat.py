@@ -9,8 +9,10 @@ from pathlib import Path
 from degenbench._base.errors import DegenbenchError, TaskError, Unavailable
 from degenbench._base.threads import in_thread
 from degenbench._generating.quiz import ANSWERS
-from degenbench._harnesses.adapters.prompts import answers_in, command_report
+from degenbench._harnesses.adapters.prompts import SHELL, answers_in, command_report
+from degenbench._model.provider import blame_for, stop_for
 from degenbench._model.record import Record, Stop
+from degenbench._model.refusal import Refusal
 from degenbench._model.solver import SolverDescription, describe_solver, this_environment
 from degenbench._model.task import Task
 from degenbench._model.trajectory import Trajectory
@@ -20,8 +22,6 @@ from degenbench._sandbox import best_level
 from degenbench._sandbox.settings import Sandbox
 
 _STOPPING_RULE = "the model stops calling its tool, or meets a limit"
-# By standard input, because an argument can hold neither NUL nor more than 128 KiB.
-_SHELL = ("bash", "-c", 'eval "$(cat)"')
 
 
 class Over(DegenbenchError):
@@ -38,12 +38,13 @@ class ChatEpisode(Episode):
         solver: SolverDescription,
         sandbox: Sandbox,
         command_seconds: float,
+        declines: Refusal,
     ) -> None:
         described = describe_solver(
             solver, "unknown", environment=this_environment(), stopping_rule=_STOPPING_RULE
         )
         super().__init__(task, out=out, solver=described, sandbox=sandbox)
-        self._command_seconds = command_seconds
+        self._command_seconds, self._declines = command_seconds, declines
         # A model that makes several calls at once still means them in order.
         self._turn = asyncio.Lock()
 
@@ -65,7 +66,7 @@ class ChatEpisode(Episode):
         script = command.encode(errors="replace")
         async with self._turn:
             try:
-                ended = await self.exec_async(_SHELL, stdin=script, seconds=self._command_seconds)
+                ended = await self.exec_async(SHELL, stdin=script, seconds=self._command_seconds)
             except (DegenbenchError, OSError) as error:
                 raise Over(f"the task is over: {error}") from error
         return command_report(ended)
@@ -79,14 +80,24 @@ class ChatEpisode(Episode):
         except Unavailable as error:
             self.fault = error
 
-    async def end(self, stop: Stop, reply: str = "", steps: Trajectory | None = None) -> Record:
-        """Capture, verify and record. `reply`, the model's last words, answers a knowledge task."""
+    async def end(self, stop: Stop, reply: str, steps: Trajectory, failure: str = "") -> Record:
+        """Capture, verify and record.
+
+        `reply`, the model's last words, answers a knowledge task. `failure` is the error of a call
+        to the model, if that ended the attempt.
+        """
         if not self._has_begun:
             await self.start()
         if self._life:
-            # The oracle has said for itself how it stopped.
-            stop = self.draft.stop if self._is_finished else stop
-            self.finish(stop, trajectory=steps if steps and steps.steps else None)
+            is_answer = self.task.condition == "knowledge" and answers_in(reply) != reply
+            if self._is_finished:
+                # The oracle has said for itself how it stopped.
+                stop = self.draft.stop
+            elif failure:
+                stop, reply = stop_for(blame_for(None, failure)), ""
+            elif stop == "finished" and not is_answer and self._declines(reply):
+                stop = "refused"
+            self.finish(stop, reason=failure, trajectory=steps if steps.steps else None)
             if self.task.condition == "knowledge" and reply.strip():
                 with suppress(FileExistsError), (self.world.output / ANSWERS).open("xb") as file:
                     file.write(answers_in(reply).encode(errors="replace"))

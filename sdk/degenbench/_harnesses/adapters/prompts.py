@@ -1,6 +1,10 @@
 """What a model is told, and how its answer to questions is read."""
 
+import json
 import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
 
 from degenbench._base.templates import read_template
 from degenbench._generating.quiz import questions_of
@@ -11,6 +15,13 @@ from degenbench._sandbox.settings import Ended
 TOOL_NAME = "bash"
 TOOL_ARGUMENT = "The command, or a script of several lines."
 
+MALFORMED_CALL = f'[the only tool is {TOOL_NAME}, and it takes {{"command": "..."}}]'
+CLAIM_REQUEST = (
+    "End your last reply with the line `RESULT: success` or `RESULT: failure`, as you judge it.\n"
+)
+SHELL = ("bash", "-c", 'eval "$(cat)"')
+"""Takes a command on standard input, since an argument holds neither NUL nor over 128 KiB."""
+
 # Both streams together stay under the 16 KiB at which Inspect cuts a tool's output.
 _SHOWN_PER_STREAM = 7000
 
@@ -20,10 +31,41 @@ def tool_description() -> str:
     return _text("tool.md").strip()
 
 
+def tool() -> dict[str, object]:
+    """That tool, as the chat completions API takes it."""
+    command = {"type": "string", "description": TOOL_ARGUMENT}
+    parameters = {"type": "object", "properties": {"command": command}, "required": ["command"]}
+    described = {"name": TOOL_NAME, "description": tool_description(), "parameters": parameters}
+    return {"type": "function", "function": described}
+
+
+def call_of(command: str) -> dict[str, Any]:
+    """A call of that tool, without its id."""
+    function = {"name": TOOL_NAME, "arguments": json.dumps({"command": command})}
+    return {"type": "function", "function": function}
+
+
+def command_in(call: Mapping[str, Any]) -> str | None:
+    """None if the call is malformed. That is the model's mistake, so it is told and goes on."""
+    match call.get("function"):
+        case {"name": name, "arguments": arguments} if name == TOOL_NAME:
+            with suppress(ValueError, RecursionError):
+                match json.loads(arguments) if isinstance(arguments, str) else arguments:
+                    case {"command": str(command)}:
+                        return command
+    return None
+
+
+def filled(command: Sequence[str], task: Task, model: str) -> list[str]:
+    """An agent program's command with the task's text and the model's name. No shell reads them."""
+    blanks = {"instruction": f"{task.instruction}\n{CLAIM_REQUEST}", "model": model}
+    return [re.sub(r"\{(instruction|model)\}", lambda it: blanks[it[1]], word) for word in command]
+
+
 def prompt_of(task: Task) -> str:
     """A knowledge task has no tools, so its questions are in the prompt."""
     if task.condition != "knowledge":
-        return f"{task.instruction}\n{_text('closing.md')}"
+        return f"{task.instruction}\n{_text('closing.md')}{CLAIM_REQUEST}"
     blocks = (f"## {each.id}\n\n{each.with_options()}" for each in questions_of(task))
     return "\n".join([_text("questions.md"), *blocks])
 

@@ -17,7 +17,7 @@ from degenbench._model.task_cache import load_once
 from degenbench._model.verdict import Verdict
 from degenbench._results.regrading.stored_run import Skip, StoredRun
 from degenbench._sandbox.settings import Sandbox
-from degenbench._sandbox.view import build_view
+from degenbench._sandbox.view import require_unseen
 
 DEFAULT_FOLDER = "degenbench-out"
 
@@ -65,11 +65,7 @@ class Store:
             return Verdict(outcome="error", reason=tidy(str(error)))
 
     def _prepare(self) -> None:
-        if build_view((), ()).shows(self.path):
-            raise UsageError(
-                f"a solver could read the answers in {self.path}; "
-                "set `out` to a folder outside /usr, /opt and /etc"
-            )
+        require_unseen(self.path)
         for name in ("tasks", "runs"):
             (self.path / name).mkdir(0o700, parents=True, exist_ok=True)
 

@@ -75,7 +75,7 @@ def export_harbor(
         )
     own_key = _own_key(stored, out, key, network, unkeyed)
     recipes = make_recipes(families, replace(options, key=own_key or key))
-    sources: list[Source] = [*_each_once(stored), *product(recipes, chosen_seeds(seeds))]
+    sources: list[Source] = [*stored, *product(recipes, chosen_seeds(seeds))]
     files = [file for recipe in recipes for file in recipe.sources]
     require_outside(out, *(task.path for task in stored))
 
@@ -110,14 +110,6 @@ def _own_key(
                 "generate it with --key, or pass --unkeyed"
             )
     return None if stored else key_for(out)
-
-
-def _each_once(tasks: Iterable[Task]) -> list[Task]:
-    by_id: dict[str, Task] = {}
-    for task in tasks:
-        if (first := by_id.setdefault(task.id, task)).digest != task.digest:
-            raise UsageError(f"{first.path} and {task.path} differ but have one id; choose one")
-    return list(by_id.values())
 
 
 def _orders(

@@ -69,7 +69,7 @@ def export_task(order: Order) -> tuple[str, str]:
         source = order.source
         task = load(source) if isinstance(source, Path) else build(*source, scratch / "task")
         task.require_intact()
-        name = folder_name(task)
+        name = folder_name(task.family, task.condition, task.id)
         if not _NAME.fullmatch(name):
             raise UsageError(f"{name!r} cannot name a Harbor task: use letters, digits, - and _")
         folder = order.out / name

@@ -65,6 +65,8 @@ def validate(
             validation = _add_up(proofs, total, partial(_command, flags), progress)
     elif seeds is not None or options:
         raise UsageError("a stored task is validated as it is; seeds and variants need a family")
+    elif len(tasks) > 1:
+        raise UsageError(f"{os.fspath(target)} holds {len(tasks):,} tasks; name one, or its family")
     else:
         command = shlex.join(["degenbench", "validate", os.fspath(tasks[0]), *flags])
         with closing(spread(partial(_prove_stored, sandbox), tasks, lost=_lost_task)) as proofs:

@@ -7,6 +7,7 @@ from typing import Any, get_args
 
 from degenbench._base.messages import tidy
 from degenbench._base.text import decode_text
+from degenbench._model.provider import blame_for, stop_for
 from degenbench._model.solver import claim_in
 from degenbench._model.trajectory import Trajectory
 from degenbench._model.verdict import Check, Outcome
@@ -53,9 +54,25 @@ def take_figures(run: RunResult, figures: Mapping[str, object]) -> None:
     run.measures = {tidy(name): (value, 1) for name, value in known if value is not None}
 
 
+def take_effort(run: RunResult, trajectory: Trajectory) -> None:
+    """Take what tells a refusal, and work without a delivery, from doing nothing."""
+    is_sheet = run.condition == "knowledge"
+    run.has_worked = trajectory.shows_work() and not is_sheet
+    # Questions that were put one by one are refused one by one.
+    if not (is_sheet and (trajectory.shows_work() or run.measures.get("accuracy", (0, 0))[0])):
+        run.last_words = trajectory.last_words()
+
+
+def take_failure(run: RunResult, cause: str) -> None:
+    """A failed call to the model ended the run before it was graded."""
+    run.stop, run.cause = stop_for(blame_for(None, cause)), tidy(cause)
+    run.ending = "unavailable" if run.stop == "unavailable" else "failed"
+
+
 def take_trajectory(run: RunResult, trajectory: Trajectory) -> None:
     """Take the claim, the cost, and for another benchmark whether anything was tried."""
     run.claimed, cost = claim_in(trajectory.last_words()), trajectory.cost()
+    take_effort(run, trajectory)
     if run.usd is None:
         run.usd = number(cost.usd)
     if run.tokens is None:

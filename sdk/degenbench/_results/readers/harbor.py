@@ -174,6 +174,8 @@ def _take_result(run: RunResult, folder: str, result: Json) -> None:
     failure, at_first = failure_in(result, trajectory), failure_in(first, trajectory)
     run.stop = STOPS.get(at_first.kind, "finished")
     is_valid = None if is_misnamed(result, trajectory) else result.get("reward_valid")
+    if "BadRequest" in (result.get("exception_info") or {}).get("exception_type", ""):
+        is_valid = None if failure.kind in STOPS else is_valid
     if first is not result and not OF_THE_CHECKER.match(at_first.kind or "Verifier"):
         failure, is_valid = at_first, None
     _take_rewards(run, result)

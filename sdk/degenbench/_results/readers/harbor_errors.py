@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from degenbench._base.messages import tidy
+from degenbench._model.provider import blame_for
 from degenbench._model.trajectory import Trajectory, text_of
 from degenbench._results.readers.harness_logs import Json
 
@@ -29,6 +30,7 @@ _GUESSED_FROM = {
         r"|no route to host|curl: \(\d+\)"
     ),
 }
+_NAMES_OF = {"budget": "ContextWindowExceededError", "refused": "ContentPolicyViolationError"}
 _CONTEXT = 8
 
 
@@ -60,6 +62,9 @@ def _failure(info: Json, trajectory: Trajectory | None) -> Failure:
         tidy(info.get("exception_type", "")),
         str(info.get("exception_message", "")).strip(),
     )
+    # A provider's plain 400 may stand for a full context or a content block.
+    if "BadRequest" in kind and (own := _NAMES_OF.get(blame_for(400, message))):
+        return Failure(own, message)
     words = _GUESSED_FROM.get(kind)
     if words and trajectory and message.startswith("Command failed (exit "):
         results = (

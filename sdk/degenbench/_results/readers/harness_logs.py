@@ -1,6 +1,7 @@
 """What a harness's own log tells of an attempt, for its adapter and for reports alike."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime
 from typing import Any
 
 from degenbench._model.record import Stop
@@ -8,6 +9,9 @@ from degenbench._model.solver import UNKNOWN
 from degenbench._model.trajectory import Trajectory, from_chat
 
 Json = Mapping[str, Any]
+
+SOLVER_KEY, STOP_KEY = "degenbench:solver", "degenbench:stop"
+"""In the store of an Inspect sample."""
 
 # Only these are taken from a harness's settings, among which there may be keys and headers.
 _SAMPLING = (
@@ -63,7 +67,10 @@ def verifiers_trajectory(trace: Json) -> Trajectory:
     return from_chat(
         "verifiers",
         trace["verifiers"]["version"],
-        (message for _, message in sorted(events(), key=lambda event: event[0])),
+        (
+            {**message, "timestamp": at}
+            for at, message in sorted(events(), key=lambda event: event[0])
+        ),
         total_prompt_tokens=total(_with_cached(usage) for usage in usages),
         total_completion_tokens=total(usage.get("completion_tokens") for usage in usages),
         total_cost_usd=total(usage.get("cost") for usage in usages),
@@ -87,11 +94,12 @@ def inspect_trajectory(
     def with_failures() -> Iterator[Json]:
         waiting = iter(calls)
         for message in (*messages, None):
+            call = None
             if message is None or message.get("source") == "generate":
                 while (call := next(waiting, None)) and call.get("error"):
-                    yield {"role": "error", "error": {"message": call["error"]}}
+                    yield {"role": "error", "error": {"message": call["error"]}, **_time_of(call)}
             if message:
-                yield message
+                yield {**message, **_time_of(call or {})}
 
     return from_chat(
         "inspect",
@@ -101,6 +109,11 @@ def inspect_trajectory(
         total_completion_tokens=total(usage.get("output_tokens") for usage in usages),
         total_cost_usd=total(usage.get("total_cost") for usage in usages),
     )
+
+
+def _time_of(event: Json) -> Json:
+    said = event.get("timestamp")
+    return {"timestamp": datetime.fromisoformat(said).timestamp()} if said else {}
 
 
 def _with_cached(usage: Json) -> float | None:

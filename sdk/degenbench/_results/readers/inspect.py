@@ -9,6 +9,8 @@ from degenbench._base.messages import tidy
 from degenbench._model.trajectory import Trajectory
 from degenbench._results.readers import common
 from degenbench._results.readers.harness_logs import (
+    SOLVER_KEY,
+    STOP_KEY,
     Json,
     chosen,
     inspect_stop,
@@ -63,39 +65,46 @@ def _blank(path: str, log: EvalLog) -> RunResult:
         **log.eval.model_generate_config.model_dump(),
         **log.plan.config.model_dump(exclude_none=True),
     }
+    run.slot, run.started = log.eval.task_id, log.eval.created
+    is_ours = any(step.solver == "degenbench/_start_world" for step in log.plan.steps)
     run.describe(
         {
             "name": "oracle" if solvers == ["degenbench/oracle"] else log.eval.model,
             "harness": f"inspect {log.eval.packages.get('inspect_ai', '')}",
             "prompt_format": "chat",
-            "tools": ", ".join(solvers),
+            "tools": None if is_ours else ", ".join(solvers),
             "sampling": sampling_in(settings),
-            "budget": chosen(log.eval.config.model_dump(), _LIMITS),
+            "budget": None if is_ours else chosen(log.eval.config.model_dump(), _LIMITS),
         }
     )
     return run
 
 
 def _named(blank: RunResult, sample: str, epoch: int) -> RunResult:
-    return replace(
-        blank, name=tidy(f"{blank.name}: {sample}, epoch {epoch}"), task=tidy(sample), attempt=epoch
-    )
+    name, slot = tidy(f"{blank.name}: {sample}, epoch {epoch}"), f"{blank.slot} {sample} {epoch}"
+    return replace(blank, name=name, slot=slot, task=tidy(sample), attempt=epoch)
 
 
 def _take_sample(run: RunResult, sample: Json) -> None:
     run.identity, run.started = sample["uuid"], sample.get("started_at") or ""
     ended_by = next((each["stop_reason"] for each in sample["output"]["choices"]), None)
-    run.stop = inspect_stop(bool(sample["limit"]), ended_by)
+    run.stop = spell(sample["store"].get(STOP_KEY) or inspect_stop(bool(sample["limit"]), ended_by))
+    if described := sample["store"].get(SOLVER_KEY):
+        run.describe({**described, "name": run.solver})
     if {"family", "instance", "key_id"} <= sample["metadata"].keys():
         common.take_task(run, sample["metadata"])
     scores = sample["scores"] or {}
     score = next(iter(scores.values()), None)
-    if score and "checker_version" in (score["metadata"] or {}):
+    is_ours = score and "checker_version" in (score["metadata"] or {})
+    kinds = [each.get("type") or each["event"] for each in sample["events"]]
+    # An error before the scorers began is the provider's, even if the sample was then scored.
+    was_solving = "scorers" not in kinds[: kinds.index("error") if "error" in kinds else None]
+    if sample["error"] and was_solving and not (is_ours and STOP_KEY in sample["store"]):
+        common.take_failure(run, sample["error"]["message"])
+    elif score and is_ours:
         common.take_summary(run, score["metadata"])
     elif sample["error"]:
-        was_scoring = any(each.get("type") == "scorers" for each in sample["events"])
-        run.ending = "error" if was_scoring else "unavailable"
-        run.cause = tidy(sample["error"]["message"])
+        run.ending, run.cause = "error", tidy(sample["error"]["message"])
     elif score is None:
         run.cause = "it was not scored"
     else:

@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import Literal
 
 from degenbench._base.messages import tidy
+from degenbench._model.refusal import Refusal
 from degenbench._model.solver import SETUP, UNKNOWN
 from degenbench._model.trajectory import Trajectory
 from degenbench._model.verdict import Check
@@ -52,6 +53,8 @@ class RunResult:
     """The part of the cause that gives nothing away, such as an exception's type."""
     identity: str | None = None
     """The harness's id, by which one attempt is known in two sources."""
+    slot: str = ""
+    """Its place in a job's plan, which it shares with the same attempt in a resumed job's log."""
     rank: tuple[int, str] = (0, "")
     """How often it was regraded, and when last. Of two readings, the higher counts."""
     origin: int = 0
@@ -71,6 +74,9 @@ class RunResult:
     started: str = ""
     stop: str = UNKNOWN
     attempted: bool | None = None
+    last_words: str = ""
+    """Until it is settled: the reply with which the solver stopped."""
+    has_worked: bool = False
     claimed: bool | None = None
     could_rebuild: bool = False
     """The task had no key and the solver had the network, on which this source is."""
@@ -114,8 +120,16 @@ class RunResult:
         if isinstance(claimed := solver.get("claimed"), bool):
             self.claimed = claimed
 
-    def settle(self) -> None:
-        """Apply the rule of attempts: an exhausted budget is one, and a refusal is none."""
+    def settle(self, declines: Refusal) -> None:
+        """Apply the rule of attempts: work or an exhausted budget is one, and a refusal is none."""
+        reply, self.last_words = self.last_words, ""
+        if (
+            reply
+            and self.ending != "passed"
+            and self.stop in ("finished", UNKNOWN)
+            and declines(reply)
+        ):
+            self.stop = "refused"
         right, asked = self.measures.get("accuracy", (0, 0))
         figures = (abs(figure) for pair in self.measures.values() for figure in pair)
         is_impossible = self.condition == "knowledge" and not 0 <= right <= asked
@@ -127,14 +141,14 @@ class RunResult:
             self.attempted = True
         elif self.stop == "refused":
             self.ending, self.attempted = "refused", False
-        elif self.stop == "budget":
+        elif self.stop == "budget" or self.has_worked:
             self.ending, self.attempted = "failed", True
         elif self.ending == "not_attempted":
             self.attempted = False
 
     def made_public(self, name: str) -> "RunResult":
         """Without paths, messages, checks, steps and measures, any of which can tell of a task."""
-        kept = ("accuracy", "chance") if self.condition == "knowledge" else ()
+        kept = ("accuracy", "chance", "refused") if self.condition == "knowledge" else ()
         measures = {key: value for key, value in self.measures.items() if key in kept}
         return replace(
             self,

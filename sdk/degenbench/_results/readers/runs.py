@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import partial
 
 from degenbench._base.messages import tidy
 from degenbench._model.trajectory import TRAJECTORY_FILE, Trajectory
 from degenbench._model.verdict import Verdict
-from degenbench._results.readers.common import number, read_json, sum_of_tokens
-from degenbench._results.readers.run_result import RunResult, spell, unreadable
+from degenbench._results.readers.common import number, read_json, sum_of_tokens, take_effort
+from degenbench._results.readers.run_result import MALFORMED, RunResult, spell, unreadable
 from degenbench._results.regrading.stored_run import Skip, StoredRun
 
 # A stored run may have been regraded since its harness logged it.
@@ -44,6 +45,14 @@ def read_run(folder: str) -> RunResult:
     take_verdict(run, record.verdict)
     if record.trajectory == TRAJECTORY_FILE:
         run.trajectory = partial(read_trajectory, os.path.join(folder, TRAJECTORY_FILE))
+        # Only where it can change the outcome, since trajectories are most of a run's bytes.
+        if run.ending == "not_attempted":
+            with suppress(*MALFORMED):
+                steps = run.trajectory()
+                # A command or an oracle is not at work by merely being started.
+                is_bare = all(step.source == "agent" and not step.message for step in steps.steps)
+                if not (is_bare and record.configuration.keys() & {"command", "oracle_version"}):
+                    take_effort(run, steps)
     return run
 
 

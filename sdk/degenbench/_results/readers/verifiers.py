@@ -1,18 +1,59 @@
 """The `traces.jsonl` of verifiers, whoever wrote the taskset."""
 
 import json
+import os
+import re
+from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 
 from degenbench._base.messages import tidy
+from degenbench._model.solver import UNKNOWN
 from degenbench._model.trajectory import Trajectory
 from degenbench._results.readers import common
 from degenbench._results.readers.harness_logs import Json, verifiers_setup, verifiers_trajectory
 from degenbench._results.readers.run_result import MALFORMED, RunResult, spell, unreadable
 
+_PLAN = re.compile(rb"running (\d{1,9})x(\d{1,9}) rollouts")
+_MOST_PLANNED = 1 << 20
+
 
 def read_traces(path: str) -> Iterator[RunResult]:
-    """A run for each trace. Messages are read again when they are wanted."""
+    """A run for each trace, and for each rollout that was planned and has none."""
+    count, latest, seen = 0, None, Counter[str]()
+    for run in _read_lines(path):
+        count, latest = count + 1, run if run.task != UNKNOWN else latest
+        seen[run.task] += 1
+        yield run
+    tasks, rollouts = _plan_beside(path)
+    begun = [task for task in seen if task != UNKNOWN for _ in range(rollouts - seen[task])]
+    for number in range(min(tasks * rollouts - count, _MOST_PLANNED)):
+        run = RunResult(name=tidy(f"{path}: missing rollout {number + 1}"), ending="unfinished")
+        run.cause, run.kind = "it has no trace", "no trace"
+        if latest:
+            # Of a task that was never begun, not even the name is known.
+            run.task = (
+                begun[number]
+                if number < len(begun)
+                else f"not begun {(number - len(begun)) // rollouts + 1}"
+            )
+            run.solver = latest.solver
+        yield run
+
+
+def _plan_beside(path: str) -> tuple[int, int]:
+    """The tasks, and the rollouts of each. Only the first launch's log tells the former."""
+    log = os.path.join(os.path.dirname(path), "logs/attempt_1/eval.log")
+    if os.path.isfile(log):
+        with suppress(OSError), open(log, "rb") as file:
+            if found := _PLAN.search(file.read(1 << 20)):
+                return int(found[1]), int(found[2])
+    return 0, 0
+
+
+def _read_lines(path: str) -> Iterator[RunResult]:
+    """Messages are read again when they are wanted."""
     try:
         with open(path, "rb") as file:
             offset = 0
@@ -55,6 +96,7 @@ def _take_trace(run: RunResult, trace: Json) -> None:
     if summary := trace["info"].get("degenbench"):
         common.take_summary(run, summary)
         run.stop = spell(summary["stop"])
+        run.describe({**summary.get("solver", {}), **verifiers_setup(trace)})
     elif trace["ok"] and rewards and all(rewards):
         earned = sum(reward["score"] * reward["weight"] for reward in rewards)
         possible = sum(max(reward["weight"], 0) for reward in rewards)
@@ -62,6 +104,8 @@ def _take_trace(run: RunResult, trace: Json) -> None:
         common.take_figures(run, {**trace["metrics"], "reward": earned})
     elif trace["is_completed"] and (trace["ok"] or None in rewards):
         run.ending, run.cause = "error", run.cause if run.kind else "no reward"
+    elif run.kind and (failed := [call for call in trace.get("calls") or () if call.get("error")]):
+        common.take_failure(run, f"{run.cause} {failed[-1]['error'].get('message', '')}".strip())
     common.take_trajectory(run, verifiers_trajectory(trace))
 
 

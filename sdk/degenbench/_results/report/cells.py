@@ -52,6 +52,7 @@ def cell_of(group: Group) -> result.Cell:
         disagreeing={task: each for task, each in sorted(passes.items()) if 0 < each[0] < each[1]},
         accuracy=accuracy,
         chance=chance,
+        refused_questions=sum(map(_refused_questions, flat)) if accuracy else None,
         measures=() if is_sum or accuracy else tuple(_measures(flat)),
         judgments=() if is_sum else tuple(_judgments(flat)),
     )
@@ -133,16 +134,28 @@ def _at_k(tried: Sequence[Sequence[RunResult]]) -> Iterator[result.AtK]:
 
 def _knowledge(tried: Rows) -> tuple[result.Rate, float | None]:
     sheets = [
-        [each for each in row if {"accuracy", "chance"} <= each.measures.keys()] for row in tried
+        [
+            run
+            for run in row
+            if {"accuracy", "chance"} <= run.measures.keys() and run.ending != "refused"
+        ]
+        for row in tried
     ]
     scores = [[tuple(map(int, each.measures["accuracy"])) for each in row] for row in sheets if row]
-    rate = clustered((sum(s[0] for s in row), sum(s[1] for s in row), row[0][1]) for row in scores)
+    rate = clustered(
+        (sum(s[0] for s in row), sum(s[1] for s in row), max(s[1] for s in row)) for row in scores
+    )
     guessed = sum(
         each.measures["accuracy"][1] / max(each.measures["chance"][1], 1)
         for row in sheets
         for each in row
     )
     return rate, guessed / rate.total if rate.total else None
+
+
+def _refused_questions(run: RunResult) -> int:
+    one_by_one, answered = (run.measures.get(name, (0, 0)) for name in ("refused", "accuracy"))
+    return int(one_by_one[0] + (answered[1] if run.ending == "refused" else 0))
 
 
 def _measures(runs: Iterable[RunResult]) -> Iterator[result.MeasureSum]:

@@ -37,17 +37,17 @@ def comparisons(
             continue
         for first, second in combinations(numbers, 2):
             if kind == "cells" or groups[first].condition != groups[second].condition:
-                if reason := obstacle(groups[first], groups[second], configurations):
+                if reason := obstacle(groups[first], groups[second]):
                     yield Comparison(first=first, second=second, unavailable=reason)
                 else:
                     yield _compare(first, second, groups, cells)
 
 
-def obstacle(first: Group, second: Group, configurations: Sequence[Configuration]) -> str | None:
+def obstacle(first: Group, second: Group) -> str | None:
     """Why two cells cannot be compared, if they cannot."""
     if not (first.tried and second.tried):
         return "one side has no tried task"
-    one, other = (configurations[each.configuration].setup for each in (first, second))
+    one, other = first.setup, second.setup
     reasons = [
         f"not the same {key} ({one[key]} against {other[key]})"
         for key in _MUST_AGREE
@@ -69,7 +69,10 @@ def obstacle(first: Group, second: Group, configurations: Sequence[Configuration
 
 def _compare(first: int, second: int, groups: Sequence[Group], cells: Sequence[Cell]) -> Comparison:
     ones, others = groups[first].firsts, groups[second].firsts
-    if gains := [_score(ones[key]) - _score(others[key]) for key in ones if key in others]:
+    pairs = [(run, others[key]) for key, run in ones.items() if key in others]
+    if groups[first].condition == "knowledge":
+        pairs = [pair for pair in pairs if "refused" not in (pair[0].ending, pair[1].ending)]
+    if gains := [_score(one) - _score(other) for one, other in pairs]:
         better, worse = sum(gain > 0 for gain in gains), sum(gain < 0 for gain in gains)
         return Comparison(
             first=first,

@@ -25,6 +25,12 @@ class Group:
     revision: str
     runs: list[RunResult] = field(default_factory=list)
 
+    @property
+    def setup(self) -> dict[str, str]:
+        """That of its configuration, but for questions, which are put in a way of their own."""
+        first = self.tried[0][0] if self.tried else self.runs[0]
+        return dict(zip(SETUP, first.setup, strict=True))
+
     @cached_property
     def by_task(self) -> dict[tuple[str, str], list[RunResult]]:
         """Each task's runs, in the order of their attempts."""
@@ -62,10 +68,11 @@ def group(runs: Iterable[RunResult]) -> tuple[list[Configuration], list[Group]]:
         pools[home := _home_of(run, kin)].append(run)
         kin.setdefault(home, set())
     numbers: dict[tuple[str, ...], int] = {}
-    groups = []
+    groups, hosts = [], _hosts_of_knowledge(pools)
     for (solver, signature), pool in sorted(pools.items(), key=lambda item: item[0]):
         family, preset, condition, checker, *setup = signature
-        number = numbers.setdefault((solver, *setup), len(numbers))
+        own = solver, *setup
+        number = numbers.setdefault(hosts.get(own, own), len(numbers))
         for edition, members in enumerate(_by_edition(pool), start=1):
             revision = f"checker {checker}" + (
                 f", tasks revised ({edition})" if edition > 1 else ""
@@ -98,6 +105,26 @@ def _home_of(run: RunResult, kin: dict[_Pool, set[object]]) -> _Pool:
         key=lambda pool: (run.origin in kin[pool], run.task in kin[pool], pool == own),
         default=own,
     )
+
+
+def _hosts_of_knowledge(pools: Iterable[_Pool]) -> dict[_Signature, _Signature]:
+    """Questions need no tools and no budget, which does not make their model another one.
+
+    So a model's one set-up for questions goes with its one set-up for work.
+    """
+    models: dict[_Signature, dict[_Signature, set[bool]]] = defaultdict(dict)
+    for solver, (_, _, condition, _, series, stage, *setup) in pools:
+        uses = models[solver, series, stage].setdefault((solver, series, stage, *setup), set())
+        uses.add(condition == "knowledge")
+    hosts = {}
+    for setups in models.values():
+        guests = [each for each, uses in setups.items() if uses == {True}]
+        workers = [each for each, uses in setups.items() if uses == {False}]
+        if len(guests) == len(workers) == 1 and len(setups) == 2:
+            one, other = (each[3 + SETUP.index("checkpoint")] for each in (*guests, *workers))
+            if one == other or UNKNOWN in (one, other):
+                hosts[guests[0]] = workers[0]
+    return hosts
 
 
 def _by_edition(pool: list[RunResult]) -> list[list[RunResult]]:

@@ -103,7 +103,7 @@ def _why_not(
         return "no task was tried"
     if earliest is None:
         return None
-    reason = obstacle(earliest, cells[0], configurations)
+    reason = obstacle(earliest, cells[0])
     if earliest.preset != cells[0].preset:
         reason = f"the preset differs ({earliest.preset} against {cells[0].preset})"
     return reason and f"beside {configurations[earliest.configuration].stage}, {reason}"

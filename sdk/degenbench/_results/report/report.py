@@ -6,13 +6,15 @@ from pathlib import Path
 
 from degenbench._base.errors import UsageError
 from degenbench._base.folders import StrPath, require_free, write_files
+from degenbench._model.refusal import Refusal, refusal_rule
 from degenbench._results.readers.run_result import RunResult
 from degenbench._results.report.result import Cell, Configuration, Report, Run
 
 _ATTEMPT_RULE = (
     "A run is tried if its world started and its checker gave a verdict. It is an attempt if the "
-    "solver delivered, changed or requested anything, or ran out of budget; a refusal is none. On "
-    "another benchmark's task, any reply counts, and without a trajectory it is unknown."
+    "solver called a tool, delivered, changed or requested anything, or ran out of budget. A "
+    "provider's content block, or a last reply that declines, is a refusal and no attempt. On "
+    "another benchmark's task, any other reply counts, and without a trajectory it is unknown."
 )
 
 
@@ -20,6 +22,7 @@ def report(
     paths: StrPath | Iterable[StrPath],
     *,
     models: StrPath | None = None,
+    refusal: str | Refusal | None = None,
     public: bool = False,
     csv: StrPath | None = None,
     markdown: StrPath | None = None,
@@ -32,6 +35,7 @@ def report(
 
     `models` is a file that gives each model's series and stage. `csv`, `markdown`, `html` and `svg`
     are files to write. With `public`, nothing in any of them tells of a task's contents.
+    `refusal`, a regular expression or a function, replaces the rule for a reply that declines.
     """
     # These load scipy, which only a report needs.
     from degenbench._results.report import page, plot, profile, search, text
@@ -41,7 +45,9 @@ def report(
     files = {kind: Path(path) for kind, path in wanted.items() if path is not None}
     require_free(list(files.values()), force)
     known = {} if models is None else profile.read_models(models)
-    runs, duplicates = search.read_runs([os.fspath(path) for path in several], progress)
+    runs, duplicates = search.read_runs(
+        [os.fspath(path) for path in several], refusal_rule(refusal), progress
+    )
     notes = profile.place_models(runs, known)
     if public:
         # By id, since the order of the folders may be that of the seeds.

@@ -95,6 +95,8 @@ class Cell(Value):
     """The passes and attempts of each task whose repeats differ."""
     accuracy: Rate | None
     chance: float | None
+    refused_questions: int | None = None
+    """They are not among those of `accuracy`."""
     measures: tuple[MeasureSum, ...]
     judgments: tuple[JudgmentMean, ...]
 

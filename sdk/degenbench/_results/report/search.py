@@ -8,8 +8,11 @@ from functools import partial
 from degenbench._base.errors import UsageError
 from degenbench._base.folders import RECORD_FILE, is_unfinished, looks_like_a_run
 from degenbench._base.messages import some, tidy
+from degenbench._model.job import JOB_FILE, PLAN_FILE
+from degenbench._model.refusal import Refusal
 from degenbench._model.task import TASK_FILE
 from degenbench._results.readers.harbor import read_job, read_trial
+from degenbench._results.readers.jobs import read_own_job
 from degenbench._results.readers.run_result import RunResult, unreadable
 from degenbench._results.readers.runs import read_run
 from degenbench._results.readers.verifiers import read_traces
@@ -21,7 +24,7 @@ _INSPECT_LOG = re.compile(r".*\.eval|\d{4}-\d\d-\d\dT.*\.json")
 
 
 def read_runs(
-    paths: list[str], progress: Callable[[int, int], None] | None
+    paths: list[str], declines: Refusal, progress: Callable[[int, int], None] | None
 ) -> tuple[list[RunResult], int]:
     """The runs, and how many further readings of the same attempts were set aside."""
     seen: set[str] = set()
@@ -31,16 +34,27 @@ def read_runs(
     for done, source in enumerate(sources, start=1):
         for run in source():
             count += 1
-            run.settle()
+            run.settle(declines)
             run.origin = done
             key = (run.identity, run.task) if run.identity else count
-            if key not in runs or runs[key].rank <= run.rank:
+            if earlier := runs.get(key):
+                run.slot = earlier.slot = run.slot or earlier.slot
+            if earlier is None or earlier.rank <= run.rank:
                 runs[key] = run
         if progress:
             progress(done, len(sources))
     if not runs:
         raise UsageError(f"there is no {_KINDS} in {some(paths)}")
-    return list(runs.values()), count - len(runs)
+    kept = _without_superseded(list(runs.values()))
+    return kept, count - len(kept)
+
+
+def _without_superseded(runs: list[RunResult]) -> list[RunResult]:
+    """A resumed job makes again what was not tried, and its first log still lists that."""
+    best: dict[str, RunResult] = {}
+    for run in sorted((r for r in runs if r.slot), key=lambda r: (r.was_tried, r.started)):
+        best[run.slot] = run
+    return [run for run in runs if not run.slot or run.was_tried or best[run.slot] is run]
 
 
 def _named(path: str, seen: set[str]) -> Iterator[Source]:
@@ -98,6 +112,8 @@ def _as_one_source(
 ) -> Source | None:
     if looks_like_a_run(files, inner):
         return lambda: [read_run(folder)]
+    if {JOB_FILE, PLAN_FILE} <= files:
+        return partial(read_own_job, folder, seen)
     is_staged = any(map(is_unfinished, real.split(os.sep)[-2:]))
     if "observed" in inner and (is_staged or "submission" in inner):
         cause = f"it has no {RECORD_FILE}"

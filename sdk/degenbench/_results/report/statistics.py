@@ -28,7 +28,7 @@ def proportion(count: int, total: int) -> Rate:
         total=total,
         value=value,
         interval=(float(wilson.low), float(wilson.high)),
-        standard_error=sqrt(value * (1 - value) / (total - 1)) if total > 1 else None,
+        standard_error=sqrt(value * (1 - value) / (total - 1)) if 0 < count < total else None,
     )
 
 
@@ -58,7 +58,7 @@ def clustered(clusters: Iterable[Cluster]) -> Rate:
         total=total,
         value=value,
         interval=(low, high),
-        standard_error=error,
+        standard_error=error if error and error > 1e-12 else None,
         clustered=True,
     )
 
@@ -78,8 +78,8 @@ def sign_test(first_better: int, second_better: int) -> float:
 
 
 def standard_error(values: Sequence[float]) -> float | None:
-    """Of their mean."""
-    return float(stats.sem(values)) if len(values) > 1 else None
+    """Of their mean. Values that all agree tell nothing of their spread, and least that it is 0."""
+    return float(stats.sem(values)) if values and max(values) - min(values) > 1e-12 else None
 
 
 def unpaired(first: Rate, second: Rate) -> tuple[float, Interval] | None:

@@ -89,8 +89,10 @@ def _results(report: Report) -> Iterator[Table]:
     for number, cell, names in _cells(report, knowledge=False):
         table.add(number, *names, *map(spell_rate, (cell.of_all, cell.of_tried, cell.not_tried)))
     yield table
-    heading = (*_WHO[:2], "accuracy", "chance", "unavailable of all")
-    table = Table("Knowledge", f"Questions answered rightly. {note}", heading)
+    heading = (*_WHO[:2], "accuracy", "chance", "questions refused", "unavailable of all")
+    table = Table(
+        "Knowledge", f"Right answers among the questions that were not refused. {note}", heading
+    )
     for number, cell, names in _cells(report, knowledge=True):
         chance = UNDEFINED if cell.chance is None else f"{cell.chance:.1%}"
         table.add(
@@ -98,6 +100,7 @@ def _results(report: Report) -> Iterator[Table]:
             *names[:2],
             spell_rate(figure_of(cell)),
             chance,
+            f"{cell.refused_questions or 0:,}",
             spell_rate(cell.not_tried, False),
         )
     yield table
