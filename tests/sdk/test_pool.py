@@ -236,6 +236,8 @@ def test_a_dask_cluster(work, work_folder, tmp_path, run_copy, example_task, one
         assert result.stdout == "1 runs: 0 changed, 1 unchanged, 0 skipped\n"
         (verdict,) = degenbench.verify_many([(example_task, run_copy)], scheduler=address)
         assert verdict.outcome == "passed"
+        job = {"seeds": range(3), "out": tmp_path / "job", "scheduler": address}
+        assert degenbench.evaluate("nntp", oracle=True, **job).outcomes["passed"] == 3
         with pytest.raises(FileNotFoundError):
             list(spread(os.stat, [tmp_path / "absent"], scheduler=address))
 

@@ -8,8 +8,7 @@ import stat
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
-from typing import BinaryIO, Literal, TypeVar
+from typing import BinaryIO, Literal, NoReturn, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
@@ -29,6 +28,9 @@ OVERSIZE = ".degenbench-oversize"
 """The one file in the stored copy of a submission that was beyond a limit."""
 
 _KINDS: dict[int, Kind] = {stat.S_IFREG: "file", stat.S_IFDIR: "folder", stat.S_IFLNK: "link"}
+_UNREADABLE = (OSError, UnicodeEncodeError)
+# Naming a size spares the question whether the file is a terminal.
+_LEAST_BUFFER = 512
 # These say that the machine is in trouble, not that the answer is wrong.
 _OUR_TROUBLE = {errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EIO}
 
@@ -55,33 +57,26 @@ class Submission:
     """
 
     def __init__(self, folder: StrPath, *, below: str = "") -> None:
-        self._root = Path(folder)
+        self._root = os.fspath(folder)
         self._below = _steps(below) if below else []
 
     def is_empty(self) -> bool:
         """Whether nothing at all was delivered."""
         try:
-            with self._folder([]) as folder, os.scandir(folder) as listing:
+            with self._listing([]) as (_, listing):
                 return next(listing, None) is None
         except Mismatch:
             return False
 
-    @contextmanager
-    def open(self, path: str, *, most_bytes: int = MOST_BYTES) -> Iterator[BinaryIO]:
+    def open(self, path: str, *, most_bytes: int = MOST_BYTES) -> BinaryIO:
         """Open a regular file for reading."""
-        *folders, name = _steps(path)
-        with self._folder(folders) as parent, _as_mismatch(path):
-            found = os.stat(name, dir_fd=parent, follow_symlinks=False)
-            _require_file(path, found, most_bytes)
-            descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=parent)
-        with os.fdopen(descriptor, "rb") as file:
-            _require_file(path, os.fstat(descriptor), most_bytes)
-            yield file
+        return os.fdopen(self._open_file(path, most_bytes)[0], "rb")
 
     def read_bytes(self, path: str, *, most_bytes: int = MOST_DOCUMENT_BYTES) -> bytes:
         """The contents of a regular file."""
-        with self.open(path, most_bytes=most_bytes) as file:
-            return file.read(os.fstat(file.fileno()).st_size)
+        descriptor, size = self._open_file(path, most_bytes)
+        with open(descriptor, "rb", buffering=_LEAST_BUFFER) as file:
+            return file.read(size)
 
     def read_text(self, path: str, *, most_bytes: int = MOST_DOCUMENT_BYTES) -> str:
         """A text file: UTF-8 with or without a BOM, or UTF-16 with one."""
@@ -131,11 +126,7 @@ class Submission:
 
     def _list(self, steps: list[str], allowed: int) -> list[Entry]:
         entries: list[Entry] = []
-        with (
-            self._folder(steps) as folder,
-            _as_mismatch("/".join(steps) or "the submission"),
-            os.scandir(folder) as listing,
-        ):
+        with self._listing(steps) as (folder, listing):
             for item in listing:
                 if len(entries) >= allowed:
                     raise _Oversize(f"the submission has more than {MOST_ENTRIES:,} entries")
@@ -145,20 +136,49 @@ class Submission:
                 entries.append(Entry("/".join([*steps, item.name]), kind, found, target))
         return sorted(entries, key=lambda entry: entry.path)
 
-    @contextmanager
-    def _folder(self, steps: list[str]) -> Iterator[int]:
-        """Descend by descriptor, so that no link can lead out, even one swapped in meanwhile."""
-        with _as_mismatch("the submission"):
-            current = os.open(self._root, os.O_RDONLY | os.O_DIRECTORY)
+    def _open_file(self, path: str, most_bytes: int) -> tuple[int, int]:
+        """Its descriptor and its size."""
+        *folders, name = _steps(path)
+        parent = self._open_folder(folders)
         try:
-            for depth, step in enumerate([*self._below, *steps], start=1 - len(self._below)):
-                with _as_mismatch("/".join(steps[:depth]) if depth > 0 else "the submission"):
-                    flags = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
-                    parent, current = current, os.open(step, flags, dir_fd=current)
-                os.close(parent)
-            yield current
+            _require_file(path, os.stat(name, dir_fd=parent, follow_symlinks=False), most_bytes)
+            descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=parent)
+        except _UNREADABLE as error:
+            _raise_mismatch(path, error)
         finally:
-            os.close(current)
+            os.close(parent)
+        try:
+            _require_file(path, found := os.fstat(descriptor), most_bytes)
+        except Mismatch:
+            os.close(descriptor)
+            raise
+        return descriptor, found.st_size
+
+    def _open_folder(self, steps: list[str]) -> int:
+        """Descend by descriptor, so that no link can lead out, even one swapped in meanwhile."""
+        depth, flags = -len(self._below), os.O_RDONLY | os.O_DIRECTORY
+        try:
+            current = os.open(self._root, flags)
+            for step in (*self._below, *steps):
+                depth, parent = depth + 1, current
+                try:
+                    current = os.open(step, flags | os.O_NOFOLLOW, dir_fd=parent)
+                finally:
+                    os.close(parent)
+        except _UNREADABLE as error:
+            _raise_mismatch("/".join(steps[:depth]) if depth > 0 else "the submission", error)
+        return current
+
+    @contextmanager
+    def _listing(self, steps: list[str]) -> Iterator[tuple[int, Iterator[os.DirEntry[str]]]]:
+        folder = self._open_folder(steps)
+        try:
+            with os.scandir(folder) as listing:
+                yield folder, listing
+        except _UNREADABLE as error:
+            _raise_mismatch("/".join(steps) or "the submission", error)
+        finally:
+            os.close(folder)
 
 
 def as_model(data: bytes, path: str, model: type[M]) -> M:
@@ -192,20 +212,14 @@ def _steps(path: str) -> list[str]:
     return steps
 
 
-@contextmanager
-def _as_mismatch(path: str) -> Iterator[None]:
-    try:
-        yield
-    except FileNotFoundError as error:
-        raise Mismatch(f"{path} is missing") from error
-    except NotADirectoryError as error:
-        raise Mismatch(f"{path} is not a folder (links are not followed)") from error
-    except UnicodeEncodeError as error:
+def _raise_mismatch(path: str, error: OSError | UnicodeEncodeError) -> NoReturn:
+    if isinstance(error, UnicodeEncodeError):
         raise Mismatch(f"{path!r} cannot be the name of a file") from error
-    except OSError as error:
-        if error.errno in _OUR_TROUBLE:
-            raise
-        raise Mismatch(f"{path} cannot be read: {error.strerror}") from error
+    if error.errno in _OUR_TROUBLE:
+        raise error
+    causes = {errno.ENOENT: "is missing", errno.ENOTDIR: "is not a folder (links are not followed)"}
+    cause = causes.get(error.errno or 0, f"cannot be read: {error.strerror}")
+    raise Mismatch(f"{path} {cause}") from error
 
 
 def _require_file(path: str, found: os.stat_result, most_bytes: int) -> None:

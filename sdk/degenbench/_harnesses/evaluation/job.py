@@ -1,34 +1,30 @@
 """`evaluate`: planning a job, working through what is left of it, and reporting on it."""
 
-import hashlib
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
-from pydantic import JsonValue, ValidationError
+from pydantic import JsonValue
 from pydantic_core import to_jsonable_python
 
 from degenbench._base.errors import Unavailable, UsageError
 from degenbench._base.folders import StrPath, require_outside
-from degenbench._base.new_folder import new_folder
 from degenbench._base.pool import map_in_chunks
-from degenbench._base.stored import first_complaint, write_json
 from degenbench._base.version import __version__
-from degenbench._generating.generate import ids_of
-from degenbench._generating.recipe import Recipe, TaskOptions, make_recipes
-from degenbench._generating.seeds import chosen_seeds
-from degenbench._generating.task_set import Target, families_and_tasks, folder_name
+from degenbench._generating.recipe import TaskOptions
+from degenbench._generating.task_set import Target
 from degenbench._harnesses.evaluation.attempt import Attempts, Result, Source, stored_result
+from degenbench._harnesses.evaluation.plan import Tasks, each_attempt, job_in, tasks_of, write_plan
 from degenbench._harnesses.evaluation.settings import KEY_VARIABLE, Agent, Budget, Model, Setup
 from degenbench._harnesses.retrying import CallFailed
-from degenbench._model.job import JOB_FILE, PLAN_FILE, RUNS, TASKS, JobFile, Planned
+from degenbench._model.job import RUNS, TASKS, Planned
 from degenbench._model.kit import Need
 from degenbench._model.refusal import Refusal, refusal_rule
 from degenbench._model.solver import UNKNOWN, SolverDescription, describe_solver, this_environment
-from degenbench._model.task import Task
 from degenbench._results.report.report import report
 from degenbench._results.report.result import Report
 from degenbench._running.run import without_folders
@@ -38,8 +34,6 @@ from degenbench._sandbox.view import require_unseen
 MOST_ATTEMPTS = 1_000_000
 
 _OUTAGES_IN_A_ROW = 30
-
-_Tasks = list[tuple[Planned, Source]]
 
 
 @dataclass
@@ -94,7 +88,7 @@ def evaluate(
         raise UsageError("name one solver: a model, a command with or without one, or the oracle")
     if isinstance(command, str):
         raise UsageError('a command is a list of arguments, such as ["sh", "-c", "..."]')
-    tasks, inputs = _tasks_of(targets, seeds, TaskOptions(preset, set, variant, condition, key))
+    tasks, inputs = tasks_of(targets, seeds, TaskOptions(preset, set, variant, condition, key))
     if type(attempts) is not int or not 1 <= attempts <= MOST_ATTEMPTS // len(tasks):
         raise UsageError(
             f"a job has 1 to {MOST_ATTEMPTS:,} attempts in all, and one or more a task"
@@ -118,8 +112,16 @@ def evaluate(
     require_unseen(folder := Path(out).resolve(), sandbox.share)
     if served and any(planned.condition == "knowledge" for planned, _ in tasks):
         setup = replace(setup, model=replace(served, knowledge=_way_to_ask(served, folder, force)))
-    _plan(out, tasks, attempts, setup.solver, _settings(setup, refusal), force, inputs)
-    _work(Attempts(folder, setup), tasks, attempts, jobs, scheduler, progress or (lambda _: None))
+    write_plan(out, tasks, attempts, setup.solver, _settings(setup, refusal), force, inputs)
+    # A caller's function may be a closure, which cannot be sent to another process.
+    spread = partial(
+        map_in_chunks,
+        jobs=jobs,
+        scheduler=scheduler,
+        in_order=False,
+        in_threads=bool(agent) or callable(refusal),
+    )
+    _work(Attempts(folder, setup), tasks, attempts, spread, jobs or 1, progress or (lambda _: None))
     return report(out)
 
 
@@ -134,45 +136,6 @@ def _model_of(
             raise UsageError(f"{min(given)} is for a model, and none is named")
         return None
     return Model(name=model, **given) if isinstance(model, str) else replace(model, **given)  # type: ignore[arg-type]
-
-
-def _tasks_of(
-    targets: Iterable[Target], seeds: Iterable[int] | None, options: TaskOptions
-) -> tuple[_Tasks, list[Path]]:
-    """Each task's first attempt, and the user's files that the job must not replace."""
-    families, stored = families_and_tasks(targets)
-    if not families and not stored:
-        raise UsageError("name a family, `all`, or stored tasks")
-    if stored and (families or options or seeds is not None):
-        raise UsageError("stored tasks are taken as they are, without families, seeds or variants")
-
-    def first(ids: tuple[str, str], origin: Recipe | Task) -> Planned:
-        return Planned(
-            name=folder_name(origin.family, origin.condition, ids[0]),
-            task=ids[0],
-            instance=ids[1],
-            family=origin.family,
-            preset=origin.preset,
-            condition=origin.condition,
-            attempt=1,
-        )
-
-    if stored:
-        return [(first((t.id, t.instance), t), t.path) for t in stored], [t.path for t in stored]
-    recipes = make_recipes(families, options)
-    made: _Tasks = [
-        (first(ids_of(recipe, seed), recipe), (recipe, seed))
-        for seed in chosen_seeds(seeds)
-        for recipe in recipes
-    ]
-    return made, list(recipes[0].sources)
-
-
-def _each_attempt(tasks: _Tasks, attempts: int) -> Iterator[tuple[Planned, Source]]:
-    """All first attempts come first, so that a job that is cut short has covered its tasks."""
-    for number in range(1, attempts + 1):
-        for planned, source in tasks:
-            yield planned.model_copy(update={"attempt": number}), source
 
 
 def _described(
@@ -225,7 +188,7 @@ def _settings(setup: Setup, refusal: str | Refusal | None) -> dict[str, JsonValu
 def _way_to_ask(model: Model, folder: Path, force: bool) -> str:
     from degenbench._harnesses.evaluation.questions import method_for
 
-    if model.knowledge == "auto" and not force and (earlier := _job_in(folder)):
+    if model.knowledge == "auto" and not force and (earlier := job_in(folder)):
         return str(earlier.settings.get("knowledge"))
     try:
         return method_for(model)
@@ -234,71 +197,12 @@ def _way_to_ask(model: Model, folder: Path, force: bool) -> str:
         raise kind(f"the model {model.name} cannot be asked: {failure}") from None
 
 
-def _job_in(folder: Path) -> JobFile | None:
-    try:
-        return JobFile.model_validate_json((folder / JOB_FILE).read_bytes())
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    except ValidationError as error:
-        raise UsageError(f"cannot resume {folder}: {JOB_FILE}: {first_complaint(error)}") from error
-
-
-def _plan(
-    out: StrPath,
-    tasks: _Tasks,
-    attempts: int,
-    solver: dict[str, JsonValue],
-    settings: dict[str, JsonValue],
-    force: bool,
-    inputs: list[Path],
-) -> None:
-    """Write the plan, or make sure that the one which is there is the same."""
-
-    def lines() -> Iterator[bytes]:
-        return (
-            f"{each.model_dump_json()}\n".encode() for each, _ in _each_attempt(tasks, attempts)
-        )
-
-    digest = hashlib.sha256()
-    for line in lines():
-        digest.update(line)
-    wanted = JobFile(
-        degenbench_version=__version__,
-        solver=solver,
-        settings=settings | {"attempts": attempts},
-        attempts=attempts * len(tasks),
-        plan_sha256=digest.hexdigest(),
-    )
-    if not force and (earlier := _job_in(Path(out))):
-        if differences := list(_differences(earlier, wanted)):
-            raise UsageError(
-                f"{os.fspath(out)} is a job with {differences[0]}; "
-                "repeat its settings to resume it, or choose another folder"
-            )
-        return
-    with new_folder(out, force=force, spare=inputs) as folder:
-        for name in (TASKS, RUNS):
-            (folder / name).mkdir(0o700)
-        with (folder / PLAN_FILE).open("wb") as file:
-            file.writelines(lines())
-        write_json(folder / JOB_FILE, wanted)
-
-
-def _differences(earlier: JobFile, wanted: JobFile) -> Iterator[str]:
-    for then, now in ((earlier.settings, wanted.settings), (earlier.solver, wanted.solver)):
-        for name in {**then, **now}:
-            if then.get(name) != now.get(name):
-                yield f"{name} = {then.get(name)!r}, not {now.get(name)!r}"
-    if earlier.plan_sha256 != wanted.plan_sha256:
-        yield "other tasks: its families, seeds, preset, variant, condition or key differ"
-
-
 def _work(
     make: Attempts,
-    tasks: _Tasks,
+    tasks: Tasks,
     attempts: int,
-    jobs: int | None,
-    scheduler: str | None,
+    spread: Callable[..., Generator[Result, None, None]],
+    jobs: int,
     progress: Callable[[Tally], None],
 ) -> None:
     tally, outages = Tally(attempts * len(tasks)), 0
@@ -309,7 +213,7 @@ def _work(
         progress(tally)
 
     def still_due() -> Iterator[tuple[Planned, Source]]:
-        for planned, source in _each_attempt(tasks, attempts):
+        for planned, source in each_attempt(tasks, attempts):
             if (result := stored_result(make.job / RUNS / planned.run)) and not result.outage:
                 count(result)
             else:
@@ -317,21 +221,15 @@ def _work(
 
     for name in (TASKS, RUNS):
         (make.job / name).mkdir(0o700, exist_ok=True)
-    results = map_in_chunks(
-        make,
-        still_due(),
-        lost=lambda order, death: Result("unfinished", outage=str(death)),
-        jobs=jobs,
-        scheduler=scheduler,
-        in_order=False,
-        in_threads=make.setup.agent is not None,
+    results = spread(
+        make, still_due(), lost=lambda _, death: Result("unfinished", outage=str(death))
     )
     try:
         with closing(results):
             for result in results:
                 count(result)
                 outages = outages + 1 if result.outage else 0
-                if outages >= max(_OUTAGES_IN_A_ROW, 2 * (jobs or 0)) and tally.done < tally.total:
+                if outages >= max(_OUTAGES_IN_A_ROW, 2 * jobs) and tally.done < tally.total:
                     raise Unavailable(
                         f"{outages} attempts in a row were unavailable, the last because: "
                         f"{result.outage}; the same command resumes the job"
