@@ -14,7 +14,7 @@ from degenbench import UsageError, verify
 
 def test_a_run_folder_stands_for_submission_and_observed(example_task, example_run):
     verdict = verify(example_task, example_run)
-    assert (verdict.outcome, verdict.checker_version) == ("passed", 1)
+    assert (verdict.outcome, verdict.checker_version) == ("passed", 2)
     assert verdict == verify(
         str(example_task.path), f"{example_run}/submission", observed=f"{example_run}/observed"
     )
