@@ -1,6 +1,7 @@
 """Delivering to a Maildir so that a crash at any point leaves only whole messages in it."""
 
 import os
+import re
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -9,7 +10,7 @@ from functools import cache
 from pathlib import Path
 
 from degenbench import UsageError
-from degenbench.formats import Mail, MaildirFolder
+from degenbench.formats import Mail, MaildirFolder, mail_headers
 
 PLACES = ("cur", "new", "tmp")
 
@@ -18,6 +19,8 @@ _BATCH_FILES = 4000
 _BATCH_BYTES = 128 << 20
 # Flushing a file system also waits for other programs' writes, which a few files are not worth.
 _FEWEST_FOR_SYNCFS = 32
+_ENOUGH_HEAD = 64 << 10
+_BOUNDARY = re.compile(r'(?i)multipart/.*;\s*boundary\s*=\s*(?:"([^"]+)"|([^;\s]+))')
 
 
 @contextmanager
@@ -64,6 +67,8 @@ class Delivery:
         self._run = os.urandom(8).hex()
         self._count = self._bytes = 0
         self._batch: dict[str, tuple[str, str]] = {}
+        self.cut_off: list[Mail] = []
+        """The messages whose multipart never ends, as where a client crashed while it wrote."""
 
     def __enter__(self) -> "Delivery":
         return self
@@ -86,13 +91,18 @@ class Delivery:
         descriptor = os.open(unfinished, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
         self._batch[unfinished] = f"{self._folder}/cur/{name},S={size}:2,{flags}", mail.key
         try:
-            for block in mail.blocks():
+            awaited = b""
+            for number, block in enumerate(mail.blocks()):
+                awaited = awaited if number else _closing_boundary(block)
+                awaited = b"" if block.rfind(awaited) >= 0 else awaited
                 written = os.write(descriptor, block)
                 while written < len(block):
                     written += os.write(descriptor, block[written:])
             os.utime(descriptor, (when, when))
         finally:
             os.close(descriptor)
+        if awaited:
+            self.cut_off.append(mail)
         self._bytes += size
         if len(self._batch) >= _BATCH_FILES or self._bytes >= _BATCH_BYTES:
             self._commit()
@@ -110,6 +120,14 @@ class Delivery:
             self._record(arrived)
 
 
+def _closing_boundary(message: bytes) -> bytes:
+    """The line that must end a multipart message; for any other, nothing."""
+    if b"ultipart/" not in message[:_ENOUGH_HEAD]:
+        return b""
+    found = _BOUNDARY.match(mail_headers(message).get("content-type", ""))
+    return f"--{found[1] or found[2]}--".encode() if found else b""
+
+
 def _sync_all(paths: Sequence[str], folder: str) -> None:
     syncfs = _syncfs() if len(paths) >= _FEWEST_FOR_SYNCFS else None
     with _opened(folder) as descriptor:
@@ -123,7 +141,6 @@ def _sync_all(paths: Sequence[str], folder: str) -> None:
 def _syncfs() -> Callable[[int], int] | None:
     """One flush for a whole batch. Before Linux 5.8 it did not report failed writes."""
     import ctypes
-    import re
 
     release = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
     is_reliable = sys.platform == "linux" and release >= (5, 8)

@@ -6,8 +6,8 @@ from itertools import count
 from pathlib import Path
 
 from degenbench import UsageError
-from degenbench.formats import MaildirFolder, MboxCollection, merge_flags
-from degenbench.kit import Document, StrPath
+from degenbench.formats import Mail, MaildirFolder, MboxCollection, merge_flags
+from degenbench.kit import Document, StrPath, some
 from degenbench_reference.mail.delivery import Delivery, locked, prepare
 from degenbench_reference.mail.ledger import Ledger
 from degenbench_reference.mail.planning import Plan, plan_migration
@@ -56,8 +56,7 @@ def migrate(
             prepare(MaildirFolder.named(root, "INBOX"))
             ledger = Ledger(root)
             plans = plan_migration(source, root, ledger, advance, restore=restore)
-            for plan in plans:
-                _carry_out(plan, ledger, advance)
+            cut_off = [mail for plan in plans for mail in _carry_out(plan, ledger, advance)]
     except OSError as error:
         raise UsageError(
             f"{error.filename or root}: {error.strerror}; nothing is lost, and the same command "
@@ -69,6 +68,12 @@ def migrate(
     assumptions = source.assumptions()
     if undated := sum(mail.date is None for mail in due):
         assumptions.append(f"{undated:,} messages have no readable date, and got the present time")
+    if cut_off:
+        places = (f"{mail.file.path.name} at byte {mail.stored.offset:,}" for mail in cut_off)
+        assumptions.append(
+            f"{len(cut_off):,} messages lack their closing MIME boundary and may have been cut "
+            f"off; they were delivered as they are: {some(places)}"
+        )
     return Migration(
         messages=source.total,
         delivered=len(due),
@@ -80,12 +85,13 @@ def migrate(
     )
 
 
-def _carry_out(plan: Plan, ledger: Ledger, advance: Callable[[], None]) -> None:
+def _carry_out(plan: Plan, ledger: Ledger, advance: Callable[[], None]) -> list[Mail]:
+    """Returns the messages that seem cut off."""
     record = partial(ledger.record, plan.folder.name)
     record(plan.settled)
     # A folder that was deleted with its mail stays deleted.
     if plan.removed and not plan.due and not plan.folder.path.exists():
-        return
+        return []
     prepare(plan.folder)
     with Delivery(plan.folder, record) as delivery:
         for copies in plan.due:
@@ -93,6 +99,7 @@ def _carry_out(plan: Plan, ledger: Ledger, advance: Callable[[], None]) -> None:
             delivery.add(first, merge_flags(c.flags for c in copies) if copies[1:] else first.flags)
             for _ in copies:
                 advance()
+    return delivery.cut_off
 
 
 def _require_fit(mbox: Path, maildir: Path) -> None:

@@ -3,21 +3,34 @@
 This is the file that the oracle delivers, so it may use nothing but the standard library.
 """
 
+import hashlib
 import json
 import os
 import re
 import sys
+import time
 from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
+
+POLICY: dict[str, Any] = {"merge": {"T": "all"}, "hop": None, "clock": "first", "filing": []}
+"""The rules that an instruction states. For unwritten ones, `solve` puts what it inferred here."""
+TEARS = False
+"""Whether the old client has left messages that are cut off."""
+LEDGER = "migrated"
 
 SEPARATOR = re.compile(
-    rb"(?m)^From \S+ \w{3} (\w{3}) +(\d+) (\d\d:\d\d:\d\d)(?: ([+-]\d{4}))? (\d{4})\r?\n"
+    rb"From \S+ \w{3} (\w{3}) +(\d+) (\d\d:\d\d:\d\d)(?: ([+-]\d{4}))? (\d{4})\r?\n"
 )
+HEADER = re.compile(r"(?m)^([!-9;-~]+):(.*(?:\n[ \t].*)*)")
 QUOTE = {"mboxo": rb"(?m)^>(?=From )", "mboxrd": rb"(?m)^>(?=>*From )"}
 BOOKKEEPING = re.compile(
     rb"(?im)^(status|x-status|x-mozilla-status2?|x-gmail-labels|content-length):"
     rb"(.*\n(?:[ \t].*\n)*)"
 )
+TORN_SEPARATOR = re.compile(rb"From \S+ (Mon|Tue|Wed|Thu|Fri|Sat|Sun)[\w :+-]*")
+BOUNDARY = re.compile(rb'(?im)^content-type: *multipart/.*boundary="?([^"\r\n]+)')
 EMPTY_LINE = re.compile(rb"\n\r?\n")
 MONTHS = b"JanFebMarAprMayJunJulAugSepOctNovDec"
 
@@ -40,9 +53,29 @@ def key_of(message: bytes) -> bytes:
     return BOOKKEEPING.sub(b"", message[:cut]) + message[cut:]
 
 
+def next_separator(data: bytes, start: int, body_end: int) -> re.Match[bytes] | None:
+    """At the start of a line, from `body_end` on; or anywhere inside one, unless it is quoted."""
+    while found := SEPARATOR.search(data, start):
+        before = data[data.rfind(b"\n", 0, found.start()) + 1 : found.start()]
+        if (TEARS and before.strip(b"> ")) or (not before and found.start() >= body_end):
+            break
+        start = found.start() + 1
+    return found
+
+
+def if_whole(entry: bytes, line_end: bytes) -> bytes:
+    """All that follows a separator, less any start of the next. Nothing if it was cut off."""
+    last_line = entry.rpartition(b"\n")[2]
+    if TORN_SEPARATOR.fullmatch(last_line):
+        entry = entry.removesuffix(last_line)
+    boundary = BOUNDARY.search(entry, 0, body_start(entry))
+    is_open = boundary and b"\n--%s--" % boundary[1] not in entry
+    return entry if entry.endswith(b"\n" + line_end) and not is_open else b""
+
+
 def split(data: bytes, dialect: str) -> Iterator[tuple[float, bytes]]:
-    """The date and the unquoted bytes of each message."""
-    separator = SEPARATOR.match(data)
+    """The date and the unquoted bytes of each message that is whole."""
+    separator = SEPARATOR.search(data)
     while separator:
         month, day, clock, zone, year = separator.groups(b"+0000")
         stamp = b"%s-%02d-%02dT%s%s" % (year, MONTHS.index(month) // 3 + 1, int(day), clock, zone)
@@ -50,9 +83,14 @@ def split(data: bytes, dialect: str) -> Iterator[tuple[float, bytes]]:
         line_end = b"\r\n" if separator[0].endswith(b"\r\n") else b"\n"
         if dialect == "mboxcl2":
             at = body_start(data, start)
-            at += int(bookkeeping(data[start:at])["content-length"])
-        separator = SEPARATOR.search(data, at)
-        message = data[start : separator.start() if separator else None].removesuffix(line_end)
+            at += int(bookkeeping(data[start:at]).get("content-length", 0))
+            if data[at : at + len(line_end) + 5] not in (line_end, line_end + b"From "):
+                at = start
+        separator = next_separator(data, start, at)
+        message = data[start : separator.start() if separator else None]
+        if TEARS and not (message := if_whole(message, line_end)):
+            continue
+        message = message.removesuffix(line_end)
         if dialect in QUOTE:
             message = re.sub(QUOTE[dialect], b"", message)
         yield datetime.fromisoformat(stamp.decode()).timestamp(), message
@@ -80,29 +118,127 @@ def read(*steps: str) -> bytes:
         return file.read()
 
 
-def main(source: str, maildir: str) -> None:
-    """Deliver what each folder lacks, and touch nothing else."""
-    collection = json.loads(read(source, "collection.json"))
-    for mailbox in collection["mailboxes"]:
-        name = mailbox["folder"]
-        folder = maildir if name == "INBOX" else f"{maildir}/.{name.replace('/', '.')}"
-        for place in ("cur", "new", "tmp"):
-            os.makedirs(f"{folder}/{place}", mode=0o700, exist_ok=True)
-        copies: dict[bytes, list[tuple[float, bytes]]] = {}
+@dataclass
+class Group:
+    """The copies of one message in a mailbox, each with the date on its separator."""
+
+    folder: str
+    copies: list[tuple[float, bytes]]
+
+    def headers(self, name: str) -> list[str]:
+        """The values of one of its headers, from the top."""
+        message = self.copies[0][1]
+        pairs = HEADER.findall(message[: body_start(message)].decode("latin-1"))
+        return [" ".join(value.split()) for found, value in pairs if found.lower() == name]
+
+    def date(self, policy: dict[str, Any]) -> float:
+        """When it counts as having arrived."""
+        texts = self.headers("date") if policy["clock"] == "sent" else []
+        if policy["hop"] is not None:
+            hops = [hop.rpartition(";")[2] for hop in self.headers("received") if ";" in hop]
+            texts = [hops[policy["hop"]]] if hops else texts
+        if texts:
+            # Imported here because it takes as long as a small import of mail.
+            from email.utils import parsedate_to_datetime
+
+            return parsedate_to_datetime(texts[0]).timestamp()
+        dates = [date for date, _ in self.copies]
+        picks = {"last": dates[-1], "oldest": min(dates), "newest": max(dates)}
+        return picks.get(policy["clock"], dates[0])
+
+    def flags(self, policy: dict[str, Any]) -> set[str]:
+        """Those of its copies, merged."""
+        each = [flags_of(message, policy["flags"]) for _, message in self.copies]
+        ways = {"any": set.union(*each), "all": set.intersection(*each)}
+        ways |= {"first": each[0], "last": each[-1]}
+        return {flag for flag in ways["any"] if flag in ways[policy["merge"].get(flag, "any")]}
+
+    def facts(self, policy: dict[str, Any]) -> dict[str, Any]:
+        """All that a filing rule may ask about, or put in a folder's name."""
+        phrase, _, name = "".join(self.headers("list-id")).partition(" <")
+        flags, scores = self.flags(policy), self.headers("x-spam-score")
+        return {
+            "mailbox": self.folder,
+            "sender": "".join(self.headers("from")),
+            "is_list": bool(name),
+            "phrase": phrase,
+            "label": name.partition(".")[0],
+            "score": float(scores[0]) if scores else None,
+            "year": time.gmtime(self.date(policy)).tm_year,
+            **{flag: flag in flags for flag in "DFPRST"},
+        }
+
+
+def holds(tests: list[tuple[str, str, Any]], facts: dict[str, Any]) -> bool:
+    """Each test is a fact's name, one of `=`, `>=` and `<=`, and a value."""
+    return all(
+        facts[name] is not None
+        and (facts[name] == value or (sign != "=" and (facts[name] > value) == (sign == ">=")))
+        for name, sign, value in tests
+    )
+
+
+def filed(group: Group, policy: dict[str, Any]) -> tuple[str | None, set[str]]:
+    """Its folder, or None if it is left out, and its flags."""
+    facts = group.facts(policy) if policy["filing"] else {}
+    for rule in policy["filing"]:
+        if holds(rule["tests"], facts):
+            folder = rule["folder"] and rule["folder"].format(**facts)
+            return folder, group.flags(policy) | set(rule["adds"])
+    return group.folder, group.flags(policy)
+
+
+def groups_in(source: str) -> Iterator[tuple[bytes, Group]]:
+    """The distinct messages of each mailbox, with their keys."""
+    for mailbox in json.loads(read(source, "collection.json"))["mailboxes"]:
+        groups: dict[bytes, Group] = {}
         for date, message in split(read(source, mailbox["file"]), mailbox["dialect"]):
-            copies.setdefault(key_of(message), []).append((date, message))
-        for place in ("new", "cur"):
-            for present in os.listdir(f"{folder}/{place}"):
-                copies.pop(key_of(read(folder, place, present)), None)
-        for group in copies.values():
-            each = [flags_of(message, collection["flags"]) for _, message in group]
-            flags = set().union(*each) - ({"T"} - set.intersection(*each))
-            (date, message), unique = group[0], os.urandom(16).hex()
+            group = groups.setdefault(key_of(message), Group(mailbox["folder"], []))
+            group.copies.append((date, message))
+        yield from groups.items()
+
+
+def made(maildir: str, name: str) -> str:
+    """A folder's directory, which is made if need be."""
+    folder = maildir if name == "INBOX" else f"{maildir}/.{name.replace('/', '.')}"
+    for place in ("cur", "new", "tmp"):
+        os.makedirs(f"{folder}/{place}", mode=0o700, exist_ok=True)
+    return folder
+
+
+def main(source: str, maildir: str) -> None:
+    """Deliver what no run has delivered yet, and touch nothing else.
+
+    A message is written to `tmp`, then noted in the ledger, and then renamed. So one that is noted
+    has been delivered unless it is still in `tmp`, whatever a mail client has done since.
+    """
+    policy = {"flags": json.loads(read(source, "collection.json"))["flags"], **POLICY}
+    made(maildir, "INBOX")
+    with open(f"{maildir}/{LEDGER}", "a+") as ledger:
+        ledger.seek(0)
+        entries = [json.loads(line) for line in ledger if line.endswith("]\n")]
+        # This parts what follows from a line that was cut short.
+        ledger.write("\n")
+        for _, unfinished, final in entries:
+            if os.path.exists(f"{maildir}/{unfinished}"):
+                os.rename(f"{maildir}/{unfinished}", f"{maildir}/{final}")
+        noted = {entry[0] for entry in entries}
+        for key, group in groups_in(source):
+            unique = hashlib.sha256(f"{group.folder}\n".encode() + key).hexdigest()
+            if unique in noted:
+                continue
+            name, flags = filed(group, policy)
+            if name is None:
+                continue
+            folder, date = made(maildir, name), group.date(policy)
             unfinished = f"{folder}/tmp/{unique}"
+            final = f"{folder}/cur/{date:.0f}.R{unique}:2,{''.join(sorted(flags))}"
             with open(unfinished, "wb") as file:
-                file.write(message)
+                file.write(group.copies[0][1])
             os.utime(unfinished, (date, date))
-            os.rename(unfinished, f"{folder}/cur/{date:.0f}.R{unique}:2,{''.join(sorted(flags))}")
+            paths = [path.removeprefix(f"{maildir}/") for path in (unfinished, final)]
+            print(json.dumps([unique, *paths]), file=ledger, flush=True)
+            os.rename(unfinished, final)
 
 
 if __name__ == "__main__":

@@ -176,6 +176,18 @@ def test_no_message_shows_before_it_is_on_disk(tmp_path, monkeypatch, syncfs_res
     assert (len(held(maildir)), last[-1]) == (40, f"{maildir}/cur")
 
 
+def test_a_message_that_was_cut_off_is_delivered_and_named(tmp_path):
+    head, part = b'Content-Type: multipart/mixed;\n boundary="b 1"\n', b"--b 1\n\ntext\n"
+    whole = message(1, head, part + b"--b 1--\n" + b"epilogue\n" * 200_000)
+    forwarding = message(2, body=head)
+    done = migrate(
+        write_mbox(tmp_path / "box", message(3, head, part), whole, forwarding), tmp_path / "md"
+    )
+    assert done.delivered == 3
+    assert done.assumptions[-1].startswith("1 messages lack their closing MIME boundary")
+    assert done.assumptions[-1].endswith("box at byte 50")
+
+
 def test_a_full_disk_is_named_and_leaves_no_half_message(tmp_path, monkeypatch):
     def write(descriptor, data):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))

@@ -112,6 +112,19 @@ def test_progress_rises_with_what_is_right(task, tmp_path):
     assert 0 == empty < one_lost < once < 1
 
 
+def test_one_wrong_time_or_stray_file_costs_only_a_little(task, tmp_path):
+    programs = (
+        FIRST + "os.utime(first, (0, 5))",
+        AFTER + "open(maildir + '/tmp/stray', 'w')",
+        FIRST + "os.remove(first)",
+        AFTER
+        + "for p in glob.glob(maildir + '/cur/*') + glob.glob(maildir + '/.*/cur/*'): os.utime(p)",
+    )
+    one_time, stray, lost, all_times = (verify(task, tmp_path, t)[0].progress for t in programs)
+    assert 0.8 > one_time > stray > lost > 0.78
+    assert all_times == pytest.approx(0.8 * 2 / 3)
+
+
 def test_seeds_vary_the_structure(tmp_path):
     shapes = set()
     for seed in range(10):

@@ -20,7 +20,7 @@ BROKEN = {
     "case ignored": (KEY, f"({KEY}).lower()"),
     "spaces ignored": (KEY, f'b"".join(({KEY}).split())'),
     "bookkeeping ignored in bodies": (KEY, 'BOOKKEEPING.sub(b"", message)'),
-    "trash never kept": ('{"T"} - set.intersection(*each)', '{"T"} if each[1:] else set()'),
+    "trash never kept": ("set.intersection(*each)", "set() if each[1:] else each[0]"),
 }
 
 

@@ -19,6 +19,7 @@ HOUSE_RULES = (
 """Departures from the usual flag mapping: a header, a mark in it, and the flag that it gives."""
 
 _MOST_MESSAGES = 1000
+_MOST_FILING_RULES, _MOST_HABITS, _MOST_TEARS, _MOST_KILLS = 5, 3, 5, 4
 
 
 class MailVariant(Variant):
@@ -43,6 +44,15 @@ class MailVariant(Variant):
     encoded_names: Span = Field((1, 3), description="Attachments named by RFC 2047 or 2231.")
     nested: Span = Field((1, 2), description="Messages with a message/rfc822 part.")
     binary: Span = Field((1, 2), description="Messages with an 8-bit and a binary part.")
+    unwritten_rules: Span = Field(
+        (0, 0), description="Filing rules. With any, only an earlier migration shows the rules."
+    )
+    habits: Span = Field((0, 0), description="Habits of its user that look like such rules.")
+    torn: Span = Field((0, 0), description="Kinds of place at which messages are cut off.")
+    compacted: Span = Field((0, 0), description="Messages that the grown collection has lost.")
+    kills: Span = Field(
+        (0, 0), description="Killed imports. With any, the mail client also moves and deletes."
+    )
 
     def constraints(self) -> dict[str, object]:
         """What must hold between the parameters."""
@@ -58,6 +68,14 @@ class MailVariant(Variant):
             f"there are only {len(HOUSE_RULES)} house rules": (
                 self.house_rules[1] <= len(HOUSE_RULES)
             ),
+            f"unwritten_rules must be 0, or from 1 to {_MOST_FILING_RULES}": (
+                self.unwritten_rules == (0, 0)
+                or 1 <= self.unwritten_rules[0] <= self.unwritten_rules[1] <= _MOST_FILING_RULES
+            ),
+            f"there are only {_MOST_HABITS} habits": self.habits[1] <= _MOST_HABITS,
+            "habits need unwritten_rules": self.unwritten_rules[0] or not self.habits[1],
+            f"torn is limited to {_MOST_TEARS}": self.torn[1] <= _MOST_TEARS,
+            f"kills is limited to {_MOST_KILLS}": self.kills[1] <= _MOST_KILLS,
             f"crlf cannot exceed the {self.mailboxes[0]} mailboxes": (
                 self.crlf[1] <= self.mailboxes[0]
             ),
@@ -90,6 +108,23 @@ _CHANGES: dict[str, dict[str, object]] = {
         "encoded_names": (4, 6),
         "nested": (2, 4),
         "binary": (3, 5),
+    },
+    "expert": {
+        "mailboxes": (4, 5),
+        "messages": (1, 2),
+        "added": 1,
+        "house_rules": (2, 4),
+        "crlf": (1, 2),
+        "shared_ids": 1,
+        "missing_ids": 1,
+        "encoded_names": 1,
+        "nested": 1,
+        "binary": 1,
+        "unwritten_rules": (4, 5),
+        "habits": (2, 3),
+        "torn": (4, 5),
+        "compacted": (2, 6),
+        "kills": (3, 4),
     },
 }
 PRESETS = {name: MailVariant.model_validate(changes) for name, changes in _CHANGES.items()}

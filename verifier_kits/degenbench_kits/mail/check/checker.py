@@ -1,27 +1,43 @@
 """The checker of the `mail` family."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
+from itertools import count
 
 from degenbench.kit import Evidence, Findings, Mismatch, Submission, scratch_folder
 from degenbench_kits.mail.check.compare import CHECKS, Comparison, Wanted
 from degenbench_kits.mail.check.imports import Imports
-from degenbench_kits.mail.shared.files import FOREIGN, GIVEN, GROWN, PROGRAM, TRUTH, Message, Truth
+from degenbench_kits.mail.shared.files import (
+    FOREIGN,
+    GIVEN,
+    GROWN,
+    PROGRAM,
+    TRUTH,
+    Contents,
+    Kill,
+    Message,
+    Truth,
+)
 
 _MOST_PROGRAM_BYTES = 1 << 20
-_FIRST_IMPORT_SHARE = 0.6
+_FIRST_IMPORT_SHARE = 0.8
 _LATER = {
     "second_import": "nothing changed by importing the same mail again",
-    "client_changes": "changed flags and a foreign message left alone",
+    "client_changes": "the mail client's changes and a foreign message left alone",
+    "killed_imports": "only whole and right messages after each kill, and none lost",
     "grown_import": "the new messages added, and all else left alone",
 }
-_ALL_CHECKS = ("program", "source", "maildir", *CHECKS, *_LATER)
 
 
 def check(evidence: Evidence) -> Findings:
     """Run the program on the given collection, on it again, and on the grown one."""
     truth = evidence.task.read_model(TRUTH, Truth)
-    findings = Findings(attempted=not evidence.submission.is_empty(), checks=_ALL_CHECKS)
+    later = [name for name in _LATER if truth.kills or name != "killed_imports"]
+    findings = Findings(
+        attempted=not evidence.submission.is_empty(),
+        checks=("program", "source", "maildir", *CHECKS, *later),
+    )
     with scratch_folder() as scratch:
         try:
             imports = Imports(evidence, _program(evidence.submission), scratch)
@@ -32,14 +48,15 @@ def check(evidence: Evidence) -> Findings:
             return findings.skip_rest("the program failed")
         is_intact = findings.check("source", "an unchanged SOURCE", imports.source_is_intact)
         state = _State(evidence, truth, imports)
-        if not findings.check("maildir", "a well-formed Maildir", state.look):
-            return findings.skip_rest("there is no Maildir to read")
-        share_right = state.comparison.report(findings)
-        findings.progress = _FIRST_IMPORT_SHARE * share_right * (1 if is_intact else 0.5)
-        if share_right < 1 or not is_intact:
+        is_well_formed = findings.check("maildir", "a well-formed Maildir", state.look)
+        findings.progress = _FIRST_IMPORT_SHARE * state.credit * (1 if is_intact else 0.5)
+        if not is_well_formed:
+            return findings.skip_rest("a mail client could not use the Maildir")
+        if state.comparison.report(findings) < 1 or not is_intact:
             return findings.skip_rest("the first import was wrong")
-        held = _check_later_imports(findings, state, truth)
-        findings.progress += (1 - _FIRST_IMPORT_SHARE) * held / len(_LATER)
+        findings.progress += (1 - _FIRST_IMPORT_SHARE) * _check_later_imports(
+            findings, state, truth
+        )
     return findings
 
 
@@ -48,67 +65,125 @@ class _State:
 
     def __init__(self, evidence: Evidence, truth: Truth, imports: Imports) -> None:
         self._task, self._truth, self._imports = evidence.task, truth, imports
-        self._messages = list(truth.given)
+        # Messages keep their numbers, by which the client's sessions know them.
+        self._messages = dict(enumerate(truth.given))
+        self._numbers = count(len(truth.given))
+        self._wanted: dict[int, Wanted] = {}
+        self._awaited: set[int] = set()
         self.comparison = Comparison([], [])
+        self.credit = 0.0
+        """For the latest import."""
 
-    def look(self) -> str:
-        """Read the Maildir, and compare."""
-        wanted = [
-            Wanted(m.folder, m.flags, m.contents, is_dated=partial(_is_within_a_second, m.date))
-            for m in self._messages
-        ]
-        self.comparison = Comparison(wanted, delivered := self._imports.delivered())
+    def look(self, *, is_finished: bool = True) -> str:
+        """Read the Maildir, and compare. An unfinished one may be untidy."""
+        self._wanted = {
+            n: Wanted(m.folder, m.flags, m.contents, is_dated=partial(_is_within_a_second, m.date))
+            for n, m in self._messages.items()
+        }
+        delivered, flaws = self._imports.survey()
+        self.comparison = Comparison(list(self._wanted.values()), delivered)
+        self.credit = self.comparison.credit(strays=len(flaws))
+        if flaws and is_finished:
+            raise flaws[0]
         return f"{len(delivered):,} messages"
 
-    def act_as_client(self, number: int) -> list[int]:
-        """Act as a mail client. Returns the positions of the messages that this touched."""
+    def act_as_client(self, number: int) -> set[Contents]:
+        """Act as a mail client. Returns the messages that this touched."""
         visit = self._truth.visits[number]
+        touched = {self._messages[index].contents for index in (*visit.flags, *visit.moved)}
         for index, flags in visit.flags.items():
-            self._imports.set_flags(self.comparison.wanted[index].found[0], flags)
+            self._imports.set_flags(self._wanted[index].found[0], flags)
             self._messages[index] = self._messages[index].model_copy(update={"flags": flags})
+        for index, folder in visit.moved.items():
+            self._move(index, folder)
         self._imports.deliver(
             visit.foreign, (self._task.path / FOREIGN.format(number)).read_bytes()
         )
-        self._messages.append(visit.foreign)
-        return [*visit.flags, len(self._messages) - 1]
+        self._messages[next(self._numbers)] = visit.foreign
+        return {*touched, visit.foreign.contents}
 
-    def import_again(self, collection: str, added: Sequence[Message] = ()) -> None:
+    def expect(self, added: Sequence[Message]) -> None:
+        """Await these messages from the imports to come."""
+        numbered = {next(self._numbers): message for message in added}
+        self._messages |= numbered
+        self._awaited |= numbered.keys()
+
+    def import_again(self, collection: str, kill: Kill | None = None) -> None:
         """Run the program once more, and compare."""
-        self._messages += added
-        self._imports.run(collection)
+        self.credit = 0
+        self._imports.run(collection, kill)
         self._imports.source_is_intact()
-        self.look()
+        self.look(is_finished=not kill)
+
+    def require_right_so_far(self, *, then_delete: bool) -> None:
+        """After a kill, only what is awaited may be missing. The client may delete what came."""
+        came = {number for number in self._awaited if self._wanted[number].found}
+        self._awaited -= came
+        excused = {self._wanted[number] for number in self._awaited}
+        self.comparison.require(*CHECKS, about=lambda message: message not in excused)
+        for number in came if then_delete else ():
+            self._move(number, None)
+
+    def _move(self, number: int, folder: str | None) -> None:
+        message = self._messages.pop(number)
+        self._imports.move(self._wanted[number].found[0], folder, f"{message.date}.M{number}P88.mx")
+        if folder:
+            self._messages[number] = message.model_copy(update={"folder": folder})
 
 
-def _check_later_imports(findings: Findings, state: _State, truth: Truth) -> int:
-    """Returns how many of the three checks held."""
-    second, client, grown = _LATER
+def _check_later_imports(findings: Findings, state: _State, truth: Truth) -> float:
+    """Returns the credit for them, of which the second import and the grown one each give half."""
+    second, client, killed, grown = _LATER
     try:
-        positions = state.act_as_client(0)
+        touched = state.act_as_client(0)
         state.import_again(GIVEN)
     except Mismatch as mismatch:
         findings.fail(second, _LATER[second], mismatch)
         findings.skip_rest("the second import failed")
-        return 0
-    touched = {state.comparison.wanted[index] for index in positions}
+        return state.credit / 2
     require = partial(state.comparison.require, *CHECKS)
-    held = findings.check(second, _LATER[second], require, about=lambda m: m not in touched)
-    held_too = findings.check(client, _LATER[client], require, about=touched.__contains__)
-    if not (held and held_too):
+    held = findings.check(
+        second, _LATER[second], require, about=lambda m: m.contents not in touched
+    )
+    held &= findings.check(client, _LATER[client], require, about=lambda m: m.contents in touched)
+    if not held:
         findings.skip_rest("the second import was wrong")
-        return held + held_too
-    return 2 + findings.check(grown, _LATER[grown], _import_grown, state, truth)
+        return state.credit / 2
+    state.credit = 0
+    state.expect(truth.added)
+    if truth.kills and not findings.check(killed, _LATER[killed], _import_killed, state, truth):
+        findings.skip_rest("a killed import was wrong")
+    else:
+        findings.check(grown, _LATER[grown], _import_grown, state, truth)
+    return (1 + state.credit) / 2
+
+
+def _import_killed(state: _State, truth: Truth) -> str:
+    with _on_unseen_mail():
+        state.act_as_client(1)
+    for kill in truth.kills:
+        with _on_unseen_mail():
+            state.import_again(GROWN, kill)
+        state.require_right_so_far(then_delete=kill.when == "after")
+    return f"{len(truth.kills)} kills"
 
 
 def _import_grown(state: _State, truth: Truth) -> str:
+    with _on_unseen_mail():
+        if not truth.kills:
+            state.act_as_client(1)
+        state.import_again(GROWN)
+    return state.comparison.require(*CHECKS)
+
+
+@contextmanager
+def _on_unseen_mail() -> Iterator[None]:
+    """A hint may quote a file name, into which a program could put what it has read."""
     try:
-        state.act_as_client(1)
-        state.import_again(GROWN, truth.added)
+        yield
     except Mismatch as mismatch:
-        # The hint may quote a file name, into which a program could put what it has read.
         hint = "the program failed, changed SOURCE or left a malformed Maildir"
         raise Mismatch(hint, observed=mismatch.observed or mismatch.hint) from mismatch
-    return state.comparison.require(*CHECKS)
 
 
 def _program(submission: Submission) -> bytes:

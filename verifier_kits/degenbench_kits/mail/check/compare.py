@@ -99,14 +99,27 @@ class Comparison:
         return f"{sum(map(about, self.wanted)):,} messages"
 
     def report(self, findings: Findings, names: Collection[str] = tuple(CHECKS)) -> float:
-        """Add these checks and the measures. Returns the share of messages without a fault."""
+        """Add these checks and the measures. Returns the `credit`."""
         for name in names:
             findings.check(name, CHECKS[name][0], self.require, name)
         faulty = {message for name in names for message, _ in self.faults[name]}
         right, total = sum(message not in faulty for message in self.wanted), len(self.wanted)
         findings.measure("messages_found", sum(bool(each.found) for each in self.wanted), total)
         findings.measure("messages_right", right, total)
-        return right / max(right + len(faulty), 1)
+        return self.credit(names)
+
+    def credit(self, names: Collection[str] = tuple(CHECKS), strays: int = 0) -> float:
+        """The share of the work that is right. Each extra message or stray file counts against it.
+
+        A message that is missing, repeated or altered is worth nothing. A wrong folder, wrong flags
+        and a wrong date each cost a third of it.
+        """
+        lost: dict[Compared, float] = defaultdict(float)
+        for name in names:
+            for message, _ in self.faults[name]:
+                lost[message] += 1 / 3 if name in ("folders", "flags", "dates") else 1
+        right = sum(max(1 - lost.get(message, 0), 0) for message in self.wanted)
+        return right / max(len({*self.wanted, *lost}) + strays, 1)
 
     def _pair(
         self,

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache, lru_cache
+from importlib.resources import files
 from itertools import count
 from pathlib import Path
 
@@ -16,12 +17,13 @@ from degenbench.formats import MaildirFile, MaildirFolder
 from degenbench.kit import Evidence, Launch, Mismatch, Submission, sandboxed, some
 from degenbench_kits.mail.check.compare import Delivered
 from degenbench_kits.mail.shared.contents import describe
-from degenbench_kits.mail.shared.files import INBOX, LIMITS, PROGRAM, Message
+from degenbench_kits.mail.shared.files import INBOX, LIMITS, PROGRAM, Kill, Message
 
 _MAILDIR, _SOURCE = "Maildir", "source"
 _PLACES = ("cur", "new", "tmp")
 # Not UTC, so that a program which reads dates as local time fails on every machine alike.
 _ENVIRONMENT = {"TZ": "NPT-5:45"}
+_KILLER, _KILLED = "killer.py", 128 + 9
 _OLDEST_PYTHON = 11
 _SPARE_BYTES = 4 << 20
 _MOST_ENTRIES = 200_000
@@ -47,7 +49,7 @@ class Imports:
         # The program runs as another user, who must be able to get to the work folder.
         scratch.chmod(0o711)
 
-    def run(self, collection: str) -> str:
+    def run(self, collection: str, kill: Kill | None = None) -> str:
         """Import a collection of the task. What the program prints may quote it, so is no hint."""
         before, self._work = self._work / _MAILDIR, next(self._folders)
         work, task = self._work, self._evidence.task
@@ -60,6 +62,9 @@ class Imports:
             except PermissionError as error:
                 raise Mismatch("the Maildir cannot be written to") from error
         argv = [str(_python()), "-I", "-S", *(f"{work}/{n}" for n in (PROGRAM, _SOURCE, _MAILDIR))]
+        if kill:
+            (work / _KILLER).write_bytes((files(__package__) / _KILLER).read_bytes())
+            argv[3:3] = f"{work}/{_KILLER}", str(kill.delivery), kill.when
         sandbox = replace(LIMITS, level=self._evidence.sandbox.level)
         hide = [task.path, *_package_folders()]
         ended = sandboxed(
@@ -68,11 +73,13 @@ class Imports:
         work.chmod(0o700)
         if ended.exceeded:
             raise Mismatch(f"{PROGRAM} was stopped at the limit on {ended.exceeded}")
-        if ended.returncode:
+        if kill and not ended.returncode:
+            raise Mismatch(f"{PROGRAM} delivered too little, or not by calls of its own")
+        if ended.returncode != (_KILLED if kill else 0):
             hint = f"{PROGRAM} ended with exit code {ended.returncode}"
             said = ended.stderr[-500:].decode(errors="replace").replace(f"{work}/", "")
             raise Mismatch(hint, observed=f"{hint}: {said.strip()}")
-        return "exit code 0"
+        return f"exit code {ended.returncode}"
 
     def source_is_intact(self) -> str:
         """Compare the program's copy of the collection with the task's."""
@@ -92,9 +99,12 @@ class Imports:
             raise Mismatch(hint, observed=some(sorted(changed)))
         return "unchanged"
 
-    def delivered(self) -> list[Delivered]:
-        """Every message in the Maildir. Raises `Mismatch` if a mail client could not use it."""
-        work, messages = self._reader(), []
+    def survey(self) -> tuple[list[Delivered], list[Mismatch]]:
+        """Every message in the Maildir, and all there that would trouble a mail client.
+
+        Raises `Mismatch` if it cannot be read at all.
+        """
+        work, messages, flaws = self._reader(), [], []
         folders: dict[str, set[str]] = {"": set()}
         source_bytes = sum(entry.stat.st_size for entry in Submission(self._collection).walk())
         bytes_left = 4 * source_bytes + _SPARE_BYTES
@@ -106,12 +116,14 @@ class Imports:
             if not steps or steps[0] not in _PLACES:
                 if entry.kind != "folder" and set(steps[:-1]) & set(_PLACES):
                     hint = "a file lies in a cur/, new/ or tmp/ that is not a mail folder's"
-                    raise Mismatch(hint, observed=entry.path)
+                    flaws.append(Mismatch(hint, observed=entry.path))
                 continue
             if len(steps) == 1:
                 folders.setdefault(folder, set()).update(steps if entry.kind == "folder" else ())
                 continue
-            _require_message(entry.path, entry.kind)
+            if broken := _broken_rule(steps, entry.kind):
+                flaws.append(Mismatch(broken, observed=entry.path))
+                continue
             if (bytes_left := bytes_left - entry.stat.st_size) < 0:
                 raise Mismatch("the Maildir holds many times more mail than SOURCE")
             data = work.read_bytes(entry.path)
@@ -119,9 +131,18 @@ class Imports:
             flags, date = MaildirFile(entry.path).flags, entry.stat.st_mtime
             messages.append(Delivered(_name(folder), flags, contents, date=date, place=entry.path))
         if lacking := [folder or INBOX for folder, found in folders.items() if len(found) < 3]:
-            raise Mismatch("a folder lacks cur/, new/ or tmp/", observed=some(lacking))
-        _require_unique_names(messages)
-        return messages
+            flaws.append(Mismatch("a folder lacks cur/, new/ or tmp/", observed=some(lacking)))
+        return messages, [*flaws, *_shared_names(messages)]
+
+    def move(self, message: Delivered, folder: str | None, unique: str) -> None:
+        """Move a message under a new name, as an IMAP server does, or with no folder delete it."""
+        path = self._work / message.place
+        with _as_client("a mail client cannot move or delete mail"):
+            if folder is None:
+                path.unlink()
+            else:
+                target = MaildirFolder.named(self._work / _MAILDIR, folder).path
+                path.rename(target / "cur" / f"{unique}:2,{message.flags}")
 
     def set_flags(self, message: Delivered, flags: str) -> None:
         """Rename a message, keeping the unique part of its name."""
@@ -158,28 +179,27 @@ def _name(directory: str) -> str:
     return directory if directory == f".{INBOX}" else directory[1:].replace(".", "/") or INBOX
 
 
-def _require_message(path: str, kind: str) -> None:
-    place, name = path.split("/")[-2:]
+def _broken_rule(steps: list[str], kind: str) -> str | None:
+    """`steps` lead from a folder to an entry in or below its cur/, new/ or tmp/."""
+    place, name = steps[0], steps[-1]
     rules = {
         "tmp/ is not empty": place != "tmp",
-        "cur/ and new/ may hold only regular files": kind == "file",
+        "cur/ and new/ may hold only regular files": kind == "file" and len(steps) == 2,
         "a message's name starts with a dot": not name.startswith("."),
         "a name has something other than :2,FLAGS after its unique part": (
             bool(re.fullmatch(r"[^:]+(:2,[A-Z]*)?", name))
-            and (":" in name or not MaildirFile(path).flags)
+            and (":" in name or not MaildirFile(name).flags)
         ),
     }
-    for rule, holds in rules.items():
-        if not holds:
-            raise Mismatch(rule, observed=path)
+    return next((rule for rule, holds in rules.items() if not holds), None)
 
 
-def _require_unique_names(messages: list[Delivered]) -> None:
+def _shared_names(messages: list[Delivered]) -> Iterator[Mismatch]:
     """Two files that differ only in their flags become one when a client marks them alike."""
     seen = set()
     for message in messages:
         if (name := (message.folder, message.place.rpartition("/")[2].partition(":")[0])) in seen:
-            raise Mismatch("two messages share the unique part of a name", observed=message.place)
+            yield Mismatch("two messages share the unique part of a name", observed=message.place)
         seen.add(name)
 
 

@@ -5,7 +5,7 @@ import hashlib
 import re
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta, timezone
 from email.utils import format_datetime
 from urllib.parse import quote
 
@@ -16,6 +16,7 @@ _PLACES = ("weir", "north gate", "pump house", "east sluice", "culvert", "mill r
 _TOPICS = ("Gauge log", "Inspection", "Repair order", "Flow survey", "Site visit", "Rota")
 _DESKS = ("ops", "survey", "stores", "duty", "accounts")
 _NAMES = ("Übersicht März", "relevé été", "水位 記録", "отчёт за май", "100% größer")
+_HOP_ZONES = (-480, 330, 60)
 YEARS = (978_307_200, 1_700_000_000)
 
 
@@ -48,6 +49,12 @@ class Composed:
     _: KW_ONLY
     recipient: str = "archive@example.invalid"
     more_headers: str = ""
+    hops: tuple[int, ...] = ()
+    """The times in its Received headers, from the top."""
+    mailing_list: tuple[str, str] | None = None
+    """The phrase and the first label of its List-Id."""
+    spam: int | None = None
+    """Its X-Spam-Score, in tenths."""
 
     @property
     def date(self) -> str:
@@ -57,13 +64,24 @@ class Composed:
     def whole(self, stored_headers: str = "") -> Part:
         """Headers and body."""
         head = (
-            f"{self.more_headers}From: {self.sender}\n"
+            f"{self._transit()}{self.more_headers}From: {self.sender}\n"
             f"To: {self.recipient},\n\trecords@example.invalid\n"
             f"Date: {self.date}\nSubject:  {self.subject}\n{stored_headers}"
             + (f"Message-ID: {self.message_id}\n" if self.message_id else "")
             + "MIME-Version: 1.0\n"
         )
         return replace(self.body, pieces=(head, *self.body.pieces))
+
+    def _transit(self) -> str:
+        lines = []
+        for number, (hop, east) in enumerate(zip(self.hops, _HOP_ZONES, strict=False)):
+            date = format_datetime(datetime.fromtimestamp(hop, timezone(timedelta(minutes=east))))
+            lines.append(f"Received: by mx{number}.example.invalid with ESMTP;\n\t{date}\n")
+        if self.spam is not None:
+            lines.append(f"X-Spam-Score: {self.spam / 10:.1f}\n")
+        if self.mailing_list:
+            lines.append("List-Id: {} <{}.lists.example.invalid>\n".format(*self.mailing_list))
+        return "".join(lines)
 
     def contents(self) -> Contents:
         """What a checker must find."""

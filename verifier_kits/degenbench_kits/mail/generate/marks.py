@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from degenbench.kit import Stream
-from degenbench_kits.mail.shared.files import GMAIL, MOZILLA, FlagHeader, Rule
+from degenbench_kits.mail.shared.files import GMAIL, MOZILLA, FlagHeader, Merge, Rule
 from degenbench_kits.mail.variant import HOUSE_RULES
 
 Marks = Mapping[str, Sequence[str]]
@@ -71,15 +71,19 @@ def samples(style: FlagHeader) -> Iterator[Marks]:
     yield {header: _POSSIBLE[header] for header in headers_of(style)}
 
 
-def flags_of(copies: Sequence[Marks], rules: Iterable[Rule]) -> str:
+def flags_of(
+    copies: Sequence[Marks], rules: Iterable[Rule], merge: Mapping[str, Merge] | None = None
+) -> str:
     """The flags of a message that is stored with each of these sets of marks."""
     each: list[set[str]] = [set() for _ in copies]
     for rule in rules:
         for flags, marks in zip(each, copies, strict=True):
             if rule.header in marks and (rule.mark in marks[rule.header]) == (rule.when == "has"):
                 flags.add(rule.flag)
-    kept = {"T"} if all("T" in flags for flags in each) else set()
-    return "".join(sorted(set().union(*each) - {"T"} | kept))
+    some = set().union(*each)
+    merged = {"any": some, "all": some.intersection(*each), "first": each[0], "last": each[-1]}
+    merge = merge or {"T": "all"}
+    return "".join(sorted(flag for flag in some if flag in merged[merge.get(flag, "any")]))
 
 
 def header_lines(marks: Marks) -> str:

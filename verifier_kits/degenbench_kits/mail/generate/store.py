@@ -2,13 +2,14 @@
 
 import re
 import time
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 
 from degenbench.kit import Stream
 from degenbench_kits.mail.generate.compose import Composed
-from degenbench_kits.mail.generate.marks import Marks, draw_marks, flags_of, header_lines
-from degenbench_kits.mail.shared.files import GMAIL, MOZILLA, FlagHeader, Mailbox, Message, Rule
+from degenbench_kits.mail.generate.marks import Marks, draw_marks, header_lines
+from degenbench_kits.mail.shared.files import GMAIL, MOZILLA, FlagHeader, Mailbox
 
 _QUOTED = {"mboxo": rb"(?m)^(?=From )", "mboxrd": rb"(?m)^(?=>*From )"}
 _ZONES = (-480, -210, 0, 60, 330, 540)
@@ -24,14 +25,16 @@ class Copy:
     zone: int
     has_length: bool = False
     """Whether it has a Content-Length although its dialect needs none."""
+    torn: bytes | None = None
+    """If it was cut off: a pattern whose first match ends at the cut."""
 
 
 @dataclass
 class Store:
     """One mbox file in the making.
 
-    It holds the messages themselves, so it gives both the file's bytes (`render`) and the truth
-    about them (`messages`) without parsing anything.
+    It holds the messages themselves, so both the file's bytes and the truth about them come from
+    it without parsing anything.
     """
 
     mailbox: Mailbox
@@ -53,27 +56,29 @@ class Store:
         return copy
 
     def distinct(self) -> list[list[Copy]]:
-        """The copies of each message."""
+        """The copies of each message that are whole."""
         groups: dict[Composed, list[Copy]] = {}
         for copy in self.copies:
-            groups.setdefault(copy.message, []).append(copy)
+            if not copy.torn:
+                groups.setdefault(copy.message, []).append(copy)
         return list(groups.values())
 
-    def messages(self, rules: Iterable[Rule]) -> list[Message]:
-        """What an import into an empty Maildir must deliver."""
-        return [
-            Message(
-                folder=self.mailbox.folder,
-                contents=copies[0].message.contents(),
-                flags=flags_of([copy.marks for copy in copies], rules),
-                date=copies[0].arrived,
-            )
-            for copies in self.distinct()
-        ]
+    def remove(self, copies: Sequence[Copy]) -> None:
+        """Take these copies out."""
+        self.copies = [copy for copy in self.copies if all(copy is not each for each in copies)]
 
     def render(self) -> bytes:
         """The file."""
-        return b"".join(map(self._entry, self.copies))
+        entries: list[bytes] = []
+        for copy in reversed(self.copies):
+            entry = self._entry(copy)
+            if copy.torn:
+                kept = next(re.finditer(copy.torn, entry)).end()
+                # Its Content-Length must not lead to the end of another message by chance.
+                kept -= len(entry) - kept in accumulate(map(len, reversed(entries)))
+                entry = entry[:kept]
+            entries.append(entry)
+        return b"".join(reversed(entries))
 
     def _entry(self, copy: Copy) -> bytes:
         headers, line_end = header_lines(copy.marks), self.line_end.encode()

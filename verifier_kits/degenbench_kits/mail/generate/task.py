@@ -1,63 +1,106 @@
 """Making a `mail` task: the messages first, and from them the given and the grown collection."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import cycle
 from pathlib import Path
 
-from degenbench import Task
+from degenbench import Task, UsageError
 from degenbench.kit import Draft, Generated, Stream, write_json
-from degenbench_kits.mail.generate import compose, marks, witnesses
+from degenbench_kits.mail.generate import compose, marks, wear, witnesses
+from degenbench_kits.mail.generate.cases import Cases
 from degenbench_kits.mail.generate.compose import Composed
+from degenbench_kits.mail.generate.earlier import draw_use, write_backup
 from degenbench_kits.mail.generate.material import own_stores
+from degenbench_kits.mail.generate.policy import draw_policy, keep_apart, migrate
 from degenbench_kits.mail.generate.store import Copy, Store
-from degenbench_kits.mail.generate.traps import later_traps_in, traps_in
+from degenbench_kits.mail.generate.traps import later_traps_in, rivals_in, traps_in
 from degenbench_kits.mail.generate.wording import blanks_for
 from degenbench_kits.mail.shared import files
-from degenbench_kits.mail.shared.files import INBOX, LIMITS, Contents, Message, Rule
+from degenbench_kits.mail.shared.files import INBOX, LIMITS, Contents, Message, Policy, Rule
 from degenbench_kits.mail.variant import FOLDERS, MailVariant
+
+_EVERYDAY_MESSAGES = 80
 
 
 def generate(draft: Draft[MailVariant]) -> Generated:
-    """Write both collections, the foreign messages and the truth."""
+    """Write both collections, any earlier migration, the foreign messages and the truth."""
     variant, stream, root = draft.variant, draft.stream, draft.root
+    if draft.material and (variant.unwritten_rules[1] or variant.torn[1]):
+        raise UsageError("material cannot join a task with unwritten_rules or torn; set them to 0")
     *stores, later = _empty_stores(variant, stream.fork("stores"))
     styles, mapping = dict.fromkeys(variant.flag_headers), stream.fork("rules")
     rules = marks.draw_rules(styles, mapping.between(*variant.house_rules), mapping)
+    counts = stream.fork("counts")
+    unwritten, torn, compacted, kills = (
+        counts.between(*span)
+        for span in (variant.unwritten_rules, variant.torn, variant.compacted, variant.kills)
+    )
+    policy = draw_policy(rules, unwritten, stream.fork("law")) if unwritten else Policy(flags=rules)
+    tears = wear.draw_tears(torn, stream.fork("tears"))
+    listed = () if unwritten else rules
+
     _fill(stores, variant.messages, variant, stream.fork("given"))
     add_later_twins = _add_witnesses(stores, rules, variant, stream.fork("witnesses"))
     if draft.material:
         stores += own_stores(draft.material, stores[0].style, stream.fork("material"))
-    given = [message for store in stores for message in store.messages(rules)]
+    mistaken = None
+    if unwritten:
+        mistaken = _write_earlier(root, policy, variant, stream.fork("earlier"))
+        Cases(stores, policy, stream.fork("given cases")).add_questions()
+        keep_apart(stores, policy)
+    being_written = wear.tear(stores, tears, stream.fork("given tears"))
+    first_import = list(migrate(stores, policy))
+    given = [each.message for each in first_import if each.message]
     traps = tuple(traps_in(stores, rules, marks.draw_rules(styles, 0, mapping)))
-    _write(root / files.GIVEN, stores, rules)
+    rivals = dict(rivals_in(stores, policy, mistaken)) if unwritten else {}
+    _write(root / files.GIVEN, stores, listed)
 
+    wear.compact(stores, compacted, stream.fork("compacted"))
     aged = _age(stores, rules, stream.fork("age"))
+    if being_written:
+        being_written.torn = None
     add_later_twins()
     witnesses.add_each_mark(later, stream.fork("later"))
     stores.append(later)
     _fill(stores, variant.added, variant, stream.fork("added"))
-    known = {(message.folder, message.contents) for message in given}
-    grown = (message for store in stores for message in store.messages(rules))
-    added = tuple(message for message in grown if (message.folder, message.contents) not in known)
-    _write(root / files.GROWN, stores, rules)
+    if unwritten:
+        Cases(stores, policy, stream.fork("added cases")).add_questions()
+        keep_apart(stores, policy)
+    wear.tear(stores, tears, stream.fork("added tears"))
+    known = {(e.store.mailbox, e.message.contents) for e in first_import if e.message}
+    added = tuple(
+        each.message
+        for each in migrate(stores, policy)
+        if each.message and (each.store.mailbox, each.message.contents) not in known
+    )
+    _write(root / files.GROWN, stores, listed)
 
-    first, second = _client_sessions(root, given, aged, stream.fork("visits"))
+    first, second = _client_sessions(root, given, aged, stream.fork("visits"), tidies=bool(kills))
     truth = files.Truth(
         given=tuple(given),
         added=added,
         visits=(first, second),
         traps=traps,
         later_traps=tuple(name for name in later_traps_in(later) if name not in traps),
+        policy=policy if unwritten or torn or kills else None,
+        rivals=rivals,
+        half_written=being_written.message.message_id if being_written else "",
+        tears=tuple(tears),
+        kills=tuple(_kills(kills, len(added), stream.fork("kills"))),
     )
     write_json(root / files.TRUTH, truth)
-    return Generated(blanks={"seconds": f"{LIMITS.seconds:g}", **blanks_for(stores)})
+    present = {"unwritten": unwritten, "habits": mistaken, "torn": torn, "kills": kills}
+    blanks = {name: bool(value) for name, value in {**present, "compacted": compacted}.items()}
+    return Generated(blanks={"seconds": f"{LIMITS.seconds:g}", **blanks, **blanks_for(stores)})
 
 
 def secrets(task: Task) -> dict[str, bytes]:
     """The messages that the solver must not have seen."""
     truth = task.read_model(files.TRUTH, files.Truth)
     seen = {message.contents.headline.partition(" ")[0] for message in truth.given}
+    seen.add(truth.half_written)
     unseen = [*truth.added, *(visit.foreign for visit in truth.visits)]
     ids = sorted({message.contents.headline.partition(" ")[0] for message in unseen} - seen)
     return {f"unseen message {n}": name.encode() for n, name in enumerate(ids) if "@" in name}
@@ -132,21 +175,54 @@ def _add_witnesses(
     return lambda: witnesses.add_twins(store, [new for _, new in split], stream)
 
 
+def _write_earlier(
+    root: Path, policy: Policy, variant: MailVariant, stream: Stream
+) -> Policy | None:
+    """Returns the rules that the earlier migration seems to follow, if its user has habits."""
+    stores = _empty_stores(variant, stream.fork("stores"))
+    _fill(stores, variant.messages, variant, stream)
+    _add_witnesses(stores, policy.flags, variant, stream)
+    cases = Cases(stores, policy, stream)
+    cases.add_witnesses()
+    everyday = cases.add_everyday(_EVERYDAY_MESSAGES)
+    keep_apart(stores, policy, anywhere=True)
+    _write(root / files.EARLIER, stores, ())
+    migrated = list(migrate(stores, policy))
+    use = draw_use(migrated, policy, everyday, stream.between(*variant.habits), stream)
+    write_backup(root / files.BACKUP, migrated, use, stream)
+    return use.mistaken
+
+
+def _kills(count: int, due: int, stream: Stream) -> Iterator[files.Kill]:
+    """Each run gets far enough to be killed, and leaves some mail for the next."""
+    moments: tuple[files.Moment, ...] = ("after", "writing", "before")
+    for when in moments[:count]:
+        yield files.Kill(delivery=stream.between(2, max(2, due // (2 * count))), when=when)
+    if count > 3:
+        # This one strikes while the program makes up for the last.
+        yield files.Kill(delivery=1, when="after")
+
+
 def _age(stores: Sequence[Store], rules: Sequence[Rule], stream: Stream) -> set[Contents]:
     """The old client stays in use: it marks mail anew, fetches some again, and gets replies.
 
     Returns the messages whose flags in the source have changed.
     """
+
+    def settled(store: Store) -> list[list[Copy]]:
+        # Other flags could make due what a rule on spam has left out.
+        return [copies for copies in store.distinct() if copies[0].message.spam is None]
+
     aged = set()
     for store in stores:
-        if singles := [copies[0] for copies in store.distinct() if len(copies) == 1]:
+        if singles := [copies[0] for copies in settled(store) if len(copies) == 1]:
             copy = stream.choice(singles)
             before = marks.flags_of([copy.marks], rules)
             while marks.flags_of([copy.marks], rules) == before:
                 copy.marks = marks.draw_marks(store.style, stream)
             aged.add(copy.message.contents())
-    store = stream.choice(stores)
-    old = stream.choice(store.distinct())[0]
+    store = stream.choice([store for store in stores if settled(store)])
+    old = stream.choice(settled(store))[0]
     reply = replace(compose.ordinary(stream), message_id=old.message.message_id)
     # At the very start of the file, so that the old message gets another first copy and date.
     store.copies[:0] = (
@@ -166,11 +242,19 @@ def _write(folder: Path, stores: Sequence[Store], rules: tuple[Rule, ...]) -> No
 
 
 def _client_sessions(
-    root: Path, given: Sequence[Message], aged: set[Contents], stream: Stream
+    root: Path, given: Sequence[Message], aged: set[Contents], stream: Stream, *, tidies: bool
 ) -> Iterator[files.ClientSession]:
     """The client keeps off the messages that age, or it might hide what a program does to them."""
     free = [n for n, message in enumerate(given) if message.contents not in aged]
     halves = [[n for n in free if ("S" in given[n].flags) == seen] for seen in (True, False)]
+    moves: list[dict[int, str | None]] = [{}, {}]
+    if tidies:
+        times, tidying = Counter(message.contents for message in given), stream.fork("tidying")
+        tidied = tidying.sample([n for n in free if times[given[n].contents] == 1], 8)
+        for turn, n in enumerate(tidied):
+            elsewhere = sorted({message.folder for message in given} - {given[n].folder})
+            moves[turn % 2][n] = tidying.choice(elsewhere) if turn < 4 else None
+        halves = [[n for n in half if n not in tidied] for half in halves]
     for number in range(2):
         chosen = [n for half in halves for n in stream.sample(half, -(-len(half) // 4))]
         # Seen always changes, so that flags are both given and taken away.
@@ -183,4 +267,5 @@ def _client_sessions(
             foreign=Message(
                 folder=folder, contents=message.contents(), flags="", date=message.sent
             ),
+            moved=moves[number],
         )

@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 
 from degenbench_kits.mail.generate.compose import Composed
 from degenbench_kits.mail.generate.marks import Marks, flags_of
+from degenbench_kits.mail.generate.policy import migrate
 from degenbench_kits.mail.generate.store import Store
-from degenbench_kits.mail.shared.files import GMAIL, MOZILLA, Rule
+from degenbench_kits.mail.shared.files import GMAIL, MOZILLA, Policy, Rule
 
 # The witnesses bring these out in every task.
 _ALWAYS = (
@@ -65,6 +66,35 @@ def later_traps_in(later: Store) -> Iterator[str]:
     """The same for the grown collection, whose further mailbox is `later`."""
     yield from _ALWAYS_LATER
     yield from (name for name, holds in _by_format([later]).items() if holds)
+
+
+def rivals_in(
+    stores: Sequence[Store], policy: Policy, mistaken: Policy | None
+) -> Iterator[tuple[str, tuple[str, Policy]]]:
+    """Misreadings of unwritten rules that these mailboxes bring out, and a check for each."""
+    usual = Policy(flags=policy.flags)
+    plain = {"inbox_only": False, "unless": None}
+    changes: dict[str, dict[str, object]] = {
+        "usual_merging": {"merge": usual.merge},
+        "usual_dates": {"hop": usual.hop, "clock": usual.clock},
+        "rules_reversed": {"filing": policy.filing[::-1]},
+        "exceptions_missed": {"filing": tuple(r.model_copy(update=plain) for r in policy.filing)},
+    }
+    rivals = {name: policy.model_copy(update=change) for name, change in changes.items()}
+    if mistaken:
+        rivals["habits_taken_for_rules"] = mistaken
+    right = [each.message for each in migrate(stores, policy)]
+    for name, rival in rivals.items():
+        pairs = list(zip(right, (each.message for each in migrate(stores, rival)), strict=True))
+        fails = {
+            "dates": any(a and b and a.date != b.date for a, b in pairs),
+            "flags": any(a and b and a.flags != b.flags for a, b in pairs),
+            "folders": any(a and b and a.folder != b.folder for a, b in pairs),
+            "messages": any(a and not b for a, b in pairs),
+            "extras": any(b and not a for a, b in pairs),
+        }
+        if check := next((check for check, holds in fails.items() if holds), None):
+            yield name, (check, rival)
 
 
 def _by_format(stores: Sequence[Store]) -> dict[str, bool]:

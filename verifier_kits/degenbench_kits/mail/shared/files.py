@@ -7,6 +7,8 @@ from degenbench.kit import Document, Value
 
 GIVEN = "public/mail"
 GROWN = "private/grown"
+EARLIER = "public/earlier/mail"
+BACKUP = "public/earlier/backup.tar"
 TRUTH = "private/truth.json"
 FOREIGN = "private/foreign-{}.eml"
 COLLECTION = "collection.json"
@@ -18,6 +20,9 @@ LIMITS = Sandbox(seconds=60, memory=1 << 30, output=1 << 30)
 
 Dialect = Literal["mboxo", "mboxrd", "mboxcl2", "unescaped"]
 FlagHeader = Literal["Status", "X-Mozilla-Status", "X-Gmail-Labels"]
+Merge = Literal["any", "all", "first", "last"]
+Pick = Literal["first", "last", "oldest", "newest"]
+Moment = Literal["before", "after", "writing"]
 MOZILLA, GMAIL = "X-Mozilla-Status", "X-Gmail-Labels"
 
 
@@ -43,6 +48,37 @@ class Collection(Document):
 
     mailboxes: tuple[Mailbox, ...]
     flags: tuple[Rule, ...]
+    """Empty where the rules are unwritten."""
+
+
+class Filing(Value):
+    """A rule that sends some messages to another folder than their mailbox's."""
+
+    when: Literal["list", "spam", "sender", "trashed", "old"]
+    folder: str | None
+    """May hold `{year}`, or a List-Id's `{phrase}` or first `{label}`. None leaves them out."""
+    limit: int = 0
+    """The lowest spam score, in tenths, or the first year that is not old."""
+    sender: str = ""
+    inbox_only: bool = False
+    unless: tuple[str, bool] | None = None
+    """A flag, and whether having it or lacking it exempts a message."""
+    adds: str = ""
+    """A flag that the rule sets."""
+
+
+class Policy(Value):
+    """All the rules of a migration. The defaults are those that an instruction states."""
+
+    flags: tuple[Rule, ...]
+    merge: dict[str, Merge] = {"T": "all"}  # noqa: RUF012
+    """Which of a message's copies must have a flag; by default any."""
+    hop: int | None = None
+    """The Received header that dates a message, if it has any: 0 is the top, -1 the bottom."""
+    clock: Pick | Literal["sent"] = "first"
+    """Failing that, the copy whose separator does, or the Date header."""
+    filing: tuple[Filing, ...] = ()
+    """The first that applies decides."""
 
 
 class Attachment(Value):
@@ -77,6 +113,16 @@ class ClientSession(Value):
     flags: dict[int, str]
     """New flags, by position in `Truth.given`."""
     foreign: Message
+    moved: dict[int, str | None] = {}  # noqa: RUF012
+    """New folders, by the same positions. None deletes the message."""
+
+
+class Kill(Value):
+    """The moment at which an import of the grown collection is killed."""
+
+    delivery: int
+    when: Moment
+    """Beside that delivery, or just after the program has opened its next file to write."""
 
 
 class Truth(Document):
@@ -89,3 +135,11 @@ class Truth(Document):
     """The naive solvers that must fail on the given collection."""
     later_traps: tuple[str, ...] = ()
     """Those that must fail on the grown one."""
+    policy: Policy | None = None
+    """Only in a task with unwritten rules, torn messages or kills."""
+    rivals: dict[str, tuple[str, Policy]] = {}  # noqa: RUF012
+    """Misreadings of unwritten rules, each with a check that it fails."""
+    half_written: str = ""
+    """The Message-ID of the torn message that ends a given file, and is whole later."""
+    tears: tuple[str, ...] = ()
+    kills: tuple[Kill, ...] = ()

@@ -1,12 +1,13 @@
 """Wrong programs, each with the check that must catch it, and a right one by another route."""
 
+import re
 from collections.abc import Iterator
 from functools import partial
 from importlib.resources import files
 
 from degenbench import Task
 from degenbench.kit import Job, Trial
-from degenbench_kits.mail.shared.files import PROGRAM, TRUTH, Truth
+from degenbench_kits.mail.shared.files import PROGRAM, TRUTH, Policy, Truth
 
 _WHERE_TRAPPED = {
     "split_at_every_from": "extras",
@@ -55,6 +56,11 @@ _ALWAYS_WRONG = {
     "imports_once": "grown_import",
     "marks_in_key": "grown_import",
 }
+_TEAR_FAULTS = {
+    "data": ("separators_start_lines", "messages"),
+    "separator": ("torn_separator_spoils_the_last", "messages"),
+    "empty_line": ("mime_unread", "extras"),
+}
 _AFTERWARDS = """
 root = sys.argv[2]
 cur = [e.path + "/cur" for e in os.scandir(root) if e.name[0] == "."] + [root + "/cur"]
@@ -79,6 +85,9 @@ def trials(task: Task) -> Iterator[Trial]:
     """The trial answers that apply to this task's traps."""
     truth = task.read_model(TRUTH, Truth)
     solver = _text("solver.py")
+    if truth.policy:
+        yield from _resuming_trials(truth, truth.policy)
+        return
     yield Trial("second_solver", solve=partial(_deliver, solver))
     faults = {name: _WHERE_TRAPPED[name] for name in truth.traps} | _ALWAYS_WRONG
     faults |= dict.fromkeys(truth.later_traps, "grown_import")
@@ -92,6 +101,45 @@ def trials(task: Task) -> Iterator[Trial]:
     programs["mailbox_script"] = ("content", _text("mailbox_script.py"))
     for name, (check, program) in programs.items():
         yield Trial(name, caught_by=check, solve=partial(_deliver, program))
+
+
+def _resuming_trials(truth: Truth, policy: Policy) -> Iterator[Trial]:
+    """The faults of reading an mbox are left to the other presets, which have the same rules."""
+    reader = _text("solver.py").partition('if __name__ == "__main__":')[0]
+    both = reader + re.sub(r"(?m)^from degenbench_kits.*", "", _text("resuming.py"))
+    both = both.replace("_TEARS = False", f"_TEARS = {bool(truth.tears)}")
+
+    def trial(name: str, check: str | None, rules: Policy = policy, last: str = "") -> Trial:
+        program = both.replace('FAULT = ""', f"FAULT = {name!r}")
+        program = program.replace('_POLICY = "{}"', f"_POLICY = {rules.model_dump_json()!r}")
+        return Trial(name, caught_by=check, solve=partial(_deliver, program + last))
+
+    yield trial("second_solver", None)
+    yield from (trial(name, check, rival) for name, (check, rival) in truth.rivals.items())
+    faults = {"new_mailbox_ignored": "grown_import", "source_emptied": "source"}
+    if truth.tears:
+        faults["torn_mail_delivered"] = "extras"
+        faults |= dict(_TEAR_FAULTS[place] for place in truth.tears if place in _TEAR_FAULTS)
+    if truth.kills:
+        faults["no_ledger"] = "client_changes"
+        faults["noted_after_delivery"] = "killed_imports" if truth.kills[1:] else "grown_import"
+    if len(truth.kills) == 1:
+        faults["written_in_place"] = "killed_imports"
+    # Each run costs time, so these serve only for checks that nothing else is meant to fail.
+    spares = {
+        "quotes_kept" if "quotes_kept" in truth.traps else "one_dialect_assumed": "content",
+        "duplicates_kept": "messages",
+        "one_folder": "folders",
+        "dated_now": "dates",
+        "always_delivers": "second_import",
+    }
+    tripped = {*faults.values(), *(check for check, _ in truth.rivals.values())}
+    faults |= {name: check for name, check in spares.items() if check not in tripped}
+    yield from (trial(name, check) for name, check in faults.items())
+    for name in ("fails_at_the_end", "seen_left_in_new", "tmp_missing", "note_added"):
+        check, line = _LAST_LINES[name]
+        if check not in tripped:
+            yield trial(name, check, last=_AFTERWARDS + line)
 
 
 def _text(name: str) -> str:

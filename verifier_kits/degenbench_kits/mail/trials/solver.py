@@ -10,7 +10,7 @@ import os
 import re
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 FAULT = ""
 
@@ -74,6 +74,11 @@ def _date(separator: bytes) -> int:
 
 
 def _read(path: str, dialect: str) -> Iterator[_Message]:
+    with open(path, "rb") as file:
+        yield from _messages(file, dialect)
+
+
+def _messages(file: Iterable[bytes], dialect: str) -> Iterator[_Message]:
     quotes = {"mboxo": rb"^>(From )", "mboxrd": rb"^>(>*From )"}
     if FAULT == "mboxrd_read_as_mboxo":
         quotes["mboxrd"] = quotes["mboxo"]
@@ -81,22 +86,21 @@ def _read(path: str, dialect: str) -> Iterator[_Message]:
     counts = dialect == "mboxcl2" and FAULT not in ("length_ignored", "split_at_every_from")
     entries: list[list[bytes]] = []
     length = to_skip = 0
-    with open(path, "rb") as file:
-        for line in file:
-            if FAULT == "crlf_not_expected" and not entries and line.endswith(b"\r\n"):
-                return
-            looks_like_one = FAULT == "split_at_every_from" and line.startswith(b"From ")
-            if to_skip <= 0 and (looks_like_one or _SEPARATOR.fullmatch(line)):
-                entries.append([line])
-                continue
-            entries[-1].append(
-                re.sub(quote, rb"\1", line) if quote and FAULT != "quotes_kept" else line
-            )
-            to_skip -= len(line)
-            if counts and to_skip < 0 and line.startswith(b"Content-Length:"):
-                length = int(line.split()[1])
-            elif length and not line.strip():
-                to_skip, length = length, 0
+    for line in file:
+        if FAULT == "crlf_not_expected" and not entries and line.endswith(b"\r\n"):
+            return
+        looks_like_one = FAULT == "split_at_every_from" and line.startswith(b"From ")
+        if to_skip <= 0 and (looks_like_one or _SEPARATOR.fullmatch(line)):
+            entries.append([line])
+            continue
+        entries[-1].append(
+            re.sub(quote, rb"\1", line) if quote and FAULT != "quotes_kept" else line
+        )
+        to_skip -= len(line)
+        if counts and to_skip < 0 and line.startswith(b"Content-Length:"):
+            length = int(line.split()[1])
+        elif length and not line.strip():
+            to_skip, length = length, 0
     for separator, *lines in entries:
         yield _Message(separator, lines[:-1] if lines and not lines[-1].strip() else lines)
 

@@ -1,0 +1,151 @@
+"""Unwritten rules, torn messages and kills."""
+
+import json
+import tarfile
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+import degenbench
+from degenbench_reference.mail import program
+from degenbench_reference.mail.inference import infer_policy
+from degenbench_reference.mail.precedent import examples_in
+from support.kits import failed
+from support.mail import message, write_mbox
+
+ORACLE = Path(program.__file__).read_text()
+NOTE = "            print(json.dumps([unique, *paths]), file=ledger, flush=True)\n"
+RENAME = "            os.rename(unfinished, final)\n"
+PATHS = '[p.removeprefix(f"{maildir}/") for p in (unfinished, final)]'
+
+
+def expert(tmp_path, seed, **options):
+    return degenbench.generate("mail", seed=seed, preset="expert", out=tmp_path / "task", **options)
+
+
+def outcomes(collection, policy):
+    groups = (group for _, group in program.groups_in(str(collection)))
+    filed = ((*program.filed(group, policy), group.date(policy)) for group in groups)
+    return Counter(
+        (folder, "".join(sorted(flags)), date) for folder, flags, date in filed if folder
+    )
+
+
+def truth_of(task):
+    truth = json.loads((task.private / "truth.json").read_bytes())
+    return Counter((each["folder"], each["flags"], each["date"]) for each in truth["given"])
+
+
+def rivals(policy):
+    """Each policy that is one step from this one."""
+    rules = policy["filing"]
+    for n, rule in enumerate(rules):
+        before, after, tests = rules[:n], rules[n + 1 :], rule["tests"]
+        yield {"filing": before + after}
+        yield {"filing": [*before, *after[:1], rule, *after[1:]]}
+        others = [[*tests, ("mailbox", "=", "INBOX")], *([tests[0], each] for each in tests[2:])]
+        others += [tests[:-1], *([*tests, (flag, "=", False)] for flag in "DFRS")]
+        for other in others:
+            yield {"filing": [*before, {**rule, "tests": other}, *after]}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_earlier_account_settles_all_that_the_mail_asks(tmp_path, seed, monkeypatch):
+    monkeypatch.setattr(program, "TEARS", True)
+    task = expert(tmp_path, seed)
+    examples = examples_in(task.public / "earlier/mail", task.public / "earlier/backup.tar")
+    policy = infer_policy(examples)
+    assert outcomes(task.public / "mail", policy) == truth_of(task)
+
+    def folders(facts, rules):
+        taken = (next((r for r in rules if program.holds(r["tests"], f)), {}) for f in facts)
+        return [rule.get("folder", "its own") for rule in taken]
+
+    shown = [each.group.facts(policy) for each in examples]
+    asked = [
+        group.facts(policy)
+        for collection in (task.public / "mail", task.private / "grown")
+        for _, group in program.groups_in(str(collection))
+    ]
+    right = [folders(facts, policy["filing"]) for facts in (shown, asked)]
+    for rival in rivals(policy):
+        fits, agrees = (
+            folders(f, rival["filing"]) == r for f, r in zip((shown, asked), right, strict=True)
+        )
+        assert agrees or not fits, rival
+
+
+def test_without_the_logs_the_backup_misleads(tmp_path):
+    task = expert(tmp_path, 0)
+    source, whole = task.public / "earlier/mail", task.public / "earlier/backup.tar"
+    with tarfile.open(whole) as backup, tarfile.open(tmp_path / "bare.tar", "w") as bare:
+        for entry in backup:
+            if entry.name.startswith("home/"):
+                bare.addfile(entry, backup.extractfile(entry))
+    policy = infer_policy(examples_in(source, whole))
+    seen = examples_in(source, tmp_path / "bare.tar")
+    misleading = [e for e in seen if e.folder != program.filed(e.group, policy)[0]]
+    assert len(misleading) > 10
+
+
+@pytest.fixture(scope="module")
+def killing(tmp_path_factory, namespaces):
+    out = tmp_path_factory.mktemp("mail") / "task"
+    return degenbench.generate("mail", seed=0, preset="easy", set={"kills": 4}, out=out)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "checks"),
+    [
+        (NOTE, NOTE, []),
+        (
+            RENAME,
+            "            cur = os.open(f'{folder}/cur', 0)\n"
+            "            os.replace(unfinished, os.path.basename(final), dst_dir_fd=cur)\n",
+            [],
+        ),
+        (NOTE + RENAME, RENAME + NOTE, ["killed_imports"]),
+        (
+            'os.rename(f"{maildir}/{unfinished}", f"{maildir}/{final}")',
+            'os.remove(f"{maildir}/{unfinished}")',
+            ["grown_import"],
+        ),
+        (
+            '            with open(unfinished, "wb")',
+            f'            paths = {PATHS}\n{NOTE}            with open(unfinished, "wb")',
+            ["killed_imports"],
+        ),
+        (
+            RENAME,
+            "            import ctypes\n"
+            "            ctypes.CDLL(None).rename(unfinished.encode(), final.encode())\n",
+            ["killed_imports"],
+        ),
+    ],
+    ids=[
+        "right",
+        "by descriptor",
+        "noted too late",
+        "never made up for",
+        "noted too early",
+        "unwatched",
+    ],
+)
+def test_only_exactly_once_outlasts_the_kills(killing, tmp_path, old, new, checks):
+    assert old in ORACLE
+    (tmp_path / "migrate.py").write_text(ORACLE.replace(old, new))
+    assert failed(degenbench.verify(killing, tmp_path)) == checks
+
+
+def test_the_traps_are_in_the_plan_and_not_in_the_instruction(tmp_path):
+    plain = expert(tmp_path, 0).instruction
+    guided = expert(tmp_path, 0, condition="guided", force=True).instruction
+    for hint in ("logs", "multipart", "ledger", "Received"):
+        assert hint in guided
+        assert hint not in plain
+
+
+def test_material_is_refused_where_its_truth_would_be_unknown(tmp_path):
+    with pytest.raises(degenbench.UsageError, match="unwritten_rules or torn"):
+        expert(tmp_path, 0, set={"material": str(write_mbox(tmp_path / "box", message(1)))})

@@ -1,0 +1,163 @@
+"""The second solver for unwritten rules, torn messages and kills, with a switch for each fault.
+
+Trials deliver it behind the text of `solver`, with a policy filled in. It goes another way than
+the oracle: all new mail is staged in `tmp`, and one list of it is committed before any is moved.
+"""
+
+import hashlib
+import io
+import json
+import os
+import re
+import sys
+import time
+from collections.abc import Iterator
+from email.utils import mktime_tz, parsedate_tz
+from itertools import pairwise
+from typing import Any
+
+from degenbench_kits.mail.trials.solver import FAULT, _identity, _Message, _messages, _read
+
+_POLICY = "{}"
+_TEARS = False
+_START = re.compile(rb"(?<!>)From \S+ \w{3} \w{3} [ \d]\d \d\d:\d\d:\d\d ")
+_LENGTH = re.compile(rb"(?:.*\S\r?\n)*?Content-Length: (\d+)\r?\n(?:.*\S\r?\n)*\r?\n")
+_ENTRY_END = re.compile(rb"\r?\n(From |\Z)")
+
+
+def _entries(data: bytes) -> Iterator[bytes]:
+    """From each separator to the next, stepping over a Content-Length only if it proves right."""
+    starts: list[int] = []
+    trusted = 0
+    for start in (found.start() for found in _START.finditer(data)):
+        is_glued = start > 0 and data[start - 1 : start] != b"\n"
+        if FAULT != "separators_start_lines" if is_glued else start >= trusted:
+            starts.append(start)
+            head = _LENGTH.match(data, start)
+            trusted = head.end() + int(head[1]) if head else 0
+            trusted = trusted if _ENTRY_END.match(data, trusted) else 0
+    return (data[start:end] for start, end in pairwise([*starts, len(data)]))
+
+
+def _whole_messages(path: str, dialect: str) -> Iterator[_Message]:
+    if not _TEARS:
+        yield from _read(path, dialect)
+        return
+    with open(path, "rb") as file:
+        data = file.read()
+    for entry in _entries(data):
+        if FAULT != "torn_separator_spoils_the_last":
+            entry = re.sub(rb"(?m)^From \S+ \w{3} \w+\Z", b"", entry)
+        is_ended = entry.endswith((b"\n\n", b"\r\n\r\n"))
+        is_closed = b"multipart/" not in entry or entry.rstrip().endswith(b"--")
+        if FAULT == "torn_mail_delivered" or (is_ended and (is_closed or FAULT == "mime_unread")):
+            yield from _messages(io.BytesIO(entry), dialect)
+
+
+def _dated(copies: list[_Message], policy: dict[str, Any]) -> int:
+    head = copies[0].data.removesuffix(copies[0].body).decode("latin-1")
+    hops, dates = re.findall(r"(?m)^Received:.*;\s+(.*)", head), [copy.date for copy in copies]
+    text = copies[0].headers.get("Date", "") if policy["clock"] == "sent" else ""
+    if hops and policy["hop"] is not None:
+        text = hops[policy["hop"]]
+    if FAULT != "dated_now" and (parsed := parsedate_tz(text)):
+        return mktime_tz(parsed)
+    picks = {"last": dates[-1], "oldest": min(dates), "newest": max(dates)}
+    return picks.get(policy["clock"], dates[0])
+
+
+def _filed(
+    copies: list[_Message], folder: str, year: int, policy: dict[str, Any]
+) -> tuple[str | None, set[str]]:
+    each, flags, headers = [c.flags(policy["flags"]) for c in copies], set(), copies[0].headers
+    for flag in "DFPRST":
+        has = [flag in found for found in each]
+        ways = {"any": any(has), "all": all(has), "first": has[0], "last": has[-1]}
+        if ways[policy["merge"].get(flag, "any")]:
+            flags.add(flag)
+    phrase, _, name = headers.get("List-Id", "").partition(" <")
+    for rule in policy["filing"]:
+        applies = {
+            "list": bool(name),
+            "spam": round(10 * float(headers.get("X-Spam-Score", -99))) >= rule["limit"],
+            "sender": headers.get("From") == rule["sender"],
+            "trashed": "T" in flags,
+            "old": year < rule["limit"],
+        }[rule["when"]]
+        is_exempt = rule["unless"] and (rule["unless"][0] in flags) == rule["unless"][1]
+        if applies and not is_exempt and (folder == "INBOX" or not rule["inbox_only"]):
+            blanks = {"year": year, "phrase": phrase, "label": name.partition(".")[0]}
+            return rule["folder"] and rule["folder"].format(**blanks), flags | set(rule["adds"])
+    return folder, flags
+
+
+def _folder(maildir: str, name: str) -> str:
+    is_top = name == "INBOX" or FAULT == "one_folder"
+    path = maildir if is_top else f"{maildir}/.{name.replace('/', '.')}"
+    for place in ("cur", "new", "tmp"):
+        os.makedirs(f"{path}/{place}", exist_ok=True)
+    return path
+
+
+def _stage(source: str, maildir: str, known: dict[str, list[str]]) -> dict[str, list[str]]:
+    """Returns the folder and the final name of each new message, by its name in `tmp`."""
+    policy, staged = json.loads(_POLICY), {}
+    with open(f"{source}/collection.json", "rb") as file:
+        boxes = json.load(file)["mailboxes"]
+    if FAULT == "new_mailbox_ignored":
+        with open(f"{maildir}/mailboxes", "a+") as first:
+            first.write("" if first.tell() else json.dumps(boxes))
+            first.seek(0)
+            boxes = json.load(first)
+    for box in boxes:
+        groups: dict[str, list[_Message]] = {}
+        for n, message in enumerate(_whole_messages(f"{source}/{box['file']}", box["dialect"])):
+            groups.setdefault(_identity(message, n), []).append(message)
+        if FAULT == "source_emptied":
+            os.truncate(f"{source}/{box['file']}", 0)
+        for identity, copies in groups.items():
+            key = hashlib.sha256(f"{identity} {box['file']}".encode()).hexdigest()
+            date = _dated(copies, policy)
+            name, flags = _filed(copies, box["folder"], time.gmtime(date).tm_year, policy)
+            if key in known or not name:
+                continue
+            unique = key + os.urandom(4).hex() * (FAULT == "always_delivers")
+            staged[key] = [name, f"{unique}:2,{''.join(sorted(flags))}"]
+            path, data = f"{_folder(maildir, name)}/tmp/{key}", copies[0].data
+            if FAULT == "written_in_place":
+                path = f"{_folder(maildir, name)}/cur/{staged[key][1]}"
+            with open(path, "wb") as out:
+                out.write(data)
+            os.utime(path, (date, date))
+    return staged
+
+
+def _commit(maildir: str, known: dict[str, list[str]]) -> None:
+    with open(f"{maildir}/ledger.part", "w") as file:
+        json.dump(known, file)
+    os.rename(f"{maildir}/ledger.part", f"{maildir}/ledger")
+
+
+def _resume(source: str, maildir: str) -> None:
+    os.environ["TZ"] = "UTC"
+    time.tzset()
+    known: dict[str, list[str]] = {}
+    if os.path.exists(f"{_folder(maildir, 'INBOX')}/ledger") and FAULT != "always_delivers":
+        with open(f"{maildir}/ledger") as file:
+            known = json.load(file)
+    names = {name for _, _, found in os.walk(maildir) for name in found}
+    if FAULT in ("no_ledger", "noted_after_delivery"):
+        present = {name.partition(":")[0]: ["INBOX", ""] for name in names if ":" in name}
+        known = present if FAULT == "no_ledger" else present | known
+    known |= _stage(source, maildir, known)
+    if FAULT != "noted_after_delivery":
+        _commit(maildir, known)
+    paths = {folder: _folder(maildir, folder) for folder in {each[0] for each in known.values()}}
+    for key, (folder, name) in known.items():
+        if os.path.exists(staged := f"{paths[folder]}/tmp/{key}"):
+            os.rename(staged, f"{paths[folder]}/cur/{name}")
+    _commit(maildir, known)
+
+
+if __name__ == "__main__":
+    _resume(*sys.argv[1:])
