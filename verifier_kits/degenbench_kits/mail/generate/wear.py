@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from degenbench.kit import Stream
 from degenbench_kits.mail.generate import compose
+from degenbench_kits.mail.generate.compose import Composed
 from degenbench_kits.mail.generate.marks import draw_marks
 from degenbench_kits.mail.generate.store import Copy, Store
 
@@ -36,10 +37,13 @@ def tear(stores: Sequence[Store], places: Sequence[str], stream: Stream) -> Copy
         for kind, again in zip((counted, others), is_fetched_again, strict=True):
             store = stream.choice(kind or stores)
             torn = _torn(store, _TEARS[place], stream)
-            # Between two whole messages, so that each cut shows what it does to its neighbours.
+            # Between two messages of their own, which a wrong reading of the cut cannot but lose.
+            before, after = (_copy(store, compose.compose(stream), stream) for _ in range(2))
             pairs = enumerate(pairwise(store.copies), start=1)
-            gaps = [n for n, (one, other) in pairs if not one.torn and not other.torn]
-            store.copies.insert(stream.choice(gaps or [0]), torn)
+            gap = stream.choice(
+                [0, *(n for n, (one, other) in pairs if not one.torn and not other.torn)]
+            )
+            store.copies[gap:gap] = before, torn, after
             if again:
                 store.copies.append(replace(torn, arrived=torn.arrived + 900, torn=None))
     store = stream.choice(stores)
@@ -57,4 +61,8 @@ def compact(stores: Sequence[Store], count: int, stream: Stream) -> None:
 
 def _torn(store: Store, place: bytes, stream: Stream) -> Copy:
     message = compose.compose(stream, compose.base64_file(stream))
-    return Copy(message, draw_marks(store.style, stream), message.sent + 300, 0, torn=place)
+    return replace(_copy(store, message, stream), torn=place)
+
+
+def _copy(store: Store, message: Composed, stream: Stream) -> Copy:
+    return Copy(message, draw_marks(store.style, stream), message.sent + 300, 0)
