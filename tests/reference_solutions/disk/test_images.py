@@ -203,6 +203,33 @@ def test_scrambled_metadata_gives_a_report_or_a_refusal(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("offset", "damage", "told"),
+    [
+        (1024 + 96, b"\x03", "it needs the features 0x1"),
+        (1024 + 88, b"\x81", "its superblock is damaged"),
+        (2048, bytes(64), "its group descriptors are damaged"),
+    ],
+    ids=["unknown_feature", "inode_size", "descriptors"],
+)
+def test_a_volume_that_does_not_open_is_refused_with_the_cause(tmp_path, offset, damage, told):
+    # One block group has no backup of the superblock, so nothing else can be tried.
+    image = tmp_path / "ext.img"
+    tool("mke2fs", "-q", "-t", "ext2", "-b", 1024, "-I", 256, image, "1M")
+    overwrite(image, offset, damage)
+    with pytest.raises(UsageError, match=f"the ext2 volume at byte 0 cannot be read: {told}"):
+        recover(image, tmp_path / "out")
+
+
+def test_the_search_goes_on_past_a_superblock_that_does_not_open(tmp_path, recovered):
+    ext = ExtImage(tmp_path / "ext.img", "-t", "ext2")
+    data = ext.write("kept.bin", 5000)
+    overwrite(ext.path, 1024 + 88, b"\x81")
+    found = recovered(ext.path)
+    assert found.data("kept.bin") == data
+    assert "its backup in group 1 was used" in found.notes
+
+
+@pytest.mark.parametrize(
     ("contents", "told"),
     [
         (b"", "holds no FAT, exFAT, ext or NTFS"),
