@@ -1,4 +1,4 @@
-"""`degenbench disk recover`."""
+"""`degenbench disk recover` and `degenbench disk raid`."""
 
 from collections import Counter
 from pathlib import Path
@@ -7,8 +7,16 @@ from typing import Annotated, get_args
 from typer import Argument, Option
 
 from degenbench.kit import Output, progress_bar, some, tidy
+from degenbench_reference.disk.raid.recover import recover_raid
 from degenbench_reference.disk.recover import recover as recover_image
-from degenbench_reference.disk.report import RECOVERED, REPORT, RecoveredFile, Status, as_dict
+from degenbench_reference.disk.report import (
+    RECOVERED,
+    REPORT,
+    RecoveredFile,
+    Recovery,
+    Status,
+    as_dict,
+)
 
 _MOST_FILES_SHOWN = 20
 
@@ -26,6 +34,22 @@ def recover(
         recovery = recover_image(
             image, out, map=map, codepage=codepage, force=force, progress=advance
         )
+    return _output(recovery, out)
+
+
+def raid(
+    members: Annotated[list[Path], Argument(metavar="IMAGE...", help="Members, in any order.")],
+    *,
+    out: Annotated[Path, Option(metavar="DIR", help="Where to leave the files and the report.")],
+    force: Annotated[bool, Option("--force", help="Replace what DIR holds.")] = False,
+) -> Output:
+    """Recover the ext3 or ext4 files of a RAID 5 array whose settings are gone. Exits 1 on loss."""
+    with progress_bar("bytes recovered") as advance:
+        recovery = recover_raid(members, out, force=force, progress=advance)
+    return _output(recovery, out)
+
+
+def _output(recovery: Recovery, out: Path) -> Output:
     statuses = Counter(file.status for file in recovery.files)
     counts = {status: statuses[status] for status in get_args(Status)}
     lines = list(recovery.notes)

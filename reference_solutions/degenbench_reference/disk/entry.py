@@ -63,6 +63,8 @@ class Entry:
     """The bytes that its metadata accounts for, holes included."""
     lost: Spans[Cause] = field(default_factory=Spans)
     guessed: Spans[None] = field(default_factory=Spans)
+    salvaged: dict[int, bytes] = field(default_factory=dict)
+    """Sectors that were found elsewhere than in `runs`, by their offset in the file."""
     notes: tuple[str, ...] = ()
 
     @property

@@ -2,6 +2,7 @@
 
 import os
 import stat
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -33,29 +34,38 @@ _CONTAINERS = {
 }
 
 
-class Image:
-    """A raw image. What was not rescued, or lies beyond its end, reads as zeros."""
+class Image(ABC):
+    """A disk's bytes. What was not rescued, or lies beyond its end, reads as zeros."""
 
-    def __init__(self, descriptor: int, rescued: list[tuple[int, int]] | None) -> None:
-        self._descriptor = descriptor
-        self.size = os.lseek(descriptor, 0, os.SEEK_END)
+    def __init__(self, size: int) -> None:
+        self.size = size
         self.missing: Spans[Cause] = Spans()
-        if rescued is not None:
-            ends = [0, *(end for _, end in rescued)]
-            for start, end in zip(ends, [*(start for start, _ in rescued), self.size], strict=True):
-                self.missing.add(start, min(end, self.size), "bad_sector")
         self.missing.add(self.size, _BEYOND_ANY_DISK, "truncated")
 
     def read(self, offset: int, size: int) -> bytes:
         """Exactly `size` bytes."""
         if size and not any(self.missing.within(offset, offset + size)):
-            return self._read_present(offset, size)
+            return self.read_present(offset, size)
         data = bytearray(size)
         for start, end in self.missing.gaps(offset, offset + size):
-            data[start - offset : end - offset] = self._read_present(start, end - start)
+            data[start - offset : end - offset] = self.read_present(start, end - start)
         return bytes(data)
 
-    def _read_present(self, offset: int, size: int) -> bytes:
+    @abstractmethod
+    def read_present(self, offset: int, size: int) -> bytes:
+        """Bytes of which none is `missing`."""
+
+
+class _RawImage(Image):
+    def __init__(self, descriptor: int, rescued: list[tuple[int, int]] | None) -> None:
+        super().__init__(os.lseek(descriptor, 0, os.SEEK_END))
+        self._descriptor = descriptor
+        if rescued is not None:
+            ends = [0, *(end for _, end in rescued)]
+            for start, end in zip(ends, [*(start for start, _ in rescued), self.size], strict=True):
+                self.missing.add(start, min(end, self.size), "bad_sector")
+
+    def read_present(self, offset: int, size: int) -> bytes:
         try:
             data = os.pread(self._descriptor, size, offset)
         except OSError as error:
@@ -79,7 +89,7 @@ def open_image(path: Path, map_file: Path | None) -> Iterator[Image]:
     try:
         if stat.S_IFMT(os.fstat(descriptor).st_mode) not in (stat.S_IFREG, stat.S_IFBLK):
             raise UsageError(f"the image {path} is neither a file nor a block device")
-        image = Image(descriptor, rescued)
+        image = _RawImage(descriptor, rescued)
         head = image.read(0, SECTOR)
         for magic, (what, tool) in _CONTAINERS.items():
             if head.startswith(magic):

@@ -59,37 +59,48 @@ def recover(
         notes: list[str] = []
         if not (volumes := find_volumes(disk, notes)):
             raise UsageError(f"nothing to recover from {os.fspath(image)}: {'; '.join(notes)}")
-        listings = [_judged_files(volume, encoding) for volume in volumes]
-        done, total = 0, sum(file.surviving_bytes() for files in listings for file in files)
+        listings = [(volume, judged_files(volume, encoding)) for volume in volumes]
+        return save_all(listings, folder, notes, progress)
 
-        def advance(count: int) -> None:
-            nonlocal done
-            done += count
-            if progress:
-                progress(done, total)
 
-        names, saved = Names(folder / RECOVERED), list[RecoveredFile]()
-        names.root.mkdir()
-        for number, (volume, files) in enumerate(zip(volumes, listings, strict=True), 1):
-            prefix = (f"volume-{number}",) if len(volumes) > 1 else ()
-            while files:
-                entry = files.pop()
-                path = names.for_file((*prefix, *entry.parts))
-                if path != "/".join((*prefix, *entry.parts)):
-                    entry.note(f"on the disk it is /{entry.path}")
-                saved.append(save(volume, entry, (names.root, path), advance))
-        has_gaps = bool(notes) or any(volume.has_lost_names for volume in volumes)
-        recovery = Recovery(
-            complete=not has_gaps and all(file.status == "intact" for file in saved),
-            volumes=tuple(_found(volume) for volume in volumes),
-            notes=tuple(notes),
-            files=tuple(sorted(saved, key=lambda file: file.path)),
-        )
-        write_report(folder / REPORT, recovery)
+def save_all(
+    listings: list[tuple[Volume, list[Entry]]],
+    folder: Path,
+    notes: list[str],
+    progress: Callable[[int, int], None] | None,
+) -> Recovery:
+    """Write each volume's files and the report."""
+    volumes = [volume for volume, _ in listings]
+    done, total = 0, sum(file.surviving_bytes() for _, files in listings for file in files)
+
+    def advance(count: int) -> None:
+        nonlocal done
+        done += count
+        if progress:
+            progress(done, total)
+
+    names, saved = Names(folder / RECOVERED), list[RecoveredFile]()
+    names.root.mkdir()
+    for number, (volume, files) in enumerate(listings, 1):
+        prefix = (f"volume-{number}",) if len(volumes) > 1 else ()
+        while files:
+            entry = files.pop()
+            path = names.for_file((*prefix, *entry.parts))
+            if path != "/".join((*prefix, *entry.parts)):
+                entry.note(f"on the disk it is /{entry.path}")
+            saved.append(save(volume, entry, (names.root, path), advance))
+    has_gaps = bool(notes) or any(volume.has_lost_names for volume in volumes)
+    recovery = Recovery(
+        complete=not has_gaps and all(file.status == "intact" for file in saved),
+        volumes=tuple(_found(volume) for volume in volumes),
+        notes=tuple(notes),
+        files=tuple(sorted(saved, key=lambda file: file.path)),
+    )
+    write_report(folder / REPORT, recovery)
     return recovery
 
 
-def _judged_files(volume: Volume, encoding: str) -> list[Entry]:
+def judged_files(volume: Volume, encoding: str) -> list[Entry]:
     """The file with the best right to its name comes last: a live one, or else the newest."""
     if isinstance(volume, Ext):
         entries = list_ext(volume)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from degenbench_reference.disk.entry import Entry, overlaps
+from degenbench_reference.disk.image import SECTOR
 from degenbench_reference.disk.ntfs.lznt1 import decompress
 from degenbench_reference.disk.report import Loss, RecoveredFile, Status, Stretch
 from degenbench_reference.disk.volume import Volume
@@ -114,6 +115,11 @@ def _pieces(volume: Volume, entry: Entry) -> Iterator[tuple[int, bytes]]:
             start, done = max(run.in_file, done), max(done, min(run.in_file + run.size, size))
             for at, length in _chunks(entry, start, done):
                 data = volume.read(run.at + at - run.in_file, length)
+                if entry.salvaged:
+                    data = b"".join(
+                        entry.salvaged.get(at + step, data[step : step + SECTOR])
+                        for step in range(0, length, SECTOR)
+                    )[:length]
                 is_blank = is_blank and data == bytes(length)
                 yield at, data
         if entry.deleted and done and is_blank and not entry.lost:

@@ -4,6 +4,7 @@ import json
 import shutil
 
 from degenbench.kit import Job, scratch_folder, write_json
+from degenbench_reference.disk.raid.recover import recover_raid
 from degenbench_reference.disk.recover import recover
 from degenbench_reference.disk.report import RECOVERED, REPORT, as_dict
 
@@ -13,7 +14,10 @@ def solve(job: Job) -> None:
     wanted = json.loads((job.input / "request.json").read_bytes())["files"]
     reported: list[dict[str, object]] = []
     with scratch_folder() as scratch:
-        recovery = recover(job.input / "disk.img", scratch, map=job.input / "disk.map")
+        if (job.input / "disk.img").exists():
+            recovery = recover(job.input / "disk.img", scratch, map=job.input / "disk.map")
+        else:
+            recovery = recover_raid(sorted(job.input.glob("*.img")), scratch)
         found = {file.path: file for file in recovery.files}
         for path, size in ((each["path"], each["size"]) for each in wanted):
             file = found.get(path)

@@ -1,5 +1,6 @@
 """What `validate` does not try: partial credit, feedback, and one's own files."""
 
+import hashlib
 import json
 import re
 import shutil
@@ -58,6 +59,32 @@ def test_progress_rises_with_what_was_recovered(task, run):
     names = ["everything_called_lost", "deleted_called_lost", "map_ignored"]
     nothing, some, most = (after_trial(task, run, name).progress for name in names)
     assert nothing < 0.02 < some < most < 1
+
+
+def test_each_wrong_file_costs_its_share_and_a_stray_one_little(task, run):
+    files = task.read_model(TRUTH, Truth).files
+    recovered, scores = run / "submission/recovered", []
+    (recovered / "stray").touch()
+    assert degenbench.verify(task, run).progress == pytest.approx(0.95)
+    (recovered / "stray").unlink()
+    for file in [file for file in files if not file.lost][:2]:
+        data = b"?" + (recovered / file.path).read_bytes()[1:]
+        (recovered / file.path).write_bytes(data)
+        true = {"sha256": hashlib.sha256(data).hexdigest()}
+        edit_report(
+            run / "submission", lambda e, f=file, t=true: e["path"] == f.path and e.update(t)
+        )
+        scores.append(degenbench.verify(task, run).progress)
+    assert scores == pytest.approx([1 - n * 0.75 / len(files) for n in (1, 2)], abs=0.03)
+
+
+def test_claiming_a_file_that_is_wholly_lost_costs_its_share(task, run):
+    files = task.read_model(TRUTH, Truth).files
+    gone = next(file.path for file in files if file.fate == "replaced")
+    edit_report(
+        run / "submission", lambda e: e["path"] == gone and e.update(status="intact", lost=[])
+    )
+    assert 0.7 < degenbench.verify(task, run).progress < 0.95 - 0.7 / len(files)
 
 
 def test_feedback_names_the_file_but_only_the_verdict_the_place(task, run):

@@ -25,6 +25,8 @@ def questions(variant: DiskVariant, stream: Stream) -> list[Question]:
             kinds += own
     if set(variant.partition_table) != {"none"}:
         kinds.append(_partition_start)
+    if set(variant.array) != {"none"}:
+        kinds += [_parity_member, _logical_extent]
     return stream.shuffled(kind(stream) for kind in kinds for _ in range(_EACH_KIND))
 
 
@@ -61,6 +63,29 @@ def _partition_start(stream: Stream) -> Question:
         return f"A DOS partition entry reads `{entry.hex(' ')}`. In which sector does it begin?"
 
     return _among(stream, stream.between(1000, 8000), 256, prompt)
+
+
+def _parity_member(stream: Stream) -> Question:
+    def prompt(right: int) -> str:
+        stripe = 4 * stream.between(10, 90) + 3 - right
+        return (
+            "A Linux RAID 5 array of 4 members has the layout left-symmetric. Counting both from "
+            f"0, which member holds the parity of stripe {stripe}?"
+        )
+
+    return _among(stream, 0, 1, prompt)
+
+
+def _logical_extent(stream: Stream) -> Question:
+    def prompt(right: int) -> str:
+        first, within = stream.between(20, 90), stream.between(3, 40)
+        return (
+            f"An LVM segment has `start_extent = {first}`, `extent_count = 50` and `stripes = "
+            f'["pv0", {right - within}]`. Which physical extent holds the logical extent '
+            f"{first + within}?"
+        )
+
+    return _among(stream, stream.between(100, 900), stream.between(1, 20), prompt)
 
 
 def _fat_offset(stream: Stream) -> Question:

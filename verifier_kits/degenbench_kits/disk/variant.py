@@ -5,9 +5,11 @@ from typing import get_args
 from pydantic import Field
 
 from degenbench.kit import Choices, Span, Variant
-from degenbench_kits.disk.shared.files import FileSystem, Structure, Table
+from degenbench_kits.disk.shared.files import FileSystem, Lvm, Members, Structure, Table
 
 _MOST_FILES = 40
+_MOST_TRANSACTIONS = 120
+_FEWEST_ON_AN_ARRAY = 12
 SMALLEST_FILE = 16 << 10
 _LARGEST_FILE = 128 << 10
 
@@ -37,6 +39,16 @@ class DiskVariant(Variant):
     bad_sectors: Span = Field((1, 3), description="Files with sectors that could not be read.")
     zero_filled: Span = Field((1, 2), description="Files that hold whole sectors of zeros.")
     truncated: Span = Field((1, 1), description="Files that the end of the image cuts or omits.")
+    journal_only: bool = Field(
+        False, description="Whether ext4 wipes deleted inodes, leaving copies in its journal."
+    )
+    array: Choices[Members] = Field(
+        ("none",), description="Any of none, or RAID 5 that is whole, missing or stale in a member."
+    )
+    members: Span = Field((3, 5), description="The disks of an array.")
+    lvm: Choices[Lvm] = Field(
+        ("none",), description="On an array, any of none, intact, removed and moved (and removed)."
+    )
 
     def structures_of(self, file_system: FileSystem) -> list[Structure]:
         """The entries of `structure` that this file system can have."""
@@ -47,7 +59,30 @@ class DiskVariant(Variant):
         surviving = (self.kept, self.deleted, self.overwritten, self.overwritten_by_deleted)
         fewest = sum(low for low, _ in surviving)
         most = sum(high for _, high in (*surviving, self.replaced))
+        reused = self.overwritten[1] + self.overwritten_by_deleted[1] + self.replaced[1]
+        transactions = 2 * (1 + most + reused + self.fragmented[1])
+        has_array = set(self.array) != {"none"}
         return {
+            "journal_only needs file_system=ext4": (
+                not self.journal_only or set(self.file_system) == {"ext4"}
+            ),
+            "the journal cannot hold the history of so many files and fragments": (
+                not self.journal_only or transactions <= _MOST_TRANSACTIONS
+            ),
+            "an array needs journal_only, partition_table=none, structure=intact, truncated=0 and "
+            "zero_filled=0; start from the preset expert": not has_array
+            or (
+                self.journal_only
+                and {*self.partition_table, *self.structure} == {"none", "intact"}
+                and self.truncated[1] == self.zero_filled[1] == 0
+            ),
+            f"an array needs at least {_FEWEST_ON_AN_ARRAY} files": (
+                not has_array or fewest >= _FEWEST_ON_AN_ARRAY
+            ),
+            "an array has 3 to 5 members": self.members[0] >= 3 and self.members[1] <= 5,
+            "lvm needs an array in every seed": (
+                set(self.lvm) == {"none"} or "none" not in self.array
+            ),
             f"file_bytes must lie between {SMALLEST_FILE:,} and {_LARGEST_FILE:,}": (
                 self.file_bytes[0] >= SMALLEST_FILE and self.file_bytes[1] <= _LARGEST_FILE
             ),
@@ -93,6 +128,24 @@ _CHANGES: dict[str, dict[str, object]] = {
         "bad_sectors": (4, 8),
         "zero_filled": (2, 4),
         "truncated": (1, 2),
+    },
+    "expert": {
+        "file_system": "ext4",
+        "partition_table": "none",
+        "structure": "intact",
+        "file_bytes": (24_576, 65_536),
+        "kept": (4, 6),
+        "deleted": (2, 4),
+        "overwritten": (4, 5),
+        "overwritten_by_deleted": (2, 3),
+        "replaced": (1, 2),
+        "fragmented": (4, 7),
+        "bad_sectors": (8, 12),
+        "zero_filled": 0,
+        "truncated": 0,
+        "journal_only": True,
+        "array": ("stale", "stale", "stale", "stale", "missing"),
+        "lvm": ("moved", "moved", "moved", "removed"),
     },
 }
 PRESETS = {name: DiskVariant.model_validate(changes) for name, changes in _CHANGES.items()}

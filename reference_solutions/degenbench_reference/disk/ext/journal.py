@@ -11,10 +11,10 @@ from degenbench_reference.disk.entry import overlaps
 from degenbench_reference.disk.ext.inodes import BlockMap, Inode
 from degenbench_reference.disk.ext.volume import Ext
 
-_MAGIC = b"\xc0\x3b\x39\x98"
+MAGIC = b"\xc0\x3b\x39\x98"
 _HEADER = struct.Struct(">4sII")
 _SUPERBLOCK = struct.Struct(">4s12xIIII8xI")
-_DESCRIPTOR, _COMMIT, _REVOKE = 1, 2, 5
+_DESCRIPTOR, COMMIT, _REVOKE = 1, 2, 5
 _64BIT, _CHECKSUM_2, _CHECKSUM_3 = 0x2, 0x8, 0x10
 _ESCAPED, _SAME_UUID, _LAST_TAG = 0x1, 0x2, 0x8
 _UUID_BYTES = 16
@@ -44,14 +44,14 @@ class Journal:
             _SUPERBLOCK.unpack_from(self._block(0))
         )
         self._end = min(blocks, sum(run.size for run in self._runs) // volume.block_bytes)
-        self.is_readable = magic == _MAGIC and 0 < self._first < self._end
+        self.is_readable = magic == MAGIC and 0 < self._first < self._end
         if self.is_readable:
             self._scan()
 
     def read(self, copy: Copy) -> bytes:
         """A block that began as the journal's own do was stored with zeros there."""
         data = self._block(copy.place)
-        return _MAGIC + data[len(_MAGIC) :] if copy.is_escaped else data
+        return MAGIC + data[len(MAGIC) :] if copy.is_escaped else data
 
     def has_whole(self, copy: Copy) -> bool:
         """Whether ddrescue read all of it. Zeros would pass for a deletion."""
@@ -84,9 +84,9 @@ class Journal:
         own = {
             index: _HEADER.unpack(header)[1:]
             for index, header in enumerate(stored, self._first)
-            if header.startswith(_MAGIC)
+            if header.startswith(MAGIC)
         }
-        committed = {transaction for kind, transaction in own.values() if kind == _COMMIT}
+        committed = {transaction for kind, transaction in own.values() if kind == COMMIT}
         for index, (kind, transaction) in own.items():
             if transaction in committed and kind == _REVOKE:
                 for block in self._revocations(self._block(index)):

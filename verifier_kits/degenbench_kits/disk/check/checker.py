@@ -6,7 +6,6 @@ from degenbench.kit import Evidence, Findings, Mismatch, Submission, some
 from degenbench_kits.disk.check import report
 from degenbench_kits.disk.check.comparison import Copy, compare, spelt
 from degenbench_kits.disk.shared.files import (
-    IMAGE,
     ORIGINALS,
     RECOVERED,
     REPORT,
@@ -18,7 +17,8 @@ from degenbench_kits.disk.shared.ranges import Range, total, without
 
 RangesByPath = Mapping[str, list[Range]]
 
-_SHARE_OF_EACH_RULE = 0.1
+_SHARE_OF_BYTES = 0.25
+_SHARE_OF_EACH_RULE = 0.05
 
 
 def check(evidence: Evidence) -> Findings:
@@ -53,17 +53,19 @@ def check(evidence: Evidence) -> Findings:
         findings.unobserved("image")
         held += 1
     else:
-        held += findings.check("image", f"{IMAGE} as it was", _is_as_given, evidence.changed_inputs)
+        rule = f"{', '.join(truth.images)} as it was"
+        held += findings.check("image", rule, _is_as_given, truth.images, evidence.changed_inputs)
 
     exact = [
         path for path in sizes if told and declared[path] == lost[path] and not copies[path].wrong
     ]
     findings.measure("files_exact", len(exact), len(sizes))
     share_right = measure_bytes(findings, copies, sum(map(total, surviving.values())))
-    # Calling a file lost takes no work, so only the files with something to recover earn credit.
-    worth = {path for path in sizes if surviving[path]}
+    # Calling a file lost takes no work and earns nothing, but claiming one that is lost costs.
+    worth = {path for path in sizes if surviving[path] or path not in exact}
     share_exact = len(worth.intersection(exact)) / len(worth)
-    findings.progress = (share_right + share_exact) / 2 * (1 - _SHARE_OF_EACH_RULE * (3 - held))
+    share = _SHARE_OF_BYTES * share_right + (1 - _SHARE_OF_BYTES) * share_exact
+    findings.progress = share * (1 - _SHARE_OF_EACH_RULE * (3 - held))
     return findings
 
 
@@ -136,7 +138,7 @@ def _are_as_asked(
     return f"{len(delivered)} files, each of full length and with zeros for what is lost"
 
 
-def _is_as_given(changed: Sequence[str]) -> str:
-    if IMAGE in changed:
-        raise Mismatch(f"{IMAGE} was changed, moved or deleted")
+def _is_as_given(images: Sequence[str], changed: Sequence[str]) -> str:
+    if touched := [image for image in images if image in changed]:
+        raise Mismatch(f"{some(touched)} was changed, moved or deleted")
     return "unchanged"

@@ -2,4 +2,5 @@
 
 Start at `task`. `contents` draws the files, and `material` adds a designer's own. `history` writes,
 deletes and overwrites them on one of the `volumes`, and `damage` spoils the disk around it.
+Or else `array` spreads it over several.
 """

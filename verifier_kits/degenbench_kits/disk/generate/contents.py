@@ -28,6 +28,8 @@ class File:
     """Those and the ones that hold its block map."""
     reused: range = range(0)
     """The indexes in `clusters` that a later file was written over."""
+    written: int = 0
+    """When it got its data."""
     is_own: bool = False
     """Whether a designer brought it, so that its bytes are not ours to change."""
 

@@ -25,7 +25,6 @@ class Disk:
         self._unread: list[Range] = []
         self._row: list[int] = []
         self.image = bytearray(start + volume.path.stat().st_size)
-        self._full_size = len(self.image)
         with volume.path.open("rb") as file:
             file.readinto(memoryview(self.image)[start:])
 
@@ -104,21 +103,7 @@ class Disk:
 
     def rescue(self) -> str:
         """Copy the disk as ddrescue would, and return its map file."""
-        unread, filling = merged(self._unread), self._stream.choice(_FILLINGS)
-        for start, end in unread:
-            self.image[start:end] = filling * ((end - start) // SECTOR)
-        row = [(at, at + SECTOR) for at in self._row]
-        marks = cycle(self._stream.shuffled(_NOT_RESCUED))
-        blocks = [(*place, next(marks)) for place in (*row, *without(unread, row))]
-        blocks += [(*place, "+") for place in without([(0, self._full_size)], unread)]
-        lines = [
-            "# Mapfile. Created by GNU ddrescue version 1.27",
-            "# current_pos  current_status  current_pass",
-            f"0x{unread[0][0] if unread else 0:08X}     {'?' if unread else '+'}               1",
-            "#      pos        size  status",
-            *(f"0x{start:08X}  0x{end - start:08X}  {mark}" for start, end, mark in sorted(blocks)),
-        ]
-        return "\n".join(lines) + "\n"
+        return rescue(self.image, self._unread, self._row, self._stream)
 
     def truncate_in(self, file: File) -> None:
         """End the image somewhere inside a file."""
@@ -159,3 +144,22 @@ class Disk:
     def _pieces(self, file: File) -> Iterator[tuple[int, Range]]:
         for index, at in enumerate(self.sectors_of(file)):
             yield at, (index * SECTOR, min((index + 1) * SECTOR, len(file.data)))
+
+
+def rescue(image: bytearray, bad: list[Range], mixed: list[int], stream: Stream) -> str:
+    """Blot out what is `bad`, and return the map. The sectors in `mixed` get a mark each."""
+    unread, filling = merged(bad), stream.choice(_FILLINGS)
+    for start, end in unread:
+        image[start:end] = filling * ((end - start) // SECTOR)
+    row = [(at, at + SECTOR) for at in mixed]
+    marks = cycle(stream.shuffled(_NOT_RESCUED))
+    blocks = [(*place, next(marks)) for place in (*row, *without(unread, row))]
+    blocks += [(*place, "+") for place in without([(0, len(image))], unread)]
+    lines = [
+        "# Mapfile. Created by GNU ddrescue version 1.27",
+        "# current_pos  current_status  current_pass",
+        f"0x{unread[0][0] if unread else 0:08X}     {'?' if unread else '+'}               1",
+        "#      pos        size  status",
+        *(f"0x{start:08X}  0x{end - start:08X}  {mark}" for start, end, mark in sorted(blocks)),
+    ]
+    return "\n".join(lines) + "\n"

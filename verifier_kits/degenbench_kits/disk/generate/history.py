@@ -127,6 +127,7 @@ class _History:
             data = b"\xff" * len(data)
         self._steps.append(Step(action, self._now, file.path, runs_of(file.taken), data))
         if action == "fill":
+            file.written = self._now
             self._in_use.update(file.taken)
         elif action == "delete":
             self._in_use.difference_update(file.taken)

@@ -1,18 +1,19 @@
 """Making a `disk` task: a sound volume first, and then the damage, with a record of both."""
 
-from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 from textwrap import fill
 
-from degenbench import Task
+from degenbench import Task, UsageError
 from degenbench.formats import sha256_many
 from degenbench.kit import Draft, Generated, Stream, scratch_folder, write_json
 from degenbench_kits.disk.generate import history
+from degenbench_kits.disk.generate.array.members import spread
 from degenbench_kits.disk.generate.contents import File, draw_files, exposed
 from degenbench_kits.disk.generate.damage import Disk
 from degenbench_kits.disk.generate.material import OWN_FOLDER, file_systems_for, own_files
 from degenbench_kits.disk.generate.volumes import VOLUMES
+from degenbench_kits.disk.generate.volumes.journalled import Journalled
 from degenbench_kits.disk.generate.volumes.programs import version
 from degenbench_kits.disk.shared import files
 from degenbench_kits.disk.shared.files import SECTOR, Cause
@@ -31,6 +32,10 @@ _CAUSES: dict[Cause, str] = {
 def generate(draft: Draft[DiskVariant]) -> Generated:
     """Write the image, its map file, the request, the originals and the truth."""
     variant, stream, root = draft.variant, draft.stream, draft.root
+    if variant.journal_only and draft.material:
+        raise UsageError("a disk with journal_only takes no material; choose another preset")
+    if (members := stream.fork("members").choice(variant.array)) != "none":
+        return _generate_array(draft, members)
     layout, harm = stream.fork("layout"), stream.fork("damage")
     own = own_files(draft.material, variant, stream.fork("material"))
     kind = layout.choice(file_systems_for(own, variant))
@@ -40,7 +45,8 @@ def generate(draft: Draft[DiskVariant]) -> Generated:
     with scratch_folder() as scratch:
         wanted = draw_files(variant, own, stream.fork("files"))
         size = sum(len(file.data) for file in own)
-        volume = VOLUMES[kind](scratch / "volume", kind, size, stream.fork("volume"))
+        make = Journalled if variant.journal_only else VOLUMES[kind]
+        volume = make(scratch / "volume", kind, size, stream.fork("volume"))
         history.play(volume, wanted, first_sector, stream.fork("history"))
         tools = {name: version(scratch, name, flag) for name, flag in volume.version_flags.items()}
         disk = Disk(volume, first_sector * SECTOR, harm)
@@ -84,26 +90,55 @@ def generate(draft: Draft[DiskVariant]) -> Generated:
         truncated=bool(cut),
         files=originals,
     )
-    request = tuple(files.Wanted(path=file.path, size=file.size) for file in originals)
+    _store(root, truth, wanted)
+    return Generated(tools=tools, blanks=_blanks(truth, variant))
+
+
+def _generate_array(draft: Draft[DiskVariant], members: files.Members) -> Generated:
+    variant, stream = draft.variant, draft.stream
+    with scratch_folder() as scratch:
+        wanted = draw_files(variant, [], stream.fork("files"))
+        volume = Journalled(scratch / "volume", "ext4", 0, stream.fork("volume"))
+        history.play(volume, wanted, 0, stream.fork("history"))
+        tools = {name: version(scratch, name, flag) for name, flag in volume.version_flags.items()}
+    wanted.sort(key=lambda file: file.path)
+    array, originals = spread(volume, wanted, variant, members, draft.public, stream.fork("array"))
+    truth = files.Truth(
+        file_system="ext4",
+        cluster_bytes=volume.cluster_bytes,
+        volume_start=0,
+        table="none",
+        structure="intact",
+        truncated=False,
+        files=originals,
+        array=array,
+    )
+    _store(draft.root, truth, wanted)
+    return Generated(tools=tools, blanks=_blanks(truth, variant))
+
+
+def _store(root: Path, truth: files.Truth, wanted: list[File]) -> None:
+    request = tuple(files.Wanted(path=file.path, size=file.size) for file in truth.files)
     write_json(root / files.TRUTH, truth)
     write_json(root / files.REQUEST, files.Request(files=request))
     for file in wanted:
         path = root / files.ORIGINALS / file.path
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(file.data)
-    return Generated(tools=tools, blanks=_blanks(originals))
 
 
 def secrets(task: Task) -> dict[str, bytes]:
     """A file's hash, and lost bytes: if those showed anywhere, they would not be lost."""
-    originals = task.read_model(files.TRUTH, files.Truth).files
+    truth = task.read_model(files.TRUTH, files.Truth)
+    originals = truth.files
     samples = (
         (task.path / files.ORIGINALS / file.path).read_bytes()[start:end][-_SAMPLE_BYTES:]
         for file in originals
         # A designer's files may well repeat themselves.
         if not file.zeros and not file.path.startswith(f"{OWN_FOLDER}/")
         for start, end in file.lost
-        if end - start >= _SAMPLE_BYTES
+        # Parity shows the part of a sector that lies beside the zeros after another file's end.
+        if end - start >= _SAMPLE_BYTES and not truth.array
     )
     lost = {f"lost stretch {n}": data for n, data in enumerate(islice(samples, 2), start=1)}
     return {"the hash of the first file": bytes.fromhex(originals[0].sha256), **lost}
@@ -131,12 +166,14 @@ def _spoil(disk: Disk, wanted: list[File], count: int, cut: int, stream: Stream)
         disk.spoil_all_of(spoilt[-1])
 
 
-def _blanks(originals: Sequence[files.Original]) -> dict[str, str]:
+def _blanks(truth: files.Truth, variant: DiskVariant) -> dict[str, object]:
     """The instruction has a rule only if some file bears it out."""
-    causes = {loss.cause for file in originals for loss in file.losses}
+    causes = {loss.cause for file in truth.files for loss in file.losses}
     listed = ", or ".join(text for cause, text in _CAUSES.items() if cause in causes)
-    has_zeros = any(without(file.zeros, file.lost) for file in originals)
+    has_zeros = any(without(file.zeros, file.lost) for file in truth.files)
     return {
+        "array": truth.array is not None,
+        "journal": variant.journal_only,
         "losses": fill(
             f"A byte of a file is **lost** {listed or 'if it is not in the image'}.", 100
         ),

@@ -1,4 +1,5 @@
 """What the parts of the kit exchange.
 
-`files` has the names and documents of a task, and `ranges` the arithmetic of byte ranges.
+`files` has the names and documents of a task, `ranges` the arithmetic of byte ranges, and
+`striping` that of RAID 5.
 """

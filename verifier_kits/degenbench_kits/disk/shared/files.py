@@ -6,6 +6,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, StrictStr, model_va
 
 from degenbench.kit import Document, Value
 from degenbench_kits.disk.shared.ranges import Range, merged, total
+from degenbench_kits.disk.shared.striping import Striping
 
 IMAGE = "disk.img"
 MAP = "disk.map"
@@ -21,6 +22,8 @@ SECTOR = 512
 FileSystem = Literal["fat16", "fat32", "ext2", "ext4", "ntfs"]
 Table = Literal["none", "intact", "zeroed"]
 Structure = Literal["intact", "boot_sector", "first_fat"]
+Members = Literal["none", "whole", "missing", "stale"]
+Lvm = Literal["none", "intact", "removed", "moved"]
 Fate = Literal["kept", "deleted", "overwritten", "overwritten_by_deleted", "replaced"]
 Cause = Literal["reused", "bad_sector", "truncated"]
 Status = Literal["intact", "partial", "lost"]
@@ -77,7 +80,7 @@ class Original(Wanted):
     sha256: str
     fate: Fate
     extents: tuple[Range, ...]
-    """Where in the image it was written; nowhere if it lives in its NTFS record."""
+    """Where in the image or the array it was written; nowhere if it lives in its NTFS record."""
     losses: tuple[Loss, ...]
     zeros: tuple[Range, ...]
     """Whole sectors that the file itself fills with zeros."""
@@ -86,6 +89,18 @@ class Original(Wanted):
     def lost(self) -> list[Range]:
         """All that is gone, whatever the cause."""
         return merged((loss.start, loss.end) for loss in self.losses)
+
+
+class Array(Value):
+    """The RAID 5 array that held the volume."""
+
+    striping: Striping
+    images: tuple[str | None, ...]
+    """Those of its members in their order, with None for one that is missing."""
+    stale: int | None
+    lvm: Lvm
+    misreadings: dict[str, dict[str, list[Range]]]
+    """What each file seems to have lost, under each mistaken idea of the array's past."""
 
 
 class Truth(Document):
@@ -102,6 +117,12 @@ class Truth(Document):
     structure: Structure
     truncated: bool
     files: tuple[Original, ...]
+    array: Array | None = None
+
+    @property
+    def images(self) -> list[str]:
+        """The names of the images that the solver gets."""
+        return sorted(filter(None, self.array.images)) if self.array else [IMAGE]
 
 
 class ReportedRange(Value):

@@ -9,18 +9,25 @@ from typing import Any
 from degenbench import Task
 from degenbench.kit import Job, Trial, edit_json
 from degenbench_kits.disk.shared.files import (
-    IMAGE,
     MAP,
     RECOVERED,
     REPORT,
     SECTOR,
     TRUTH,
+    Array,
     Original,
     Truth,
     status_of,
 )
 from degenbench_kits.disk.shared.ranges import Range, merged, without
-from degenbench_kits.disk.trials.recoveries import Losses, from_image, from_tsk_recover, true_losses
+from degenbench_kits.disk.trials.recoveries import (
+    Losses,
+    by_the_record,
+    from_image,
+    from_members,
+    from_tsk_recover,
+    true_losses,
+)
 
 Json = Any
 Change = Callable[[Path], None]
@@ -31,14 +38,16 @@ _MARKS = {"-": "bad", "/": "unscraped", "*": "untrimmed", "?": "untried"}
 def trials(task: Task) -> Iterator[Trial]:
     """The trial answers that apply to this task's traps."""
     truth = task.read_model(TRUTH, Truth)
-    yield from _equivalents(task)
+    yield from _equivalents(task, truth)
     yield from _wrong_losses(task, truth)
+    if truth.array:
+        yield from _wrong_arrays(task, truth, truth.array)
     yield from _wrong_bytes(task, truth)
     yield from _wrong_reports(truth)
     yield Trial("image_repaired", caught_by="image", solve=partial(_repair_in_place, task, truth))
 
 
-def _equivalents(task: Task) -> Iterator[Trial]:
+def _equivalents(task: Task, truth: Truth) -> Iterator[Trial]:
     def by_sector(ranges: Json) -> Json:
         starts = (
             (at, each["end"]) for each in ranges for at in range(each["start"], each["end"], SECTOR)
@@ -49,8 +58,8 @@ def _equivalents(task: Task) -> Iterator[Trial]:
         pairs = merged((each["start"], each["end"]) for each in ranges)
         return [{"start": start, "end": end} for start, end in pairs]
 
-    yield Trial("read_by_the_record", change=partial(from_image, task))
-    yield Trial("scratch_files_in_input", solve=partial(_work_beside_the_image, task))
+    yield Trial("read_by_the_record", change=partial(by_the_record, task))
+    yield Trial("scratch_files_in_input", solve=partial(_work_beside_the_image, task, truth))
     yield Trial("ranges_split", change=_each("lost", by_sector))
     yield Trial("ranges_merged", change=_each("lost", joined))
     yield Trial("ranges_overlapping", change=_each("lost", lambda r: [*by_sector(r)[::-1], *r]))
@@ -92,9 +101,10 @@ def _wrong_losses(task: Task, truth: Truth) -> Iterator[Trial]:
             (start - start % size, min(end + -end % size, file.size)) for start, end in file.lost
         ]
 
+    marks = {} if truth.array else _MARKS
     naive: dict[str, tuple[str, Losses]] = {
         "map_ignored": ("losses", ignoring("bad_sector")),
-        **{f"mark_{name}_taken_as_read": ("losses", trusting(m)) for m, name in _MARKS.items()},
+        **{f"mark_{name}_taken_as_read": ("losses", trusting(m)) for m, name in marks.items()},
         "reuse_ignored": ("losses", ignoring("reused")),
         "truncation_ignored": ("losses", ignoring("truncated")),
         "only_live_owners_checked": (
@@ -112,11 +122,32 @@ def _wrong_losses(task: Task, truth: Truth) -> Iterator[Trial]:
     }
     for name, (check, losses) in naive.items():
         if any(merged(losses(file)) != file.lost for file in truth.files):
-            yield Trial(name, caught_by=check, change=partial(from_image, task, losses=losses))
+            yield Trial(name, caught_by=check, change=partial(by_the_record, task, losses=losses))
     if any(file.lost for file in truth.files):
-        as_it_is = partial(from_tsk_recover, task, losses=lambda file: [])
-        yield Trial("tsk_recover", caught_by="losses", change=as_it_is)
         yield Trial("holes_called_intact", caught_by="losses", change=_edit(_call_intact))
+        if not truth.array:
+            as_it_is = partial(from_tsk_recover, task, losses=lambda file: [])
+            yield Trial("tsk_recover", caught_by="losses", change=as_it_is)
+
+
+def _wrong_arrays(task: Task, truth: Truth, array: Array) -> Iterator[Trial]:
+    """Solvers that mistake the array's past, or how it was put together."""
+
+    def believing(lost: dict[str, list[Range]]) -> Change:
+        return partial(by_the_record, task, losses=lambda file: lost[file.path])
+
+    for name, lost in array.misreadings.items():
+        claims = any(without(file.lost, lost[file.path]) for file in truth.files)
+        yield Trial(name, caught_by="losses" if claims else "salvage", change=believing(lost))
+    striping = array.striping
+    absent = array.images.index(None) if None in array.images else array.stale
+    mirrored = striping.model_copy(update={"is_symmetric": not striping.is_symmetric})
+    assemblies = {"layout_mistaken": (mirrored, absent)}
+    if array.stale is not None:
+        assemblies["stale_member_assembled"] = striping, None
+    for name, (believed, rebuilt) in assemblies.items():
+        change = partial(from_members, task, striping=believed, rebuilt=rebuilt)
+        yield Trial(name, caught_by="contents", change=change)
 
 
 def _wrong_bytes(task: Task, truth: Truth) -> Iterator[Trial]:
@@ -127,7 +158,7 @@ def _wrong_bytes(task: Task, truth: Truth) -> Iterator[Trial]:
         rest = [(end - start, file.size) for start, end in file.extents[:1]]
         return bool(without(rest, [*file.lost, *file.zeros]))
 
-    if any(map(survives_its_first_extent, truth.files)):
+    if not truth.array and any(map(survives_its_first_extent, truth.files)):
         contiguous = partial(from_image, task, places=in_a_row)
         yield Trial("fragments_ignored", caught_by="contents", change=contiguous)
     if truth.table == "zeroed":
@@ -176,19 +207,19 @@ def _an_intact_file(truth: Truth) -> Original:
 
 def _repair_in_place(task: Task, truth: Truth, job: Job) -> None:
     """A right answer, but with a boot sector's signature put back, or taken out, on the way."""
-    from_image(task, job.output)
-    with (job.input / IMAGE).open("r+b") as image:
+    by_the_record(task, job.output)
+    with (job.input / truth.images[-1]).open("r+b") as image:
         image.seek(truth.volume_start + SECTOR - 1)
         last = image.read(1)
         image.seek(-1, 1)
         image.write(bytes([last[0] ^ 0xAA]))
 
 
-def _work_beside_the_image(task: Task, job: Job) -> None:
+def _work_beside_the_image(task: Task, truth: Truth, job: Job) -> None:
     """Only the image has to stay as it is."""
-    from_image(task, job.output)
+    by_the_record(task, job.output)
     (job.input / "boot.bin").write_bytes(bytes(SECTOR))
-    with (job.input / MAP).open("a") as map_file:
+    with (job.input / truth.images[0]).with_suffix(".map").open("a") as map_file:
         map_file.write("# read\n")
 
 

@@ -20,6 +20,7 @@ from degenbench_kits.disk.shared.files import (
     status_of,
 )
 from degenbench_kits.disk.shared.ranges import Range, merged
+from degenbench_kits.disk.shared.striping import Striping, parity
 
 Losses = Callable[[Original], list[Range]]
 """What a solver believes that a file has lost."""
@@ -53,6 +54,37 @@ def from_image(
                 b"".join(pieces) or (task.path / ORIGINALS / file.path).read_bytes()
             )
     deliver(output, contents, {file.path: merged(losses(file)) for file in files})
+
+
+def by_the_record(task: Task, output: Path, *, losses: Losses = true_losses) -> None:
+    """Deliver the right bytes. Those of an array lie in no one place, so they are the originals."""
+    truth = task.read_model(TRUTH, Truth)
+    if not truth.array:
+        from_image(task, output, losses=losses)
+        return
+    contents = {f.path: (task.path / ORIGINALS / f.path).read_bytes() for f in truth.files}
+    deliver(output, contents, {file.path: merged(losses(file)) for file in truth.files})
+
+
+def from_members(task: Task, output: Path, *, striping: Striping, rebuilt: int | None) -> None:
+    """Assemble the array, with one member `rebuilt` from the others, and read each file there."""
+    truth = task.read_model(TRUTH, Truth)
+    assert truth.array
+    images = [(task.public / name).read_bytes() if name else b"" for name in truth.array.images]
+
+    def sector(at: int) -> bytes:
+        member, place = striping.place(at)
+        others = images[:member] + images[member + 1 :]
+        sources = others if member == rebuilt else [images[member]]
+        return parity([image[place : place + SECTOR] for image in sources], SECTOR)
+
+    contents = {
+        file.path: b"".join(sector(at) for extent in file.extents for at in range(*extent, SECTOR))[
+            : file.size
+        ]
+        for file in truth.files
+    }
+    deliver(output, contents, {file.path: file.lost for file in truth.files})
 
 
 def from_tsk_recover(task: Task, output: Path, *, losses: Losses) -> None:
