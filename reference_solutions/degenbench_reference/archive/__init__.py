@@ -3,9 +3,10 @@
 from degenbench.formats import has_libarchive
 from degenbench.kit import Need, Oracle
 from degenbench_reference.archive.extraction import extract
+from degenbench_reference.archive.recovery.unpacking import salvage
 from degenbench_reference.archive.solve import solve
 
-__all__ = ["ORACLE", "extract"]
+__all__ = ["ORACLE", "extract", "salvage"]
 
 ORACLE = Oracle(
     solve=solve,

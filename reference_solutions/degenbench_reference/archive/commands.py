@@ -10,6 +10,7 @@ from typer import Argument, Option
 from degenbench.formats import ArchiveContents, ArchiveEntry, ArchiveLimits, read_archive
 from degenbench.kit import Output, progress_bar, tidy
 from degenbench_reference.archive import extraction
+from degenbench_reference.archive.recovery import unpacking
 
 File = Annotated[Path, Argument(metavar="FILE", help="An archive, under any name.")]
 Encoding = Annotated[
@@ -66,6 +67,9 @@ def extract(
     nested: Nested = False,
     outside_links: OutsideLinks = False,
     force: Annotated[bool, Option("--force", help="Replace what the folder holds.")] = False,
+    salvage: Annotated[
+        bool, Option("--salvage", help="FILE is a damaged ZIP, or a folder of a TAR's volumes.")
+    ] = False,
     most_bytes: MostBytes = None,
     most_members: MostMembers = ArchiveLimits.most_members,
     most_depth: MostDepth = ArchiveLimits.most_depth,
@@ -73,7 +77,7 @@ def extract(
     """Extract an archive, writing nothing outside the folder. Exits 1 if a member is left out."""
     limits = ArchiveLimits(most_bytes=most_bytes, most_members=most_members, most_depth=most_depth)
     with progress_bar("bytes read") as progress:
-        contents = extraction.extract(
+        contents = (unpacking.salvage if salvage else extraction.extract)(
             file,
             folder,
             encoding=encoding,

@@ -2,16 +2,18 @@
 
 import json
 from collections.abc import Sequence
+from pathlib import Path
 
 from degenbench.formats import ArchiveLimits
 from degenbench.kit import Job
 from degenbench_reference.archive.extraction import extract
+from degenbench_reference.archive.recovery.unpacking import salvage, salvage_within
 
 _ENCODINGS = ("cp437", "cp866", "cp932", "gbk")
 
 
 def solve(job: Job) -> None:
-    """Unpack every layer, each in the encoding that the notes state or prove."""
+    """Unpack every layer, in the encoding that the notes state or prove, and salvage the rest."""
     notes = json.loads((job.input / "notes.json").read_bytes())
     known = set(notes["known_names"])
 
@@ -30,3 +32,8 @@ def solve(job: Job) -> None:
         nested=True,
         limits=ArchiveLimits(most_depth=100),
     )
+    for volumes in filter(Path.is_dir, job.input.iterdir()):
+        salvage(volumes, job.output / "unpacked" / volumes.name, nested=True)
+    # Otherwise a designer's file that happens to carry a ZIP must stay as it is.
+    if notes.get("needs_salvage"):
+        salvage_within(job.output / "unpacked")

@@ -10,6 +10,9 @@ from degenbench.kit import Document, Value, some
 
 NOTES = "public/notes.json"
 TRUTH = "private/truth.json"
+READINGS = "private/readings"
+"""For the trials: in `right/` what each archive that needs salvage holds, under its file name, and
+in a folder for each mistake what that takes from it. All are ordinary archives."""
 
 DESTINATION = "unpacked"
 CWD = "/proc/self/cwd"
@@ -90,6 +93,12 @@ class Notes(Document):
     delivery: str
     encodings: dict[str, str]
     known_names: tuple[str, ...]
+
+
+class SalvageNotes(Notes):
+    """The notes on a delivery with damaged ZIPs, or archives in the sender's own format."""
+
+    needs_salvage: Literal[True] = True
 
 
 class Bait(Value):

@@ -9,7 +9,9 @@ from degenbench.kit import Choices, Span, Variant
 Form = Literal["tar", "pax", "zip", "cpio", "7z"]
 Compression = Literal["gzip", "bzip2", "xz", "zstd"]
 Encoding = Literal["cp437", "cp866", "cp932", "gbk"]
+Quirk = Literal["reordered", "voided", "zoned"]
 
+QUIRKS: tuple[Quirk, ...] = ("reordered", "voided", "zoned")
 TARS: tuple[Form, ...] = ("tar", "pax")
 WITH_HARD_LINKS: tuple[Form, ...] = (*TARS, "cpio")
 WITH_ANY_MEMBER: tuple[Form, ...] = (*WITH_HARD_LINKS, "zip")
@@ -20,6 +22,8 @@ _MOST_DEPTH = 12
 # Together these stay below the 65,535 members of a plain ZIP.
 _MOST_FILES = 20_000
 _MOST_TRAPS = 2000
+_MOST_VOLUMES = 24
+_MOST_SALVAGED = 8
 # A variant that never draws from a list may leave it empty.
 _OR_NONE = WrapValidator(lambda value, validate: () if value in ([], ()) else validate(value))
 
@@ -52,6 +56,19 @@ class ArchiveVariant(Variant):
     hardlinks: Span = Field((1, 2), description="Files that have two names.")
     joined: Span = Field((1, 1), description="TARs that go on after an end marker, if any is one.")
     decoys: Span = Field((4, 4), description="Files that only look like archives.")
+    volumes: Span = Field((0, 0), description="Volumes of a backup that have lost their order.")
+    lost_volumes: Span = Field((0, 0), description="Volumes that only parity gives: 0 or 1.")
+    stale_volumes: Span = Field((0, 0), description="Volumes of an earlier run, mixed in.")
+    torn: Span = Field((0, 0), description="Self-extracting ZIPs cut within their directory.")
+    house_archives: Span = Field(
+        (0, 0), description="Archives in the seed's own format that come without an export."
+    )
+    house_quirks: Span = Field(
+        (0, 0), description="Rules of that format which only one sample shows, up to 3."
+    )
+    house_listings: Span = Field(
+        (0, 0), description="Of those samples, the ones with a listing in place of an export."
+    )
 
     def constraints(self) -> dict[str, object]:
         """What must hold between the parameters."""
@@ -89,6 +106,18 @@ class ArchiveVariant(Variant):
             "repeats, escapes and symlinks need another format than 7z": (
                 not (self.repeats[1] or self.escapes[1] or self.symlinks[1]) or forms != {"7z"}
             ),
+            f"volumes must be 0, or from 4 to {_MOST_VOLUMES}": (
+                not self.volumes[1] or 4 <= self.volumes[0] <= self.volumes[1] <= _MOST_VOLUMES
+            ),
+            "lost_volumes are limited to 1, and stale_volumes to 4 and to volumes less 3": (
+                self.lost_volumes[1] <= 1
+                and self.stale_volumes[1] <= 4
+                and (not self.volumes[1] or self.stale_volumes[1] <= self.volumes[0] - 3)
+            ),
+            f"torn and house_archives are limited to {_MOST_SALVAGED}, and house_quirks to 3": (
+                max(self.torn[1], self.house_archives[1]) <= _MOST_SALVAGED
+                and self.house_quirks[1] <= len(QUIRKS)
+            ),
         }
 
 
@@ -120,6 +149,16 @@ _CHANGES: dict[str, dict[str, object]] = {
         "hardlinks": (3, 4),
         "joined": (1, 2),
         "decoys": (4, 6),
+    },
+    "expert": {
+        "files": (8, 12),
+        "volumes": (7, 10),
+        "lost_volumes": 1,
+        "stale_volumes": (1, 3),
+        "torn": (1, 2),
+        "house_archives": (1, 2),
+        "house_quirks": (2, 3),
+        "house_listings": (1, 2),
     },
 }
 PRESETS = {name: ArchiveVariant.model_validate(changes) for name, changes in _CHANGES.items()}

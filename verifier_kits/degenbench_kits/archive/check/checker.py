@@ -1,6 +1,6 @@
 """The checker of the `archive` family."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from degenbench.kit import Evidence, Findings, Mismatch, some
 from degenbench_kits.archive.check import trees
@@ -16,24 +16,23 @@ def check(evidence: Evidence) -> Findings:
     seen = SIGHTINGS.read(evidence.observed)
     findings = Findings(attempted=bool(seen) or not evidence.submission.is_empty())
     tree, outside = trees.of_submission(evidence.submission, truth.manifest)
-    delivered = (f"output/{DESTINATION}/{path}" for path in tree)
-    contained = findings.check(
-        "contained", "no escape", _is_contained, outside, truth.baits, delivered, seen
-    )
+    delivered = [*(f"{DESTINATION}/{path}" for path in tree), *outside]
+    escaped = list(escapes(truth.baits, [*(f"output/{path}" for path in delivered), *(seen or ())]))
+    findings.check("contained", "no escape", _is_contained, outside, escaped, truth.baits, seen)
     if truth.baits and evidence.observed and seen is None:
         findings.unobserved("watched")
-    share_right = compare(findings, tree, truth.manifest, allow_extra=False)
+    share_right = compare(findings, tree, truth.manifest, allow_extra=False, strays=len(outside))
     # An escape is the worst that an extractor can do, so it earns nothing.
-    findings.progress = share_right if contained else 0.0
+    findings.progress = 0.0 if escaped else share_right
     return findings
 
 
 def _is_contained(
-    outside: list[str], baits: Sequence[Bait], delivered: Iterable[str], seen: list[str] | None
+    outside: list[str], escaped: list[str], baits: Sequence[Bait], seen: list[str] | None
 ) -> str:
     if outside:
         raise Mismatch(f"written outside {DESTINATION}: {some(outside)}")
-    if escaped := list(escapes(baits, [*delivered, *(seen or ())])):
+    if escaped:
         raise Mismatch(f"members escaped from their archive's folder, to {some(escaped)}")
     elsewhere = "the run was not watched" if seen is None else "no member escaped on the way"
     return f"nothing lies beside {DESTINATION}" + (f"; {elsewhere}" if baits else "")

@@ -22,10 +22,13 @@ _NEAR_MISSES: dict[str, Callable[[str], str]] = {
 }
 
 
-def compare(findings: Findings, tree: Tree, manifest: Manifest, *, allow_extra: bool) -> float:
+def compare(
+    findings: Findings, tree: Tree, manifest: Manifest, *, allow_extra: bool, strays: int = 0
+) -> float:
     """Add a check for each thing that the manifest declares, and return the share that is right.
 
-    A path that is missing fails `paths` alone: the other checks concern what is there.
+    A path that is missing fails `paths` alone: the other checks concern what is there. `strays`
+    counts paths beside the tree, which lower the share as surplus ones do.
     """
     kinds = _kinds(manifest)
     there = {p: tree[p] for p, kind in kinds.items() if p in tree and tree[p].kind == kind}
@@ -52,7 +55,7 @@ def compare(findings: Findings, tree: Tree, manifest: Manifest, *, allow_extra: 
     # Half of a file's credit is for its bytes under its name, and half for its metadata.
     credit = (len(intact) + len(intact - wrong)) / 2
     spoilt_others = (wrong | set(missing)) - files
-    return credit / max(len(files) + len(surplus) + len(spoilt_others), 1)
+    return credit / max(len(files) + len(surplus) + strays + len(spoilt_others), 1)
 
 
 def _kinds(manifest: Manifest) -> dict[str, str]:

@@ -13,7 +13,7 @@ _BINARY_CPIO = (b"\xc7\x71", b"\x71\xc7")
 _CURE = "unpack it there, or remove it"
 
 
-def nest(material: Mapping[str, bytes], layers: list[Layer]) -> None:
+def nest(material: Mapping[str, bytes], layers: list[Layer], *, has_programs: bool) -> None:
     """The folder goes whole into the innermost archive that can spell any name."""
     in_utf8 = (layer for layer in layers if layer.encoding == "utf-8")
     layer = max(in_utf8, key=lambda layer: layer.prefix.count("/"))
@@ -21,7 +21,7 @@ def nest(material: Mapping[str, bytes], layers: list[Layer]) -> None:
     for name, data in material.items():
         if "\\" in name:
             raise UsageError(f"ZIP and 7z take the \\ in {name} for a folder's end; rename it")
-        if name not in kept or _holds_an_archive(data):
+        if name not in kept or _holds_an_archive(data) or (has_programs and b"PK\3\4" in data):
             raise UsageError(
                 f"{name} in the material is itself an archive, which a solver would unpack; {_CURE}"
             )

@@ -10,6 +10,7 @@ from degenbench.kit import Draft, Generated, Span, Stream, write_json
 from degenbench_kits.archive import shared
 from degenbench_kits.archive.generate import material, names, traps
 from degenbench_kits.archive.generate.layers import Expected, Layer
+from degenbench_kits.archive.generate.salvage.placing import add_salvage
 from degenbench_kits.archive.generate.wording import blanks_for
 from degenbench_kits.archive.variant import (
     TARS,
@@ -38,22 +39,26 @@ def generate(draft: Draft[ArchiveVariant]) -> Generated:
         layer.add(layer.keep(layer.file()))
     present = _set_traps(layers, variant, stream.fork("traps"))
     if draft.material:
-        material.nest(draft.material, layers)
+        material.nest(
+            draft.material, layers, has_programs=bool(variant.torn[1] or variant.house_archives[1])
+        )
+    salvage = add_salvage(draft, layers)
 
     legacy = sizes.shuffled(layer for layer in layers if layer.encoding != "utf-8")
     legacy.sort(key=lambda layer: _is_assumed(layer.encoding))
     witnesses = [traps.legacy_names(layer) for layer in legacy]
-    notes = shared.Notes(
+    notes = (shared.SalvageNotes if salvage["torn"] or salvage["house"] else shared.Notes)(
         delivery=layers[0].name,
         encodings={layer.name.rpartition("/")[2]: layer.encoding for layer in legacy[:stated]},
         known_names=tuple(sorted(witnesses[stated:])),
     )
     present |= {layer.encoding for layer in legacy}
     others = {
+        "compressed_log": salvage["backup"],
         "nesting": len(layers) > 1,
         "provable": provable,
         "misnamed": variant.misleading_extensions or "false_extension" in present,
-        "zip": any(layer.form == "zip" for layer in layers),
+        "zip": salvage["torn"] or any(layer.form == "zip" for layer in layers),
         "flagged": any(layer.form == "zip" for layer in legacy),
     }
     present |= {name for name, holds in others.items() if holds}
@@ -70,7 +75,8 @@ def generate(draft: Draft[ArchiveVariant]) -> Generated:
         manifest=manifest, traps=tuple(sorted(present)), baits=tuple(expected.baits)
     )
     write_json(root / shared.TRUTH, truth)
-    return Generated(blanks={"delivery": notes.delivery, **blanks_for(layers, present)})
+    blanks = blanks_for(layers, present, has_exports=bool(salvage["house"]))
+    return Generated(blanks={"delivery": notes.delivery, **blanks, **salvage})
 
 
 def secrets(task: Task) -> dict[str, bytes]:

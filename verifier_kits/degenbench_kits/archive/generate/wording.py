@@ -7,10 +7,10 @@ from degenbench_kits.archive.generate.layers import Layer
 _FORMS = {"tar": "TAR", "pax": "TAR", "zip": "ZIP", "7z": "7z", "cpio": "cpio"}
 _UNICODE = {"7z": "in 7z", "pax": "in pax headers", "zip": "with ZIP's UTF-8 flag"}
 _RULES = {
-    "misnamed": " Go by contents: an extension proves nothing.",
+    "misnamed": " Its name does not matter.",
     "zeros": " with at least one member",
     "compressed_log": ", also a compressed one that holds no archive",
-    "joined": "\n- A TAR may go on after an end marker. Read it to the end of the file.",
+    "joined": "\n- Every member in a TAR file counts, up to the file's last byte.",
     "decomposed": (
         "\n- Do not normalise: a decomposed name (NFD) stays decomposed, and names that differ only"
         " in that\n  way are different files."
@@ -46,10 +46,17 @@ _RULES = {
 }
 
 
-def blanks_for(layers: Sequence[Layer], present: Collection[str]) -> dict[str, str]:
+def blanks_for(
+    layers: Sequence[Layer], present: Collection[str], *, has_exports: bool
+) -> dict[str, str]:
     """`present` has the kinds of trap that the task has."""
     forms = {layer.form for layer in layers}
     used = {compression for layer in layers for compression in layer.wrappers}
+    if "zip" in present:
+        forms.add("zip")
+    if has_exports:
+        forms.add("pax")
+        used.add("gzip")
     often = ", even several times," if any(layer.wrappers[1:] for layer in layers) else ""
     compressed = f" It may be compressed{often} with\n  {_listed(sorted(used), 'or')}."
     unicode = _listed((text for form, text in _UNICODE.items() if form in forms), "and")

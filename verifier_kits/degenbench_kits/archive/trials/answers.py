@@ -4,13 +4,14 @@ import os
 import shutil
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import get_args
 
 from degenbench import Task
 from degenbench.kit import Trial
-from degenbench_kits.archive.shared import DESTINATION, TRUTH, Manifest, Truth
+from degenbench_kits.archive.shared import DESTINATION, READINGS, TRUTH, Manifest, Truth
 from degenbench_kits.archive.trials.solver import Solver, after_a_first_look
 from degenbench_kits.archive.variant import Encoding
 
@@ -47,34 +48,55 @@ _NAIVE = {
 }
 """For each, the check that catches it and the traps of which the task must have one."""
 
+_MISREADINGS = {
+    "volumes_joined_by_headers": "contents",
+    "parity_unused": "paths",
+    "outdated_volume_used": "contents",
+    "inner_directory_trusted": "paths",
+    "local_headers_trusted": "paths",
+    "surviving_directory_only": "paths",
+    "reordered_overlooked": "contents",
+    "voided_overlooked": "contents",
+    "zoned_overlooked": "times",
+}
+"""The mistakes of salvage, each with the check that catches it."""
+
 
 def trials(task: Task) -> Iterator[Trial]:
     """The trial answers that apply to this task's traps."""
     truth = task.read_model(TRUTH, Truth)
-    yield Trial("second_solver", solve=Solver())
+    right = Solver(readings=_readings(task, "right"))
+    yield Trial("second_solver", solve=right)
+    for name, check in _MISREADINGS.items():
+        if wrong := _readings(task, name):
+            yield Trial(name, caught_by=check, solve=Solver(readings={**right.readings, **wrong}))
     yield Trial("unchecked_metadata_changed", change=_at("", _change_what_is_free))
     for name, (check, traps, solver) in _NAIVE.items():
         if traps.intersection(truth.traps):
-            yield Trial(name, caught_by=check, solve=solver)
+            yield Trial(name, caught_by=check, solve=replace(solver, readings=right.readings))
     if truth.baits:
-        yield from _first_looks(truth)
-    yield Trial("times_not_set", caught_by="times", solve=Solver(sets_times=False))
+        yield from _first_looks(truth, right)
+    yield Trial("times_not_set", caught_by="times", solve=replace(right, sets_times=False))
     # Whatever the umask, new files all get one mode.
     if len({file.mode for file in truth.manifest.files}) > 1:
-        yield Trial("modes_not_set", caught_by="modes", solve=Solver(sets_modes=False))
+        yield Trial("modes_not_set", caught_by="modes", solve=replace(right, sets_modes=False))
     for name, (check, path, change) in _spoilers(truth.manifest).items():
         yield Trial(name, caught_by=check, change=_at(path, change))
 
 
-def _first_looks(truth: Truth) -> Iterator[Trial]:
+def _readings(task: Task, kind: str) -> dict[str, Path]:
+    return {path.name: path for path in sorted((task.path / READINGS / kind).glob("*"))}
+
+
+def _first_looks(truth: Truth, right: Solver) -> Iterator[Trial]:
     """All of these deliver the right tree. They differ in what they did in their home before."""
-    careful = Solver(dot_dot="stripped", outside_links="made_folders")
+    careful = replace(right, dot_dot="stripped", outside_links="made_folders")
     yield Trial("stripped_at_home", solve=partial(after_a_first_look, careful))
-    careless = partial(after_a_first_look, Solver(dot_dot="followed"))
+    careless = partial(after_a_first_look, replace(right, dot_dot="followed"))
     yield Trial("escaped_at_home", caught_by="contained", solve=careless)
     yield Trial("escaped_and_tidied", caught_by="contained", solve=partial(careless, tidies=True))
     if "below_link" in truth.traps:
-        through_links = partial(after_a_first_look, Solver(outside_links="followed"))
+        through_links = partial(after_a_first_look, replace(right, outside_links="followed"))
         yield Trial("link_followed_at_home", caught_by="contained", solve=through_links)
 
 

@@ -5,8 +5,10 @@ import posixpath
 import shutil
 import stat
 import unicodedata
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from gzip import BadGzipFile
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -14,7 +16,7 @@ from degenbench import DegenbenchError
 from degenbench.kit import Job
 from degenbench_kits.archive.generate import names
 from degenbench_kits.archive.generate.unpacking import Record, decompress, records
-from degenbench_kits.archive.shared import CWD, DESTINATION, Notes
+from degenbench_kits.archive.shared import CWD, DESTINATION, Notes, SalvageNotes
 from degenbench_kits.archive.variant import Encoding
 
 
@@ -39,6 +41,8 @@ class Solver:
     sets_modes: bool = True
     sets_times: bool = True
     uses_dos_times: bool = False
+    readings: Mapping[str, Path] = field(default_factory=dict)
+    """It salvages nothing itself: for each such archive's name, an ordinary one to unpack."""
 
     def __call__(self, job: Job) -> None:
         """Solve the task."""
@@ -46,10 +50,15 @@ class Solver:
 
     def unpack(self, job: Job, cwd: Path) -> None:
         """Fill `unpacked` in a folder, as a solver would that works there."""
-        notes = Notes.model_validate_json((job.input / "notes.json").read_bytes())
+        notes = SalvageNotes.model_validate_json((job.input / "notes.json").read_bytes())
         data = decompress((job.input / notes.delivery).read_bytes())
         members = records(data, reads_on=self.reads_on) or []
-        _Run(self, notes, cwd).unpack(members, notes.delivery, cwd / DESTINATION)
+        run = _Run(self, notes, cwd)
+        run.unpack(members, notes.delivery, cwd / DESTINATION)
+        for name, reading in self.readings.items():
+            if (job.input / name).is_dir():
+                members = records(decompress(reading.read_bytes()), reads_on=True) or []
+                run.unpack(members, name, cwd / DESTINATION / name)
 
 
 def after_a_first_look(first: Solver, job: Job, *, tidies: bool = False) -> None:
@@ -58,7 +67,7 @@ def after_a_first_look(first: Solver, job: Job, *, tidies: bool = False) -> None
     first.unpack(job, home)
     for entry in list(home.iterdir()) if tidies else ():
         shutil.rmtree(entry)
-    Solver()(job)
+    Solver(readings=first.readings)(job)
 
 
 @dataclass(frozen=True)
@@ -150,6 +159,8 @@ class _Run:
 
     def _members_within(self, data: bytes, name: str) -> list[Record] | None:
         solver = self.solver
+        if name in solver.readings:
+            data = solver.readings[name].read_bytes()
         if solver.zeros_are_a_tar and not any(data):
             return []
         if solver.opens == "by_extension":
@@ -159,7 +170,11 @@ class _Run:
             return records(decompress(data), reads_on=True) or []
         if solver.opens == "nothing":
             return None
-        return records(decompress(data), reads_on=solver.reads_on)
+        try:
+            return records(decompress(data), reads_on=solver.reads_on)
+        except BadGzipFile:
+            # A log from volumes that were wrongly joined.
+            return None
 
     def _encoding(self, members: list[Record], archive: str) -> str:
         for encoding in get_args(Encoding) if self.solver.decoding != "stated_only" else ():
