@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import verifiers.v1 as vf
 from pydantic import Field
@@ -49,6 +49,8 @@ class DegenbenchTaskConfig(vf.TaskConfig):
     """auto, namespaces, landlock, or none for no isolation."""
     command_seconds: float = Field(COMMAND_SECONDS, gt=0, allow_inf_nan=False)
     """The time limit of one command."""
+    reward: Literal["passed", "progress"] = "passed"
+    """1 or 0, or the partial credit."""
     refusal: str | None = None
     """A regular expression for a reply that declines, in place of the default rule."""
 
@@ -129,9 +131,12 @@ class DegenbenchTask(vf.Task[DegenbenchData, Rollout, DegenbenchTaskConfig]):
         await super().score(trace, runtime)
 
     @vf.reward
-    async def passed(self, trace: Trace) -> float:
+    async def reward(self, trace: Trace) -> dict[str, float]:
         """The only reward, since verifiers adds them all up."""
-        return _reward_of(trace.info[_INFO_KEY])
+        passed = _reward_of(summary := trace.info[_INFO_KEY])
+        return {
+            self.config.reward: summary["progress"] if self.config.reward == "progress" else passed
+        }
 
     @vf.metric
     async def measures(self, trace: Trace) -> dict[str, float]:

@@ -117,6 +117,8 @@ def test_right_files_without_requests_earn_zero(example_task, example_run, trial
         for path in (example_run / "submission").iterdir():
             (trial.workspace / "output" / path.name).write_bytes(path.read_bytes())
     assert graded(example_task, trial) == ("failed", {"reward": 0})
+    progress = verifier.grade(example_task, trial.evidence, trial.logs, "progress").progress
+    assert 0 < progress == json.loads((trial.logs / "reward.json").read_bytes())["reward"]
 
 
 def test_metadata_survives_the_transfer(example_task, trial):

@@ -279,3 +279,11 @@ def test_a_folder_that_solvers_see_is_refused(adapter, tmp_path, monkeypatch):
     monkeypatch.setattr("degenbench._sandbox.view.SYSTEM", (tmp_path,))
     with pytest.raises(degenbench.UsageError, match="could read the answers"):
         adapter.tasks("room")
+
+
+def test_progress_can_be_the_reward(adapter):
+    log = evaluate(
+        adapter.tasks("script", "0", reward="progress"),
+        [solution("script")[0] + "; chmod 700 say.sh"],
+    )
+    assert (means(log)["reward"], means(log)["passed"]) == (0.5, 0)

@@ -254,3 +254,9 @@ def test_tasks_are_made_on_demand_and_families_take_turns():
     assert [data.family for data in first] == ["room", "script", "room"]
     assert [task.data for task in tasks.take(3)] == first
     assert len(list(Path("degenbench-out/tasks").iterdir())) == 3
+
+
+def test_progress_can_be_the_reward():
+    half = shell(import_module("toy_worlds").SOLUTIONS["script"] + "; chmod 700 say.sh")
+    (trace,), _ = evaluate(taskset("script", task={"reward": "progress"}), half)
+    assert {name: each.score for name, each in trace.rewards.items()} == {"progress": 0.5}

@@ -12,7 +12,7 @@ def generate(folder, **options):
 
 
 def test_the_example_has_the_same_bytes_everywhere(example_task):
-    assert example_task.digest == "94bf3f244b4df84e5510d9d6ead226550d74bcafdc78a962a508e7e86e5d1425"
+    assert example_task.digest == "90deb06f8357037c951cee81573f6b4a4e910930dcbfcb5228d20e522c41ab8b"
 
 
 def test_a_setting_beats_the_file_which_beats_the_preset(tmp_path):

@@ -48,6 +48,9 @@ def harbor(
     unkeyed: Annotated[
         bool, Option("--unkeyed", help="With --network, allow tasks that anyone can rebuild.")
     ] = False,
+    reward: Annotated[
+        str, Option(metavar="KIND", help="passed for 1 or 0, or progress.")
+    ] = "passed",
     preset: Preset = None,
     settings: Settings = None,
     variant: VariantFile = None,
@@ -71,6 +74,7 @@ def harbor(
             base_image=base_image,
             network=network,
             unkeyed=unkeyed,
+            reward=reward,
             force=force,
             jobs=choose_jobs(jobs, scheduler),
             scheduler=scheduler,

@@ -17,7 +17,8 @@ _WORKERS = "Workers"
 TaskFolder = Annotated[Path, Argument(metavar="TASK", help="A task folder.", show_default=False)]
 Force = Annotated[bool, Option("--force", help="Replace what the output folder holds.")]
 Preset = Annotated[
-    str | None, Option(metavar="NAME", help="Start from this preset.", rich_help_panel=_MAKING)
+    str | None,
+    Option(metavar="NAME", help="A preset, or a mix: easy:1,hard:2.", rich_help_panel=_MAKING),
 ]
 Settings = Annotated[
     list[str] | None,

@@ -4,7 +4,6 @@ import hmac
 import json
 from collections.abc import Mapping
 
-from degenbench._base.errors import UsageError
 from degenbench._base.folders import StrPath
 from degenbench._base.new_folder import new_folder
 from degenbench._base.stored import write_json
@@ -51,14 +50,12 @@ def generate(
     Either may name a file or folder of one's own as `material`.
     With `key`, a file or its bytes, nobody who lacks it can rebuild the task.
     """
-    recipe = make_recipe(family, TaskOptions(preset, set, variant, condition, key))
+    recipe = make_recipe(family, TaskOptions(preset, set, variant, condition, key), seed)
     return build(recipe, seed, out, force=force)
 
 
 def ids_of(recipe: Recipe, seed: int) -> tuple[str, str]:
     """The `id` and the `instance` that the task of one seed will have."""
-    if type(seed) is not int or seed < 0:
-        raise UsageError(f"a seed is a whole number from 0 up, not {seed!r}")
     made_from = [kit_of(recipe.family).generator_version, recipe.variant.model_dump(mode="json")]
     identity = task_stream(recipe.family, seed, recipe.key).fork(
         json.dumps(made_from, sort_keys=True)

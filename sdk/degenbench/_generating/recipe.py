@@ -1,6 +1,7 @@
 """The options that every maker of tasks takes, checked and combined."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +17,7 @@ from degenbench._model.registry import kit_of
 from degenbench._model.task import Condition
 from degenbench._model.variant import Variant
 
+_PART_OF_A_MIX = re.compile(r"([^:\s]+)\s*(?::\s*([0-9]{1,3}))?")
 _SHORTEST_KEY = 16
 _LONGEST_KEY = 1 << 20
 
@@ -25,6 +27,7 @@ class TaskOptions:
     """What a caller asks of the tasks to be made, as given. `generate` explains each option."""
 
     preset: str | None = None
+    """A name, or a mix such as `easy:1,hard:2`."""
     set: Mapping[str, object] | None = None
     variant: StrPath | None = None
     condition: str | Sequence[str] = "independent"
@@ -47,6 +50,8 @@ class Recipe:
     material: Material
     sources: tuple[Path, ...] = field(compare=False)
     """The user's files that it was read from, which no output may replace."""
+    share: tuple[range, int] = (range(1), 1)
+    """In a mix of presets: it makes the seeds that leave these remainders by this number."""
 
     @cached_property
     def material_digest(self) -> str | None:
@@ -61,14 +66,14 @@ def known_kit(family: str) -> Kit[Any]:
     return kit_of(family)
 
 
-def make_recipe(family: str, options: TaskOptions) -> Recipe:
-    """The recipe for one family and one condition."""
+def make_recipe(family: str, options: TaskOptions, seed: int = 0) -> Recipe:
+    """The recipe for one family and one condition. Of a mix, `seed` picks the preset."""
     _known_condition(str(options.condition))
-    return make_recipes([family], options)[0]
+    return next(cases_of(make_recipes([family], options), [seed]))[0]
 
 
 def make_recipes(families: Iterable[str], options: TaskOptions) -> list[Recipe]:
-    """A recipe for each family and condition."""
+    """A recipe for each family, preset and condition."""
     kits = {family: known_kit(family) for family in families}
     given = options.condition if isinstance(options.condition, str) else ",".join(options.condition)
     names = get_args(Condition) if given == "all" else given.split(",")
@@ -80,12 +85,39 @@ def make_recipes(families: Iterable[str], options: TaskOptions) -> list[Recipe]:
     for family, kit in kits.items():
         if "knowledge" in chosen and kit.questions is None:
             raise UsageError(f"the family {family} has no knowledge questions")
-        name, variant, material, place = choose_variant(
-            family, kit, options.preset, from_file, options.set
-        )
-        sources = _files_among(options.variant, options.key, place)
-        recipes += (Recipe(family, name, variant, c, secret, material, sources) for c in chosen)
+        for preset, share in _mix(options.preset, kit):
+            name, variant, material, place = choose_variant(
+                family, kit, preset, from_file, options.set
+            )
+            sources = _files_among(options.variant, options.key, place)
+            recipes += (
+                Recipe(family, name, variant, c, secret, material, sources, share) for c in chosen
+            )
     return recipes
+
+
+def cases_of(recipes: Sequence[Recipe], seeds: Iterable[int]) -> Iterator[tuple[Recipe, int]]:
+    """Seed by seed, each with the recipes that make it. A seed keeps its preset in any set."""
+    for seed in seeds:
+        if type(seed) is not int or seed < 0:
+            raise UsageError(f"a seed is a whole number from 0 up, not {seed!r}")
+        yield from ((each, seed) for each in recipes if seed % each.share[1] in each.share[0])
+
+
+def _mix(given: str | None, kit: Kit[Any]) -> Iterator[tuple[str | None, tuple[range, int]]]:
+    if given is None or given in kit.presets:
+        yield given, (range(1), 1)
+        return
+    parts = [_PART_OF_A_MIX.fullmatch(part.strip()) for part in given.split(",")]
+    weights = {part[1]: int(part[2] or 1) for part in parts if part}
+    if len(weights) < len(parts) or not (total := sum(weights.values())):
+        raise UsageError(
+            f"a mix names each preset once, with a whole number up to 999, "
+            f"as in easy:1,hard:2; not {given!r}"
+        )
+    start = 0
+    for name, weight in weights.items():
+        yield name, (range(start, start := start + weight), total)
 
 
 def _known_condition(name: str) -> Condition:

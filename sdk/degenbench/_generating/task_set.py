@@ -13,7 +13,7 @@ from degenbench._base.folders import StrPath, remove_tree
 from degenbench._base.new_folder import new_folder
 from degenbench._base.pool import map_in_chunks
 from degenbench._generating.generate import build
-from degenbench._generating.recipe import Recipe, TaskOptions, make_recipes
+from degenbench._generating.recipe import Recipe, TaskOptions, cases_of, make_recipes
 from degenbench._generating.seeds import chosen_seeds
 from degenbench._model.task import TASK_FILE, Task, as_task, load
 
@@ -41,7 +41,7 @@ def generate_set(
     recipes = make_recipes(
         family_names(families), TaskOptions(preset, set, variant, condition, key)
     )
-    cases = [(recipe, seed) for seed in chosen_seeds(seeds) for recipe in recipes]
+    cases = list(cases_of(recipes, chosen_seeds(seeds)))
     names: list[str] = []
     with new_folder(out, force=force, spare=recipes[0].sources) as folder:
         work = partial(_make, folder)

@@ -21,7 +21,7 @@ from degenbench._generating.recipe import TaskOptions
 from degenbench._generating.seeds import DEFAULT_SEEDS
 from degenbench._harnesses.adapters import prompts
 from degenbench._harnesses.adapters.chat import ChatEpisode, Over
-from degenbench._harnesses.adapters.scores import summary_of
+from degenbench._harnesses.adapters.scores import known_reward, summary_of
 from degenbench._harnesses.adapters.store import DEFAULT_FOLDER, Store
 from degenbench._model.record import Record
 from degenbench._model.refusal import refusal_rule
@@ -55,6 +55,7 @@ def tasks(
     sandbox: str = "auto",
     command_seconds: float = COMMAND_SECONDS,
     refusal: str | None = None,
+    reward: str = "passed",
 ) -> Task:
     """One sample for each family and seed. Tasks and runs are stored in the folder `out`."""
     if isinstance(key, bytes):
@@ -72,7 +73,7 @@ def tasks(
         dataset=samples,
         setup=_start_world(str(out), sandbox, command_seconds, refusal),
         solver=generate(),
-        scorer=verdict(str(out), sandbox),
+        scorer=verdict(str(out), sandbox, reward),
         cleanup=_end_world,
         message_limit=_MOST_MESSAGES,
     )
@@ -117,11 +118,12 @@ def oracle() -> Solver:
         "error": [mean()],
     }
 )
-def verdict(out: str = DEFAULT_FOLDER, sandbox: str = "auto") -> Scorer:
+def verdict(out: str = DEFAULT_FOLDER, sandbox: str = "auto", reward: str = "passed") -> Scorer:
     """Score a live sample, or check the stored run of a finished log's sample again.
 
     `reward` and `progress` leave out the samples without a verdict; the other values count all.
     """
+    known_reward(reward)
 
     async def score(state: TaskState, target: Target) -> Score:
         run = state.store.get(_RUN_KEY, "")
@@ -133,9 +135,10 @@ def verdict(out: str = DEFAULT_FOLDER, sandbox: str = "auto") -> Scorer:
             found = await asyncio.to_thread(Store(out).check_again, run, Sandbox(level=sandbox))
         else:
             found = Verdict(outcome="unavailable", reason="this sample has no degenbench run")
+        earned = found.progress if reward == "progress" else found.reward
         shares = {name: float(found.outcome == name) for name in ("passed", "unavailable", "error")}
         return Score(
-            value={"reward": _or_nan(found.reward), "progress": _or_nan(found.progress), **shares},
+            value={"reward": _or_nan(earned), "progress": _or_nan(found.progress), **shares},
             explanation=found.reason or found.feedback(),
             metadata={**summary_of(found), "run": run},
         )

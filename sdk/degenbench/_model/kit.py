@@ -226,8 +226,9 @@ class Kit(Generic[V]):
     """True if the world or the checker makes namespaces, which an ordinary container forbids."""
     backends: Sequence[str] = ()
     """The engines on which the checker can run. The first gives the verdict of record."""
-    answers_transfer: bool = False
-    """True if one seed's answer may be right for another, as a general program is."""
+    answers_transfer: bool | Callable[[V], bool] = False
+    """True if one seed's answer may be right for another, as a general program is. A function
+    tells that of a variant."""
 
 
 @dataclass(frozen=True, kw_only=True)

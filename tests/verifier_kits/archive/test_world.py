@@ -66,12 +66,12 @@ def test_a_careless_first_look_fails_although_the_tree_is_right(tmp_path, tool):
     assert "members escaped" in failures(verdict)["contained"]
 
 
-def test_no_command_can_choose_where_the_tmp_of_the_next_one_lies(tmp_path):
+def test_no_command_can_choose_where_the_watched_tmp_lies(tmp_path):
     task = degenbench.generate("archive", seed=1, preset="easy", out=tmp_path / "task")
     with task.serve() as world:
         world.exec(["sh", "-c", "touch /tmp/first; mv ../tmp ../old; rmdir ../tmp; ln -s / ../tmp"])
         assert world.exec(["sh", "-c", "test ! -L ../tmp && ls ../tmp"]).stdout == b""
-        assert world.exec(["sh", "-c", "test ! -e /tmp/first && touch /tmp/x"]).returncode == 0
+        assert world.exec(["sh", "-c", "test -e /tmp/first && touch /tmp/x"]).returncode == 0
 
 
 def test_a_submission_alone_is_judged_alone_but_a_run_needs_its_log(tmp_path):

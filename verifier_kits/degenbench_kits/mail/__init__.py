@@ -26,5 +26,5 @@ KIT = Kit(
     questions=questions,
     material="An mbox, or a folder of them, whose messages join the collection.",
     solver_packages=("python3",),
-    answers_transfer=True,
+    answers_transfer=lambda variant: not variant.unwritten_rules[0],
 )

@@ -1,6 +1,17 @@
 """The part of a verdict that may go into a harness's logs: nothing that was expected."""
 
+from degenbench._base.errors import unknown
 from degenbench._model.verdict import Verdict
+
+REWARDS = ("passed", "progress")
+"""What an adapter can give as the reward: 1 or 0, or the partial credit."""
+
+
+def known_reward(name: str) -> str:
+    """Refuse any but those."""
+    if name not in REWARDS:
+        raise unknown("reward", name, REWARDS)
+    return name
 
 
 def numbers_of(verdict: Verdict) -> dict[str, float]:

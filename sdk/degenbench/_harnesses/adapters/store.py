@@ -9,7 +9,7 @@ from degenbench._base.errors import DegenbenchError, UsageError
 from degenbench._base.folders import StrPath, remove_tree, unfinished_in
 from degenbench._base.messages import tidy
 from degenbench._generating.generate import build
-from degenbench._generating.recipe import Recipe, TaskOptions, make_recipes
+from degenbench._generating.recipe import Recipe, TaskOptions, cases_of, make_recipes
 from degenbench._generating.seeds import chosen_seeds, parse_seeds
 from degenbench._generating.task_set import family_names
 from degenbench._model.task import TASK_FILE, Task
@@ -37,7 +37,7 @@ class Store:
         recipes = make_recipes(family_names(families), options)
         chosen = _seeds(seeds)
         self._prepare()
-        return (self._make(recipe, seed) for seed in chosen for recipe in recipes)
+        return (self._make(*case) for case in cases_of(recipes, chosen))
 
     def task(self, task_id: str, digest: str) -> Task:
         """A task that `make_tasks` made, perhaps in another process."""

@@ -13,7 +13,7 @@ from degenbench._base.new_folder import new_folder
 from degenbench._base.stored import first_complaint, write_json
 from degenbench._base.version import __version__
 from degenbench._generating.generate import ids_of
-from degenbench._generating.recipe import Recipe, TaskOptions, make_recipes
+from degenbench._generating.recipe import Recipe, TaskOptions, cases_of, make_recipes
 from degenbench._generating.seeds import chosen_seeds
 from degenbench._generating.task_set import Target, families_and_tasks, folder_name
 from degenbench._harnesses.evaluation.attempt import Source
@@ -49,8 +49,7 @@ def tasks_of(
     recipes = make_recipes(families, options)
     made: Tasks = [
         (first(ids_of(recipe, seed), recipe), (recipe, seed))
-        for seed in chosen_seeds(seeds)
-        for recipe in recipes
+        for recipe, seed in cases_of(recipes, chosen_seeds(seeds))
     ]
     return made, list(recipes[0].sources)
 

@@ -5,7 +5,6 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import replace
-from itertools import product
 from pathlib import Path
 
 from degenbench._base.entry_points import KITS, ORACLES, registered
@@ -15,9 +14,10 @@ from degenbench._base.new_folder import new_folder
 from degenbench._base.pool import map_in_chunks
 from degenbench._base.version import __version__
 from degenbench._generating.quiz import kit_for
-from degenbench._generating.recipe import Recipe, TaskOptions, make_recipes
+from degenbench._generating.recipe import Recipe, TaskOptions, cases_of, make_recipes
 from degenbench._generating.seeds import chosen_seeds
 from degenbench._generating.task_set import Target, families_and_tasks, give_up
+from degenbench._harnesses.adapters.scores import known_reward
 from degenbench._harnesses.harbor.keys import key_for, store_key
 from degenbench._harnesses.harbor.runtime import PYTHON, write_runtime
 from degenbench._harnesses.harbor.task_folder import ORGANISATION, Order, export_task, fill
@@ -47,6 +47,7 @@ def export_harbor(
     base_image: str | None = None,
     network: bool = False,
     unkeyed: bool = False,
+    reward: str = "passed",
     force: bool = False,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -58,7 +59,7 @@ def export_harbor(
     stored tasks. The agent reaches only its model, unless `network` opens the internet. Then the
     tasks need a key: without `key` or `unkeyed`, one is made and stored as `out` plus `.key`. The
     tasks are spread over `jobs` processes, or the workers of a Dask `scheduler`. `progress` gets
-    (done, total).
+    (done, total). With `reward="progress"`, Harbor's reward is the partial credit.
     """
     if sys.platform != "linux":
         raise Unavailable("an export carries this machine's compiled modules; make it on Linux")
@@ -75,14 +76,14 @@ def export_harbor(
         )
     own_key = _own_key(stored, out, key, network, unkeyed)
     recipes = make_recipes(families, replace(options, key=own_key or key))
-    sources: list[Source] = [*stored, *product(recipes, chosen_seeds(seeds))]
+    sources: list[Source] = [*stored, *cases_of(recipes, chosen_seeds(seeds))]
     files = [file for recipe in recipes for file in recipe.sources]
     require_outside(out, *(task.path for task in stored))
 
     digests: dict[str, str] = {}
     with new_folder(out, force=force, spare=[*files, *(task.path for task in stored)]) as folder:
         (runtimes := folder / ".runtimes").mkdir()
-        orders = list(_orders(sources, runtimes, folder, image, network))
+        orders = list(_orders(sources, runtimes, folder, image, network, known_reward(reward)))
         work = map_in_chunks(export_task, orders, lost=give_up, jobs=jobs, scheduler=scheduler)
         with closing(work) as exported:
             for name, digest in exported:
@@ -113,7 +114,7 @@ def _own_key(
 
 
 def _orders(
-    sources: list[Source], runtimes: Path, out: Path, image: str, network: bool
+    sources: list[Source], runtimes: Path, out: Path, image: str, network: bool, reward: str
 ) -> Iterator[Order]:
     """Pack each different runtime once, for all the tasks that need it."""
     points = (registered(KITS), registered(ORACLES))
@@ -137,6 +138,7 @@ def _orders(
             out=out,
             base_image=image,
             network=network,
+            reward=reward,
             runtime=runtime,
             runtime_sha256=sha256,
         )

@@ -48,6 +48,7 @@ class Order:
     """The folder of the task set."""
     base_image: str
     network: bool
+    reward: str
     runtime: Path
     runtime_sha256: str
 
@@ -111,7 +112,7 @@ def _write(task: Task, folder: Path, order: Order) -> None:
 
     _write_text(tests / "Dockerfile", trusted + fill("verifier.Dockerfile"))
     _write_text(tests / "docker-compose.yaml", fill("verifier.yaml", privileged=privileged))
-    _write_text(tests / "test.sh", fill("test.sh"))
+    _write_text(tests / "test.sh", fill("test.sh", reward=order.reward))
     _share(sidecar / _TASK, tests / _TASK)
     _share(order.runtime, tests / _RUNTIME)
 

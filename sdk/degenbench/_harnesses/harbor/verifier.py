@@ -16,7 +16,7 @@ from degenbench._running.verify import judge, verdict_of_failure
 _LOGS = Path("/logs/verifier")
 
 
-def grade(task: Task, folder: Path, logs: Path) -> Verdict:
+def grade(task: Task, folder: Path, logs: Path, reward: str = "passed") -> Verdict:
     """Write the verdict to `logs`, and the reward if there is one."""
     try:
         verdict, network = _verdict(task, folder)
@@ -26,8 +26,9 @@ def grade(task: Task, folder: Path, logs: Path) -> Verdict:
     graded = {"format": 1, **RecordedTask.of(task).model_dump(), "network": network}
     write_json(logs / "graded-task.json", graded)
     if verdict.reward is not None:
+        earned = verdict.progress if reward == "progress" else int(verdict.reward)
         # A second key would switch off Harbor's pass@k.
-        write_json(logs / "reward.json", {"reward": int(verdict.reward)})
+        write_json(logs / "reward.json", {"reward": earned})
     return verdict
 
 
@@ -45,6 +46,6 @@ def _verdict(task: Task, folder: Path) -> tuple[Verdict, bool | None]:
 
 
 if __name__ == "__main__":
-    graded = grade(load(evidence.TASK), evidence.FOLDER, _LOGS)
+    graded = grade(load(evidence.TASK), evidence.FOLDER, _LOGS, sys.argv[1])
     print(graded.feedback(), graded.reason, sep="\n")
     sys.exit(EXIT_CODES[graded.outcome])

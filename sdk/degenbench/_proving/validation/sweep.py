@@ -13,7 +13,7 @@ from degenbench._base.pool import map_in_chunks
 from degenbench._base.scratch import scratch_folder
 from degenbench._generating.generate import build
 from degenbench._generating.quiz import kit_for
-from degenbench._generating.recipe import Recipe, TaskOptions, make_recipe, make_recipes
+from degenbench._generating.recipe import Recipe, TaskOptions, cases_of, make_recipe, make_recipes
 from degenbench._generating.seeds import chosen_seeds
 from degenbench._generating.task_set import Target, families_and_tasks
 from degenbench._generating.variant_file import as_toml
@@ -59,10 +59,9 @@ def validate(
     if families:
         chosen = chosen_seeds(seeds)
         recipes = make_recipes(families, options)
-        cases = ((recipe, seed) for recipe in recipes for seed in chosen)
+        cases = [case for recipe in recipes for case in cases_of([recipe], chosen)]
         with closing(spread(partial(_prove_seed, sandbox), cases, lost=_lost_seed)) as proofs:
-            total = len(recipes) * len(chosen)
-            validation = _add_up(proofs, total, partial(_command, flags), progress)
+            validation = _add_up(proofs, len(cases), partial(_command, flags), progress)
     elif seeds is not None or options:
         raise UsageError("a stored task is validated as it is; seeds and variants need a family")
     elif len(tasks) > 1:
@@ -120,7 +119,8 @@ def _lost_task(task: Task, error: Exception) -> Proof:
 
 def _other_answer(recipe: Recipe, seed: int, folder: Path, sandbox: Sandbox) -> Path | None:
     """The oracle's answer to the next seed, unless that may rightly pass."""
-    if recipe.material or kit_for(recipe.family, recipe.condition).answers_transfer:
+    transfers = kit_for(recipe.family, recipe.condition).answers_transfer
+    if recipe.material or (transfers(recipe.variant) if callable(transfers) else transfers):
         return None
     task = build(recipe, seed + 1, folder / "task")
     with Episode(task, out=folder / "run", sandbox=sandbox) as episode:

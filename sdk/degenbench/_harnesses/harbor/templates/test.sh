@@ -1,2 +1,2 @@
 #!/bin/sh
-exec /opt/degenbench/bin/python -I -m degenbench._harnesses.harbor.verifier
+exec /opt/degenbench/bin/python -I -m degenbench._harnesses.harbor.verifier {{reward}}
