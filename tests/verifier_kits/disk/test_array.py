@@ -17,8 +17,8 @@ def _tools():
     require_needs(KIT.needs)
 
 
-def generate(out, preset="expert", **settings):
-    task = degenbench.generate("disk", seed=1, preset=preset, set=settings, out=out)
+def generate(out, preset="expert", seed=1, **settings):
+    task = degenbench.generate("disk", seed=seed, preset=preset, set=settings, out=out)
     return task, task.read_model(TRUTH, Truth)
 
 
@@ -34,6 +34,11 @@ def outcome_of_the_oracle(task, out):
 def test_the_oracle_solves_each_state(tmp_path, array, lvm):
     task, truth = generate(tmp_path / "task", array=array, lvm=lvm, members=3)
     assert len(truth.images) == (2 if array == "missing" else 3)
+    assert outcome_of_the_oracle(task, tmp_path / "out") == "passed"
+
+
+def test_zeros_written_over_zeros_do_not_date_the_drop_out(tmp_path):
+    task, _ = generate(tmp_path / "task", seed=69)
     assert outcome_of_the_oracle(task, tmp_path / "out") == "passed"
 
 

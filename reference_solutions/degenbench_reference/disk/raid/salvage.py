@@ -77,7 +77,8 @@ class Past:
                 changed = max(filter(None, changes), default=0)
                 if xor(sectors, SECTOR) != bytes(SECTOR):
                     latest = min(latest, changed - 1)
-                elif any(sectors[index]):
+                # Zeros may have been written over zeros, as after the ends of two files.
+                elif bytes(SECTOR) not in sectors:
                     earliest = max(earliest, changed)
         if earliest <= latest:
             return earliest, latest

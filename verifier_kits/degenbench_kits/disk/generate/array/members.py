@@ -17,7 +17,7 @@ from degenbench_kits.disk.shared.ranges import Range, merged, without
 from degenbench_kits.disk.shared.striping import Striping, parity
 from degenbench_kits.disk.variant import DiskVariant
 
-_MOST_DRAWS = 80
+_MOST_DRAWS = 200
 
 Lost = dict[str, list[Range]]
 

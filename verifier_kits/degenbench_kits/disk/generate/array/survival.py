@@ -115,7 +115,9 @@ class Past:
         """Whether some row's parity holds if a member dropped out at one time, not the other."""
         for row in self.rows:
             is_read = not any((member, row.place) in self.unread for member in row.members)
-            if is_read and all(offset in self.held for offset in row.offsets):
+            if is_read and all(
+                self._version(at, NOW, Reading(foresees=True)) for at in row.offsets
+            ):
                 index = row.members.index(absent)
                 own = row.offsets[index : index + 1] or row.offsets
                 then, instead, now = (
