@@ -57,7 +57,7 @@ class Client:
     def get(self, url: str) -> Page:
         """The page at a URL of the site."""
         for _ in range(_MOST_REDIRECTS + 1):
-            response, body = self._request(url)
+            response, body = self.request(url)
             if location := response.get_redirect_location():
                 if (target := _on_site(url, location)) is None:
                     raise ScrapeError(f"{url!r} redirects off the site, to {location!r}")
@@ -69,7 +69,8 @@ class Client:
                 raise ScrapeError(f"{url!r} answers {response.status}")
         raise ScrapeError(f"{url!r} lies behind more than {_MOST_REDIRECTS} redirects")
 
-    def _request(self, url: str) -> tuple[urllib3.BaseHTTPResponse, bytes]:
+    def request(self, url: str) -> tuple[urllib3.BaseHTTPResponse, bytes]:
+        """The response to one `GET`, whatever its status, and its body."""
         target = parse_url(url).request_uri
         try:
             response = self._pool.urlopen("GET", target, redirect=False, preload_content=False)

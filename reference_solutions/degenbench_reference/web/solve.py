@@ -7,8 +7,10 @@ from datetime import date
 from urllib.parse import urlsplit
 
 from degenbench.kit import Job, write_json
-from degenbench_reference.web.client import ScrapeError
+from degenbench_reference.web.client import ScrapeError, client_for
 from degenbench_reference.web.crawl import Scraped, scrape
+from degenbench_reference.web.search.dataset import read_department
+from degenbench_reference.web.search.shop import Shop
 
 # Not through `strptime`, whose month names follow the locale.
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
@@ -18,6 +20,7 @@ _DATES = (
     r"(?P<day>\d\d?) (?P<month>[A-Z]\w\w)\w* (?P<year>\d{4})",
     r"(?P<month>[A-Z]\w\w)\w* (?P<day>\d\d?), (?P<year>\d{4})",
 )
+_MISSING = ("\N{EM DASH}", "n/a", "On request")
 _PRICE = re.compile(r"(?:€|EUR )?(\d+(?:[., ]\d{3})*)(?:[.,](\d\d))?(?: €)?")
 _STOCK = re.compile(r"(\d+(?:,\d{3})*)(?: in stock| left)?")
 
@@ -25,18 +28,32 @@ _STOCK = re.compile(r"(\d+(?:,\d{3})*)(?: in stock| left)?")
 def solve(job: Job) -> None:
     """Scrape the department, and convert the three fields that are not text."""
     collection = json.loads((job.input / "collection.json").read_bytes())
+    url, labels = job.endpoints["site"] + collection["start"], collection["labels"]
+    read = _searched if collection.get("kind") == "search" else _listed
+    write_json(job.output / "dataset.json", {"format": 1, "records": read(url, labels)})
+
+
+def _searched(url: str, labels: dict[str, list[str]]) -> list[dict[str, object]]:
+    def convert(texts: dict[str, str]) -> dict[str, object]:
+        given = {field: text for field, text in texts.items() if text not in _MISSING}
+        return _record(Scraped(given, []), list(labels))
+
+    with client_for(url) as client:
+        return read_department(Shop(client, url, labels), convert)
+
+
+def _listed(url: str, labels: dict[str, list[str]]) -> list[dict[str, object]]:
     found = scrape(
-        job.endpoints["site"] + collection["start"],
+        url,
         entries="#results .item:not(.promoted)",
-        labels=collection["labels"],
+        labels=labels,
         key="id",
         pager=".pager a",
         details="a",
         heading="name",
-        missing=("\N{EM DASH}", "n/a", "On request"),
+        missing=_MISSING,
     )
-    records = [_record(each, list(collection["labels"])) for each in found]
-    write_json(job.output / "dataset.json", {"format": 1, "records": records})
+    return [_record(each, list(labels)) for each in found]
 
 
 def _record(found: Scraped, fields: list[str]) -> dict[str, object]:

@@ -65,6 +65,27 @@ def test_giving_every_record_twice_halves_the_progress(task, run):
     assert verdict_after(task, run, lambda records: records.extend(records)).progress == 0.5
 
 
+def test_a_bare_list_fails_but_keeps_most_of_its_progress(task, run):
+    path = run / "submission/dataset.json"
+    path.write_text(json.dumps(json.loads(path.read_bytes())["records"]))
+    verdict = degenbench.verify(task, run)
+    assert (failed(verdict), verdict.progress) == (["dataset"], 0.9)
+
+
+def test_a_stray_entry_does_not_cost_everything(task, run):
+    verdict = verdict_after(task, run, lambda records: records.append("total: 50"))
+    assert failed(verdict) == ["dataset", "records"]
+    assert 0.85 < verdict.progress < 0.9
+
+
+def test_a_wrong_value_in_a_tenth_of_the_records_costs_over_a_twentieth(task, run):
+    def spoil(records):
+        for record in records[::10]:
+            record["name"] += "s"
+
+    assert 0.9 < verdict_after(task, run, spoil).progress < 0.95
+
+
 def test_a_page_may_be_cited_by_any_of_its_addresses(task, run):
     def respell(records):
         first, last = records[0]["sources"], records[-1]["sources"]

@@ -38,6 +38,15 @@ class WebVariant(Variant):
     base_href: _Chance = Field(0.5, description="Chance that links are relative to a <base>.")
     repeating_end: _Chance = Field(0.5, description="Chance that the last page repeats for ever.")
     bare_ampersands: _Chance = Field(0.5, description="Chance of an unescaped &reg= in links.")
+    result_cap: Span = Field((0, 0), description="Results of one search; 0 for a list of pages.")
+    spare_requests: Span = Field((18, 24), description="A search's budget beyond a frugal crawl.")
+    sold_out_hidden: _Chance = Field(0, description="Chance that a search omits what is sold out.")
+    journal: Span = Field((0, 0), description="Changes that are kept; 0 if nothing changes.")
+    bulk_changes: Span = Field((0, 0), description="Changes to all the prices of one maker.")
+    index_lag: Span = Field((0, 0), description="Changes by which a search can be out of date.")
+    page_rules: Span = Field((0, 0), description="Rules by which pages depart from search data.")
+    time_zone: _Chance = Field(0, description="Chance that pages date a search's items locally.")
+    reserved_stock: _Chance = Field(0, description="Chance that pages deduct reserved stock.")
 
     def constraints(self) -> dict[str, object]:
         """What must hold between the parameters."""
@@ -52,6 +61,29 @@ class WebVariant(Variant):
             ),
             f"so many duplicates, near_duplicates and detail_pages need {special} items or more": (
                 special <= fewest
+            ),
+            **self._search_constraints(),
+        }
+
+    def _search_constraints(self) -> dict[str, object]:
+        of_changes = self.bulk_changes[1] or self.index_lag[1]
+        if not self.result_cap[1]:
+            chances = self.sold_out_hidden or self.time_zone or self.reserved_stock
+            asked = of_changes or chances or self.journal[1] or self.page_rules[1]
+            return {"the parameters of a search need a result_cap": not asked}
+        return {
+            "result_cap must be 0, or from 20 to 50": (
+                self.result_cap[0] >= 20 and self.result_cap[1] <= 50
+            ),
+            "a search needs from 400 to 5,000 items": self.items[0] >= 400
+            and self.items[1] <= 5000,
+            "spare_requests is limited to 10,000": self.spare_requests[1] <= 10_000,
+            "page_rules and bulk_changes are limited to 5": (
+                max(self.page_rules[1], self.bulk_changes[1]) <= 5
+            ),
+            "bulk_changes and index_lag need a journal": self.journal[1] or not of_changes,
+            "journal must be 0, or at least 20 and no less than index_lag": (
+                not self.journal[1] or self.journal[0] >= max(20, self.index_lag[1])
             ),
         }
 
@@ -80,6 +112,15 @@ _CHANGES: dict[str, dict[str, object]] = {
         "short_rows": (6, 12),
         "decoys": (12, 24),
         "throttled_pages": (1, 2),
+    },
+    "expert": {
+        **dict.fromkeys(("sold_out_hidden", "time_zone", "reserved_stock"), 0.75),
+        "items": (480, 620),
+        "result_cap": (20, 25),
+        "journal": (36, 48),
+        "bulk_changes": (3, 5),
+        "index_lag": (12, 24),
+        "page_rules": (3, 5),
     },
 }
 PRESETS = {name: WebVariant.model_validate(changes) for name, changes in _CHANGES.items()}

@@ -10,9 +10,10 @@ from degenbench_kits.web.check.compare import Comparison, Difference, Judge, Row
 from degenbench_kits.web.shared.files import DATASET, FIELDS, TRUTH, Truth
 from degenbench_kits.web.shared.routes import Routes
 
-_DATASET_CHECKS = ("dataset", "records", "fields", "missing", "sources")
+_DATASET_CHECKS = ("dataset", "records", "fields", "missing")
 _SOURCES = "sources"
 _SHARE_OF_WAITING = 0.1
+_SHARE_OF_FORM = 0.1
 _BRIEFLY = reprlib.Repr()
 _BRIEFLY.maxstring, _BRIEFLY.maxlevel = 100, 2
 
@@ -22,18 +23,23 @@ def check(evidence: Evidence) -> Findings:
     truth = evidence.task.read_model(TRUTH, Truth)
     log = read_http_log(evidence.observed)
     findings = Findings(
-        attempted=bool(log) or not evidence.submission.is_empty(), checks=_DATASET_CHECKS
+        attempted=bool(log) or not evidence.submission.is_empty(),
+        checks=(*_DATASET_CHECKS, _SOURCES) if truth.sources else _DATASET_CHECKS,
     )
     rows: list[Row] = []
-
-    def read() -> str:
-        rows.extend(_read_rows(evidence.submission))
-        return f"{len(rows):,} records"
-
-    if findings.check("dataset", "a list of records, each with an id", read):
+    expected = "a list of records, each with an id"
+    is_sound = findings.check("dataset", expected, _read_rows, evidence.submission, rows)
+    if is_sound or rows:
         _check_records(findings, rows, truth)
+        findings.progress *= 1 if is_sound else 1 - _SHARE_OF_FORM
     else:
         findings.skip_rest("there is no dataset to read")
+    if truth.sources:
+        _check_requests(findings, log, truth)
+    return findings
+
+
+def _check_requests(findings: Findings, log: Sequence[Served] | None, truth: Truth) -> None:
     if log is None:
         findings.unobserved("coverage")
     else:
@@ -49,28 +55,36 @@ def check(evidence: Evidence) -> Findings:
             "waiting", "a pause after each 429", _waited, log, truth.routes, forgiven
         ):
             findings.progress *= 1 - _SHARE_OF_WAITING
-    return findings
 
 
-def _read_rows(submission: Submission) -> list[Row]:
+def _read_rows(submission: Submission, rows: list[Row]) -> str:
+    """Fill `rows` with whatever can earn progress, even if the file then fails for its form."""
     document = submission.read_json(DATASET)
-    if not isinstance(document, dict) or not isinstance(document.get("records"), list):
-        raise Mismatch(f'{DATASET} is not an object with a list "records"')
-    rows = []
-    for index, record in enumerate(document["records"]):
-        if not isinstance(record, dict) or not isinstance(record.get("id"), str):
-            raise Mismatch(f"records[{index}] is not an object with a string for its id")
-        rows.append(Row(record["id"], _BRIEFLY.repr(record["id"]), f"records[{index}]", record))
-    return rows
+    records = document.get("records") if isinstance(document, dict) else document
+    faults = []
+    if not isinstance(document, dict) or not isinstance(records, list):
+        faults.append(f'{DATASET} is not an object with a list "records"')
+    for index, record in enumerate(records if isinstance(records, list) else ()):
+        place = f"records[{index}]"
+        if isinstance(record, dict) and isinstance(record.get("id"), str):
+            rows.append(Row(record["id"], _BRIEFLY.repr(record["id"]), place, record))
+        else:
+            rows.append(Row(index, place, place, dict.fromkeys(FIELDS)))
+            faults.append(f"{place} is not an object with a string for its id")
+    if faults:
+        raise Mismatch(faults[0])
+    return f"{len(rows):,} records"
 
 
 def _check_records(findings: Findings, rows: Sequence[Row], truth: Truth) -> None:
     expected = [
-        Row(item["id"], repr(item["id"]), "", {**item, _SOURCES: truth.sources[str(item["id"])]})
-        for item in truth.items
+        Row(i["id"], repr(i["id"]), "", {**i, _SOURCES: truth.sources.get(str(i["id"]))})
+        for i in truth.items
     ]
     judges: dict[str, Judge] = dict.fromkeys(FIELDS[1:], _judge_value)
-    found = compare(expected, rows, {**judges, _SOURCES: partial(_judge_sources, truth.routes)})
+    if truth.sources:
+        judges[_SOURCES] = partial(_judge_sources, truth.routes)
+    found = compare(expected, rows, judges)
     findings.check("records", f"{len(expected):,} items, each once", _same_records, found)
     findings.measure("records_found", found.records.agreeing, found.records.expected)
     findings.measure("records_wanted", found.records.agreeing, found.records.actual)
@@ -85,12 +99,17 @@ def _check_records(findings: Findings, rows: Sequence[Row], truth: Truth) -> Non
 
     findings.check("fields", "the site's values", _none_of, cells("value"), "a wrong value")
     findings.check("missing", "null, empty and zero kept apart", _is_explicit, rows, cells("gap"))
-    findings.check("sources", "each item's pages", _none_of, cells("source"), "the wrong pages")
+    if truth.sources:
+        findings.check("sources", "each item's pages", _none_of, cells("source"), "the wrong pages")
     # Nulls earn nothing, and each surplus or wrong value costs as much as a missing one.
     scores = found.fields.values()
-    findings.progress = sum(score.agreeing for score in scores) / sum(
+    of_values = sum(score.agreeing for score in scores) / sum(
         score.expected + score.actual - score.agreeing for score in scores
     )
+    paired = found.records.agreeing
+    whole = paired - len({each.place for each in found.differences})
+    of_records = whole / (len(expected) + len(rows) - paired)
+    findings.progress = (of_values + of_records) / 2
 
 
 def _judge_value(expected: object, actual: object) -> str | None:

@@ -10,6 +10,7 @@ from degenbench_kits.web.generate.catalogue import Catalogue, draw_catalogue
 from degenbench_kits.web.generate.goods import choose_shop, template
 from degenbench_kits.web.generate.links import Links, draw_links
 from degenbench_kits.web.generate.pages import Page, Writer
+from degenbench_kits.web.generate.search.site import generate_search
 from degenbench_kits.web.generate.traps import find_traps
 from degenbench_kits.web.shared import files
 from degenbench_kits.web.variant import WebVariant
@@ -22,6 +23,8 @@ def generate(draft: Draft[WebVariant]) -> Generated:
     variant, stream, root = draft.variant, draft.stream, draft.root
     shop = choose_shop(stream.fork("shop"))
     department = stream.fork("department").choice(shop.departments)
+    if variant.result_cap[1]:
+        return generate_search(draft, shop, department)
     catalogue = draw_catalogue(shop, variant, stream.fork("catalogue"))
     pages = len(catalogue.listings)
     links = draw_links(shop.root, department, pages, variant, stream.fork("links"))
@@ -44,7 +47,8 @@ def generate(draft: Draft[WebVariant]) -> Generated:
         blank: "".join(text for trap, text in texts.items() if trap in truth.traps)
         for blank, texts in tomllib.loads(template("passages.toml")).items()
     }
-    return Generated(blanks={"shop": shop.name, "department": department, "start": start, **rules})
+    blanks = {"shop": shop.name, "department": department, "start": start, "search": False}
+    return Generated(blanks={**blanks, **rules})
 
 
 def secrets(task: Task) -> dict[str, bytes]:

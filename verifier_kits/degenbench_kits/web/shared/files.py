@@ -1,5 +1,7 @@
 """The names and shapes of the family's files."""
 
+from typing import Literal
+
 from degenbench.kit import Document, Value
 from degenbench_kits.web.shared.routes import Routes
 
@@ -32,6 +34,7 @@ class Collection(Document):
 
     start: str
     labels: dict[str, tuple[str, ...]]
+    kind: Literal["list", "search"] = "list"
 
 
 class Truth(Document):
@@ -43,7 +46,7 @@ class Truth(Document):
 
     items: tuple[Item, ...]
     sources: dict[str, tuple[str, ...]]
-    """For each item's id, the addresses of the pages that show it."""
+    """For each item's id, the addresses of the pages that show it. Empty for a search."""
     routes: Routes
     traps: tuple[str, ...]
     """The traps of this site that would spoil the answer of a solver who fell into them."""

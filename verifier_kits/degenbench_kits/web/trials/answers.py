@@ -9,7 +9,9 @@ from typing import Any
 from degenbench import Task
 from degenbench.kit import Job, Trial, edit_json
 from degenbench_kits.web.shared.files import DATASET, FIELDS, TRUTH, Truth
+from degenbench_kits.web.shared.search import SEARCH, SearchSite
 from degenbench_kits.web.trials.reader import Reader
+from degenbench_kits.web.trials.search import search_trials
 from degenbench_kits.web.trials.solver import Solver
 from degenbench_kits.web.world.server import Website
 
@@ -49,11 +51,17 @@ _NAIVE_READERS = {
 def trials(task: Task) -> Iterator[Trial]:
     """The trial answers that apply to this task's traps."""
     truth = task.read_model(TRUTH, Truth)
-    yield from _equivalents(truth)
-    yield from _naive_solvers(task, truth)
+    yield Trial("records_reversed", change=_edit(list.reverse))
+    yield Trial("whole_floats", change=_each("stock", lambda stock: stock and float(stock)))
+    yield Trial("further_key", change=_edit(lambda records: records[0].update(seen="today")))
+    if SEARCH in task.files:
+        yield from search_trials(task.read_model(SEARCH, SearchSite))
+    else:
+        yield from _equivalents(truth)
+        yield from _naive_solvers(task, truth)
+        yield from _wrong_sources(truth)
     yield from _wrong_values(truth)
     yield from _wrong_records(truth)
-    yield from _wrong_sources(truth)
 
 
 def _equivalents(truth: Truth) -> Iterator[Trial]:
@@ -66,11 +74,8 @@ def _equivalents(truth: Truth) -> Iterator[Trial]:
     yield Trial("second_solver", solve=Solver(early_requests=truth.most_early_requests or 0))
     if "numbers" in truth.traps:
         yield Trial("pages_counted_up", solve=Solver(paging="counting"))
-    yield Trial("records_reversed", change=_edit(list.reverse))
     yield Trial("whole_urls", change=_each("sources", with_host))
     yield Trial("other_addresses", change=_each("sources", without_slash))
-    yield Trial("whole_floats", change=_each("stock", lambda stock: stock and float(stock)))
-    yield Trial("further_key", change=_edit(lambda records: records[0].update(seen="today")))
 
 
 def _naive_solvers(task: Task, truth: Truth) -> Iterator[Trial]:

@@ -13,6 +13,8 @@ from degenbench import Task
 from degenbench.kit import HttpRequest, HttpResponse, LiveWorld, Site, serve_http
 from degenbench_kits.web.shared import files
 from degenbench_kits.web.shared.routes import renumbered
+from degenbench_kits.web.shared.search import SEARCH, SearchSite
+from degenbench_kits.web.world.search import SearchServer
 
 _THROTTLED_SECONDS = 1
 
@@ -55,7 +57,11 @@ class Website:
 @contextmanager
 def website(site: Site) -> Iterator[LiveWorld]:
     """Serve the site on a port of its own."""
-    with serve_http(site, Website(site.task, time.monotonic).respond) as url:
+    if SEARCH in site.task.files:
+        respond = SearchServer(site.task.read_model(SEARCH, SearchSite)).respond
+    else:
+        respond = Website(site.task, time.monotonic).respond
+    with serve_http(site, respond) as url:
         yield LiveWorld(endpoints={"site": url})
 
 

@@ -1,0 +1,106 @@
+import json
+from collections import Counter
+
+import pytest
+
+import degenbench
+from degenbench.kit import HttpRequest
+from degenbench_kits.web import KIT
+from degenbench_kits.web.shared.search import SEARCH, SearchSite
+from degenbench_kits.web.world.search import SearchServer
+
+EVERYTHING = {"page_rules": 5, "time_zone": 1, "reserved_stock": 1, "sold_out_hidden": 1}
+
+
+def make(folder, seed=1, **settings):
+    return degenbench.generate("web", seed=seed, preset="expert", set=settings, out=folder / "task")
+
+
+@pytest.fixture(scope="module")
+def task(tmp_path_factory):
+    return make(tmp_path_factory.mktemp("search"), **EVERYTHING)
+
+
+@pytest.fixture(scope="module")
+def site(task):
+    return task.read_model(SEARCH, SearchSite)
+
+
+def get(server, target):
+    return server.respond(HttpRequest("GET", target))
+
+
+def test_the_first_response_is_of_the_stated_revision_and_each_request_adds_one(task, site):
+    server = SearchServer(site)
+    revisions = [int(get(server, path).headers["X-Revision"]) for path in ("/", "/none", "/")]
+    assert f"revision {revisions[0]}, the state just before your first" in task.instruction
+    assert revisions == [revisions[0] + n for n in range(3)]
+
+
+def test_the_site_answers_as_many_requests_as_stated(task, site):
+    server = SearchServer(site)
+    responses = [get(server, "/") for _ in range(site.budget + 2)]
+    assert f"answers {site.budget} requests" in task.instruction
+    assert [each.status for each in responses] == [200] * site.budget + [403, 403]
+    assert responses[site.budget - 1].headers["X-Requests-Left"] == "0"
+
+
+def test_the_journal_begins_at_the_stale_index_and_then_forgets(site):
+    server = SearchServer(site)
+    found = json.loads(get(server, site.names["search"]).body)
+    assert len(found[site.names["hits"]]) == site.cap
+    journals = [json.loads(get(server, site.names["journal"]).body) for _ in range(60)]
+    assert journals[0]["changes"][0]["rev"] == found[site.names["as_of"]] + 1
+    assert len(journals[-1]["changes"]) == site.journal
+
+
+@pytest.mark.parametrize("query", ["page=2", "{low}=1.5", "{low}=" + "9" * 500, "{sort}=name"])
+def test_a_query_that_the_form_cannot_send_is_refused(site, query):
+    target = f"{site.names['search']}?{query.format(**site.names)}"
+    assert get(SearchServer(site), target).status == 400
+
+
+def test_each_rule_has_lasting_witnesses_and_leaves_no_room_for_a_guess(site):
+    opening, last = site.rows_after(site.history), site.rows_after(len(site.changes))
+    rows = [row for row in opening.values() if row["department"] == site.department]
+    for rule in site.display.rules:
+        assert sum(rule.covers(row) and row["id"] in last for row in rows) >= 10
+    assert max(sum(rule.covers(row) for rule in site.display.rules) for row in rows) == 1
+    assert 50 not in {(r["amount"] or 0) * site.display.percent(r, "amount") % 100 for r in rows}
+    assert max(Counter((row["depot"], row["amount"]) for row in rows).values()) < site.cap
+
+
+def test_every_mechanism_has_a_wrong_answer(task):
+    assert {trial.name for trial in KIT.trials(task)} >= {
+        *("split_by_price_only", "split_by_maker_only", "tied_prices_cut_off", "dates_in_utc"),
+        *("sold_out_left_hidden", "stale_index_believed", "withdrawn_items_lost", "moves_kept"),
+        *("bulk_changes_kept", "reserved_stock_misread", "rule_on_created_missed"),
+    }
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        EVERYTHING,
+        {"journal": 0, "bulk_changes": 0, "index_lag": 0, "page_rules": 0},
+        {"journal": 20, "index_lag": 20, "items": 400, "result_cap": 50},
+    ],
+)
+def test_the_oracle_needs_no_spare_requests(tmp_path, settings):
+    task = make(tmp_path, seed=2, spare_requests=0, **settings)
+    assert degenbench.run(task, out=tmp_path / "run").verdict.outcome == "passed"
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"result_cap": 0}, "need a result_cap"),
+        ({"result_cap": [0, 30]}, "from 20 to 50"),
+        ({"items": 100}, "from 400"),
+        ({"journal": 0}, "need a journal"),
+        ({"index_lag": 40}, "no less than index_lag"),
+    ],
+)
+def test_an_impossible_search_is_refused(tmp_path, settings, cause):
+    with pytest.raises(degenbench.UsageError, match=cause):
+        make(tmp_path, **settings)
