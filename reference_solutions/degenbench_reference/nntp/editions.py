@@ -52,7 +52,7 @@ def _uploads(
     found = files_among(reader.between(notice.group, time - _HOUR, time), notice.poster)
     for file in sorted(found, key=_bulk):
         head = reader.retrieve("HEAD", file.first.message_id)
-        (own if head and author.wrote(Post.of(head)) else others).append(file)
+        (own if head and author.sent_alike(Post.of(head), notice.post) else others).append(file)
     if len(own) < 2:
         raise DegenbenchError(f"the upload of volume {notice.volume} is not in {notice.group}")
     return own, others

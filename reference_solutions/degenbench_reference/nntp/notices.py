@@ -1,10 +1,11 @@
 """Which notice stands for each volume of a search, going by what the servers added to articles."""
 
+import hashlib
 import re
+from base64 import b64encode
 from dataclasses import dataclass
 from email.message import Message
 from email.parser import BytesParser
-from math import inf
 
 from degenbench import DegenbenchError
 from degenbench_reference.nntp.client import MESSAGE_ID
@@ -13,6 +14,7 @@ from degenbench_reference.nntp.reader import Reader, Retrieval, seconds
 
 _ACCOUNT = re.compile(r'\s*([^;\s]+).*posting-account="?([^";]+)')
 _MISMATCH = re.compile(r"!\.MISMATCH\.([^!]+)!([^!]+)")
+_INJECTOR = re.compile(r"([^!\s]+)!\.POSTED\b")
 _MOVE = re.compile(r"(?s)([\w-]+(?:\.[\w-]+)+).*\baccount\b.* is (\w+)")
 _VOLUME = re.compile(r"(?i)\bvolume ([0-9]+)")
 _GROUP = re.compile(r"\balt\.binaries(?:\.[\w-]+)+")
@@ -52,20 +54,58 @@ class Post:
         """Each address that was not the site it claimed to be, and that site (RFC 5537, 3.2.1)."""
         return set(_MISMATCH.findall(self.message.get("Path", "")))
 
+    @property
+    def injector(self) -> str | None:
+        """The server at which it entered the network, as `Path` has it."""
+        match = _INJECTOR.search(self.message.get("Path", ""))
+        return match[1] if match else None
+
+    @property
+    def withdraws(self) -> list[str]:
+        """The articles that it cancels or supersedes (RFC 5537, 5.3 and 5.4)."""
+        control = self.message.get("Control", "").split()
+        cancelled = control[1:] if control[:1] == ["cancel"] else []
+        return [*cancelled, *self.message.get("Supersedes", "").split()]
+
+    @property
+    def opens(self) -> set[str]:
+        """The locks that its keys fit (RFC 8315)."""
+        keys = (key.partition(":") for key in self.message.get("Cancel-Key", "").split())
+        return {
+            f"{scheme}:{b64encode(hashlib.new(scheme, key.encode()).digest()).decode()}"
+            for scheme, _, key in keys
+            if scheme in ("sha1", "sha256", "sha512")
+        }
+
 
 class Author:
     """Whoever wrote an article that is known to be genuine."""
 
     def __init__(self, known: Post, posts: list[Post]) -> None:
-        self._accounts, self._harmless = [(-inf, known.account)], known.mismatches
+        self._harmless = known.mismatches
+        self.posts: list[Post] = []
+        """Those that are the author's, as they arrived."""
+        account, unopened = known.account, set[str]()
         for post in sorted(posts, key=lambda post: post.arrived):
-            if self.wrote(post) and (move := _MOVE.search(post.text)):
-                self._accounts.append((post.arrived, move.groups()))
+            if post.opens & unopened or self._is_from(post, account):
+                self.posts.append(post)
+                # A key is public once it has been used, and proves nothing after that.
+                unopened -= post.opens
+                unopened.update(post.message.get("Cancel-Lock", "").split())
+                if move := _MOVE.search(post.text):
+                    account = move.groups()
 
-    def wrote(self, post: Post) -> bool:
-        """From the account of that time, and by no unknown relay that could have made it up."""
-        *_, account = (account for since, account in self._accounts if since < post.arrived)
-        return post.account == account and post.mismatches <= self._harmless
+    def sent_alike(self, post: Post, own: Post) -> bool:
+        """Whether `post` comes from the same account as one of the author's own."""
+        return self._is_from(post, own.account)
+
+    def _is_from(self, post: Post, account: tuple[str, ...] | None) -> bool:
+        """Injected at the account's site, and by no unknown relay that could have made it up."""
+        return (
+            account is not None
+            and (post.account, post.injector) == (account, account[0])
+            and post.mismatches <= self._harmless
+        )
 
 
 @dataclass(frozen=True)
@@ -85,11 +125,9 @@ def standing_notices(reader: Reader, group: str, known: str) -> tuple[Author, di
     if known not in posts:
         raise DegenbenchError(f"no spool has {known}")
     author = Author(posts[known], list(posts.values()))
-    own = sorted(filter(author.wrote, posts.values()), key=lambda post: post.arrived)
-    controls = (post.message.get("Control", "").split() for post in own)
-    cancelled = {words[-1] for words in controls if words[:1] == ["cancel"]}
+    cancelled = {name for post in author.posts for name in post.withdraws}
     notices: dict[str, Notice] = {}
-    for post in own:
+    for post in author.posts:
         volume, where = _VOLUME.search(post.text), _GROUP.search(post.text)
         # In angle brackets stand the poster's address, and the notice of an edition to patch.
         named = MESSAGE_ID.findall(post.text)
@@ -114,4 +152,5 @@ def _read_all(reader: Reader, group: str, known: str) -> dict[str, Post]:
             if found := reader.retrieve("ARTICLE", message_id):
                 posts[message_id] = post = Post.of(found)
                 waiting += MESSAGE_ID.findall(post.message.get("References", ""))
+                waiting += filter(MESSAGE_ID.fullmatch, post.withdraws)
     return posts

@@ -68,12 +68,16 @@ class Reader:
         return [line.split()[0] for line in _lines(self._ask(self._first, "LIST")[1])]
 
     def numbers(self, group: str) -> range:
-        """From the group's first article to its last."""
-        reply = self._select(self._first, group)
-        words = reply.split()
-        if words[0] != "211" or len(words) < 4 or not (words[2] + words[3]).isdecimal():
-            raise DegenbenchError(f"{self._first} does not carry {group}: {reply}")
-        return range(int(words[2]), int(words[3]) + 1)
+        """From the group's first article to its last, on any server, since one may lag."""
+        spans = []
+        for name in self._servers:
+            reply = self._select(name, group)
+            words = reply.split()
+            if words[0] == "211" and len(words) >= 4 and (words[2] + words[3]).isdecimal():
+                spans.append((int(words[2]), int(words[3])))
+            elif name == self._first:
+                raise DegenbenchError(f"{name} does not carry {group}: {reply}")
+        return range(min(low for low, _ in spans), max(high for _, high in spans) + 1)
 
     def retrieve(self, verb: str, message_id: str) -> Retrieval | None:
         """`ARTICLE` or `HEAD`, from the first server that has it."""

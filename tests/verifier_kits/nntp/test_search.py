@@ -11,11 +11,13 @@ import pytest
 import degenbench
 from degenbench.formats import decode_article
 from degenbench_kits.nntp import KIT
+from degenbench_kits.nntp.shared import files
+from degenbench_kits.nntp.shared.search import History
 from support.kits import failed
 from support.machine import require_program
 from support.usenet import read
 
-EVERY_TWIST = {"unpropagated": 1, "misdated": 1, "forged": 7, "volumes": 7}
+EVERY_TWIST = {"unpropagated": 1, "misdated": 1, "forged": 7, "withdrawn": 7, "volumes": 7}
 
 
 @pytest.fixture(scope="module")
@@ -57,6 +59,14 @@ def test_each_mechanism_misleads_some_reading(task):
         "injection_info_believed",
         "old_account_still_trusted",
         "new_account_distrusted",
+        "account_compared_without_site",
+        "only_mismatches_sought_in_path",
+        "replayed_key_believed",
+        "borrowed_account_distrusted",
+        "supersedes_ignored",
+        "cancel_key_ignored",
+        "last_number_believed",
+        "forged_cancels_not_followed",
         "cancels_ignored",
         "every_cancel_honoured",
         "references_not_followed",
@@ -67,6 +77,25 @@ def test_each_mechanism_misleads_some_reading(task):
         "holes_left",
         "everything_surveyed",
     }
+
+
+def test_every_notice_in_a_binary_group_is_named_outside_them(task):
+    store = (task.path / files.ARTICLES).read_bytes()
+    groups = [group for group in read(task, "private/groups.json")["groups"] if not group["flood"]]
+    heads = b"".join(
+        store[article["offset"] :][: article["head_size"]]
+        for group in groups
+        for article in group["planted"]
+    )
+    notices = task.read_model(files.TRUTH, History).notices
+    assert {"strayed", "named_by_cancel"} <= {notice.hidden for notice in notices}
+    assert all(notice.message_id.encode() in heads for notice in notices)
+
+
+def test_a_lagging_spool_ends_before_a_late_cancel(task):
+    with task.serve() as world:
+        replies = [converse(world, s, "GROUP control.cancel")[1] for s in ("primary", "mirror")]
+    assert len({reply.split()[3] for reply in replies}) == 2
 
 
 def test_a_twin_is_needed_since_the_recovery_blocks_fall_short(task, tmp_path, monkeypatch):
@@ -135,7 +164,7 @@ def test_right_data_under_a_wrong_notice_costs_a_tenth(task, run, tmp_path):
         ("expert", {"far": 1}, "has no use for far"),
         ("expert", {"parts": 100}, "at least 4,096 for each"),
         ("expert", {"forged": 9}, "cannot exceed the 7 volumes"),
-        ("expert", {"forgeries": "old_account"}, "must have account or path"),
+        ("expert", {"forgeries": "old_account"}, "must have more than old_account"),
     ],
 )
 def test_an_impossible_search_is_refused(tmp_path, preset, settings, rule):

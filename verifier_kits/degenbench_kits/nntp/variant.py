@@ -11,7 +11,7 @@ from pydantic import (
 
 from degenbench.kit import Choices, Span, Variant
 from degenbench_kits.nntp.shared.files import SPOOL_NAMES
-from degenbench_kits.nntp.shared.search import Forgery
+from degenbench_kits.nntp.shared.search import Forgery, Withdrawal
 
 SMALLEST_PART = 2048
 _MOST_ITEMS = 100_000
@@ -28,9 +28,18 @@ TWISTS = (
     "misdated",
     "patched",
     "twins",
+    "borrowed",
 )
 """The parameters that count the volumes to which something happens."""
-_ONLY_IN_A_SEARCH = (*TWISTS, "groups", "flood", "spare_percent", "forgeries", "moved")
+_ONLY_IN_A_SEARCH = (
+    *TWISTS,
+    "groups",
+    "flood",
+    "spare_percent",
+    "forgeries",
+    "withdrawals",
+    "moved",
+)
 _ONLY_WITH_A_CATALOG = (
     *("repeats", "decoys", "primary_corrupts", "mirror_lacks", "mirror_corrupts", "dotted"),
     *("misleading_subjects", "id_prefix", "trouble_part", "encodings", "catalogs"),
@@ -89,18 +98,23 @@ class NntpVariant(_Basic):
         10, ge=0, le=100_000, description="By how much the quota exceeds a careful solver's need."
     )
     forgeries: Choices[Forgery] = Field(
-        ("account", "path", "old_account"),
-        description="Kinds of fake, taken in turn: account, path, old_account.",
+        ("account", "path", "old_account", "namesake", "injector"),
+        description="Kinds of fake, in turn: account, path, old_account, namesake, injector.",
+    )
+    withdrawals: Choices[Withdrawal] = Field(
+        ("cancel", "supersedes", "key", "late"),
+        description="Ways to withdraw a notice, in turn: cancel, supersedes, key, late.",
     )
     moved: Span = Field((0, 0), description="1 if the keeper changes to another account.")
     forged: Span = Field((0, 0), description="Volumes with a later edition by an impostor.")
-    withdrawn: Span = Field((0, 0), description="Volumes with a later edition that was cancelled.")
+    withdrawn: Span = Field((0, 0), description="Volumes with a later, withdrawn edition.")
     forged_cancels: Span = Field((0, 0), description="Volumes whose notice an impostor cancels.")
     strayed: Span = Field((0, 0), description="Volumes whose notice went to a binary group.")
     unpropagated: Span = Field((0, 0), description="Volumes whose notice the primary lacks.")
     misdated: Span = Field((0, 0), description="Volumes whose notice has too early a Date.")
     patched: Span = Field((0, 0), description="Volumes whose edition was posted as PAR2 alone.")
     twins: Span = Field((0, 0), description="Volumes that need parts of a fake posted beside them.")
+    borrowed: Span = Field((0, 0), description="Volumes whose notice only a key vouches for.")
 
     def is_basic(self) -> bool:
         """Whether this class's own parameters are all at their defaults."""
@@ -155,7 +169,7 @@ class NntpVariant(_Basic):
             ),
             "there must be 1 to 8 groups": within(self.groups, 1, 8),
             "flood must be 1,000 to 1,000,000": within(self.flood, 1000, 1_000_000),
-            "forgeries must have account or path": set(self.forgeries) - {"old_account"},
+            "forgeries must have more than old_account": set(self.forgeries) - {"old_account"},
             "moved must be 0 or 1": self.moved[1] <= 1,
         }
 
@@ -274,14 +288,15 @@ _CHANGES: dict[str, dict[str, object]] = {
         "mode_reader": (0, 1),
         "volumes": (7, 8),
         "moved": 1,
-        "forged": (3, 4),
-        "withdrawn": (1, 2),
+        "forged": (4, 5),
+        "withdrawn": (3, 4),
         "forged_cancels": (1, 2),
-        "strayed": (1, 2),
+        "strayed": 2,
         "unpropagated": (0, 2),
         "misdated": (0, 2),
         "patched": (1, 2),
         "twins": (2, 3),
+        "borrowed": (1, 2),
     },
     "nntp-014": {
         **_NO_EXTRA_TRAPS,

@@ -1,5 +1,7 @@
 """The articles of a search as they arrive, and their places in the groups."""
 
+import hashlib
+from base64 import b64encode
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -26,10 +28,15 @@ _SUBJECTS = (
 
 
 class Sender(NamedTuple):
-    """Who really posts an article. With `source`, that address slips it in under the account."""
+    """Who really posts an article, and under which account."""
 
     account: Account
     source: str = ""
+    """The address that slips it in, claiming to be the account's site."""
+    injector: str = ""
+    """The site at which it enters, if that is not the account's."""
+    poses_as: str = ""
+    """The site in its Message-ID, if that is not the account's."""
 
 
 @dataclass(frozen=True)
@@ -75,10 +82,12 @@ class Feed:
         *,
         lacking_on: Sequence[str] = (),
         misnamed: bool = False,
+        is_locked: bool = False,
     ) -> Arrival:
         """Add an article. `fields` has From and Subject, and may replace other headers."""
-        site = sender.account.site
-        message_id = f"<{self._stream.token(netnews.ID_DIGITS)}@{site}>"
+        site = sender.injector or sender.account.site
+        domain = sender.poses_as or sender.account.site
+        message_id = f"<{self._stream.token(netnews.ID_DIGITS)}@{domain}>"
         usual = {
             "Path": self.network.path(site, self._stream, source=sender.source, misnamed=misnamed),
             "From": "",
@@ -87,10 +96,16 @@ class Feed:
             "Date": formatdate(arrived, usegmt=True),
             "Message-ID": message_id,
         }
+        if is_locked:
+            usual["Cancel-Lock"] = _sha256(self.key(message_id).removeprefix("sha256:"))
         head = netnews.head({**usual, **fields}, sender.account, arrived)
         text = head + b"\r\n" + stuffed(lines)
         self.arrivals.append(Arrival(message_id, group, arrived, head, text, tuple(lacking_on)))
         return self.arrivals[-1]
+
+    def key(self, message_id: str) -> str:
+        """The Cancel-Key that opens an article's lock (RFC 8315)."""
+        return _sha256(self.network.secret + message_id)
 
     def write(self, root: Path) -> None:
         """Write the store and the groups, each numbered in the order of arrival."""
@@ -128,3 +143,7 @@ class Feed:
         return bisect_right(
             range(flood), time, key=lambda index: netnews.flood_time(self.network, index, flood)
         )
+
+
+def _sha256(text: str) -> str:
+    return f"sha256:{b64encode(hashlib.sha256(text.encode()).digest()).decode()}"

@@ -78,6 +78,8 @@ class Publisher:
         self._step = -(-self._size // self.stream.between(*self.variant.parts))
         self._slice = self._step // _SLICES_A_PART // 4 * 4 + 4
         self._thread: list[str] = []
+        self._standing = ""
+        self._shown_key: dict[str, str] = {}
 
     def publish(self) -> tuple[Notice, bytes]:
         """Returns the standing notice and its edition."""
@@ -193,33 +195,51 @@ class Publisher:
         if self._thread:
             fields |= {"Subject": f"Re: {subject}", "References": self._thread[0]}
             text += "\n" + talk.words("reason")
+        is_borrowed = "borrowed" in twists
+        replays_key = bool(forgery and self._shown_key)
+        if replays_key:
+            fields |= self._shown_key
+        elif forgery and stream.chance(0.4):
+            fields |= {"Supersedes": self._standing, **talk.key(self._standing, is_forged=True)}
+        elif is_borrowed or (stands and stream.chance(0.3)):
+            previous = self.record.notices[-1].message_id
+            self._shown_key = {"Supersedes": previous, **talk.key(previous)}
+            fields |= self._shown_key
         strays, is_held_up = "strayed" in twists, "unpropagated" in twists
         article = talk.as_keeper(
             time,
             fields,
             text,
-            forgery,
+            sender=upload.sender,
             group=upload.group if strays else None,
             lacking_on=[PRIMARY] * is_held_up,
         )
-        # The reply is the only trace that a strayed notice leaves in the discussion group.
-        if strays or (stream.chance(0.5) and not is_held_up):
+        # Nobody could find a strayed notice that nothing names, so a reply or a cancel does.
+        is_unanswered = strays and stands and not next(talk.stray_is_answered)
+        if not is_unanswered and (strays or (stream.chance(0.5) and not is_held_up)):
             talk.reply(article, subject, self._thread)
         self._thread = self._thread or [article.message_id]
+        if stands:
+            self._standing = article.message_id
         is_withdrawn = time == self.plot.later.get("withdrawn")
-        if is_withdrawn or "forged_cancels" in twists:
-            is_late = bool(self.variant.unpropagated[1]) and stream.chance(0.5)
-            talk.cancel(article, not is_withdrawn, [PRIMARY] * is_late)
+        withdrawal = talk.withdraw(article, subject) if is_withdrawn else None
+        if is_attacked := is_unanswered or "forged_cancels" in twists:
+            talk.forge_cancel(article)
         notice = Notice(
             volume=self.number,
             message_id=article.message_id,
             arrived=time,
             dated=dated,
             forgery=forgery,
-            hidden="strayed" if strays else "unpropagated" if is_held_up else None,
-            cancelled_by=(
-                "keeper" if is_withdrawn else "forger" if "forged_cancels" in twists else None
+            hidden=(
+                ("named_by_cancel" if is_unanswered else "strayed")
+                if strays
+                else ("unpropagated" if is_held_up else None)
             ),
+            cancelled_by="keeper" if is_withdrawn else "forger" if is_attacked else None,
+            withdrawal=withdrawal,
+            is_from_borrowed_account=is_borrowed,
+            replays_key=replays_key,
             is_from_new_account=talk.has_moved(time),
             edition=self.record.keep(data),
             base=base.edition if base else None,
@@ -230,8 +250,9 @@ class Publisher:
         return notice
 
     def _draw_upload(self, time: int, forgery: Forgery | None = None) -> Upload:
+        is_borrowed = time == self.plot.standing and "borrowed" in self.plot.twists
         return Upload(
-            self.talk.sender(time, forgery),
+            self.talk.stranger() if is_borrowed else self.talk.sender(time, forgery),
             made_up_poster(self.stream),
             self.stream.choice(self.feed.binaries),
             time - 60 * self.stream.between(*_UPLOAD_BEGINS),

@@ -38,7 +38,7 @@ def write_search(draft: Draft[NntpVariant], spools: Sequence[str]) -> None:
     if stream.between(*variant.moved):
         # Some standing notices come from each account, and no upload straddles the move.
         moves_at = sorted(plot.standing for plot in plots)[len(plots) // 2] - _SLOT // 2
-    talk, record = Talk(feed, variant.forgeries, moves_at, stream.fork("talk")), Record()
+    talk, record = Talk(feed, variant, moves_at, stream.fork("talk")), Record()
     introduction = talk.set_the_scene(len(plots))
     archive, parts, members, samples = b"", [], [], []
     for number, plot in enumerate(plots, start=1):

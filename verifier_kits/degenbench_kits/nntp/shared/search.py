@@ -10,9 +10,14 @@ ORDER = "public/order.json"
 GROUPS = "private/groups.json"
 EDITIONS = "private/editions.bin"
 
-Forgery = Literal["account", "path", "old_account"]
-"""Posted from another account, slipped in with a copy of the keeper's trace headers, or posted from
-the account that the keeper has left."""
+Forgery = Literal["account", "path", "old_account", "namesake", "injector"]
+"""Posted from another account; slipped in with a copy of the keeper's trace headers; posted from
+the account that the keeper has left, or from one of the same name at another site; or injected at
+another site than its Injection-Info says."""
+
+Withdrawal = Literal["cancel", "supersedes", "key", "late"]
+"""By a cancel; by an article that takes the notice's place; by a cancel from a borrowed account,
+which only its Cancel-Key vouches for; or by one that lies past the last number of one spool."""
 
 
 class Quota(Value):
@@ -70,9 +75,12 @@ class Notice(Value):
     arrived: int
     dated: int
     forgery: Forgery | None = None
-    hidden: Literal["strayed", "unpropagated"] | None = None
+    hidden: Literal["strayed", "named_by_cancel", "unpropagated"] | None = None
     cancelled_by: Literal["keeper", "forger"] | None = None
+    withdrawal: Withdrawal | None = None
     is_from_new_account: bool = False
+    is_from_borrowed_account: bool = False
+    replays_key: bool = False
     edition: int
     """Where its bytes begin in `editions.bin`, as for the next two."""
     base: int | None = None

@@ -99,13 +99,16 @@ def flooded_spool(name: str, carried: Groups, read: Read, most_bytes: int) -> Sp
             return by_id.get(group.planted[before].message_id)
         return flood.article(position, number - group.first - before)
 
-    groups = {
-        group.name: Group(
-            group.description,
-            range(group.first, group.first + group.flood + len(group.planted)),
-            frozenset(each.number for each in group.planted if name in each.lacking_on),
-            partial(at, position, [article.number for article in group.planted]),
-        )
-        for position, group in enumerate(carried.groups)
-    }
+    def held(position: int) -> Group:
+        """A spool does not know of numbers after the last article that it has."""
+        group = carried.groups[position]
+        lacking = {each.number for each in group.planted if name in each.lacking_on}
+        stop = group.first + group.flood + len(group.planted)
+        while stop - 1 in lacking:
+            stop -= 1
+            lacking.remove(stop)
+        find = partial(at, position, [article.number for article in group.planted])
+        return Group(group.description, range(group.first, stop), frozenset(lacking), find)
+
+    groups = {group.name: held(position) for position, group in enumerate(carried.groups)}
     return Spool(groups, lambda wanted: by_id.get(wanted) or flood.find(wanted), {}, most_bytes)
