@@ -43,13 +43,13 @@ class Clock:
         return self._seconds
 
 
-def processes_below(pid: int) -> list[int]:
-    """As they were a moment ago: all sandboxes share one reading of the machine's processes."""
-    return descendants(pid, _recent_tree(time.monotonic() // POLL_SECONDS))
+def processes_below(pid: int, period: float = POLL_SECONDS) -> list[int]:
+    """Up to `period` seconds ago, so that sandboxes can share a reading of all processes."""
+    return descendants(pid, _recent_tree(period, time.monotonic() // period))
 
 
-@lru_cache(maxsize=1)
-def _recent_tree(period: float) -> dict[int, list[int]]:
+@lru_cache(maxsize=8)
+def _recent_tree(period: float, number: float) -> dict[int, list[int]]:
     return process_tree()
 
 

@@ -4,6 +4,7 @@ import errno
 import os
 import stat
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -17,6 +18,10 @@ LEAST_FREE = 128 << 20
 _TIMES_THE_INPUTS = 4
 _SOLVERS_SHARE = 0.75
 _POLL_SECONDS = 0.05
+
+_spaces: set["Space"] = set()
+_watcher: threading.Thread | None = None
+_turn = threading.Lock()
 
 
 class Usage:
@@ -72,27 +77,46 @@ def guarded_space(folder: Path) -> Iterator[Space]:
             f"{folder.parent} has {usage.free_at_first >> 20:,} MiB of free space, "
             f"and {needed >> 20:,} MiB are needed; {CURE}"
         )
-    space, is_over = Space(usage), threading.Event()
-
-    def watch() -> None:
-        while not is_over.wait(_POLL_SECONDS):
-            with suppress(OSError):
-                space.look()
-
-    (thread := threading.Thread(target=watch, daemon=True)).start()
+    space = Space(usage)
     try:
-        yield space
+        with _watched(space):
+            yield space
     except Exception as error:
         space.look()
         if space.shortage and not isinstance(error, Unavailable):
             raise Unavailable(space.shortage) from error
         raise
-    finally:
-        is_over.set()
-        thread.join()
     space.look()
     if space.shortage:
         raise Unavailable(space.shortage)
+
+
+@contextmanager
+def _watched(space: Space) -> Iterator[None]:
+    """One thread looks at all, since waking one for each would cost more than the looking."""
+    global _watcher
+    with _turn:
+        _spaces.add(space)
+        if not (_watcher and _watcher.is_alive()):
+            (_watcher := threading.Thread(target=_watch, daemon=True)).start()
+    try:
+        yield
+    finally:
+        with _turn:
+            _spaces.discard(space)
+
+
+def _watch() -> None:
+    global _watcher
+    while True:
+        time.sleep(_POLL_SECONDS)
+        with _turn:
+            if not (spaces := list(_spaces)):
+                _watcher = None
+                return
+        for space in spaces:
+            with suppress(OSError):
+                space.look()
 
 
 def _our_processes() -> list[int]:

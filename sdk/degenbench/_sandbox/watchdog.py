@@ -48,7 +48,9 @@ class Watchdog:
                     key.data.extend(chunk[: KEPT_PER_STREAM - len(key.data)])
                 now = time.monotonic()
                 is_late = clock.seconds() >= self._limits.seconds or self._time_is_up.is_set()
-                if self.exceeded is None and (is_late or now >= max(next_poll, self._rest_until())):
+                if self.exceeded is None and (
+                    is_late or now >= max(next_poll, self._polled_at + self._period())
+                ):
                     self.exceeded = "seconds" if is_late else self._overrun(process.pid)
                     if self.exceeded:
                         stop()
@@ -58,10 +60,10 @@ class Watchdog:
         if self.exceeded is None and self._wrote_too_much([]):
             self.exceeded = "output"
 
-    def _rest_until(self) -> float:
+    def _period(self) -> float:
         """Most of the time an agent thinks, and many sandboxes wait at once."""
         is_waiting = self._lasting and not self._lasting.running
-        return self._polled_at + _POLL_SECONDS_AT_REST if is_waiting else 0
+        return _POLL_SECONDS_AT_REST if is_waiting else POLL_SECONDS
 
     def _overrun(self, pid: int) -> Limit | None:
         # An idle sandbox needs one look, at what its last command has left.
@@ -69,7 +71,10 @@ class Watchdog:
         was_seen, self._idle_after = sent is not None and sent == self._idle_after, sent
         if was_seen:
             return None
-        if sum(map(_resident_bytes, pids := processes_below(pid))) > self._limits.memory:
+        if (
+            sum(map(_resident_bytes, pids := processes_below(pid, self._period())))
+            > self._limits.memory
+        ):
             return "memory"
         return "output" if self._wrote_too_much(pids) else None
 
