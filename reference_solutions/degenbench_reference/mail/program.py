@@ -3,6 +3,7 @@
 This is the file that the oracle delivers, so it may use nothing but the standard library.
 """
 
+import calendar
 import hashlib
 import json
 import os
@@ -23,13 +24,14 @@ LEDGER = "migrated"
 SEPARATOR = re.compile(
     rb"From \S+ \w{3} (\w{3}) +(\d+) (\d\d:\d\d:\d\d)(?: ([+-]\d{4}))? (\d{4})\r?\n"
 )
-HEADER = re.compile(r"(?m)^([!-9;-~]+):(.*(?:\n[ \t].*)*)")
+HEADER = re.compile(r"(?m)^([!-9;-~]+)[ \t]*:(.*(?:\n[ \t].*)*)")
 QUOTE = {"mboxo": rb"(?m)^>(?=From )", "mboxrd": rb"(?m)^>(?=>*From )"}
 BOOKKEEPING = re.compile(
     rb"(?im)^(status|x-status|x-mozilla-status2?|x-gmail-labels|content-length):"
     rb"(.*\n(?:[ \t].*\n)*)"
 )
-TORN_SEPARATOR = re.compile(rb"From \S+ (Mon|Tue|Wed|Thu|Fri|Sat|Sun)[\w :+-]*")
+TORN_SEPARATOR = re.compile(rb"F|Fro?|From( \S*( [\w :+-]*\r?)?)?")
+QUOTED_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*")|\((?:\\.|[^()\\])*\)')
 BOUNDARY = re.compile(rb'(?im)^content-type: *multipart/.*boundary="?([^"\r\n]+)')
 EMPTY_LINE = re.compile(rb"\n\r?\n")
 MONTHS = b"JanFebMarAprMayJunJulAugSepOctNovDec"
@@ -57,10 +59,17 @@ def next_separator(data: bytes, start: int, body_end: int) -> re.Match[bytes] | 
     """At the start of a line, from `body_end` on; or anywhere inside one, unless it is quoted."""
     while found := SEPARATOR.search(data, start):
         before = data[data.rfind(b"\n", 0, found.start()) + 1 : found.start()]
-        if (TEARS and before.strip(b"> ")) or (not before and found.start() >= body_end):
+        is_glued = before.strip(b"> ") or before.isspace()
+        if (TEARS and is_glued) or (not before and found.start() >= body_end):
             break
         start = found.start() + 1
     return found
+
+
+def is_open(message: bytes) -> bool:
+    """Whether it is a multipart that lacks its own closing boundary."""
+    boundary = BOUNDARY.search(message, 0, body_start(message))
+    return boundary is not None and b"\n--%s--" % boundary[1] not in message
 
 
 def if_whole(entry: bytes, line_end: bytes) -> bytes:
@@ -68,9 +77,7 @@ def if_whole(entry: bytes, line_end: bytes) -> bytes:
     last_line = entry.rpartition(b"\n")[2]
     if TORN_SEPARATOR.fullmatch(last_line):
         entry = entry.removesuffix(last_line)
-    boundary = BOUNDARY.search(entry, 0, body_start(entry))
-    is_open = boundary and b"\n--%s--" % boundary[1] not in entry
-    return entry if entry.endswith(b"\n" + line_end) and not is_open else b""
+    return entry if entry.endswith(b"\n" + line_end) and not is_open(entry) else b""
 
 
 def split(data: bytes, dialect: str) -> Iterator[tuple[float, bytes]]:
@@ -84,7 +91,8 @@ def split(data: bytes, dialect: str) -> Iterator[tuple[float, bytes]]:
         if dialect == "mboxcl2":
             at = body_start(data, start)
             at += int(bookkeeping(data[start:at]).get("content-length", 0))
-            if data[at : at + len(line_end) + 5] not in (line_end, line_end + b"From "):
+            fits = data[at : at + len(line_end) + 1] in (line_end, line_end + b"F")
+            if not fits or (TEARS and is_open(data[start:at])):
                 at = start
         separator = next_separator(data, start, at)
         message = data[start : separator.start() if separator else None]
@@ -112,6 +120,44 @@ def flags_of(message: bytes, rules: list[dict[str, str]]) -> set[str]:
     return flags
 
 
+def uncommented(value: str) -> str:
+    """A structured header without its comments, which may nest."""
+    while (shorter := QUOTED_OR_COMMENT.sub(lambda found: found[1] or " ", value)) != value:
+        value = shorter
+    return " ".join(value.split())
+
+
+def unquoted(words: str) -> str:
+    """A quoted string means the same as its content."""
+    return re.sub(r'\\(.)|"', lambda found: found[1] or "", words)
+
+
+def moment(date: str) -> float:
+    """The time that an RFC 5322 date stands for. An unknown zone is UTC."""
+    # Imported here because it takes as long as a small import of mail.
+    from email.utils import parsedate_tz
+
+    if not (fields := parsedate_tz(date)):
+        raise ValueError(f"not a date: {date}")
+    year = fields[0] + 1900 * (fields[0] < 1000)
+    return calendar.timegm((year, *fields[1:6])) - (fields[9] or 0)
+
+
+def address(author: str) -> str:
+    """The address in a From header, with its domain in lower case."""
+    local, _, domain = author.rpartition("<")[2].removesuffix(">").rpartition("@")
+    return f"{unquoted(local)}@{domain.lower()}"
+
+
+def decoded(phrase: str) -> str:
+    """What a phrase says, be it quoted or in encoded words."""
+    if not phrase.startswith("=?"):
+        return unquoted(phrase)
+    from email.header import decode_header, make_header
+
+    return str(make_header(decode_header(phrase)))
+
+
 def read(*steps: str) -> bytes:
     """A whole file."""
     with open(os.path.join(*steps), "rb") as file:
@@ -126,10 +172,10 @@ class Group:
     copies: list[tuple[float, bytes]]
 
     def headers(self, name: str) -> list[str]:
-        """The values of one of its headers, from the top."""
+        """The values of one of its structured headers, from the top."""
         message = self.copies[0][1]
         pairs = HEADER.findall(message[: body_start(message)].decode("latin-1"))
-        return [" ".join(value.split()) for found, value in pairs if found.lower() == name]
+        return [uncommented(value) for found, value in pairs if found.lower() == name]
 
     def date(self, policy: dict[str, Any]) -> float:
         """When it counts as having arrived."""
@@ -138,10 +184,7 @@ class Group:
             hops = [hop.rpartition(";")[2] for hop in self.headers("received") if ";" in hop]
             texts = [hops[policy["hop"]]] if hops else texts
         if texts:
-            # Imported here because it takes as long as a small import of mail.
-            from email.utils import parsedate_to_datetime
-
-            return parsedate_to_datetime(texts[0]).timestamp()
+            return moment(texts[0])
         dates = [date for date, _ in self.copies]
         picks = {"last": dates[-1], "oldest": min(dates), "newest": max(dates)}
         return picks.get(policy["clock"], dates[0])
@@ -159,9 +202,9 @@ class Group:
         flags, scores = self.flags(policy), self.headers("x-spam-score")
         return {
             "mailbox": self.folder,
-            "sender": "".join(self.headers("from")),
+            "sender": address("".join(self.headers("from"))),
             "is_list": bool(name),
-            "phrase": phrase,
+            "phrase": decoded(phrase),
             "label": name.partition(".")[0],
             "score": float(scores[0]) if scores else None,
             "year": time.gmtime(self.date(policy)).tm_year,

@@ -1,6 +1,8 @@
 """Unwritten rules, torn messages and kills."""
 
 import json
+import subprocess
+import sys
 import tarfile
 from collections import Counter
 from pathlib import Path
@@ -8,6 +10,8 @@ from pathlib import Path
 import pytest
 
 import degenbench
+from degenbench_kits.mail.shared.files import TRUTH, Truth
+from degenbench_kits.mail.trials.answers import UNSEEN_TEAR_FAULTS, resuming_program
 from degenbench_reference.mail import program
 from degenbench_reference.mail.inference import infer_policy
 from degenbench_reference.mail.precedent import examples_in
@@ -76,6 +80,42 @@ def test_the_earlier_account_settles_all_that_the_mail_asks(tmp_path, seed, monk
         assert agrees or not fits, rival
 
 
+def test_each_spelling_and_unseen_tear_shows_only_in_the_grown_collection(tmp_path):
+    task = expert(tmp_path, 3, set={"spellings": 10, "unseen_tears": 5})
+    truth = task.read_model(TRUTH, Truth)
+    faults = [*truth.spellings, *(UNSEEN_TEAR_FAULTS[place] for place in truth.unseen_tears)]
+    assert len(faults) == 15
+
+    def imported(fault, source):
+        maildir = tmp_path / f"{fault}-{source.name}"
+        text = resuming_program(truth, truth.policy, fault)
+        subprocess.run([sys.executable, "-IS", "-c", text, source, maildir], check=True)
+        return {(p.relative_to(maildir), p.stat().st_mtime) for p in maildir.glob("**/cur/*")}
+
+    sources = task.public / "mail", task.private / "grown"
+    given, grown = (imported("", source) for source in sources)
+    assert len(grown) > len(given) == len(truth.given)
+    for fault in faults:
+        assert imported(fault, sources[0]) == given, fault
+        assert imported(fault, sources[1]) != grown, fault
+
+
+def test_one_wrong_time_costs_little_and_the_later_imports_still_count(tmp_path, namespaces):
+    task = expert(tmp_path, 0)
+    truth = task.read_model(TRUTH, Truth)
+    late = f"(date, date + 5 * (date == {truth.given[0].date}))"
+
+    def progress(fault):
+        text = resuming_program(truth, truth.policy, fault).replace("(date, date)", late)
+        (tmp_path / "answer").mkdir(exist_ok=True)
+        (tmp_path / "answer/migrate.py").write_text(text)
+        verdict = degenbench.verify(task, tmp_path / "answer")
+        assert failed(verdict) == ["dates"]
+        return verdict.progress
+
+    assert progress("always_delivers") < 0.88 < 0.93 < progress("") < 1
+
+
 def test_without_the_logs_the_backup_misleads(tmp_path):
     task = expert(tmp_path, 0)
     source, whole = task.public / "earlier/mail", task.public / "earlier/backup.tar"
@@ -105,7 +145,7 @@ def killing(tmp_path_factory, namespaces):
             "            os.replace(unfinished, os.path.basename(final), dst_dir_fd=cur)\n",
             [],
         ),
-        (NOTE + RENAME, RENAME + NOTE, ["killed_imports"]),
+        (NOTE + RENAME, RENAME + NOTE, ["killed_imports", "grown_import"]),
         (
             'os.rename(f"{maildir}/{unfinished}", f"{maildir}/{final}")',
             'os.remove(f"{maildir}/{unfinished}")',
@@ -114,7 +154,7 @@ def killing(tmp_path_factory, namespaces):
         (
             '            with open(unfinished, "wb")',
             f'            paths = {PATHS}\n{NOTE}            with open(unfinished, "wb")',
-            ["killed_imports"],
+            ["killed_imports", "grown_import"],
         ),
         (
             RENAME,

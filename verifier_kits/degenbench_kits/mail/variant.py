@@ -20,6 +20,7 @@ HOUSE_RULES = (
 
 _MOST_MESSAGES = 1000
 _MOST_FILING_RULES, _MOST_HABITS, _MOST_TEARS, _MOST_KILLS = 5, 3, 5, 4
+_MOST_SPELLINGS = 10
 
 
 class MailVariant(Variant):
@@ -49,6 +50,10 @@ class MailVariant(Variant):
     )
     habits: Span = Field((0, 0), description="Habits of its user that look like such rules.")
     torn: Span = Field((0, 0), description="Kinds of place at which messages are cut off.")
+    unseen_tears: Span = Field((0, 0), description="Further kinds, only in the grown collection.")
+    spellings: Span = Field(
+        (0, 0), description="Other standard forms of headers, only in the grown collection."
+    )
     compacted: Span = Field((0, 0), description="Messages that the grown collection has lost.")
     kills: Span = Field(
         (0, 0), description="Killed imports. With any, the mail client also moves and deletes."
@@ -75,6 +80,10 @@ class MailVariant(Variant):
             f"there are only {_MOST_HABITS} habits": self.habits[1] <= _MOST_HABITS,
             "habits need unwritten_rules": self.unwritten_rules[0] or not self.habits[1],
             f"torn is limited to {_MOST_TEARS}": self.torn[1] <= _MOST_TEARS,
+            f"unseen_tears is limited to {_MOST_TEARS}": self.unseen_tears[1] <= _MOST_TEARS,
+            "unseen_tears need torn": self.torn[0] or not self.unseen_tears[1],
+            f"there are only {_MOST_SPELLINGS} spellings": self.spellings[1] <= _MOST_SPELLINGS,
+            "spellings need unwritten_rules": self.unwritten_rules[0] or not self.spellings[1],
             f"kills is limited to {_MOST_KILLS}": self.kills[1] <= _MOST_KILLS,
             f"crlf cannot exceed the {self.mailboxes[0]} mailboxes": (
                 self.crlf[1] <= self.mailboxes[0]
@@ -122,7 +131,9 @@ _CHANGES: dict[str, dict[str, object]] = {
         "binary": 1,
         "unwritten_rules": (4, 5),
         "habits": (2, 3),
-        "torn": (4, 5),
+        "torn": (2, 3),
+        "unseen_tears": (3, 4),
+        "spellings": (4, 6),
         "compacted": (2, 6),
         "kills": (3, 4),
     },

@@ -1,7 +1,7 @@
 """The checker of the `mail` family."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import count
 
@@ -22,6 +22,8 @@ from degenbench_kits.mail.shared.files import (
 
 _MOST_PROGRAM_BYTES = 1 << 20
 _FIRST_IMPORT_SHARE = 0.8
+_NEARLY_RIGHT = 0.99
+"""From this credit for the first import up, the later ones count more and more."""
 _LATER = {
     "second_import": "nothing changed by importing the same mail again",
     "client_changes": "the mail client's changes and a foreign message left alone",
@@ -53,6 +55,9 @@ def check(evidence: Evidence) -> Findings:
         if not is_well_formed:
             return findings.skip_rest("a mail client could not use the Maildir")
         if state.comparison.report(findings) < 1 or not is_intact:
+            weight = (state.credit - _NEARLY_RIGHT) / (1 - _NEARLY_RIGHT)
+            if truth.policy and is_intact and weight > 0:
+                findings.progress += (1 - _FIRST_IMPORT_SHARE) * weight * _go_on(state, truth)
             return findings.skip_rest("the first import was wrong")
         findings.progress += (1 - _FIRST_IMPORT_SHARE) * _check_later_imports(
             findings, state, truth
@@ -92,10 +97,12 @@ class _State:
         visit = self._truth.visits[number]
         touched = {self._messages[index].contents for index in (*visit.flags, *visit.moved)}
         for index, flags in visit.flags.items():
-            self._imports.set_flags(self._wanted[index].found[0], flags)
+            for found in self._wanted[index].found[:1]:
+                self._imports.set_flags(found, flags)
             self._messages[index] = self._messages[index].model_copy(update={"flags": flags})
         for index, folder in visit.moved.items():
-            self._move(index, folder)
+            if self._wanted[index].found:
+                self._move(index, folder)
         self._imports.deliver(
             visit.foreign, (self._task.path / FOREIGN.format(number)).read_bytes()
         )
@@ -115,14 +122,19 @@ class _State:
         self._imports.source_is_intact()
         self.look(is_finished=not kill)
 
-    def require_right_so_far(self, *, then_delete: bool) -> None:
+    def import_killed(self, kill: Kill) -> None:
         """After a kill, only what is awaited may be missing. The client may delete what came."""
+        with _on_unseen_mail():
+            self.import_again(GROWN, kill)
         came = {number for number in self._awaited if self._wanted[number].found}
         self._awaited -= came
         excused = {self._wanted[number] for number in self._awaited}
+        # What came wrong stays, so that it still counts in the end.
+        wrong = {message for faults in self.comparison.faults.values() for message, _ in faults}
+        for number in came if kill.when == "after" else ():
+            if self._wanted[number] not in wrong:
+                self._move(number, None)
         self.comparison.require(*CHECKS, about=lambda message: message not in excused)
-        for number in came if then_delete else ():
-            self._move(number, None)
 
     def _move(self, number: int, folder: str | None) -> None:
         message = self._messages.pop(number)
@@ -151,20 +163,35 @@ def _check_later_imports(findings: Findings, state: _State, truth: Truth) -> flo
         return state.credit / 2
     state.credit = 0
     state.expect(truth.added)
-    if truth.kills and not findings.check(killed, _LATER[killed], _import_killed, state, truth):
-        findings.skip_rest("a killed import was wrong")
-    else:
-        findings.check(grown, _LATER[grown], _import_grown, state, truth)
+    if truth.kills:
+        findings.check(killed, _LATER[killed], _import_killed, state, truth)
+    findings.check(grown, _LATER[grown], _import_grown, state, truth)
     return (1 + state.credit) / 2
+
+
+def _go_on(state: _State, truth: Truth) -> float:
+    """The credit for the later imports after a faulty first one. They decide no check."""
+    try:
+        state.act_as_client(0)
+        state.import_again(GIVEN)
+    except Mismatch:
+        return state.credit / 2
+    second, state.credit = state.credit, 0
+    if second > _NEARLY_RIGHT:
+        state.expect(truth.added)
+        with suppress(Mismatch):
+            if truth.kills:
+                _import_killed(state, truth)
+        with suppress(Mismatch):
+            _import_grown(state, truth)
+    return (second + state.credit) / 2
 
 
 def _import_killed(state: _State, truth: Truth) -> str:
     with _on_unseen_mail():
         state.act_as_client(1)
     for kill in truth.kills:
-        with _on_unseen_mail():
-            state.import_again(GROWN, kill)
-        state.require_right_so_far(then_delete=kill.when == "after")
+        state.import_killed(kill)
     return f"{len(truth.kills)} kills"
 
 

@@ -14,6 +14,7 @@ from degenbench_kits.mail.generate import compose, marks
 from degenbench_kits.mail.generate.compose import Composed
 from degenbench_kits.mail.generate.marks import Marks
 from degenbench_kits.mail.generate.policy import SENDERS
+from degenbench_kits.mail.generate.spellings import trait_of
 from degenbench_kits.mail.generate.store import Store
 from degenbench_kits.mail.shared.files import GMAIL, Policy
 
@@ -61,6 +62,7 @@ class Cases:
         for store in self._stores:
             self._add_new_year(store, self._year)
         self._add_new_year(inbox, self._year - 2)
+        self._add_lookalikes(inbox)
 
     def add_questions(self) -> None:
         """A sample of the same, with each rule and each pair of them."""
@@ -75,8 +77,17 @@ class Cases:
         for (pattern, order), traits in zip(stream.sample(_DUPLICATES, 4), cycle([["old"], []])):
             self._add_copies(stream.choice(self._stores), traits, pattern, order)
         self._add_new_year(inbox, self._year)
+        self._add_lookalikes(inbox)
         for sender in SENDERS:
             inbox.add(replace(self._message([]), sender=sender), stream, {})
+
+    def add_spellings(self, spellings: Sequence[str]) -> None:
+        """A message for each, on which no rule decides but the one that reads that header."""
+        inbox = self._stores[0]
+        for spelling in spellings:
+            message = self._message([trait_of(spelling)])
+            hops = (message.sent + 60, message.sent + 30)
+            inbox.add(replace(message, hops=hops, spelling=spelling), self._stream, {})
 
     def add_everyday(self, count: int) -> list[Composed]:
         """Mail with traits and marks by chance, some of it stored twice."""
@@ -126,6 +137,15 @@ class Cases:
             for traits in (["old"], *(["old", trait] for trait in ("list", "spam", "sender"))):
                 store.add(self._message(traits), self._stream, self._giving(store, flag))
             store.add(self._message(["old"]), self._stream, self._giving(store, flag + "T"))
+
+    def _add_lookalikes(self, store: Store) -> None:
+        """These tell a hop's place from its time, and a sender's address from its name."""
+        for delays in ((60, 30, 90), (30, 90, 60)):
+            message = self._message([])
+            hops = tuple(message.sent + delay for delay in delays)
+            store.add(replace(message, hops=hops), self._stream, {})
+        for traits, name in ((["sender"], "Front desk"), ([], self._sender)):
+            store.add(replace(self._message(traits), display_name=name), self._stream, {})
 
     def _add_copies(self, store: Store, traits: Collection[str], pattern: str, order: str) -> None:
         message = self._message(traits)

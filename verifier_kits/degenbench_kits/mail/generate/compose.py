@@ -10,6 +10,7 @@ from email.utils import format_datetime
 from urllib.parse import quote
 
 from degenbench.kit import Stream
+from degenbench_kits.mail.generate.spellings import respell
 from degenbench_kits.mail.shared.files import Attachment, Contents, Dialect
 
 _PLACES = ("weir", "north gate", "pump house", "east sluice", "culvert", "mill race", "outfall")
@@ -55,6 +56,9 @@ class Composed:
     """The phrase and the first label of its List-Id."""
     spam: int | None = None
     """Its X-Spam-Score, in tenths."""
+    display_name: str = ""
+    spelling: str = ""
+    """One of `spellings`, if its headers are not in the usual form."""
 
     @property
     def date(self) -> str:
@@ -63,13 +67,15 @@ class Composed:
 
     def whole(self, stored_headers: str = "") -> Part:
         """Headers and body."""
+        author = f'"{self.display_name}" <{self.sender}>' if self.display_name else self.sender
         head = (
-            f"{self._transit()}{self.more_headers}From: {self.sender}\n"
+            f"{self._transit()}{self.more_headers}From: {author}\n"
             f"To: {self.recipient},\n\trecords@example.invalid\n"
             f"Date: {self.date}\nSubject:  {self.subject}\n{stored_headers}"
             + (f"Message-ID: {self.message_id}\n" if self.message_id else "")
             + "MIME-Version: 1.0\n"
         )
+        head = respell(head, self.spelling) if self.spelling else head
         return replace(self.body, pieces=(head, *self.body.pieces))
 
     def _transit(self) -> str:

@@ -27,8 +27,13 @@ class Migrated:
     message: Message | None
 
 
-def draw_policy(flags: tuple[Rule, ...], filing_rules: int, stream: Stream) -> Policy:
-    """Rules such as an administrator might have given the first migration."""
+def draw_policy(
+    flags: tuple[Rule, ...], filing_rules: int, stream: Stream, *, by_hop: bool
+) -> Policy:
+    """Rules such as an administrator might have given the first migration.
+
+    With `by_hop`, a Received header is sure to date the mail that has one.
+    """
     usual = stream.choice(_MERGES)
     merge = dict.fromkeys("DFPRST", usual)
     for flag in stream.sample("FRST", 2):
@@ -63,7 +68,7 @@ def draw_policy(flags: tuple[Rule, ...], filing_rules: int, stream: Stream) -> P
     return Policy(
         flags=flags,
         merge=merge,
-        hop=choice((None, 0, -1)),
+        hop=choice((0, -1) if by_hop else (None, 0, -1)),
         clock=choice(_PICKS) if stream.chance(0.75) else "sent",
         filing=tuple(
             rule.model_copy(update={"inbox_only": stream.chance(0.3)})

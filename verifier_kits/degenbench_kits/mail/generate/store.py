@@ -12,6 +12,8 @@ from degenbench_kits.mail.generate.marks import Marks, draw_marks, header_lines
 from degenbench_kits.mail.shared.files import GMAIL, MOZILLA, FlagHeader, Mailbox
 
 _QUOTED = {"mboxo": rb"(?m)^(?=From )", "mboxrd": rb"(?m)^(?=>*From )"}
+FITTING_CUT = b"fitting"
+"""For `Copy.torn`: cut off as many bytes as the next entry has, so that a length seems right."""
 _ZONES = (-480, -210, 0, 60, 330, 540)
 
 
@@ -72,7 +74,9 @@ class Store:
         entries: list[bytes] = []
         for copy in reversed(self.copies):
             entry = self._entry(copy)
-            if copy.torn:
+            if copy.torn == FITTING_CUT:
+                entry = entry[: -len(entries[-1])]
+            elif copy.torn:
                 kept = next(re.finditer(copy.torn, entry)).end()
                 # Its Content-Length must not lead to the end of another message by chance.
                 kept -= len(entry) - kept in accumulate(map(len, reversed(entries)))

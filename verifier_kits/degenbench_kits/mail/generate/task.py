@@ -14,6 +14,7 @@ from degenbench_kits.mail.generate.compose import Composed
 from degenbench_kits.mail.generate.earlier import draw_use, write_backup
 from degenbench_kits.mail.generate.material import own_stores
 from degenbench_kits.mail.generate.policy import draw_policy, keep_apart, migrate
+from degenbench_kits.mail.generate.spellings import draw_spellings
 from degenbench_kits.mail.generate.store import Copy, Store
 from degenbench_kits.mail.generate.traps import later_traps_in, rivals_in, traps_in
 from degenbench_kits.mail.generate.wording import blanks_for
@@ -37,8 +38,13 @@ def generate(draft: Draft[MailVariant]) -> Generated:
         counts.between(*span)
         for span in (variant.unwritten_rules, variant.torn, variant.compacted, variant.kills)
     )
-    policy = draw_policy(rules, unwritten, stream.fork("law")) if unwritten else Policy(flags=rules)
+    respelt, unseen = counts.between(*variant.spellings), counts.between(*variant.unseen_tears)
+    policy = Policy(flags=rules)
+    if unwritten:
+        policy = draw_policy(rules, unwritten, stream.fork("law"), by_hop=bool(respelt))
+    spellings = draw_spellings(policy, respelt, stream.fork("spellings"))
     tears = wear.draw_tears(torn, stream.fork("tears"))
+    unseen_tears = wear.draw_unseen_tears(stores, unseen, stream.fork("unseen tears"))
     listed = () if unwritten else rules
 
     _fill(stores, variant.messages, variant, stream.fork("given"))
@@ -66,9 +72,11 @@ def generate(draft: Draft[MailVariant]) -> Generated:
     stores.append(later)
     _fill(stores, variant.added, variant, stream.fork("added"))
     if unwritten:
-        Cases(stores, policy, stream.fork("added cases")).add_questions()
+        cases = Cases(stores, policy, stream.fork("added cases"))
+        cases.add_questions()
+        cases.add_spellings(spellings)
         keep_apart(stores, policy)
-    wear.tear(stores, tears, stream.fork("added tears"))
+    wear.tear(stores, [*tears, *unseen_tears], stream.fork("added tears"))
     known = {(e.store.mailbox, e.message.contents) for e in first_import if e.message}
     added = tuple(
         each.message
@@ -88,11 +96,14 @@ def generate(draft: Draft[MailVariant]) -> Generated:
         rivals=rivals,
         half_written=being_written.message.message_id if being_written else "",
         tears=tuple(tears),
+        unseen_tears=tuple(unseen_tears),
+        spellings=tuple(spellings),
         kills=tuple(_kills(kills, len(added), stream.fork("kills"))),
     )
     write_json(root / files.TRUTH, truth)
     present = {"unwritten": unwritten, "habits": mistaken, "torn": torn, "kills": kills}
-    blanks = {name: bool(value) for name, value in {**present, "compacted": compacted}.items()}
+    present |= {"compacted": compacted, "spellings": respelt}
+    blanks = {name: bool(value) for name, value in present.items()}
     return Generated(blanks={"seconds": f"{LIMITS.seconds:g}", **blanks, **blanks_for(stores)})
 
 

@@ -142,4 +142,7 @@ class Truth(Document):
     half_written: str = ""
     """The Message-ID of the torn message that ends a given file, and is whole later."""
     tears: tuple[str, ...] = ()
+    unseen_tears: tuple[str, ...] = ()
+    spellings: tuple[str, ...] = ()
+    """Like `unseen_tears`, they are only in the grown collection."""
     kills: tuple[Kill, ...] = ()

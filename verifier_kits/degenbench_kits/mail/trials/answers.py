@@ -61,6 +61,13 @@ _TEAR_FAULTS = {
     "separator": ("torn_separator_spoils_the_last", "messages"),
     "empty_line": ("mime_unread", "extras"),
 }
+UNSEEN_TEAR_FAULTS = {
+    "first_word": "torn_word_spoils_the_last",
+    "last_line": "last_line_not_needed",
+    "after_headers": "headers_suffice",
+    "inner_end": "any_boundary_closes",
+    "fitting_length": "length_trusted",
+}
 _AFTERWARDS = """
 root = sys.argv[2]
 cur = [e.path + "/cur" for e in os.scandir(root) if e.name[0] == "."] + [root + "/cur"]
@@ -103,23 +110,33 @@ def trials(task: Task) -> Iterator[Trial]:
         yield Trial(name, caught_by=check, solve=partial(_deliver, program))
 
 
+def resuming_program(truth: Truth, policy: Policy, fault: str) -> str:
+    """The second solver with these rules in it, and this fault if it knows one by that name."""
+    reader = _text("solver.py").partition('if __name__ == "__main__":')[0]
+    program = reader + re.sub(r"(?m)^from degenbench_kits.*", "", _text("resuming.py"))
+    program = program.replace("_TEARS = False", f"_TEARS = {bool(truth.tears)}")
+    program = program.replace('FAULT = ""', f"FAULT = {fault!r}")
+    return program.replace('_POLICY = "{}"', f"_POLICY = {policy.model_dump_json()!r}")
+
+
 def _resuming_trials(truth: Truth, policy: Policy) -> Iterator[Trial]:
     """The faults of reading an mbox are left to the other presets, which have the same rules."""
-    reader = _text("solver.py").partition('if __name__ == "__main__":')[0]
-    both = reader + re.sub(r"(?m)^from degenbench_kits.*", "", _text("resuming.py"))
-    both = both.replace("_TEARS = False", f"_TEARS = {bool(truth.tears)}")
 
     def trial(name: str, check: str | None, rules: Policy = policy, last: str = "") -> Trial:
-        program = both.replace('FAULT = ""', f"FAULT = {name!r}")
-        program = program.replace('_POLICY = "{}"', f"_POLICY = {rules.model_dump_json()!r}")
+        program = resuming_program(truth, rules, name)
         return Trial(name, caught_by=check, solve=partial(_deliver, program + last))
 
     yield trial("second_solver", None)
     yield from (trial(name, check, rival) for name, (check, rival) in truth.rivals.items())
-    faults = {"new_mailbox_ignored": "grown_import", "source_emptied": "source"}
+    faults = {"source_emptied": "source"}
+    if not truth.spellings:
+        faults["new_mailbox_ignored"] = "grown_import"
     if truth.tears:
         faults["torn_mail_delivered"] = "extras"
         faults |= dict(_TEAR_FAULTS[place] for place in truth.tears if place in _TEAR_FAULTS)
+    # These take every import to show, so each seed tries those that it drew first.
+    faults |= dict.fromkeys(truth.spellings[:1], "grown_import")
+    faults |= {UNSEEN_TEAR_FAULTS[place]: "grown_import" for place in truth.unseen_tears[:1]}
     if truth.kills:
         faults["no_ledger"] = "client_changes"
         faults["noted_after_delivery"] = "killed_imports" if truth.kills[1:] else "grown_import"

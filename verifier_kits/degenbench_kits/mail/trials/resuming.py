@@ -11,7 +11,7 @@ import os
 import re
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from email.utils import mktime_tz, parsedate_tz
 from itertools import pairwise
 from typing import Any
@@ -23,6 +23,19 @@ _TEARS = False
 _START = re.compile(rb"(?<!>)From \S+ \w{3} \w{3} [ \d]\d \d\d:\d\d:\d\d ")
 _LENGTH = re.compile(rb"(?:.*\S\r?\n)*?Content-Length: (\d+)\r?\n(?:.*\S\r?\n)*\r?\n")
 _ENTRY_END = re.compile(rb"\r?\n(From |\Z)")
+# Each brings one spelling back to the usual form. As a fault, its name leaves it out.
+_RESPELLINGS: dict[str, tuple[str, Callable[[re.Match[str]], str]]] = {
+    "spaced_colon": (r"(?m)^([\w-]+) +:", lambda it: f"{it[1]}:"),
+    "name_case": (r"(?m)^[\w-]+:", lambda it: it[0].title()),
+    "last_comment": (r"(?m) \(.*\)$", lambda it: ""),
+    "inner_comment": (r"(?<=:\d\d) \(.*\)(?= )", lambda it: ""),
+    "three_digit_year": (r"(?<= )\d{3}(?= \d\d:)", lambda it: str(1900 + int(it[0]))),
+    "unknown_zone": (r"(?<= )-0000", lambda it: "+0000"),
+    "quoted_local_part": (r'"(\w+)"@', lambda it: f"{it[1]}@"),
+    "domain_case": (r"@[\w.]+", lambda it: it[0].lower()),
+    "quoted_phrase": (r'(?<=List-Id: )"(.*)"', lambda it: it[1]),
+    "encoded_phrase": (r"=\?utf-8\?Q\?(\w*)\?=", lambda it: it[1].replace("_", " ")),
+}
 
 
 def _entries(data: bytes) -> Iterator[bytes]:
@@ -31,12 +44,21 @@ def _entries(data: bytes) -> Iterator[bytes]:
     trusted = 0
     for start in (found.start() for found in _START.finditer(data)):
         is_glued = start > 0 and data[start - 1 : start] != b"\n"
-        if FAULT != "separators_start_lines" if is_glued else start >= trusted:
+        if start >= trusted and not (is_glued and FAULT == "separators_start_lines"):
             starts.append(start)
             head = _LENGTH.match(data, start)
-            trusted = head.end() + int(head[1]) if head else 0
+            is_own = head and not _START.search(data, start + 1, head.end())
+            trusted = head.end() + int(head[1]) if head and is_own else 0
             trusted = trusted if _ENTRY_END.match(data, trusted) else 0
+            trusted *= FAULT == "length_trusted" or _is_closed(data[start:trusted])
     return (data[start:end] for start, end in pairwise([*starts, len(data)]))
+
+
+def _is_closed(entry: bytes) -> bool:
+    boundary = re.search(rb'boundary="(.*)"', entry)
+    if not boundary or FAULT == "any_boundary_closes":
+        return not boundary or entry.rstrip().endswith(b"--")
+    return b"--%s--" % boundary[1] in entry
 
 
 def _whole_messages(path: str, dialect: str) -> Iterator[_Message]:
@@ -48,28 +70,42 @@ def _whole_messages(path: str, dialect: str) -> Iterator[_Message]:
     for entry in _entries(data):
         if FAULT != "torn_separator_spoils_the_last":
             entry = re.sub(rb"(?m)^From \S+ \w{3} \w+\Z", b"", entry)
+        if FAULT != "torn_word_spoils_the_last":
+            entry = entry.removesuffix(b"Fro")
         is_ended = entry.endswith((b"\n\n", b"\r\n\r\n"))
-        is_closed = b"multipart/" not in entry or entry.rstrip().endswith(b"--")
+        is_ended |= FAULT == "last_line_not_needed" and entry.endswith((b"--\n", b"--\r\n"))
+        is_bare = FAULT == "headers_suffice" and b"\n--" not in entry
+        is_joined = FAULT == "length_trusted" and _START.search(entry, 1)
+        is_closed = is_bare or is_joined or _is_closed(entry)
         if FAULT == "torn_mail_delivered" or (is_ended and (is_closed or FAULT == "mime_unread")):
             yield from _messages(io.BytesIO(entry), dialect)
 
 
-def _dated(copies: list[_Message], policy: dict[str, Any]) -> int:
-    head = copies[0].data.removesuffix(copies[0].body).decode("latin-1")
+def _head(message: _Message) -> str:
+    head = message.data.removesuffix(message.body).decode("latin-1").replace("\r", "")
+    for name, (pattern, usual) in _RESPELLINGS.items():
+        head = head if name == FAULT else re.sub(pattern, usual, head)
+    # Python reads such a date as local time, which is not UTC in the sandbox.
+    return head.replace(" -0000", " +0545")
+
+
+def _dated(copies: list[_Message], head: str, policy: dict[str, Any]) -> int:
     hops, dates = re.findall(r"(?m)^Received:.*;\s+(.*)", head), [copy.date for copy in copies]
+    hops = [hop.rpartition(";")[2] for hop in hops]
     text = copies[0].headers.get("Date", "") if policy["clock"] == "sent" else ""
     if hops and policy["hop"] is not None:
         text = hops[policy["hop"]]
-    if FAULT != "dated_now" and (parsed := parsedate_tz(text)):
+    if FAULT != "dated_now" and (parsed := parsedate_tz(text)) and parsed[0] > 1970:
         return mktime_tz(parsed)
     picks = {"last": dates[-1], "oldest": min(dates), "newest": max(dates)}
     return picks.get(policy["clock"], dates[0])
 
 
 def _filed(
-    copies: list[_Message], folder: str, year: int, policy: dict[str, Any]
+    copies: list[_Message], head: str, folder: str, year: int, policy: dict[str, Any]
 ) -> tuple[str | None, set[str]]:
-    each, flags, headers = [c.flags(policy["flags"]) for c in copies], set(), copies[0].headers
+    each, flags = [copy.flags(policy["flags"]) for copy in copies], set()
+    headers = dict(re.findall(r"(?m)^(\S+): (.*)", head))
     for flag in "DFPRST":
         has = [flag in found for found in each]
         ways = {"any": any(has), "all": all(has), "first": has[0], "last": has[-1]}
@@ -80,7 +116,7 @@ def _filed(
         applies = {
             "list": bool(name),
             "spam": round(10 * float(headers.get("X-Spam-Score", -99))) >= rule["limit"],
-            "sender": headers.get("From") == rule["sender"],
+            "sender": headers.get("From", "").rpartition("<")[2].rstrip(">") == rule["sender"],
             "trashed": "T" in flags,
             "old": year < rule["limit"],
         }[rule["when"]]
@@ -117,8 +153,8 @@ def _stage(source: str, maildir: str, known: dict[str, list[str]]) -> dict[str, 
             os.truncate(f"{source}/{box['file']}", 0)
         for identity, copies in groups.items():
             key = hashlib.sha256(f"{identity} {box['file']}".encode()).hexdigest()
-            date = _dated(copies, policy)
-            name, flags = _filed(copies, box["folder"], time.gmtime(date).tm_year, policy)
+            date = _dated(copies, head := _head(copies[0]), policy)
+            name, flags = _filed(copies, head, box["folder"], time.gmtime(date).tm_year, policy)
             if key in known or not name:
                 continue
             unique = key + os.urandom(4).hex() * (FAULT == "always_delivers")
