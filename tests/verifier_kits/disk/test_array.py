@@ -1,11 +1,16 @@
 """Tasks on RAID 5, and those whose deleted files are only in the journal."""
 
+from typing import get_args
+
 import pytest
 
 import degenbench
-from degenbench.kit import Job
+from degenbench.kit import Job, Stream
 from degenbench_kits.disk import KIT
-from degenbench_kits.disk.shared.files import ORIGINALS, TRUTH, Truth
+from degenbench_kits.disk.generate import habits, history
+from degenbench_kits.disk.generate.contents import draw_files
+from degenbench_kits.disk.generate.volumes.journalled import Journalled
+from degenbench_kits.disk.shared.files import ORIGINALS, TRUTH, Habit, Truth
 from degenbench_kits.disk.shared.ranges import without
 from degenbench_reference.disk import ORACLE
 from support.disks import tool
@@ -38,12 +43,12 @@ def test_the_oracle_solves_each_state(tmp_path, array, lvm):
 
 
 def test_zeros_written_over_zeros_do_not_date_the_drop_out(tmp_path):
-    task, _ = generate(tmp_path / "task", seed=69)
+    task, _ = generate(tmp_path / "task", seed=69, habits=0)
     assert outcome_of_the_oracle(task, tmp_path / "out") == "passed"
 
 
 def test_older_copies_bring_back_overwritten_bytes_and_lost_ones_lie_nowhere(tmp_path):
-    settings = {"array": "stale", "lvm": "moved", "members": 4}
+    settings = {"array": "stale", "lvm": "moved", "members": 4, "habits": 0}
     task, truth = generate(tmp_path / "task", **settings)
     assert generate(tmp_path / "again", **settings)[0].files == task.files
     assert any(without([(0, f.size)], f.lost) for f in truth.files if f.fate == "replaced")
@@ -58,6 +63,20 @@ def test_older_copies_bring_back_overwritten_bytes_and_lost_ones_lie_nowhere(tmp
     assert lost
     assert not lost & stored
     assert len(truth.array.misreadings) == 7
+
+
+def test_every_habit_leaves_a_sound_volume_and_changes_the_answer(tmp_path):
+    task, truth = generate(tmp_path / "task", array="stale", lvm="none", habits=7)
+    overlooked = {name for name in truth.array.misreadings if name.endswith("_overlooked")}
+    assert overlooked == {f"{habit}_overlooked" for habit in get_args(Habit) if habit != "swapped"}
+    assert outcome_of_the_oracle(task, tmp_path / "out") == "passed"
+
+    variant, stream = KIT.presets["expert"].model_copy(update={"habits": (7, 7)}), Stream(b"a")
+    volume = Journalled(tmp_path / "volume", "ext4", 0, stream)
+    files = draw_files(variant, [], stream)
+    habits.assign(files, variant, volume.cluster_bytes, stream)
+    history.play(volume, files, 0, stream)
+    tool("e2fsck", "-fn", volume.path)
 
 
 def test_wiped_inodes_leave_a_sound_volume_that_only_the_journal_explains(tmp_path):
@@ -78,7 +97,10 @@ def test_wiped_inodes_leave_a_sound_volume_that_only_the_journal_explains(tmp_pa
     [
         ({"file_system": "ntfs"}, "needs file_system=ext4"),
         ({"truncated": 1}, "an array needs journal_only"),
-        ({"array": "none,stale"}, "lvm needs an array"),
+        ({"array": "none,stale", "habits": 0}, "lvm needs an array"),
+        ({"array": "none,stale", "lvm": "none"}, "habits need an array"),
+        ({"habit": "touched"}, "habits cannot exceed"),
+        ({"overwritten_by_deleted": 0, "kept": 6}, "habits need overwritten"),
         ({"members": 6}, "3 to 5 members"),
         ({"overwritten": 25}, "journal cannot hold"),
     ],

@@ -5,7 +5,7 @@ from typing import get_args
 from pydantic import Field
 
 from degenbench.kit import Choices, Span, Variant
-from degenbench_kits.disk.shared.files import FileSystem, Lvm, Members, Structure, Table
+from degenbench_kits.disk.shared.files import FileSystem, Habit, Lvm, Members, Structure, Table
 
 _MOST_FILES = 40
 _MOST_TRANSACTIONS = 120
@@ -49,6 +49,12 @@ class DiskVariant(Variant):
     lvm: Choices[Lvm] = Field(
         ("none",), description="On an array, any of none, intact, removed and moved (and removed)."
     )
+    habit: Choices[Habit] = Field(
+        get_args(Habit),
+        description="Any of appended, touched, backdated, preallocated, defragmented, journalled "
+        "and swapped.",
+    )
+    habits: Span = Field((0, 0), description="On an array, how many entries of habit a seed draws.")
 
     def structures_of(self, file_system: FileSystem) -> list[Structure]:
         """The entries of `structure` that this file system can have."""
@@ -78,6 +84,17 @@ class DiskVariant(Variant):
             ),
             f"an array needs at least {_FEWEST_ON_AN_ARRAY} files": (
                 not has_array or fewest >= _FEWEST_ON_AN_ARRAY
+            ),
+            "habits need an array in every seed": not self.habits[1] or "none" not in self.array,
+            "habits cannot exceed the number of different entries of habit": (
+                self.habits[1] <= len(set(self.habit))
+            ),
+            "habits need overwritten and overwritten_by_deleted of at least 1, six of them and "
+            "replaced together, and three of kept and deleted": not self.habits[1]
+            or (
+                min(self.overwritten[0], self.overwritten_by_deleted[0]) >= 1
+                and self.overwritten[0] + self.overwritten_by_deleted[0] + self.replaced[0] >= 6
+                and self.kept[0] + self.deleted[0] >= 3
             ),
             "an array has 3 to 5 members": self.members[0] >= 3 and self.members[1] <= 5,
             "lvm needs an array in every seed": (
@@ -146,6 +163,7 @@ _CHANGES: dict[str, dict[str, object]] = {
         "journal_only": True,
         "array": ("stale", "stale", "stale", "stale", "missing"),
         "lvm": ("moved", "moved", "moved", "removed"),
+        "habits": (6, 7),
     },
 }
 PRESETS = {name: DiskVariant.model_validate(changes) for name, changes in _CHANGES.items()}

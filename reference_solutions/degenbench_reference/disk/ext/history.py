@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import accumulate, pairwise
 from operator import or_
@@ -34,6 +34,8 @@ class Life:
     """The transaction in which it had that name, in that folder."""
     inline: tuple[tuple[int, bytes], ...] = ()
     """Of a folder that fits in its inode, what it held after each change."""
+    states: list[tuple[int, Inode]] = field(default_factory=list)
+    """Its inode after each change, with the transaction."""
 
 
 class History:
@@ -75,6 +77,21 @@ class History:
             entry.note("its inode was wiped, and the journal has no earlier copy")
             yield entry
 
+    def life_of(self, entry: Entry) -> Life | None:
+        """None if the journal has no copy of its inode."""
+        count, number = divmod(entry.inode, 1 << 32)
+        lives = self._lives.get(number)
+        return lives[count - 1] if lives and (count or not entry.deleted) else None
+
+    def map_at(self, inode: Inode, transaction: int) -> BlockMap:
+        """An inode's blocks, as a transaction left them."""
+
+        def read(block: int) -> bytes:
+            copy = self._journal.as_of(block, transaction) if transaction < _NOW else None
+            return self._journal.read(copy) if copy else self._volume.block(block)
+
+        return BlockMap(self._volume, inode, read)
+
     def _is_last(self, life: Life) -> bool:
         return self._lives[life.number][-1] is life
 
@@ -98,6 +115,8 @@ class History:
                     self._lives[number].append(life)
                 if life:
                     life.seen, life.inode = transaction, inode
+                    if is_changed:
+                        life.states.append((transaction, inode))
                     if is_changed and inode.is_folder and (names := inode.inline_data()):
                         life.inline += ((transaction, names),)
             before = transaction
@@ -113,7 +132,7 @@ class History:
         size = self._volume.block_bytes
         for transaction, data in folder.inline:
             self._take_names(folder, inline_names(data), transaction, transaction)
-        for run in self._map(folder).runs:
+        for run in self.map_at(folder.inode, folder.seen).runs:
             for block in range(run.at // size, (run.at + run.size) // size):
                 for transaction, data in self._versions(block):
                     if transaction < _NOW and folder.before < transaction < folder.gone:
@@ -137,19 +156,12 @@ class History:
             elif not life and number in self._lives and kind == FILE:
                 self._bare.add((folder, name))
 
-    def _map(self, life: Life) -> BlockMap:
-        def read(block: int) -> bytes:
-            copy = self._journal.as_of(block, life.seen) if life.seen < _NOW else None
-            return self._journal.read(copy) if copy else self._volume.block(block)
-
-        return BlockMap(self._volume, life.inode, read)
-
     def _entry(self, life: Life, parts: tuple[str, ...], number: int) -> Entry:
         entry = Entry(parts, number, deleted=True, is_file=True)
         if not life.inode.size:
             entry.note("it was empty, or was deleted before its data was written")
             return entry
-        found = self._map(life)
+        found = self.map_at(life.inode, life.seen)
         # Linux marks new data as written in a later transaction, which may be the deleting one.
         for run in found.unwritten:
             entry.guessed.add(run.in_file, run.in_file + run.size, None)

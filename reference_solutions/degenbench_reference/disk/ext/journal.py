@@ -18,6 +18,7 @@ _DESCRIPTOR, COMMIT, _REVOKE = 1, 2, 5
 _64BIT, _CHECKSUM_2, _CHECKSUM_3 = 0x2, 0x8, 0x10
 _ESCAPED, _SAME_UUID, _LAST_TAG = 0x1, 0x2, 0x8
 _UUID_BYTES = 16
+_COMMIT_TIME = struct.Struct(">48xQ")
 _SKIPPED_BY_A_MOUNT = 3
 
 
@@ -37,6 +38,8 @@ class Journal:
         self.copies: dict[int, list[Copy]] = defaultdict(list)
         self.whole_since = 0
         """No transaction is missing after this one."""
+        self.times: dict[int, int] = {}
+        """When each transaction was committed; 0 on old volumes."""
         self._revoked: dict[int, int] = {}
         inode = Inode(volume.inode(volume.journal_inode))
         self._runs = sorted(BlockMap(volume, inode, volume.block).runs)
@@ -88,7 +91,11 @@ class Journal:
         }
         committed = {transaction for kind, transaction in own.values() if kind == COMMIT}
         for index, (kind, transaction) in own.items():
-            if transaction in committed and kind == _REVOKE:
+            if kind == COMMIT:
+                [self.times[transaction]] = _COMMIT_TIME.unpack(
+                    self._block(index, _COMMIT_TIME.size)
+                )
+            elif transaction in committed and kind == _REVOKE:
                 for block in self._revocations(self._block(index)):
                     self._revoked[block] = max(transaction, self._revoked.get(block, 0))
             elif transaction in committed and kind == _DESCRIPTOR:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import count, islice
 
 from degenbench.kit import Stream
-from degenbench_kits.disk.shared.files import Fate
+from degenbench_kits.disk.shared.files import Fate, Habit
 from degenbench_kits.disk.variant import SMALLEST_FILE, DiskVariant
 
 _FOLDERS = ("readings", "survey/north ridge", "survey/harbour", "Calibration", "archive/2023")
@@ -29,7 +29,11 @@ class File:
     reused: range = range(0)
     """The indexes in `clusters` that a later file was written over."""
     written: int = 0
-    """When it got its data."""
+    """When it got its data, or the first of it."""
+    completed: int = 0
+    """When the last of its data reached `clusters`."""
+    habit: Habit | None = None
+    """What the station did to it, or to the file that took its space, beside writing it once."""
     is_own: bool = False
     """Whether a designer brought it, so that its bytes are not ours to change."""
 

@@ -7,8 +7,8 @@ from textwrap import fill
 from degenbench import Task, UsageError
 from degenbench.formats import sha256_many
 from degenbench.kit import Draft, Generated, Stream, scratch_folder, write_json
-from degenbench_kits.disk.generate import history
-from degenbench_kits.disk.generate.array.members import spread
+from degenbench_kits.disk.generate import habits, history
+from degenbench_kits.disk.generate.array.members import Story, spread
 from degenbench_kits.disk.generate.contents import File, draw_files, exposed
 from degenbench_kits.disk.generate.damage import Disk
 from degenbench_kits.disk.generate.material import OWN_FOLDER, file_systems_for, own_files
@@ -99,10 +99,13 @@ def _generate_array(draft: Draft[DiskVariant], members: files.Members) -> Genera
     with scratch_folder() as scratch:
         wanted = draw_files(variant, [], stream.fork("files"))
         volume = Journalled(scratch / "volume", "ext4", 0, stream.fork("volume"))
-        history.play(volume, wanted, 0, stream.fork("history"))
+        habits.assign(wanted, variant, volume.cluster_bytes, stream.fork("habits"))
+        illusions = history.play(volume, wanted, 0, stream.fork("history"))
         tools = {name: version(scratch, name, flag) for name, flag in volume.version_flags.items()}
     wanted.sort(key=lambda file: file.path)
-    array, originals = spread(volume, wanted, variant, members, draft.public, stream.fork("array"))
+    array, originals = spread(
+        Story(volume, wanted, illusions), variant, members, draft.public, stream.fork("array")
+    )
     truth = files.Truth(
         file_system="ext4",
         cluster_bytes=volume.cluster_bytes,

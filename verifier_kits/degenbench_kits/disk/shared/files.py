@@ -18,6 +18,7 @@ RECOVERED = "recovered"
 REPORT = "report.json"
 
 SECTOR = 512
+JOURNAL_MAGIC = b"\xc0\x3b\x39\x98"
 
 FileSystem = Literal["fat16", "fat32", "ext2", "ext4", "ntfs"]
 Table = Literal["none", "intact", "zeroed"]
@@ -25,6 +26,9 @@ Structure = Literal["intact", "boot_sector", "first_fat"]
 Members = Literal["none", "whole", "missing", "stale"]
 Lvm = Literal["none", "intact", "removed", "moved"]
 Fate = Literal["kept", "deleted", "overwritten", "overwritten_by_deleted", "replaced"]
+Habit = Literal[
+    "appended", "touched", "backdated", "preallocated", "defragmented", "journalled", "swapped"
+]
 Cause = Literal["reused", "bad_sector", "truncated"]
 Status = Literal["intact", "partial", "lost"]
 
@@ -84,6 +88,7 @@ class Original(Wanted):
     losses: tuple[Loss, ...]
     zeros: tuple[Range, ...]
     """Whole sectors that the file itself fills with zeros."""
+    habit: Habit | None = None
 
     @property
     def lost(self) -> list[Range]:

@@ -9,6 +9,7 @@ from typing import Any
 from degenbench import Task
 from degenbench.kit import Job, Trial, edit_json
 from degenbench_kits.disk.shared.files import (
+    JOURNAL_MAGIC,
     MAP,
     RECOVERED,
     REPORT,
@@ -26,6 +27,7 @@ from degenbench_kits.disk.trials.recoveries import (
     from_image,
     from_members,
     from_tsk_recover,
+    swapped,
     true_losses,
 )
 
@@ -139,6 +141,13 @@ def _wrong_arrays(task: Task, truth: Truth, array: Array) -> Iterator[Trial]:
     for name, lost in array.misreadings.items():
         claims = any(without(file.lost, lost[file.path]) for file in truth.files)
         yield Trial(name, caught_by="losses" if claims else "salvage", change=believing(lost))
+    for file in truth.files:
+        if file.habit == "journalled":
+            escaped = partial(_rewrite, file.path, lambda d: d.replace(JOURNAL_MAGIC, bytes(4)))
+            yield Trial("block_left_escaped", caught_by="contents", change=escaped)
+    pair = [file.path for file in truth.files if file.habit == "swapped"]
+    if pair and any(f.lost != [(0, f.size)] for f in truth.files if f.path in pair):
+        yield Trial("first_names_taken", caught_by="contents", change=partial(swapped, task, pair))
     striping = array.striping
     absent = array.images.index(None) if None in array.images else array.stale
     mirrored = striping.model_copy(update={"is_symmetric": not striping.is_symmetric})

@@ -66,6 +66,14 @@ def by_the_record(task: Task, output: Path, *, losses: Losses = true_losses) -> 
     deliver(output, contents, {file.path: merged(losses(file)) for file in truth.files})
 
 
+def swapped(task: Task, pair: list[str], output: Path) -> None:
+    """Deliver the right files, two of them under each other's names."""
+    files = task.read_model(TRUTH, Truth).files
+    names = {file.path: file.path for file in files} | dict(zip(pair, reversed(pair), strict=True))
+    contents = {names[f.path]: (task.path / ORIGINALS / f.path).read_bytes() for f in files}
+    deliver(output, contents, {names[file.path]: file.lost for file in files})
+
+
 def from_members(task: Task, output: Path, *, striping: Striping, rebuilt: int | None) -> None:
     """Assemble the array, with one member `rebuilt` from the others, and read each file there."""
     truth = task.read_model(TRUTH, Truth)

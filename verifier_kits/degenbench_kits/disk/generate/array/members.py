@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 from degenbench import DegenbenchError
 from degenbench.kit import Stream
@@ -11,6 +12,7 @@ from degenbench_kits.disk.generate.array.lvm import NOW, Placement
 from degenbench_kits.disk.generate.array.survival import Past, Reading
 from degenbench_kits.disk.generate.contents import File, exposed
 from degenbench_kits.disk.generate.damage import rescue
+from degenbench_kits.disk.generate.habits import Illusion
 from degenbench_kits.disk.generate.volumes.journalled import Journalled
 from degenbench_kits.disk.shared.files import SECTOR, Array, Loss, Lvm, Members, Original
 from degenbench_kits.disk.shared.ranges import Range, merged, without
@@ -18,13 +20,22 @@ from degenbench_kits.disk.shared.striping import Striping, parity
 from degenbench_kits.disk.variant import DiskVariant
 
 _MOST_DRAWS = 200
+_MOST_CANDIDATES = 4
+_MOST_DRAWS_FOR_A_BETTER = 24
 
 Lost = dict[str, list[Range]]
 
 
+class Story(NamedTuple):
+    """A volume whose history has been played."""
+
+    volume: Journalled
+    wanted: list[File]
+    illusions: list[Illusion]
+
+
 def spread(
-    volume: Journalled,
-    wanted: list[File],
+    story: Story,
     variant: DiskVariant,
     state: Members,
     public: Path,
@@ -32,20 +43,36 @@ def spread(
 ) -> tuple[Array, tuple[Original, ...]]:
     """Write the members' images and maps, and say what became of the array and of each file."""
     lvm, count = stream.choice(variant.lvm), stream.between(*variant.members)
+    candidates: list[tuple[_Draw, Lost, dict[str, Lost]]] = []
+    oversights = {f"{each.habit}_overlooked": Reading(illusion=each) for each in story.illusions}
+    if story.volume.logged:
+        oversights["journalled_overlooked"] = Reading(uses_journalled_data=False)
     for number in range(_MOST_DRAWS):
-        draw = _Draw(volume, wanted, state, lvm, count, stream.fork(f"draw {number}"))
+        if candidates and number >= _MOST_DRAWS_FOR_A_BETTER:
+            break
+        draw = _Draw(story.volume, story.wanted, state, lvm, count, stream.fork(f"draw {number}"))
         draw.spoil(stream.between(*variant.bad_sectors))
         if judged := draw.judge():
             lost, misreadings = judged
-            array = Array(
-                striping=draw.striping,
-                images=tuple(draw.write(public)),
-                stale=draw.past.absent if state == "stale" else None,
-                lvm=lvm,
-                misreadings=misreadings,
-            )
-            return array, tuple(draw.original(file, lost[file.path]) for file in wanted)
-    raise DegenbenchError("no array gives each of its faults a witness; ask for more damaged files")
+            seeming = {name: draw.lost(reading) for name, reading in oversights.items()}
+            shown = {name: each for name, each in seeming.items() if each != lost}
+            candidates.append((draw, lost, misreadings | shown))
+            # Without a stale member, some habits may have no witness on any array.
+            if shown == seeming or len(candidates) == _MOST_CANDIDATES:
+                break
+    if not candidates:
+        raise DegenbenchError(
+            "no array gives each of its faults a witness; ask for more damaged files"
+        )
+    draw, lost, misreadings = max(candidates, key=lambda candidate: len(candidate[2]))
+    array = Array(
+        striping=draw.striping,
+        images=tuple(draw.write(public)),
+        stale=draw.past.absent if state == "stale" else None,
+        lvm=lvm,
+        misreadings=misreadings,
+    )
+    return array, tuple(draw.original(file, lost[file.path]) for file in story.wanted)
 
 
 class _Draw:
@@ -103,12 +130,12 @@ class _Draw:
             and not all(past.tells_apart(past.absent, before, t) for t in (before - 1, after))
         ):
             return None
-        lost = self._lost(Reading())
-        if all(lost.values()) or lost != self._lost(Reading(foresees=True)):
+        lost = self.lost(Reading())
+        if all(lost.values()) or lost != self.lost(Reading(foresees=True)):
             return None
         seeming = {}
         for name, reading in past.misreadings(self._placement, self._lvm == "moved").items():
-            seeming[name] = self._lost(reading)
+            seeming[name] = self.lost(reading)
             if seeming[name] == lost:
                 return None
         return lost, seeming
@@ -150,15 +177,17 @@ class _Draw:
                 *(Loss(start=a, end=b, cause="bad_sector") for a, b in unread),
             ),
             zeros=(),
+            habit=file.habit,
         )
 
-    def _lost(self, reading: Reading) -> Lost:
+    def lost(self, reading: Reading) -> Lost:
+        """What each file seems to have lost."""
         known = self.past.determined(reading)
         return {
             file.path: merged(
                 (index * SECTOR, min((index + 1) * SECTOR, len(file.data)))
                 for index, at in enumerate(self._sectors(file))
-                if (at, file.written) not in known
+                if self.past.written(at, file.completed, Reading()) not in known
             )
             for file in self._wanted
         }

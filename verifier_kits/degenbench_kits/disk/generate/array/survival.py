@@ -9,12 +9,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from degenbench_kits.disk.generate.array.lvm import NOW, Placement
+from degenbench_kits.disk.generate.habits import Illusion
 from degenbench_kits.disk.generate.volumes.journalled import Journalled
 from degenbench_kits.disk.shared.files import SECTOR
 from degenbench_kits.disk.shared.striping import Striping
 
 Version = tuple[int, int]
-"""A sector's offset in the volume, and when it was written. Others have negative offsets."""
+"""Where in the volume a sector was first written, and when. Others have negative offsets."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ class Reading:
     dates_stale_member: bool = True
     dates_old_extents: bool = True
     sees_later_volume: bool = True
+    uses_journalled_data: bool = True
+    illusion: Illusion | None = None
     foresees: bool = False
     """Whether it also knows all metadata, free extents and sectors of zeros without reading."""
 
@@ -91,6 +94,26 @@ class Past:
             found["old_extents_taken_as_current"] = Reading(dates_old_extents=False)
         return found
 
+    def written(self, at: int, when: int, reading: Reading) -> Version | None:
+        """What a sector of the volume held at a time; None if that goes without saying."""
+        block, within = divmod(at, self._volume.cluster_bytes)
+        writes = self._volume.writes.get(block, [])
+        if (illusion := reading.illusion) and block in illusion.blocks:
+            real, seems = illusion.written, illusion.seems
+            latest = max((time for time, _ in writes if time <= when and time != real), default=0)
+            if seems and latest < seems <= when:
+                return (at, real) if real else (-1 - at, seems)
+            if real and latest < real <= when and (not seems or when < seems):
+                return -1 - at, real
+            writes = [write for write in writes if write[0] != real]
+        for time, data in reversed(writes):
+            if time <= when:
+                if reading.foresees and data.startswith(bytes(SECTOR), within):
+                    return None
+                origin, first = self._volume.copies.get((block, time), (block, time))
+                return self._volume.offset_of(origin) + within, first
+        return at, 0
+
     def determined(self, reading: Reading) -> set[Version]:
         """The versions that can be solved for, by Gauss-Jordan elimination over GF(2)."""
         equations = list(self._equations(reading))
@@ -129,6 +152,9 @@ class Past:
         return False
 
     def _equations(self, reading: Reading) -> Iterator[list[Version]]:
+        for block, time in self._volume.logged if reading.uses_journalled_data else ():
+            start, end = map(self._volume.offset_of, (block, block + 1))
+            yield from ([(at, time)] for at in range(start, end, SECTOR))
         for row in self.rows:
             for index, member in enumerate(row.members):
                 is_parity, when = index == len(row.offsets), NOW
@@ -153,9 +179,4 @@ class Past:
             return -1 - offset, when
         if reading.dates_old_extents:
             when = min(when, until)
-        block, within = divmod(at, self._volume.cluster_bytes)
-        for written, data in reversed(self._volume.writes.get(block, ())):
-            if written <= when:
-                is_plain = reading.foresees and data.startswith(bytes(SECTOR), within)
-                return None if is_plain else (at, written)
-        return at, 0
+        return self.written(at, when, reading)

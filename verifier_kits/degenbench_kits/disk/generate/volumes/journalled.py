@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from degenbench import DegenbenchError
@@ -9,18 +10,20 @@ from degenbench.kit import Stream
 from degenbench_kits.disk.generate.volumes.ext import Ext
 from degenbench_kits.disk.generate.volumes.programs import run
 from degenbench_kits.disk.generate.volumes.volume import Step
-from degenbench_kits.disk.shared.files import FileSystem
-from degenbench_kits.disk.shared.ranges import Range, merged, without
+from degenbench_kits.disk.shared.files import JOURNAL_MAGIC, FileSystem
+from degenbench_kits.disk.shared.ranges import Range, merged, runs_of, without
 
-_MAGIC = b"\xc0\x3b\x39\x98"
 _DESCRIPTOR, _COMMIT = 1, 2
-_SAME_UUID, _LAST_TAG = 0x2, 0x8
+_ESCAPED, _SAME_UUID, _LAST_TAG = 0x1, 0x2, 0x8
 _SEQUENCE_AT, _UUID_AT = 24, 48
 _WORDS_OF_EXTENTS = range(3, 12)
+_WORDS = (*range(12), "IND", "DIND", "TIND")
+_EXTENT_MAGIC, _UNWRITTEN = 0xF30A, 0x8000
+_EXTENTS_AND_JOURNAL_DATA = 0x84000
 
 
 class Journalled(Ext):
-    """Each fill and each deletion is a transaction, and each write to a block is remembered."""
+    """Each change to a file is a transaction, and each write to a block is remembered."""
 
     def __init__(self, path: Path, kind: FileSystem, bulk: int, stream: Stream) -> None:
         super().__init__(path, kind, bulk, stream)
@@ -30,6 +33,10 @@ class Journalled(Ext):
         """The bytes that only ever hold files, or the noise of the disk's former use."""
         self.writes: dict[int, list[tuple[int, bytes]]] = {}
         """For each block, when it was written and with what."""
+        self.copies: dict[tuple[int, int], tuple[int, int]] = {}
+        """For a block and the time of a write, those of the write that it is a copy of."""
+        self.logged: list[tuple[int, int]] = []
+        """The writes of data that went through the journal."""
         self._stream = stream
         self._hidden: list[Range] = []
         self._pending: list[Step] = []
@@ -41,7 +48,7 @@ class Journalled(Ext):
                 self._begin(step.runs)
             elif step.action != "reveal":
                 self._pending.append(step)
-            if step.action in ("fill", "delete"):
+            if step.action in ("fill", "delete", "touch", "swap"):
                 self._commit(step)
         if self._pending:
             super().apply(self._pending)
@@ -80,6 +87,16 @@ class Journalled(Ext):
         self._hidden = (
             without(self._hidden, step.runs) if is_fill else merged([*self._hidden, *step.runs])
         )
+        self._hidden = merged([*self._hidden, *step.vacated])
+        own = _blocks(step.runs)
+        for old, new in zip(_blocks(step.vacated), own, strict=False):
+            self.copies[new, step.when] = old, self.writes[old][-1][0]
+        if step.logs_data:
+            self.logged += ((block, step.when) for block in own)
+        if step.reserved:
+            # debugfs writes whatever it allocates, so it gets what is there already.
+            kept = b"".join(self.writes[block][-1][1] for block in own[-step.reserved :])
+            self._pending[-1] = replace(step, data=step.data + kept)
         super().apply([hide, *self._pending, Step("reveal", step.when, runs=self._hidden)])
         self._pending = []
         size, image = self.cluster_bytes, self.path.read_bytes()
@@ -92,6 +109,8 @@ class Journalled(Ext):
             is_metadata = 1024 < at < self.data_area[0] and block not in self._journal
             # A file's name was made ahead of time, but belongs in this transaction.
             if is_metadata and (block in changed or name in data):
+                logged[block] = data
+            if step.logs_data and block in own:
                 logged[block] = data
         head = bytearray(image[self._head * size :][:size])
         records = list(self._records(logged, bytes(head[_UUID_AT : _UUID_AT + 16]), step.when))
@@ -111,10 +130,12 @@ class Journalled(Ext):
         tags = b""
         for number, block in enumerate(blocks, start=1):
             flags = (_SAME_UUID if tags else 0) | (_LAST_TAG if number == len(blocks) else 0)
+            flags |= _ESCAPED if blocks[block].startswith(JOURNAL_MAGIC) else 0
             tags += struct.pack(">I2xH", block, flags) + (b"" if tags else uuid)
-        yield struct.pack(">4sII", _MAGIC, _DESCRIPTOR, self._sequence) + tags
-        yield from blocks.values()
-        yield struct.pack(">4sII36xQ", _MAGIC, _COMMIT, self._sequence, when)
+        yield struct.pack(">4sII", JOURNAL_MAGIC, _DESCRIPTOR, self._sequence) + tags
+        for data in blocks.values():
+            yield data.removeprefix(JOURNAL_MAGIC).rjust(len(data), b"\0")
+        yield struct.pack(">4sII36xQ", JOURNAL_MAGIC, _COMMIT, self._sequence, when)
 
     def _put(self, block: int, data: bytes) -> None:
         with self.path.open("r+b") as file:
@@ -128,5 +149,32 @@ class Journalled(Ext):
                 yield from (f"punch {name} 0", f"sif {name} size 0")
                 yield from (f"sif {name} block[{word}] 0" for word in _WORDS_OF_EXTENTS)
             yield line
-        if step.action in ("fill", "delete"):
+            if line.startswith("rm "):
+                yield from (f"setb {start} {end - start}" for start, end in step.vacated)
+        path, other = f'"/{step.path}"', f'"/{step.other}"'
+        if step.action == "swap":
+            for old, new in ((path, "swap"), (other, path), ("swap", other)):
+                yield from (f"ln {old} {new}", f"unlink {old}")
+            yield from (f"sif {each} ctime @{step.when}" for each in (path, other))
+        yield from (f"sif {path} {name} @{time}" for name, time in step.times.items())
+        if step.logs_data:
+            yield f"sif {path} flags {_EXTENTS_AND_JOURNAL_DATA}"
+        if step.reserved:
+            words = zip(_WORDS, _extent_words(_blocks(step.runs), step.reserved), strict=False)
+            yield from (f"sif {path} block[{name}] {word}" for name, word in words)
+        if step.action in ("fill", "delete", "swap") and "crtime" not in step.times:
             yield from (f"sif . {field} @{step.when}" for field in ("mtime", "ctime"))
+
+
+def _blocks(runs: Sequence[Range]) -> list[int]:
+    return [block for run in runs for block in range(*run)]
+
+
+def _extent_words(blocks: list[int], reserved: int) -> list[int]:
+    """The root of an extent tree whose last blocks are unwritten."""
+    words, done = list[int](), 0
+    for part, flag in ((blocks[:-reserved], 0), (blocks[-reserved:], _UNWRITTEN)):
+        for start, end in runs_of(part):
+            words += done, end - start | flag, start
+            done += end - start
+    return [_EXTENT_MAGIC | len(words) // 3 << 16, 4, 0, *words]

@@ -1,8 +1,8 @@
 """What the generator asks of a file system."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar, Literal
 
@@ -22,14 +22,24 @@ class Step:
 
     `hide` makes the clusters in `runs` look used, and `reveal` undoes that. With all free space
     hidden, `fill` reveals just the `runs` that an empty file is to get, so the tool has no choice;
-    `delete` hides them again.
+    `delete` hides them again. Only a journalled volume knows `touch`, `swap`, a second `fill` of
+    one file, and the fields after `data`.
     """
 
-    action: Literal["mkdir", "create", "fill", "delete", "hide", "reveal"]
+    action: Literal["mkdir", "create", "fill", "delete", "hide", "reveal", "touch", "swap"]
     when: int
     path: str = ""
     runs: Sequence[Range] = ()
     data: bytes = b""
+    times: Mapping[str, int] = field(default_factory=dict)
+    """Times of the inode to set, by their names."""
+    vacated: Sequence[Range] = ()
+    """The clusters that the file leaves."""
+    reserved: int = 0
+    """How many clusters at the end of `runs` it takes without writing to them."""
+    logs_data: bool = False
+    other: str = ""
+    """The path with which it swaps."""
 
 
 class Volume(ABC):
