@@ -9,7 +9,11 @@ from degenbench_kits.web import KIT
 from degenbench_kits.web.shared.search import SEARCH, SearchSite
 from degenbench_kits.web.world.search import SearchServer
 
-EVERYTHING = {"page_rules": 5, "time_zone": 1, "reserved_stock": 1, "sold_out_hidden": 1}
+EVERYTHING = {
+    "page_rules": 5,
+    **dict.fromkeys(("time_zone", "summer_time", "reserved_stock", "sold_out_hidden"), 1),
+    "browser_effects": 4,
+}
 
 
 def make(folder, seed=1, **settings):
@@ -60,10 +64,39 @@ def test_a_query_that_the_form_cannot_send_is_refused(site, query):
     assert get(SearchServer(site), target).status == 400
 
 
+def test_references_beyond_the_stated_limit_are_ignored(site):
+    references = [row["id"] for row in site.rows[: site.most_references + 3]]
+    query = "{search}?{sold_out}=1&{ids}=".format(**site.names) + ",".join(references)
+    found = json.loads(get(SearchServer(site), query).body)
+    assert {hit[site.names["id"]] for hit in found[site.names["hits"]]} == set(references[:-3])
+    assert f"Up to {site.most_references} references" in site.pages["/"]
+
+
+@pytest.mark.parametrize(
+    ("day", "listed"),
+    [("03-30", "03-30"), ("03-31", "04-01"), ("10-26", "10-27"), ("10-27", "10-27")],
+)
+def test_summer_time_runs_between_the_last_sundays_of_march_and_october(site, day, listed):
+    vienna = site.display.model_copy(update={"utc_offset": 1})
+    row = {**site.rows[0], "created": f"2024-{day}T22:30:00Z"}
+    assert vienna.shown(row)["listed"] == f"2024-{listed}"
+
+
+def test_a_refresh_header_leads_to_the_page_with_the_other_note(site):
+    (effect,) = (each for each in site.display.effects if each.means == "refresh")
+    row = next(filter(effect.covers, site.rows_after(site.history + 2).values()))
+    server, path = SearchServer(site), site.names["item"] + row["id"]
+    first = get(server, path)
+    onward = get(server, path + first.headers["Refresh"].removeprefix("0; url="))
+    assert effect.text not in first.body.decode()
+    assert effect.text in onward.body.decode()
+    assert "Refresh" not in onward.headers
+
+
 def test_each_rule_has_lasting_witnesses_and_leaves_no_room_for_a_guess(site):
     opening, last = site.rows_after(site.history), site.rows_after(len(site.changes))
     rows = [row for row in opening.values() if row["department"] == site.department]
-    for rule in site.display.rules:
+    for rule in (*site.display.rules, *site.display.effects):
         assert sum(rule.covers(row) and row["id"] in last for row in rows) >= 10
     assert max(sum(rule.covers(row) for rule in site.display.rules) for row in rows) == 1
     assert 50 not in {(r["amount"] or 0) * site.display.percent(r, "amount") % 100 for r in rows}
@@ -75,6 +108,9 @@ def test_every_mechanism_has_a_wrong_answer(task):
         *("split_by_price_only", "split_by_maker_only", "tied_prices_cut_off", "dates_in_utc"),
         *("sold_out_left_hidden", "stale_index_believed", "withdrawn_items_lost", "moves_kept"),
         *("bulk_changes_kept", "reserved_stock_misread", "rule_on_created_missed"),
+        *("page_stylesheet_ignored", "page_attribute_ignored", "page_script_ignored"),
+        "page_refresh_ignored",
+        *("print_style_applied", "summer_time_missed", "references_beyond_the_limit_lost"),
     }
 
 
@@ -96,6 +132,8 @@ def test_the_oracle_needs_no_spare_requests(tmp_path, settings):
     [
         ({"result_cap": 0}, "need a result_cap"),
         ({"result_cap": [0, 30]}, "from 20 to 50"),
+        ({"reference_limit": 3}, "at least 8"),
+        ({"effect_means": "script"}, "more than there are"),
         ({"items": 100}, "from 400"),
         ({"journal": 0}, "need a journal"),
         ({"index_lag": 40}, "no less than index_lag"),

@@ -8,6 +8,7 @@ from degenbench.kit import Choices, Span, Variant
 
 Pagination = Literal["next", "numbers", "cursor"]
 Layout = Literal["table", "cards", "list"]
+Means = Literal["stylesheet", "attribute", "script", "refresh"]
 
 _MOST_ITEMS = 50_000
 
@@ -47,6 +48,12 @@ class WebVariant(Variant):
     page_rules: Span = Field((0, 0), description="Rules by which pages depart from search data.")
     time_zone: _Chance = Field(0, description="Chance that pages date a search's items locally.")
     reserved_stock: _Chance = Field(0, description="Chance that pages deduct reserved stock.")
+    summer_time: _Chance = Field(0, description="Chance that the shop's town has summer time.")
+    browser_effects: Span = Field((0, 0), description="Ways in which a browser alters some pages.")
+    effect_means: Choices[Means] = Field(
+        get_args(Means), description="Of stylesheet, attribute, script, refresh: one per effect."
+    )
+    reference_limit: Span = Field((0, 0), description="References in one search; 0 for no limit.")
 
     def constraints(self) -> dict[str, object]:
         """What must hold between the parameters."""
@@ -69,7 +76,8 @@ class WebVariant(Variant):
         of_changes = self.bulk_changes[1] or self.index_lag[1]
         if not self.result_cap[1]:
             chances = self.sold_out_hidden or self.time_zone or self.reserved_stock
-            asked = of_changes or chances or self.journal[1] or self.page_rules[1]
+            counts = self.journal[1] or self.page_rules[1] or self.reference_limit[1]
+            asked = of_changes or chances or counts or self.summer_time or self.browser_effects[1]
             return {"the parameters of a search need a result_cap": not asked}
         return {
             "result_cap must be 0, or from 20 to 50": (
@@ -77,6 +85,12 @@ class WebVariant(Variant):
             ),
             "a search needs from 400 to 5,000 items": self.items[0] >= 400
             and self.items[1] <= 5000,
+            "reference_limit must be 0, or at least 8": (
+                not self.reference_limit[1] or self.reference_limit[0] >= 8
+            ),
+            "browser_effects cannot be more than there are effect_means": (
+                self.browser_effects[1] <= len(set(self.effect_means))
+            ),
             "spare_requests is limited to 10,000": self.spare_requests[1] <= 10_000,
             "page_rules and bulk_changes are limited to 5": (
                 max(self.page_rules[1], self.bulk_changes[1]) <= 5
@@ -115,12 +129,16 @@ _CHANGES: dict[str, dict[str, object]] = {
     },
     "expert": {
         **dict.fromkeys(("sold_out_hidden", "time_zone", "reserved_stock"), 0.75),
+        "browser_effects": (3, 4),
+        "summer_time": 0.7,
+        "reference_limit": (8, 12),
+        "spare_requests": (14, 18),
         "items": (480, 620),
         "result_cap": (20, 25),
         "journal": (36, 48),
         "bulk_changes": (3, 5),
         "index_lag": (12, 24),
-        "page_rules": (3, 5),
+        "page_rules": (2, 4),
     },
 }
 PRESETS = {name: WebVariant.model_validate(changes) for name, changes in _CHANGES.items()}

@@ -6,13 +6,18 @@ from typing import Any
 
 from degenbench_reference.web.capped import sweep
 from degenbench_reference.web.client import ScrapeError
-from degenbench_reference.web.search.rules import Reading, Rules, Sample, column_of
+from degenbench_reference.web.search.rules import (
+    TEXT_FIELDS,
+    Effect,
+    Reading,
+    Rules,
+    Sample,
+    column_of,
+)
 from degenbench_reference.web.search.shop import Shop
 from degenbench_reference.web.search.timeline import Row
 
 Convert = Callable[[dict[str, str]], Mapping[str, Any]]
-
-_TEXT_FIELDS = ("id", "name", "maker", "size", "note")
 
 
 def read_department(shop: Shop, convert: Convert) -> list[dict[str, object]]:
@@ -23,9 +28,9 @@ def read_department(shop: Shop, convert: Convert) -> list[dict[str, object]]:
     rows = {r: row for r, row in opening.items() if row and row[shop.department] == department}
     rules = Rules(rows, shop.names["amount"], shop.names["units"])
     reading, samples = _sample_pages(shop, rows, rules, convert)
-    keys = {field: column_of(field, samples.values()) for field in _TEXT_FIELDS}
+    keys = {field: column_of(field, samples.values()) for field in TEXT_FIELDS}
     return [
-        {**{field: row[key] for field, key in keys.items()}, **rules.figures(reference, reading)}
+        rules.record(reference, {field: row[key] for field, key in keys.items()}, reading)
         for reference, row in rows.items()
     ]
 
@@ -63,8 +68,9 @@ def _see_every_row(shop: Shop) -> None:
         ]
     edited = {change["ref"] for change in timeline.changes.values() if "ref" in change}
     unseen = sorted(edited - timeline.sightings.keys())
-    for start in range(0, len(unseen), len(first)):
-        shop.search({shop.ids: ",".join(unseen[start : start + len(first)])})
+    batch = min(len(first), shop.most_references or len(first))
+    for start in range(0, len(unseen), batch):
+        shop.search({shop.ids: ",".join(unseen[start : start + batch])})
     shop.catch_up(shop.revision)
 
 
@@ -77,6 +83,7 @@ def _sample_pages(
     read again only when they show something new or impossible, and at the end.
     """
     pages: dict[str, tuple[int, Mapping[str, Any]]] = {}
+    effects: dict[str, set[Effect]] = {}
     fetched: set[str] = set()
     known: set[tuple[str, int | None]] = {("price_cents", 100), ("stock", 100)}
     while True:
@@ -93,7 +100,7 @@ def _sample_pages(
             if rules.tells(sample[0], field)
         }
         try:
-            reading = rules.read(samples)
+            reading = rules.read(samples, effects)
         except ScrapeError:
             if is_certain:
                 raise
@@ -107,8 +114,9 @@ def _sample_pages(
         else:
             known |= shown
             fetched.add(reference)
-            if texts := shop.item_page(reference):
-                pages[reference] = shop.revision, convert(texts)
+            revision, texts, found = shop.item_page(reference)
+            if texts:
+                pages[reference], effects[reference] = (revision, convert(texts)), found
 
 
 def _most_telling(

@@ -17,8 +17,15 @@ from degenbench_reference.web.search.timeline import Row
 Sample = tuple[Row, Mapping[str, Any]]
 """A row as it was when its page was fetched, and the values on that page."""
 Group = frozenset[str]
+Effect = tuple[str, int | str | None]
+"""A field, and what a browser takes off its figure or shows in its place. None hides it."""
+Zone = tuple[int, bool]
+"""Hours ahead of UTC in winter, and whether there is European summer time."""
+
+TEXT_FIELDS = ("id", "name", "maker", "size", "note")
 
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT")
+_ZONES = [(hours, False) for hours in range(-12, 15)] + [(hours, True) for hours in range(-1, 3)]
 _MOST_VALUES = 12
 _MOST_IN_AGE_GROUP = 150
 
@@ -29,7 +36,8 @@ class Reading:
 
     percents: dict[str, dict[str, int]]
     """For `price_cents` and `stock`, each item's share of the stored figure if it is not 100."""
-    utc_offset: int
+    effects: dict[Effect, Group]
+    zone: Zone
     deducts_reserved: bool
     doubts: list[tuple[str, dict[str, float]]]
     """A field, and how much each item's page would tell about it."""
@@ -71,7 +79,7 @@ class Rules:
         percent: int = round(100 * page[field] / stored)
         return percent if _share(stored, percent) == page[field] else None
 
-    def read(self, samples: Mapping[str, Sample]) -> Reading:
+    def read(self, samples: Mapping[str, Sample], effects: Mapping[str, set[Effect]]) -> Reading:
         """What these pages say of all."""
         percents, doubts = {}, []
         for field in ("price_cents", "stock"):
@@ -90,15 +98,24 @@ class Rules:
                     raise ScrapeError(f"no rule explains the {field} of {sorted(inside)}")
                 percents[field] |= dict.fromkeys(fitting[0], percent)
                 doubts.append((field, _evenness(fitting)))
-        offsets = [
-            hours
-            for hours in range(-12, 15)
-            if all(self._day(row, hours) == page["listed"] for row, page in samples.values())
+        affected = {}
+        met = {each for found in effects.values() for each in found}
+        # Hiding comes last, since it overrules the others.
+        for effect in sorted(met, key=lambda each: (each[1] is None, repr(each))):
+            inside = {reference for reference, found in effects.items() if effect in found}
+            if not (fitting := [g for g in self._by_value if g.intersection(effects) == inside]):
+                raise ScrapeError(f"no rule explains the {effect[0]} of {sorted(inside)}")
+            affected[effect] = fitting[0]
+            doubts.append(("markup", _evenness(fitting)))
+        zones = [
+            zone
+            for zone in _ZONES
+            if all(self._day(row, zone) == page["listed"] for row, page in samples.values())
         ]
-        if not offsets:
+        if not zones:
             raise ScrapeError("no time zone explains the dates")
-        if len(offsets) > 1:
-            doubts.append(("listed", _evenness([self._later(offsets[0], h) for h in offsets])))
+        if len(zones) > 1:
+            doubts.append(("listed", _evenness([self._differing(zones[0], z) for z in zones])))
         held = [
             p["stock"] != row[self._units] for row, p in samples.values() if row[self._reserved]
         ]
@@ -106,26 +123,33 @@ class Rules:
             doubts.append(
                 ("reserved", {r: 1 for r, row in self._rows.items() if row[self._reserved]})
             )
-        return Reading(percents, offsets[0], any(held), doubts)
+        return Reading(percents, affected, zones[0], any(held), doubts)
 
-    def figures(self, reference: str, reading: Reading) -> dict[str, object]:
-        """The price, stock and date on an item's page."""
+    def record(self, reference: str, texts: Row, reading: Reading) -> dict[str, object]:
+        """What a visitor sees on an item's page, given its text fields."""
         row = self._rows[reference]
         price, stock = (reading.percents[f].get(reference, 100) for f in ("price_cents", "stock"))
         units = row[self._units] - row[self._reserved] * reading.deducts_reserved
-        return {
+        record = {
+            **texts,
             "price_cents": row[self._amount] and _share(row[self._amount], price),
             "stock": _share(units, stock),
-            "listed": self._day(row, reading.utc_offset),
+            "listed": self._day(row, reading.zone),
         }
+        for (field, by), group in reading.effects.items():
+            if reference in group:
+                record[field] = max(0, record[field] - by) if isinstance(by, int) else by
+        return record
 
-    def _day(self, row: Row, hours: int) -> str:
-        return (datetime.fromisoformat(row[self._time]) + timedelta(hours=hours)).date().isoformat()
+    def _day(self, row: Row, zone: Zone) -> str:
+        moment = datetime.fromisoformat(row[self._time])
+        hours = zone[0] + (zone[1] and _has_switched(moment, 3) and not _has_switched(moment, 10))
+        return (moment + timedelta(hours=hours)).date().isoformat()
 
-    def _later(self, first: int, second: int) -> Group:
+    def _differing(self, first: Zone, second: Zone) -> Group:
         """The items whose date differs between two zones."""
-        hours = ((reference, int(row[self._time][11:13])) for reference, row in self._rows.items())
-        return frozenset(r for r, hour in hours if (hour + first) // 24 != (hour + second) // 24)
+        rows = self._rows.items()
+        return frozenset(r for r, row in rows if self._day(row, first) != self._day(row, second))
 
 
 def column_of(field: str, samples: Collection[Sample]) -> str:
@@ -134,6 +158,12 @@ def column_of(field: str, samples: Collection[Sample]) -> str:
     if len(keys) != 1:
         raise ScrapeError(f"{len(keys)} keys of the search's results fit the field {field!r}")
     return keys[0]
+
+
+def _has_switched(moment: datetime, month: int) -> bool:
+    """Whether 01:00 UTC on the last Sunday of March or October has come in that year."""
+    sunday = 31 - datetime(moment.year, month, 31).isoweekday() % 7
+    return (moment.month, moment.day, moment.hour) >= (month, sunday, 1)
 
 
 def _share(figure: int, percent: int) -> int:

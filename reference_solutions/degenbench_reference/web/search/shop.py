@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any
 from urllib.parse import quote, urlencode, urljoin
 
@@ -10,6 +11,8 @@ from selectolax.lexbor import LexborHTMLParser
 
 from degenbench_reference.web.client import Client, ScrapeError
 from degenbench_reference.web.entries import EntryReader
+from degenbench_reference.web.search.browser import held_back, hide_rows, refresh_target
+from degenbench_reference.web.search.rules import TEXT_FIELDS, Effect
 from degenbench_reference.web.search.timeline import Row, Timeline
 
 _IN_SCRIPT = {
@@ -31,8 +34,12 @@ class Shop:
     def __init__(self, client: Client, url: str, labels: Mapping[str, Sequence[str]]) -> None:
         self._client, self._url, self._reader = client, url, EntryReader(labels, "name")
         self._keeps = self.revision = self.journal_read = 0
+        self._refresh = ""
         page = LexborHTMLParser(self._get(url))
         self.opening = self.revision
+        self._asset = cache(self._get_asset)
+        limit = re.search(r"Up to (\d+) references", page.text())
+        self.most_references = int(limit[1]) if limit else None
         script = self._get(page.css("script[src]")[0].attributes["src"] or "")
         self.names = {role: _find(pattern, script) for role, pattern in _IN_SCRIPT.items()}
         self.options: dict[str, list[str]] = {}
@@ -69,11 +76,35 @@ class Shop:
         self.timeline.see(hits, revision)
         return hits, more, revision
 
-    def item_page(self, reference: str) -> dict[str, str]:
-        """The text of each field, or nothing if the item has been withdrawn."""
+    def item_page(self, reference: str) -> tuple[int, dict[str, str], set[Effect]]:
+        """The revision, each field's text in the markup, and what a browser does to them.
+
+        There are no texts if the item has been withdrawn.
+        """
         self._keep_up()
-        page = LexborHTMLParser(self._get(self.names["item"] + quote(reference), or_status=404))
+        path = self.names["item"] + quote(reference)
+        page = LexborHTMLParser(self._get(path, or_status=404))
+        revision, texts = self.revision, self._texts(page)
+        effects: set[Effect] = set()
+        if target := refresh_target(self._refresh):
+            self._keep_up()
+            page = LexborHTMLParser(self._get(urljoin(path, target), or_status=404))
+            if not (onward := self._texts(page)):
+                return revision, {}, effects
+            # Figures are left out, since the catalogue has moved on by a request.
+            effects |= {(f, onward[f]) for f in TEXT_FIELDS if onward[f] != texts[f]}
+        hide_rows(page, self._asset)
+        effects |= {(field, None) for field in texts.keys() - self._texts(page).keys()}
+        if count := held_back(page, self._asset):
+            effects.add(("stock", count))
+        return revision, texts, effects
+
+    def _texts(self, page: LexborHTMLParser) -> dict[str, str]:
         return next(self._reader.read(page.css("main")), {})
+
+    def _get_asset(self, path: str) -> str:
+        self._keep_up()
+        return self._get(path)
 
     def _keep_up(self) -> None:
         if self._keeps and self.revision - self.journal_read >= self._keeps - 2:
@@ -84,6 +115,7 @@ class Shop:
         if response.status not in (200, or_status):
             raise ScrapeError(f"{path!r} answers {response.status}: {body[:200]!r}")
         self.revision = int(response.headers["X-Revision"])
+        self._refresh = response.headers.get("Refresh", "")
         return body.decode()
 
 

@@ -1,6 +1,6 @@
 """A shop that has a search in place of a list: its stock, its changes, and what its pages show."""
 
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
 
 from degenbench.kit import Document, Value
@@ -31,21 +31,56 @@ class Rule(Value):
         return bool(own < self.value if self.test == "below" else own > self.value)
 
 
+class Effect(Value):
+    """What a browser does to one field, on the pages of items with one value of an attribute.
+
+    A `script` takes `held_back` off the stock, and a `refresh` header leads on to a page with
+    another `text`. The other means hide a row, `print` only on paper.
+    """
+
+    means: Literal["stylesheet", "print", "attribute", "script", "refresh"]
+    field: str
+    attribute: str
+    value: str
+    held_back: int = 0
+    text: str = ""
+
+    def covers(self, row: Row) -> bool:
+        """Whether an item's page has the effect."""
+        return bool(row[self.attribute] == self.value)
+
+
 class Display(Value):
     """How an item's page follows from its row. No row is covered by two rules."""
 
     rules: tuple[Rule, ...]
     utc_offset: int
+    summer_time: bool
     deducts_reserved: bool
+    effects: tuple[Effect, ...]
 
     def percent(self, row: Row, figure: str) -> int:
         """What share of a figure the page shows."""
         return next((r.percent for r in self.rules if r.figure == figure and r.covers(row)), 100)
 
     def shown(self, row: Row) -> Item:
-        """The values on the page."""
+        """The values that a visitor sees on the screen."""
+        item = self.served(row)
+        for effect in (each for each in self.effects if each.covers(row)):
+            if effect.means == "script":
+                item["stock"] = max(0, int(item["stock"] or 0) - effect.held_back)
+            elif effect.means == "refresh":
+                item[effect.field] = effect.text
+            elif effect.means != "print":
+                item[effect.field] = None
+        return item
+
+    def served(self, row: Row) -> Item:
+        """The values in the page's markup."""
         amount, units = row["amount"], row["units"] - row["reserved"] * self.deducts_reserved
-        local = datetime.fromisoformat(row["created"]) + timedelta(hours=self.utc_offset)
+        created = datetime.fromisoformat(row["created"])
+        hours = self.utc_offset + (self.summer_time and _is_summer(created))
+        local = created + timedelta(hours=hours)
         return {
             **{field: row[field] for field in ("id", "name", "maker", "size", "note")},
             "price_cents": amount and (amount * self.percent(row, "amount") + 50) // 100,
@@ -68,6 +103,8 @@ class SearchSite(Document):
     display: Display
     budget: int
     cap: int
+    most_references: int
+    """How many references one search looks up. 0 for any number."""
     journal: int
     index_lag: int
     hides_sold_out: bool
@@ -77,7 +114,7 @@ class SearchSite(Document):
     pages: dict[str, str]
     """The text at each address that never changes."""
     item_page: str
-    """A template with a blank for each field."""
+    """A template with a blank for each field and code, and for the markup of effects."""
     price_format: str
     date_format: str
 
@@ -87,6 +124,13 @@ class SearchSite(Document):
         for change in self.changes[:count]:
             apply(change, rows)
         return rows
+
+
+def _is_summer(moment: datetime) -> bool:
+    """By Directive 2000/84/EC: from 01:00 UTC on March's last Sunday to that on October's."""
+    ends = (datetime(moment.year, month, 31, 1, tzinfo=UTC) for month in (3, 10))
+    first, last = (end - timedelta(days=end.isoweekday() % 7) for end in ends)
+    return first <= moment < last
 
 
 def apply(change: Change, rows: dict[str, Row]) -> None:

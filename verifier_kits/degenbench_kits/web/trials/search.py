@@ -47,6 +47,10 @@ def _crawls(site: SearchSite, rows: list[Row]) -> Iterator[tuple[str, list[Row]]
     yield "split_by_price_only", [row for row in rows if row["amount"] is not None]
     yield "split_by_maker_only", [row for row in rows if row["maker"] is not None]
     yield "tied_prices_cut_off", [row for tied in by_price.values() for row in tied[: site.cap]]
+    if site.most_references:
+        batched = sorted(rows, key=lambda row: row["id"])
+        kept = [row for n, row in enumerate(batched) if n % site.cap < site.most_references]
+        yield "references_beyond_the_limit_lost", kept
     if site.hides_sold_out:
         yield "sold_out_left_hidden", [row for row in rows if row["units"]]
 
@@ -71,6 +75,14 @@ def _states(site: SearchSite) -> Iterator[tuple[str, Iterable[Row]]]:
 
 def _displays(display: Display) -> Iterator[tuple[str, Display]]:
     yield "dates_in_utc", display.model_copy(update={"utc_offset": 0})
+    yield "summer_time_missed", display.model_copy(update={"summer_time": False})
+    for effect in display.effects:
+        rest = tuple(each for each in display.effects if each != effect)
+        if effect.means == "print":
+            on_screen = (*rest, effect.model_copy(update={"means": "stylesheet"}))
+            yield "print_style_applied", display.model_copy(update={"effects": on_screen})
+        else:
+            yield f"page_{effect.means}_ignored", display.model_copy(update={"effects": rest})
     misread = {"deducts_reserved": not display.deducts_reserved}
     yield "reserved_stock_misread", display.model_copy(update=misread)
     for rule in display.rules:

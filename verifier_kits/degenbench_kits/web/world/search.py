@@ -13,6 +13,7 @@ from degenbench_kits.web.shared.search import Change, Row, SearchSite, apply
 
 _FACETS = ("department", "maker", "depot")
 _PARAMETERS = (*_FACETS, "low", "high", "ids", "sort", "sold_out")
+_ONWARD = "view=full"
 _TYPES = {"js": "text/javascript", "css": "text/css"}
 
 
@@ -60,7 +61,7 @@ class SearchServer:
             kept = range(max(self._made - site.journal, 0), self._made)
             return _json(200, {"keeps": site.journal, "changes": [self._entry(n) for n in kept]})
         if row := self._rows.get(unquote(path.removeprefix(self._names["item"]))):
-            return _text(200, self._item_page(row), "text/html")
+            return self._item(row, query)
         return _json(404, {"error": "there is no such page"})
 
     def _parameters(self, query: str) -> dict[str, str]:
@@ -83,7 +84,8 @@ class SearchServer:
         for facet in given.keys() & _FACETS:
             rows = [row for row in rows if row[facet] == given[facet]]
         if "ids" in given:
-            wanted = {reference.strip() for reference in given["ids"].split(",")}
+            references = given["ids"].split(",")[: site.most_references or None]
+            wanted = {reference.strip() for reference in references}
             rows = [row for row in rows if row["id"] in wanted]
         if site.hides_sold_out and given.get("sold_out") != "1":
             rows = [row for row in rows if row["units"]]
@@ -110,16 +112,34 @@ class SearchServer:
     def _named(self, row: Row) -> Row:
         return dict(sorted((self._names[key], value) for key, value in row.items()))
 
+    def _item(self, row: Row, query: str) -> HttpResponse:
+        headers = {}
+        for effect in self._site.display.effects:
+            if effect.means == "refresh" and effect.covers(row):
+                if query == _ONWARD:
+                    row = {**row, effect.field: effect.text}
+                else:
+                    headers["Refresh"] = f"0; url=?{_ONWARD}"
+        page = _text(200, self._item_page(row), "text/html")
+        return replace(page, headers={**page.headers, **headers})
+
     def _item_page(self, row: Row) -> str:
         site = self._site
-        shown = site.display.shown(row)
+        shown = site.display.served(row)
         texts = {f: "\N{EM DASH}" if v is None else html.escape(str(v)) for f, v in shown.items()}
         cents = int(shown["price_cents"] or 0)
         texts["price_cents"] = (
             site.price_format.format(*divmod(cents, 100)) if cents else "On request"
         )
         texts["listed"] = site.date_format.format(*texts["listed"].split("-"))
-        return Template(site.item_page).substitute(texts)
+        means = {effect.means for effect in site.display.effects if effect.covers(row)}
+        script = f'\n<script defer src="{self._names["item_script"]}"></script>'
+        return Template(site.item_page).substitute(
+            texts,
+            line=row["line"],
+            hidden=" hidden" * ("attribute" in means),
+            script=script * ("script" in means),
+        )
 
 
 def _json(status: int, document: object) -> HttpResponse:

@@ -7,11 +7,12 @@ from degenbench.kit import Draft, Generated, Stream, write_json
 from degenbench_kits.web.generate.goods import Shop
 from degenbench_kits.web.generate.links import department_address
 from degenbench_kits.web.generate.pages import fill
+from degenbench_kits.web.generate.search.effects import stylesheet
 from degenbench_kits.web.generate.search.journal import draw_changes
-from degenbench_kits.web.generate.search.stock import draw_stock
+from degenbench_kits.web.generate.search.stock import TOWNS, draw_stock
 from degenbench_kits.web.shared import files
 from degenbench_kits.web.shared.routes import Routes
-from degenbench_kits.web.shared.search import SEARCH, SearchSite
+from degenbench_kits.web.shared.search import SEARCH, Effect, SearchSite
 from degenbench_kits.web.variant import WebVariant
 
 _NAMES = {
@@ -42,6 +43,7 @@ _NAMES = {
     "journal": "/api/changes /journal.json /svc/v2/log",
     "script": "/app.js /static/shop.js /js/find.js",
     "item": "/item/ /p/ /article/",
+    "item_script": "/js/d.js /s/item.js /shelf.js",
 }
 _PRICES = ("€{}.{:02}", "{},{:02} €", "EUR {}.{:02}")
 _DATES = ("{2}.{1}.{0}", "{0}-{1}-{2}")
@@ -62,6 +64,10 @@ def generate_search(draft: Draft[WebVariant], shop: Shop, department: str) -> Ge
     names = {role: stream.choice(words.split()) for role, words in stream.shuffled(_NAMES.items())}
     start = department_address(shop.root, department)
     hides_sold_out = stream.chance(variant.sold_out_hidden)
+    most_references, effects = stream.between(*variant.reference_limit), stock.display.effects
+    if stock.display.summer_time:
+        motto = f"{shop.motto}. Our counter is in {TOWNS[stock.display.utc_offset]}"
+        shop = shop.model_copy(update={"motto": motto})
     form = fill(
         "search.html",
         **names,
@@ -72,7 +78,10 @@ def generate_search(draft: Draft[WebVariant], shop: Shop, department: str) -> Ge
         checked="" if hides_sold_out else " checked",
         cap=str(cap),
         kept=str(journal),
+        references=f"Up to {most_references} references" if most_references else "References",
     )
+    held_back = sum(effect.held_back for effect in effects)
+    scripts = {names["item_script"]: fill("item.js", held_back=str(held_back))} if held_back else {}
     site = SearchSite(
         department=department,
         rows=tuple(stock.rows),
@@ -82,6 +91,7 @@ def generate_search(draft: Draft[WebVariant], shop: Shop, department: str) -> Ge
         display=stock.display,
         budget=budget,
         cap=cap,
+        most_references=most_references,
         journal=journal,
         index_lag=lag,
         hides_sold_out=hides_sold_out,
@@ -90,9 +100,10 @@ def generate_search(draft: Draft[WebVariant], shop: Shop, department: str) -> Ge
         pages={
             **dict.fromkeys(("/", start), _page(shop, department, form)),
             names["script"]: fill("search.js", **names),
-            "/style.css": fill("style.css", colour=shop.colour),
+            "/style.css": stylesheet(shop.colour, effects),
+            **scripts,
         },
-        item_page=_page(shop, "Item $id", _item(start, stream)),
+        item_page=_page(shop, "Item $id", _item(start, effects, stream), "$script"),
         price_format=stream.choice(_PRICES),
         date_format=stream.choice(_DATES),
     )
@@ -112,7 +123,8 @@ def generate_search(draft: Draft[WebVariant], shop: Shop, department: str) -> Ge
 def _budget(variant: WebVariant, count: int, cap: int, journal: int, spare: int) -> int:
     """What a frugal solver needs at most, and some to spare. It does not show what was drawn."""
     searches = count // (cap - 2) + 6 + variant.bulk_changes[1] * (1 + count // (20 * cap))
-    item_pages = 16 + 2 * variant.page_rules[1]
+    searches += bool(variant.reference_limit[1])
+    item_pages = 14 + 2 * (variant.page_rules[1] + variant.browser_effects[1])
     journals = 3 + (searches + item_pages) // (journal - 3) if journal else 1
     return searches + item_pages + journals + spare
 
@@ -121,14 +133,21 @@ def _options(values: Iterable[str], selected: str = "") -> str:
     return "".join(f"<option{' selected' * (v == selected)}>{html.escape(v)}" for v in values)
 
 
-def _item(start: str, stream: Stream) -> str:
+def _item(start: str, effects: Iterable[Effect], stream: Stream) -> str:
     fields = stream.shuffled(field for field in files.FIELDS if field != "name")
-    pairs = (f"<tr><th>{stream.choice(files.LABELS[f])}</th><td>${f}</td></tr>" for f in fields)
-    return fill(
+    hidden = {effect.field for effect in effects if effect.means == "attribute"}
+    pairs = (
+        f'<tr class="f-{f}"{"$hidden" * (f in hidden)}>'
+        f"<th>{stream.choice(files.LABELS[f])}</th><td>${f}</td></tr>"
+        for f in fields
+    )
+    detail = fill(
         "detail.html", name="$name", pairs="\n".join(pairs), back=start, department="the search"
     )
+    return detail.replace('class="detail"', 'class="detail c-$line"')
 
 
-def _page(shop: Shop, title: str, main: str) -> str:
+def _page(shop: Shop, title: str, main: str, script: str = "") -> str:
     blanks = {"shop": shop.name, "motto": shop.motto, "menu": "", "aside": ""}
-    return fill("page.html", head='<meta charset="utf-8">', title=title, main=main, **blanks)
+    head = f'<meta charset="utf-8">{script}'
+    return fill("page.html", head=head, title=title, main=main, **blanks)

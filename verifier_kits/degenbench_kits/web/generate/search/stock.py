@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from degenbench.kit import Stream
 from degenbench_kits.web.generate.goods import Shop, make_items
+from degenbench_kits.web.generate.search.effects import draw_effects
 from degenbench_kits.web.shared.search import Display, Row, Rule
 from degenbench_kits.web.variant import WebVariant
 
@@ -16,6 +17,10 @@ _OFFSETS = (-3, -2, -1, 1, 2, 3)
 # Minutes after local midnight. Items at both ends refute every zone that would change a date.
 _EARLIEST, _LATEST = 20, 24 * 60 - 20
 _WITNESSES = 12
+# The first rows settle the clock: two of January at the ends of a day, and the rest of July.
+_CLOCK_WITNESSES = 5
+TOWNS = {0: "Dublin", 1: "Vienna", 2: "Helsinki"}
+"""Where a shop with summer time stands, by its hours ahead of UTC in winter."""
 
 
 @dataclass(frozen=True)
@@ -35,13 +40,14 @@ def draw_stock(shop: Shop, department: str, cap: int, variant: WebVariant, strea
     """Prices tie, and are missing, more often than a search can show; within a depot, never."""
     count = stream.between(*variant.items)
     offset = stream.choice(_OFFSETS) if stream.chance(variant.time_zone) else 0
+    if summer_time := stream.chance(variant.summer_time):
+        offset = stream.choice(list(TOWNS))
     depots = sorted(stream.sample(_DEPOTS, stream.between(3, 4)))
     codes = {key: _codes(stream) for key in ("tariff", "line")}
     others = [name for name in shop.departments if name != department]
     rows: list[Row] = []
     for index, item in enumerate(make_items(shop, count + count // 4 + 30, stream.fork("items"))):
-        minute = (_EARLIEST, _LATEST)[index] if index < 2 else stream.between(_EARLIEST, _LATEST)
-        since = timedelta(days=stream.between(0, 1500), hours=-offset, minutes=minute)
+        created = _standard_time(index, summer_time, stream) - timedelta(hours=offset)
         units = 0 if stream.chance(0.06) else stream.between(1, 60)
         rows.append(
             {
@@ -51,7 +57,7 @@ def draw_stock(shop: Shop, department: str, cap: int, variant: WebVariant, strea
                 if count <= index < count * 5 // 4
                 else department,
                 "depot": depots[index % len(depots)],
-                "created": f"{(_FIRST_DAY + since).isoformat()}Z",
+                "created": f"{created.isoformat()}Z",
                 "units": units,
                 "reserved": stream.between(1, units - 1)
                 if units > 1 and stream.chance(0.06)
@@ -61,11 +67,16 @@ def draw_stock(shop: Shop, department: str, cap: int, variant: WebVariant, strea
     values = {"maker": shop.makers, "size": shop.sizes}
     values |= {key: tuple(dict.fromkeys(each))[1:] for key, each in codes.items()}
     rules, witnesses = _draw_rules(rows, count, values, variant, stream.fork("rules"))
-    witnesses |= {row["id"] for row in rows[:2]}
+    witnesses |= {row["id"] for row in rows[:_CLOCK_WITNESSES]}
+    effects = draw_effects(rows[:count], variant, stream.fork("effects"))
+    for effect in effects:
+        witnesses |= {row["id"] for row in list(filter(effect.covers, rows[:count]))[:_WITNESSES]}
     witnesses |= {row["id"] for row in [row for row in rows[:count] if row["reserved"]][:3]}
     display = Display(
         rules=tuple(rules),
         utc_offset=offset,
+        summer_time=summer_time,
+        effects=tuple(effects),
         deducts_reserved=stream.chance(variant.reserved_stock),
     )
     for row in rows:
@@ -81,6 +92,19 @@ def draw_amount(row: Row, display: Display, stream: Stream) -> int:
     """A list price that gives no half cent, which could be rounded either way."""
     amount = stream.between(2500, 9500)
     return amount + (amount * display.percent(row, "amount") % 100 == 50)
+
+
+def _standard_time(index: int, summer_time: bool, stream: Stream) -> datetime:
+    """When an item was listed. Summer time changes the date of its witnesses only."""
+    day, minute = stream.between(0, 1500), stream.between(_EARLIEST, _LATEST)
+    in_january = 365 * stream.between(1, 3) + stream.between(1, 28)
+    if index < 2:
+        day, minute = in_january, (_EARLIEST, _LATEST)[index]
+    elif summer_time and index < _CLOCK_WITNESSES:
+        day, minute = in_january + 181, 23 * 60 + stream.between(5, 20)
+    elif summer_time and 3 <= (_FIRST_DAY + timedelta(days=day)).month <= 10:
+        minute = stream.between(_EARLIEST, _LATEST - 60)
+    return _FIRST_DAY + timedelta(days=day, minutes=minute)
 
 
 def _codes(stream: Stream) -> tuple[str, ...]:
