@@ -142,3 +142,25 @@ def test_the_oracle_needs_no_spare_requests(tmp_path, settings):
 def test_an_impossible_search_is_refused(tmp_path, settings, cause):
     with pytest.raises(degenbench.UsageError, match=cause):
         make(tmp_path, **settings)
+
+
+def test_a_real_browser_shows_what_the_truth_holds(task, site, page):
+    opening, last = site.rows_after(site.history), site.rows_after(len(site.changes))
+    steady = [row for row in opening.values() if last.get(row["id"]) == row]
+    with task.serve() as world:
+        for effect in site.display.effects:
+            # One on which the effect can be seen, unless it is only for paper.
+            changed = (r for r in steady if site.display.shown(r) != site.display.served(r))
+            row = next(filter(effect.covers, steady if effect.means == "print" else changed))
+            page.goto(world.endpoints["site"] + site.names["item"] + row["id"])
+            if effect.means == "refresh":
+                page.wait_for_url(lambda url: "?" in url)
+            cell, due = page.locator(f".f-{effect.field} td"), site.display.shown(row)[effect.field]
+            if effect.means in ("stylesheet", "attribute", "print"):
+                assert (cell.count(), cell.is_visible()) == (1, effect.means == "print")
+            else:
+                assert cell.inner_text() == str(due)
+        page.goto(world.endpoints["site"])
+        page.get_by_role("button", name="Search").click()
+        page.locator("#results li").nth(site.cap - 1).wait_for()
+        assert page.locator("#results li").count() == site.cap
