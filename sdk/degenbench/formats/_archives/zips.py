@@ -18,6 +18,7 @@ _LOCAL = struct.Struct("<4s2xH18xHH")
 _LOCAL_MARK = b"PK\3\4"
 _ENCRYPTED, _UTF8, _ENCRYPTED_DIRECTORY = 0x1, 0x800, 0x2000
 _UNICODE_PATH, _TIMESTAMP, _OLD_UNIX = 0x7075, 0x5455, 0x5855
+_NTFS, _NTFS_TIMES, _SECONDS_FROM_1601 = 0x000A, 0x0001, 11_644_473_600
 _WINDOWS_HOSTS = (0, 6, 10, 11, 14)
 _LONGEST_TARGET = 4096
 _DOCUMENT_MARKS = {b"[Content_Types].xml", b"META-INF/MANIFEST.MF", b"mimetype"}
@@ -117,6 +118,10 @@ def _mtime(record: Record, local_extra: dict[int, bytes], local_times: dict[int,
             return int.from_bytes(field[1:5], "little")
         if len(field := extra.get(_OLD_UNIX, b"")) >= 8:
             return int.from_bytes(field[4:8], "little")
+    for extra in (local_extra, record.extra):
+        times = _NTFS in extra and extra_fields(extra[_NTFS][4:]).get(_NTFS_TIMES)
+        if times and len(times) >= 8 and (ticks := int.from_bytes(times[:8], "little")):
+            return ticks // 10**7 - _SECONDS_FROM_1601
     if (dos := record.dos_time) not in local_times:
         day = 1980 + (dos >> 25), dos >> 21 & 15, dos >> 16 & 31
         clock = dos >> 11 & 31, dos >> 5 & 63, (dos & 31) * 2
