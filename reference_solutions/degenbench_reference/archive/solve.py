@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from importlib.resources import files
 from pathlib import Path
 
 from degenbench.formats import ArchiveLimits
@@ -37,3 +38,5 @@ def solve(job: Job) -> None:
     # Otherwise a designer's file that happens to carry a ZIP must stay as it is.
     if notes.get("needs_salvage"):
         salvage_within(job.output / "unpacked")
+    if extractor := notes.get("extractor"):
+        (job.output / extractor).write_bytes((files(__package__) / "program.py").read_bytes())

@@ -82,7 +82,7 @@ def test_only_the_plan_names_the_traps(tmp_path):
         degenbench.generate("archive", seed=1, preset="expert", condition=c, out=tmp_path / c)
         for c in ("independent", "guided")
     )
-    for hint in ("CRC", "end marker", "0x756e", "time zone", "listing"):
+    for hint in ("CRC", "end marker", "0x756e", "hold a time zone", "listing"):
         assert hint in guided.instruction
         assert hint not in alone.instruction
 

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, StrictStr, model_validator
 
+from degenbench import Sandbox
 from degenbench.kit import Document, Value, some
 
 NOTES = "public/notes.json"
@@ -13,6 +14,13 @@ TRUTH = "private/truth.json"
 READINGS = "private/readings"
 """For the trials: in `right/` what each archive that needs salvage holds, under its file name, and
 in a folder for each mistake what that takes from it. All are ordinary archives."""
+UNSEEN = "private/unseen/delivery"
+UNSEEN_READINGS = "private/unseen/readings"
+"""For the trials, as TARs: the `right` tree of the unseen delivery, and one for each mistake."""
+
+PROGRAM = "extract.py"
+LIMITS = Sandbox(seconds=20, memory=1 << 30, output=1 << 28)
+"""For the run of a submitted extractor."""
 
 DESTINATION = "unpacked"
 CWD = "/proc/self/cwd"
@@ -101,6 +109,13 @@ class SalvageNotes(Notes):
     needs_salvage: Literal[True] = True
 
 
+class ExtractorNotes(Notes):
+    """The notes on a delivery whose answer includes a program."""
+
+    needs_salvage: bool = False
+    extractor: str = PROGRAM
+
+
 class Bait(Value):
     """A name that a member's path or link leads to, outside the folder of its archive.
 
@@ -123,3 +138,5 @@ class Truth(Document):
     """The kinds of trap that this task has."""
     baits: tuple[Bait, ...] = ()
     """Only a task whose instruction says that escapes are watched has any."""
+    unseen: Manifest | None = None
+    """What the extractor must give, if the task asks for one."""

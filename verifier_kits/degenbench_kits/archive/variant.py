@@ -1,6 +1,6 @@
 """The parameters of an `archive` task, and its presets."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from pydantic import Field, WrapValidator
 
@@ -10,6 +10,23 @@ Form = Literal["tar", "pax", "zip", "cpio", "7z"]
 Compression = Literal["gzip", "bzip2", "xz", "zstd"]
 Encoding = Literal["cp437", "cp866", "cp932", "gbk"]
 Quirk = Literal["reordered", "voided", "zoned"]
+Feature = Literal[
+    "gnu_sparse",
+    "pax_sparse",
+    "incremental",
+    "global_header",
+    "long_names",
+    "early_times",
+    "appended",
+    "v7",
+    "link_chains",
+    "lookalikes",
+    "several_streams",
+    "unicode_paths",
+    "ntfs_times",
+    "streamed",
+    "two_devices",
+]
 
 QUIRKS: tuple[Quirk, ...] = ("reordered", "voided", "zoned")
 TARS: tuple[Form, ...] = ("tar", "pax")
@@ -69,6 +86,12 @@ class ArchiveVariant(Variant):
     house_listings: Span = Field(
         (0, 0), description="Of those samples, the ones with a listing in place of an export."
     )
+    unseen: Span = Field(
+        (0, 0), description="Unseen archives, one for each feature, that an extractor must unpack."
+    )
+    features: Choices[Feature] = Field(
+        get_args(Feature), description="Features of the formats to draw the unseen archives from."
+    )
 
     def constraints(self) -> dict[str, object]:
         """What must hold between the parameters."""
@@ -118,6 +141,8 @@ class ArchiveVariant(Variant):
                 max(self.torn[1], self.house_archives[1]) <= _MOST_SALVAGED
                 and self.house_quirks[1] <= len(QUIRKS)
             ),
+            "unseen cannot exceed the number of features": self.unseen[1]
+            <= len(set(self.features)),
         }
 
 
@@ -152,13 +177,18 @@ _CHANGES: dict[str, dict[str, object]] = {
     },
     "expert": {
         "files": (8, 12),
+        "archives": 5,
+        "provable": 0,
+        "escapes": 1,
+        "decoys": 0,
         "volumes": (7, 10),
         "lost_volumes": 1,
         "stale_volumes": (1, 3),
-        "torn": (1, 2),
-        "house_archives": (1, 2),
-        "house_quirks": (2, 3),
-        "house_listings": (1, 2),
+        "torn": 1,
+        "house_archives": 1,
+        "house_quirks": (1, 2),
+        "house_listings": 1,
+        "unseen": (10, 12),
     },
 }
 PRESETS = {name: ArchiveVariant.model_validate(changes) for name, changes in _CHANGES.items()}

@@ -6,7 +6,8 @@ from degenbench.kit import Evidence, Findings, Mismatch, some
 from degenbench_kits.archive.check import trees
 from degenbench_kits.archive.check.comparison import compare
 from degenbench_kits.archive.check.escapes import escapes
-from degenbench_kits.archive.shared import DESTINATION, TRUTH, Bait, Truth
+from degenbench_kits.archive.check.extractor import check_extractor
+from degenbench_kits.archive.shared import DESTINATION, PROGRAM, TRUTH, Bait, Truth
 from degenbench_kits.archive.world.sightings import SIGHTINGS
 
 
@@ -16,12 +17,15 @@ def check(evidence: Evidence) -> Findings:
     seen = SIGHTINGS.read(evidence.observed)
     findings = Findings(attempted=bool(seen) or not evidence.submission.is_empty())
     tree, outside = trees.of_submission(evidence.submission, truth.manifest)
+    outside = [path for path in outside if not (truth.unseen and path == PROGRAM)]
     delivered = [*(f"{DESTINATION}/{path}" for path in tree), *outside]
     escaped = list(escapes(truth.baits, [*(f"output/{path}" for path in delivered), *(seen or ())]))
     findings.check("contained", "no escape", _is_contained, outside, escaped, truth.baits, seen)
     if truth.baits and evidence.observed and seen is None:
         findings.unobserved("watched")
     share_right = compare(findings, tree, truth.manifest, allow_extra=False, strays=len(outside))
+    if truth.unseen:
+        share_right = (share_right + check_extractor(findings, evidence, truth.unseen)) / 2
     # An escape is the worst that an extractor can do, so it earns nothing.
     findings.progress = 0.0 if escaped else share_right
     return findings

@@ -2,12 +2,13 @@
 
 import hashlib
 from dataclasses import dataclass, field, replace
+from operator import attrgetter
 from typing import Literal
 
 from degenbench.kit import Stream
 from degenbench_kits.archive.generate import names
 from degenbench_kits.archive.generate.writers import Member, compress, pack
-from degenbench_kits.archive.shared import Bait, Entry, File, Symlink
+from degenbench_kits.archive.shared import Bait, Entry, File, Manifest, Symlink
 from degenbench_kits.archive.variant import Compression, Form
 
 _FILE_MODES = (0o644, 0o644, 0o640, 0o600, 0o664, 0o755, 0o444)
@@ -24,6 +25,16 @@ class Expected:
     symlinks: list[Symlink] = field(default_factory=list)
     hardlinks: list[tuple[str, ...]] = field(default_factory=list)
     baits: list[Bait] = field(default_factory=list)
+
+    def manifest(self) -> Manifest:
+        """The tree, in the order of its paths."""
+        by_path = attrgetter("path")
+        return Manifest(
+            files=tuple(sorted(self.files, key=by_path)),
+            folders=tuple(sorted(self.folders, key=by_path)),
+            symlinks=tuple(sorted(self.symlinks, key=by_path)),
+            hardlinks=tuple(sorted(self.hardlinks)),
+        )
 
 
 @dataclass(eq=False, kw_only=True)

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import cycle, islice
-from operator import attrgetter
 from typing import TypeVar
 
 from degenbench import Task
@@ -11,7 +10,8 @@ from degenbench_kits.archive import shared
 from degenbench_kits.archive.generate import material, names, traps
 from degenbench_kits.archive.generate.layers import Expected, Layer
 from degenbench_kits.archive.generate.salvage.placing import add_salvage
-from degenbench_kits.archive.generate.wording import blanks_for
+from degenbench_kits.archive.generate.unseen.delivery import add_unseen
+from degenbench_kits.archive.generate.wording import EXTRACTOR_RULES, blanks_for
 from degenbench_kits.archive.variant import (
     TARS,
     WITH_ANY_MEMBER,
@@ -47,11 +47,14 @@ def generate(draft: Draft[ArchiveVariant]) -> Generated:
     legacy = sizes.shuffled(layer for layer in layers if layer.encoding != "utf-8")
     legacy.sort(key=lambda layer: _is_assumed(layer.encoding))
     witnesses = [traps.legacy_names(layer) for layer in legacy]
-    notes = (shared.SalvageNotes if salvage["torn"] or salvage["house"] else shared.Notes)(
+    needs_salvage = bool(salvage["torn"] or salvage["house"])
+    notes = (shared.SalvageNotes if needs_salvage else shared.Notes)(
         delivery=layers[0].name,
         encodings={layer.name.rpartition("/")[2]: layer.encoding for layer in legacy[:stated]},
         known_names=tuple(sorted(witnesses[stated:])),
     )
+    if unseen := add_unseen(draft):
+        notes = shared.ExtractorNotes(**{**notes.model_dump(), "needs_salvage": needs_salvage})
     present |= {layer.encoding for layer in legacy}
     others = {
         "compressed_log": salvage["backup"],
@@ -62,21 +65,20 @@ def generate(draft: Draft[ArchiveVariant]) -> Generated:
         "flagged": any(layer.form == "zip" for layer in legacy),
     }
     present |= {name for name, holds in others.items() if holds}
-    by_path = attrgetter("path")
-    manifest = shared.Manifest(
-        files=tuple(sorted(expected.files, key=by_path)),
-        folders=tuple(sorted(expected.folders, key=by_path)),
-        symlinks=tuple(sorted(expected.symlinks, key=by_path)),
-        hardlinks=tuple(sorted(expected.hardlinks)),
-    )
     (draft.public / notes.delivery).write_bytes(layers[0].packed())
     write_json(root / shared.NOTES, notes)
     truth = shared.Truth(
-        manifest=manifest, traps=tuple(sorted(present)), baits=tuple(expected.baits)
+        manifest=expected.manifest(),
+        traps=tuple(sorted(present)),
+        baits=tuple(expected.baits),
+        unseen=unseen,
     )
     write_json(root / shared.TRUTH, truth)
-    blanks = blanks_for(layers, present, has_exports=bool(salvage["house"]))
-    return Generated(blanks={"delivery": notes.delivery, **blanks, **salvage})
+    blanks = blanks_for(
+        layers, present | EXTRACTOR_RULES if unseen else present, has_exports=bool(salvage["house"])
+    )
+    extractor = {"extractor": shared.PROGRAM if unseen else "", "seconds": shared.LIMITS.seconds}
+    return Generated(blanks={"delivery": notes.delivery, **blanks, **salvage, **extractor})
 
 
 def secrets(task: Task) -> dict[str, bytes]:

@@ -4,6 +4,9 @@ from collections.abc import Collection, Iterable, Sequence
 
 from degenbench_kits.archive.generate.layers import Layer
 
+EXTRACTOR_RULES = frozenset({"misnamed", "joined", "repeat", "outside_link", "symlink", "hardlink"})
+"""Those that the unseen delivery may need, whatever the given one holds."""
+
 _FORMS = {"tar": "TAR", "pax": "TAR", "zip": "ZIP", "7z": "7z", "cpio": "cpio"}
 _UNICODE = {"7z": "in 7z", "pax": "in pax headers", "zip": "with ZIP's UTF-8 flag"}
 _RULES = {

@@ -91,7 +91,7 @@ def _tar(members: Sequence[Member], encoding: str, *, is_pax: bool) -> bytes:
         blocks += info.tobuf(
             tarfile.PAX_FORMAT if is_pax else tarfile.GNU_FORMAT, encoding, "strict"
         )
-        blocks += _padded(member.data, 512)
+        blocks += padded(member.data, 512)
     return bytes(blocks + bytes(1024))
 
 
@@ -111,8 +111,8 @@ def _cpio(members: Sequence[Member], encoding: str) -> bytes:
         fields = [inode, _TYPE_BITS[member.kind] | member.mode, 0, 0, 1 + further_names[first]]
         fields += [member.mtime, len(data), 0, 0, 0, 0, len(name), 0]
         header = b"070701" + b"".join(b"%08X" % field for field in fields)
-        records += _padded(header + name, 4) + _padded(data, 4)
-    return _padded(bytes(records), 512)
+        records += padded(header + name, 4) + padded(data, 4)
+    return padded(bytes(records), 512)
 
 
 def _zip(members: Sequence[Member], encoding: str) -> bytes:
@@ -184,5 +184,6 @@ def _bits(flags: list[bool]) -> bytes:
     return bytes(sum(flag << 7 - index for index, flag in enumerate(row)) for row in rows)
 
 
-def _padded(data: bytes, unit: int) -> bytes:
+def padded(data: bytes, unit: int) -> bytes:
+    """The data, with zeros up to a multiple of `unit`."""
     return data + bytes(-len(data) % unit)

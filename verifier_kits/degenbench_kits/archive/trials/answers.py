@@ -12,6 +12,7 @@ from typing import get_args
 from degenbench import Task
 from degenbench.kit import Trial
 from degenbench_kits.archive.shared import DESTINATION, READINGS, TRUTH, Manifest, Truth
+from degenbench_kits.archive.trials.extractors import beside_an_extractor, wrong_extractors
 from degenbench_kits.archive.trials.solver import Solver, after_a_first_look
 from degenbench_kits.archive.variant import Encoding
 
@@ -65,6 +66,13 @@ _MISREADINGS = {
 def trials(task: Task) -> Iterator[Trial]:
     """The trial answers that apply to this task's traps."""
     truth = task.read_model(TRUTH, Truth)
+    for trial in _trees(task, truth):
+        yield beside_an_extractor(task, trial) if truth.unseen else trial
+    if truth.unseen:
+        yield from wrong_extractors(task)
+
+
+def _trees(task: Task, truth: Truth) -> Iterator[Trial]:
     right = Solver(readings=_readings(task, "right"))
     yield Trial("second_solver", solve=right)
     for name, check in _MISREADINGS.items():

@@ -16,7 +16,7 @@ from degenbench import DegenbenchError
 from degenbench.kit import Job
 from degenbench_kits.archive.generate import names
 from degenbench_kits.archive.generate.unpacking import Record, decompress, records
-from degenbench_kits.archive.shared import CWD, DESTINATION, Notes, SalvageNotes
+from degenbench_kits.archive.shared import CWD, DESTINATION, ExtractorNotes, Notes
 from degenbench_kits.archive.variant import Encoding
 
 
@@ -50,7 +50,7 @@ class Solver:
 
     def unpack(self, job: Job, cwd: Path) -> None:
         """Fill `unpacked` in a folder, as a solver would that works there."""
-        notes = SalvageNotes.model_validate_json((job.input / "notes.json").read_bytes())
+        notes = ExtractorNotes.model_validate_json((job.input / "notes.json").read_bytes())
         data = decompress((job.input / notes.delivery).read_bytes())
         members = records(data, reads_on=self.reads_on) or []
         run = _Run(self, notes, cwd)
