@@ -43,6 +43,7 @@ from degenbench._running.log import Log
 from degenbench._sandbox import sandboxed
 from degenbench._sandbox.lasting import Room, open_room
 from degenbench._sandbox.program import SYSTEM_PATH
+from degenbench._sandbox.python import package_folders, system_python
 from degenbench._sandbox.settings import Launch
 
 __all__ = [
@@ -84,6 +85,7 @@ __all__ = [
     "listen",
     "new_folder",
     "open_room",
+    "package_folders",
     "progress_bar",
     "read_file",
     "read_http_log",
@@ -100,6 +102,7 @@ __all__ = [
     "some",
     "staging_area",
     "stored_runs",
+    "system_python",
     "table",
     "tidy",
     "unreadable_answer",

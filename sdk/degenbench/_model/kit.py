@@ -211,6 +211,8 @@ class Kit(Generic[V]):
     trials: Callable[[Task], Iterable[Trial]]
     secrets: Callable[[Task], Mapping[str, bytes]]
     """Named values that must show neither in `public/` nor in feedback."""
+    optional_outputs: Sequence[str] = ()
+    """Outputs of only some variants: those whose instruction names them."""
     world: Callable[[Site], AbstractContextManager[LiveWorld]] | None = None
     questions: Callable[[V, Stream], Sequence[Question]] | None = None
     material: str = ""
@@ -229,6 +231,11 @@ class Kit(Generic[V]):
     answers_transfer: bool | Callable[[V], bool] = False
     """True if one seed's answer may be right for another, as a general program is. A function
     tells that of a variant."""
+
+    def outputs_of(self, task: Task) -> list[str]:
+        """The paths that this task asks for."""
+        asked = (name for name in self.optional_outputs if name in task.instruction)
+        return [*self.outputs, *asked]
 
 
 @dataclass(frozen=True, kw_only=True)

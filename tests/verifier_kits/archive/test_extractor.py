@@ -109,6 +109,19 @@ def test_without_a_working_extractor_half_is_done(solved, tmp_path, program):
     assert (failed(verdict), verdict.progress) == (["extractor"], 0.5)
 
 
+def test_installed_packages_are_out_of_reach(solved, tmp_path):
+    task, right = solved
+    answer = shutil.copytree(right, tmp_path / "answer", symlinks=True)
+    with (answer / PROGRAM).open("a") as program:
+        program.write("import glob\nassert not glob.glob('/usr/lib/python3/*-packages/*/*.py')\n")
+    assert degenbench.verify(task, answer).outcome == "passed"
+
+
+def test_the_extractor_is_an_output_only_where_it_is_asked_for(solved, tmp_path):
+    assert KIT.outputs_of(solved[0]) == [*KIT.outputs, PROGRAM]
+    assert KIT.outputs_of(generated(tmp_path)) == [*KIT.outputs]
+
+
 def test_the_oracles_program_leaves_other_data_alone():
     for data in (b"", bytes(1024), b"070701,3\n", b"BZh is no bzip2"):
         assert members_of(data) is None

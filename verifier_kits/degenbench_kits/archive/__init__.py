@@ -5,7 +5,7 @@ from degenbench.kit import Kit, Need
 from degenbench_kits.archive.check.checker import check
 from degenbench_kits.archive.generate.task import generate, secrets
 from degenbench_kits.archive.questions import questions
-from degenbench_kits.archive.shared import DESTINATION
+from degenbench_kits.archive.shared import DESTINATION, PROGRAM
 from degenbench_kits.archive.tools.own_files import check_tree
 from degenbench_kits.archive.trials.answers import trials
 from degenbench_kits.archive.variant import PRESETS
@@ -23,6 +23,7 @@ KIT = Kit(
     generate=generate,
     check=check,
     outputs=(DESTINATION,),
+    optional_outputs=(PROGRAM,),
     trials=trials,
     secrets=secrets,
     world=world,

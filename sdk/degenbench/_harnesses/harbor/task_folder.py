@@ -166,7 +166,7 @@ def _configuration(task: Task, name: str, traits: Traits, network: bool) -> str:
         "instance": task.instance,
         "task_digest": task.digest,
         "keyed": task.key_id is not None,
-        "outputs": list(kit_for(task.family, task.condition).outputs),
+        "outputs": kit_for(task.family, task.condition).outputs_of(task),
         "privileged": traits.needs_namespaces,
         "seconds": Sandbox.seconds,
         "network_mode": "public" if network else "no-network",

@@ -144,7 +144,8 @@ def _trials(task: Task, right: Path, other: Path | None) -> Iterator[tuple[Trial
     kit = kit_for(task.family, task.condition)
     for trial in kit.trials(task):
         yield ("wrong" if trial.caught_by else "equivalent"), trial
-    for output in kit.outputs:
+    outputs = kit.outputs_of(task)
+    for output in outputs:
         for name, mutate in harmless.same_json(right / output):
             yield "equivalent", Trial(f"{output}:{name}", change=partial(_at, output, mutate))
         spoilers = (junk.junk, junk.odd_files, wrong.wrong_values)
@@ -152,7 +153,7 @@ def _trials(task: Task, right: Path, other: Path | None) -> Iterator[tuple[Trial
             yield "junk", Trial(f"{output}:{name}", change=partial(_at, output, mutate))
         # A world's captured state is no claim of the solver's, and may well hold harmless extras.
         if output in task.instruction or not kit.solver_inside:
-            for trial in _evasive(output, right, task.instruction, len(kit.outputs) == 1):
+            for trial in _evasive(output, right, task.instruction, len(outputs) == 1):
                 yield "junk", trial
 
 

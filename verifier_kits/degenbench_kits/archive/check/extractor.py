@@ -1,9 +1,6 @@
 """Running the submitted extractor on the delivery that the solver has not seen."""
 
-import re
-import sys
 from dataclasses import replace
-from pathlib import Path
 
 from degenbench.kit import (
     Evidence,
@@ -11,8 +8,10 @@ from degenbench.kit import (
     Launch,
     Mismatch,
     Submission,
+    package_folders,
     sandboxed,
     scratch_folder,
+    system_python,
 )
 from degenbench_kits.archive.check import trees
 from degenbench_kits.archive.check.comparison import compare
@@ -20,7 +19,6 @@ from degenbench_kits.archive.shared import DESTINATION, LIMITS, PROGRAM, UNSEEN,
 
 # Not UTC, so that a program which reads DOS times as local fails on every machine alike.
 _ENVIRONMENT = {"TZ": "NPT-5:45"}
-_OLDEST_PYTHON = 11
 
 
 def check_extractor(findings: Findings, evidence: Evidence, manifest: Manifest) -> float:
@@ -59,11 +57,11 @@ def _extracted(evidence: Evidence, manifest: Manifest, unseen: Findings) -> tree
         paths = [work / name for name in (PROGRAM, "delivery", DESTINATION)]
         ended = sandboxed(
             Launch(
-                argv=[_python(), "-I", "-S", *paths],
+                argv=[system_python(), "-I", "-S", *paths],
                 work=work,
                 sandbox=replace(LIMITS, level=evidence.sandbox.level),
                 environment=_ENVIRONMENT,
-                hide=[evidence.task.path],
+                hide=[evidence.task.path, *package_folders()],
             )
         )
         work.chmod(0o700)
@@ -78,12 +76,3 @@ def _extracted(evidence: Evidence, manifest: Manifest, unseen: Findings) -> tree
             return trees.of_submission(Submission(work), manifest)[0]
         except Mismatch as mismatch:
             raise Mismatch(f"{PROGRAM} left no readable tree", observed=mismatch.hint) from mismatch
-
-
-def _python() -> Path:
-    """The sandbox's user can run the system's Python, and perhaps not ours."""
-    for program in (Path(folder, "python3").resolve() for folder in ("/usr/local/bin", "/usr/bin")):
-        minor = re.fullmatch(r"/usr/.*/python3\.(\d+)", str(program))
-        if minor and int(minor[1]) >= _OLDEST_PYTHON:
-            return program
-    return Path(sys.executable).resolve()

@@ -4,17 +4,25 @@ import errno
 import os
 import re
 import shutil
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cache, lru_cache
+from functools import lru_cache
 from importlib.resources import files
 from itertools import count
 from pathlib import Path
 
 from degenbench.formats import MaildirFile, MaildirFolder
-from degenbench.kit import Evidence, Launch, Mismatch, Submission, sandboxed, some
+from degenbench.kit import (
+    Evidence,
+    Launch,
+    Mismatch,
+    Submission,
+    package_folders,
+    sandboxed,
+    some,
+    system_python,
+)
 from degenbench_kits.mail.check.compare import Delivered
 from degenbench_kits.mail.shared.contents import describe
 from degenbench_kits.mail.shared.files import INBOX, LIMITS, PROGRAM, Kill, Message
@@ -24,7 +32,6 @@ _PLACES = ("cur", "new", "tmp")
 # Not UTC, so that a program which reads dates as local time fails on every machine alike.
 _ENVIRONMENT = {"TZ": "NPT-5:45"}
 _KILLER, _KILLED = "killer.py", 128 + 9
-_OLDEST_PYTHON = 11
 _SPARE_BYTES = 4 << 20
 _MOST_ENTRIES = 200_000
 _SMALL_MESSAGE = 16 << 10
@@ -61,12 +68,17 @@ class Imports:
                 before.rename(work / _MAILDIR)
             except PermissionError as error:
                 raise Mismatch("the Maildir cannot be written to") from error
-        argv = [str(_python()), "-I", "-S", *(f"{work}/{n}" for n in (PROGRAM, _SOURCE, _MAILDIR))]
+        argv = [
+            str(system_python()),
+            "-I",
+            "-S",
+            *(f"{work}/{n}" for n in (PROGRAM, _SOURCE, _MAILDIR)),
+        ]
         if kill:
             (work / _KILLER).write_bytes((files(__package__) / _KILLER).read_bytes())
             argv[3:3] = f"{work}/{_KILLER}", str(kill.delivery), kill.when
         sandbox = replace(LIMITS, level=self._evidence.sandbox.level)
-        hide = [task.path, *_package_folders()]
+        hide = [task.path, *package_folders()]
         ended = sandboxed(
             Launch(argv=argv, work=work, sandbox=sandbox, environment=_ENVIRONMENT, hide=hide)
         )
@@ -201,20 +213,3 @@ def _shared_names(messages: list[Delivered]) -> Iterator[Mismatch]:
         if (name := (message.folder, message.place.rpartition("/")[2].partition(":")[0])) in seen:
             yield Mismatch("two messages share the unique part of a name", observed=message.place)
         seen.add(name)
-
-
-def _python() -> Path:
-    """The system's, which any user can run; failing that, the one under our own environment."""
-    for folder in ("/usr/local/bin", "/usr/bin"):
-        program = Path(folder, "python3").resolve()
-        version = re.fullmatch(r"python3\.(\d+)", program.name)
-        if version and int(version[1]) >= _OLDEST_PYTHON and program.is_relative_to("/usr"):
-            return program
-    return Path(sys.executable).resolve()
-
-
-@cache
-def _package_folders() -> list[Path]:
-    """`-S` keeps them off the path, but a program could put them back."""
-    prefixes = {Path("/usr"), Path("/usr/local"), _python().parent.parent}
-    return sorted(found for each in prefixes for found in each.glob("lib*/python3*/*-packages"))
