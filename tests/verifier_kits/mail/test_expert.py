@@ -22,6 +22,7 @@ ORACLE = Path(program.__file__).read_text()
 NOTE = "            print(json.dumps([unique, *paths]), file=ledger, flush=True)\n"
 RENAME = "            os.rename(unfinished, final)\n"
 PATHS = '[p.removeprefix(f"{maildir}/") for p in (unfinished, final)]'
+WATCHED = "sys.orig_argv[3].endswith('killer.py')"
 
 
 def expert(tmp_path, seed, **options):
@@ -116,6 +117,23 @@ def test_one_wrong_time_costs_little_and_the_later_imports_still_count(tmp_path,
     assert progress("always_delivers") < 0.88 < 0.93 < progress("") < 1
 
 
+def test_a_kill_that_is_provoked_by_idle_deliveries_does_not_count(tmp_path, namespaces):
+    settings = {"kills": 1, "messages": 200}
+    task = degenbench.generate("mail", seed=0, preset="easy", set=settings, out=tmp_path / "task")
+    assert task.read_model(TRUTH, Truth).kills[0].delivery > 4
+    idle = f"            while {WATCHED}: os.link(unfinished, final), os.remove(final)\n"
+    (tmp_path / "answer").mkdir()
+    (tmp_path / "answer/migrate.py").write_text(ORACLE.replace(RENAME, idle + RENAME))
+    verdict = degenbench.verify(task, tmp_path / "answer")
+    assert "taken back" in next(c for c in verdict.checks if c.name == "killed_imports").hint
+
+
+def test_importing_only_once_earns_nothing_for_the_grown_collection(killing, tmp_path):
+    once = "import os, sys\nif os.path.exists(sys.argv[2]):\n    sys.exit()\n"
+    (tmp_path / "migrate.py").write_text(once + ORACLE)
+    assert degenbench.verify(killing, tmp_path).progress == pytest.approx(0.6, abs=0.01)
+
+
 def test_without_the_logs_the_backup_misleads(tmp_path):
     task = expert(tmp_path, 0)
     source, whole = task.public / "earlier/mail", task.public / "earlier/backup.tar"
@@ -162,6 +180,16 @@ def killing(tmp_path_factory, namespaces):
             "            ctypes.CDLL(None).rename(unfinished.encode(), final.encode())\n",
             ["killed_imports"],
         ),
+        (
+            RENAME,
+            f"            if {WATCHED}: os.kill(os.getpid(), 9)\n{RENAME}",
+            ["killed_imports"],
+        ),
+        (
+            RENAME,
+            RENAME + "            for _ in range(9): os.rename(final, final)\n",
+            [],
+        ),
     ],
     ids=[
         "right",
@@ -170,6 +198,8 @@ def killing(tmp_path_factory, namespaces):
         "never made up for",
         "noted too early",
         "unwatched",
+        "ends itself",
+        "moves delivered mail",
     ],
 )
 def test_only_exactly_once_outlasts_the_kills(killing, tmp_path, old, new, checks):

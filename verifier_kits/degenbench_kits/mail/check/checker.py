@@ -6,7 +6,7 @@ from functools import partial
 from itertools import count
 
 from degenbench.kit import Evidence, Findings, Mismatch, Submission, scratch_folder
-from degenbench_kits.mail.check.compare import CHECKS, Comparison, Wanted
+from degenbench_kits.mail.check.compare import CHECKS, Compared, Comparison, Wanted
 from degenbench_kits.mail.check.imports import Imports
 from degenbench_kits.mail.shared.files import (
     FOREIGN,
@@ -21,8 +21,8 @@ from degenbench_kits.mail.shared.files import (
 )
 
 _MOST_PROGRAM_BYTES = 1 << 20
-_FIRST_IMPORT_SHARE = 0.8
-_NEARLY_RIGHT = 0.99
+_FIRST_IMPORT_SHARE, _FIRST_IMPORT_SHARE_WITH_KILLS = 0.8, 0.5
+_NEARLY_RIGHT = 0.95
 """From this credit for the first import up, the later ones count more and more."""
 _LATER = {
     "second_import": "nothing changed by importing the same mail again",
@@ -36,6 +36,7 @@ def check(evidence: Evidence) -> Findings:
     """Run the program on the given collection, on it again, and on the grown one."""
     truth = evidence.task.read_model(TRUTH, Truth)
     later = [name for name in _LATER if truth.kills or name != "killed_imports"]
+    first = _FIRST_IMPORT_SHARE_WITH_KILLS if truth.kills else _FIRST_IMPORT_SHARE
     findings = Findings(
         attempted=not evidence.submission.is_empty(),
         checks=("program", "source", "maildir", *CHECKS, *later),
@@ -51,17 +52,15 @@ def check(evidence: Evidence) -> Findings:
         is_intact = findings.check("source", "an unchanged SOURCE", imports.source_is_intact)
         state = _State(evidence, truth, imports)
         is_well_formed = findings.check("maildir", "a well-formed Maildir", state.look)
-        findings.progress = _FIRST_IMPORT_SHARE * state.credit * (1 if is_intact else 0.5)
+        findings.progress = first * state.credit * (1 if is_intact else 0.5)
         if not is_well_formed:
             return findings.skip_rest("a mail client could not use the Maildir")
         if state.comparison.report(findings) < 1 or not is_intact:
             weight = (state.credit - _NEARLY_RIGHT) / (1 - _NEARLY_RIGHT)
             if truth.policy and is_intact and weight > 0:
-                findings.progress += (1 - _FIRST_IMPORT_SHARE) * weight * _go_on(state, truth)
+                findings.progress += (1 - first) * weight * _go_on(state, truth)
             return findings.skip_rest("the first import was wrong")
-        findings.progress += (1 - _FIRST_IMPORT_SHARE) * _check_later_imports(
-            findings, state, truth
-        )
+        findings.progress += (1 - first) * _check_later_imports(findings, state, truth)
     return findings
 
 
@@ -75,6 +74,8 @@ class _State:
         self._numbers = count(len(truth.given))
         self._wanted: dict[int, Wanted] = {}
         self._awaited: set[int] = set()
+        self._wrong_before: set[Contents] = set()
+        self._kills_outlasted = 0
         self.comparison = Comparison([], [])
         self.credit = 0.0
         """For the latest import."""
@@ -114,6 +115,7 @@ class _State:
         numbered = {next(self._numbers): message for message in added}
         self._messages |= numbered
         self._awaited |= numbered.keys()
+        self._wrong_before = {message.contents for message in self._wrong()}
 
     def import_again(self, collection: str, kill: Kill | None = None) -> None:
         """Run the program once more, and compare."""
@@ -130,11 +132,29 @@ class _State:
         self._awaited -= came
         excused = {self._wanted[number] for number in self._awaited}
         # What came wrong stays, so that it still counts in the end.
-        wrong = {message for faults in self.comparison.faults.values() for message, _ in faults}
+        wrong = self._wrong()
         for number in came if kill.when == "after" else ():
             if self._wanted[number] not in wrong:
                 self._move(number, None)
-        self.comparison.require(*CHECKS, about=lambda message: message not in excused)
+        self.comparison.require(
+            *CHECKS, about=lambda m: m not in excused and m.contents not in self._wrong_before
+        )
+        # A link into new/ and another into cur/ are two calls for one message.
+        if len(came) < (kill.delivery - 1) // 2:
+            raise Mismatch("files were put into cur/ or new/, and taken back")
+        self._kills_outlasted += 1
+
+    def later_credit(self, second: float) -> float:
+        """For the imports after the first, once the grown one has been tried."""
+        share, grown = _second_share(self._truth), self.credit
+        if kills := self._truth.kills:
+            # Against the new mail alone, or importing nothing more would earn most of it.
+            grown = max(0, 1 - (1 - grown) * len(self._messages) / len(self._truth.added))
+            grown *= (1 + self._kills_outlasted / len(kills)) / 2
+        return share * second + (1 - share) * grown
+
+    def _wrong(self) -> set[Compared]:
+        return {message for faults in self.comparison.faults.values() for message, _ in faults}
 
     def _move(self, number: int, folder: str | None) -> None:
         message = self._messages.pop(number)
@@ -144,7 +164,7 @@ class _State:
 
 
 def _check_later_imports(findings: Findings, state: _State, truth: Truth) -> float:
-    """Returns the credit for them, of which the second import and the grown one each give half."""
+    """Returns the credit for them."""
     second, client, killed, grown = _LATER
     try:
         touched = state.act_as_client(0)
@@ -152,7 +172,7 @@ def _check_later_imports(findings: Findings, state: _State, truth: Truth) -> flo
     except Mismatch as mismatch:
         findings.fail(second, _LATER[second], mismatch)
         findings.skip_rest("the second import failed")
-        return state.credit / 2
+        return state.credit * _second_share(truth)
     require = partial(state.comparison.require, *CHECKS)
     held = findings.check(
         second, _LATER[second], require, about=lambda m: m.contents not in touched
@@ -160,13 +180,13 @@ def _check_later_imports(findings: Findings, state: _State, truth: Truth) -> flo
     held &= findings.check(client, _LATER[client], require, about=lambda m: m.contents in touched)
     if not held:
         findings.skip_rest("the second import was wrong")
-        return state.credit / 2
+        return state.credit * _second_share(truth)
     state.credit = 0
     state.expect(truth.added)
     if truth.kills:
         findings.check(killed, _LATER[killed], _import_killed, state, truth)
     findings.check(grown, _LATER[grown], _import_grown, state, truth)
-    return (1 + state.credit) / 2
+    return state.later_credit(1)
 
 
 def _go_on(state: _State, truth: Truth) -> float:
@@ -175,7 +195,7 @@ def _go_on(state: _State, truth: Truth) -> float:
         state.act_as_client(0)
         state.import_again(GIVEN)
     except Mismatch:
-        return state.credit / 2
+        return state.credit * _second_share(truth)
     second, state.credit = state.credit, 0
     if second > _NEARLY_RIGHT:
         state.expect(truth.added)
@@ -184,7 +204,12 @@ def _go_on(state: _State, truth: Truth) -> float:
                 _import_killed(state, truth)
         with suppress(Mismatch):
             _import_grown(state, truth)
-    return (second + state.credit) / 2
+    return state.later_credit(second)
+
+
+def _second_share(truth: Truth) -> float:
+    """Of the credit for the later imports."""
+    return 1 / 5 if truth.kills else 1 / 2
 
 
 def _import_killed(state: _State, truth: Truth) -> str:

@@ -3,6 +3,7 @@
 import errno
 import os
 import re
+import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -31,7 +32,7 @@ _MAILDIR, _SOURCE = "Maildir", "source"
 _PLACES = ("cur", "new", "tmp")
 # Not UTC, so that a program which reads dates as local time fails on every machine alike.
 _ENVIRONMENT = {"TZ": "NPT-5:45"}
-_KILLER, _KILLED = "killer.py", 128 + 9
+_KILLER = "killer.py"
 _SPARE_BYTES = 4 << 20
 _MOST_ENTRIES = 200_000
 _SMALL_MESSAGE = 16 << 10
@@ -68,26 +69,26 @@ class Imports:
                 before.rename(work / _MAILDIR)
             except PermissionError as error:
                 raise Mismatch("the Maildir cannot be written to") from error
-        argv = [
-            str(system_python()),
-            "-I",
-            "-S",
-            *(f"{work}/{n}" for n in (PROGRAM, _SOURCE, _MAILDIR)),
-        ]
+        names, token, orders = [PROGRAM, _SOURCE, _MAILDIR], secrets.token_hex(), ""
         if kill:
             (work / _KILLER).write_bytes((files(__package__) / _KILLER).read_bytes())
-            argv[3:3] = f"{work}/{_KILLER}", str(kill.delivery), kill.when
-        sandbox = replace(LIMITS, level=self._evidence.sandbox.level)
-        hide = [task.path, *package_folders()]
+            names, orders = [_KILLER, *names], f"{kill.delivery} {kill.when} {token}"
         ended = sandboxed(
-            Launch(argv=argv, work=work, sandbox=sandbox, environment=_ENVIRONMENT, hide=hide)
+            Launch(
+                argv=[system_python(), "-I", "-S", *(work / name for name in names)],
+                work=work,
+                sandbox=replace(LIMITS, level=self._evidence.sandbox.level),
+                environment=_ENVIRONMENT,
+                hide=[task.path, *package_folders()],
+                stdin=orders.encode(),
+            )
         )
         work.chmod(0o700)
         if ended.exceeded:
             raise Mismatch(f"{PROGRAM} was stopped at the limit on {ended.exceeded}")
         if kill and not ended.returncode:
             raise Mismatch(f"{PROGRAM} delivered too little, or not by calls of its own")
-        if ended.returncode != (_KILLED if kill else 0):
+        if ended.returncode and not (kill and (work / token).is_dir()):
             hint = f"{PROGRAM} ended with exit code {ended.returncode}"
             said = ended.stderr[-500:].decode(errors="replace").replace(f"{work}/", "")
             raise Mismatch(hint, observed=f"{hint}: {said.strip()}")
