@@ -117,6 +117,23 @@ def test_installed_packages_are_out_of_reach(solved, tmp_path):
     assert degenbench.verify(task, answer).outcome == "passed"
 
 
+@pytest.mark.parametrize(
+    ("use", "checks"),
+    [
+        ("import ctypes", []),
+        ("import ctypes; ctypes.CDLL('libc.so.6')", ["extractor"]),
+        ("import subprocess; subprocess.run(['true'])", ["extractor"]),
+        ("import os; os.system('true')", ["extractor"]),
+    ],
+)
+def test_other_programs_and_libraries_are_absent(solved, tmp_path, use, checks):
+    task, right = solved
+    answer = shutil.copytree(right, tmp_path / "answer", symlinks=True)
+    with (answer / PROGRAM).open("a") as program:
+        program.write(f"{use}\n")
+    assert failed(degenbench.verify(task, answer)) == checks
+
+
 def test_the_extractor_is_an_output_only_where_it_is_asked_for(solved, tmp_path):
     assert KIT.outputs_of(solved[0]) == [*KIT.outputs, PROGRAM]
     assert KIT.outputs_of(generated(tmp_path)) == [*KIT.outputs]

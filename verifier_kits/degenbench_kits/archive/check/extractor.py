@@ -1,6 +1,7 @@
 """Running the submitted extractor on the delivery that the solver has not seen."""
 
 from dataclasses import replace
+from importlib.resources import files
 
 from degenbench.kit import (
     Evidence,
@@ -19,6 +20,7 @@ from degenbench_kits.archive.shared import DESTINATION, LIMITS, PROGRAM, UNSEEN,
 
 # Not UTC, so that a program which reads DOS times as local fails on every machine alike.
 _ENVIRONMENT = {"TZ": "NPT-5:45"}
+_ALONE = "alone.py"
 
 
 def check_extractor(findings: Findings, evidence: Evidence, manifest: Manifest) -> float:
@@ -53,8 +55,9 @@ def _extracted(evidence: Evidence, manifest: Manifest, unseen: Findings) -> tree
         scratch.chmod(0o711)
         (work := scratch / "work").mkdir()
         (work / PROGRAM).write_bytes(program)
+        (work / _ALONE).write_bytes((files(__package__) / _ALONE).read_bytes())
         (work / "delivery").write_bytes((evidence.task.path / UNSEEN).read_bytes())
-        paths = [work / name for name in (PROGRAM, "delivery", DESTINATION)]
+        paths = [work / name for name in (_ALONE, PROGRAM, "delivery", DESTINATION)]
         ended = sandboxed(
             Launch(
                 argv=[system_python(), "-I", "-S", *paths],
