@@ -79,6 +79,19 @@ def test_each_mechanism_misleads_some_reading(task):
     }
 
 
+def test_no_mark_is_peculiar_to_the_standing_notices(tmp_path):
+    require_program("par2", "par2")
+    often = dict.fromkeys(("misdated", "unpropagated", "forged_cancels", "patched"), 4)
+    task = degenbench.generate("nntp", seed=0, preset="expert", set=often, out=tmp_path / "task")
+    history = task.read_model(files.TRUTH, History)
+    standing = {part.message_id for part in history.manifest.parts}
+    others = [notice for notice in history.notices if notice.message_id not in standing]
+    assert any(notice.dated != notice.arrived for notice in others)
+    assert any(notice.hidden == "unpropagated" for notice in others)
+    assert any(notice.cancelled_by == "forger" for notice in others)
+    assert any(notice.base is not None for notice in others)
+
+
 def test_every_notice_in_a_binary_group_is_named_outside_them(task):
     store = (task.path / files.ARTICLES).read_bytes()
     groups = [group for group in read(task, "private/groups.json")["groups"] if not group["flood"]]

@@ -23,6 +23,7 @@ from degenbench_kits.nntp.variant import NntpVariant
 _SLICES_A_PART = 3
 _SPARE_BLOCKS = (2, 4)
 _MORE_LOST_BESIDE_A_TWIN = 2
+_TWISTS_OF_A_NOTICE = ("strayed", "unpropagated", "misdated", "forged_cancels")
 # Minutes before the notice. An upload takes up to 20, so that both lie within the hour.
 _UPLOAD_BEGINS, _TWIN_BEGINS = (42, 55), (21, 40)
 
@@ -78,7 +79,7 @@ class Publisher:
         self._step = -(-self._size // self.stream.between(*self.variant.parts))
         self._slice = self._step // _SLICES_A_PART // 4 * 4 + 4
         self._thread: list[str] = []
-        self._standing = ""
+        self._earlier: list[Notice] = []
         self._shown_key: dict[str, str] = {}
 
     def publish(self) -> tuple[Notice, bytes]:
@@ -100,17 +101,32 @@ class Publisher:
         else:
             self._ordinary(last, data)
             upload, facts, _ = self._upload_needed(plot.standing, standing, standing)
-            notice = self._announce(plot.standing, upload, standing, **facts)
+            base = notice = self._announce(plot.standing, upload, standing, **facts)
+            data = standing
         for twist, time in plot.later.items():
             forgery = self.talk.next_forgery("notice", time) if twist == "forged" else None
-            self._ordinary(time, self.layout.revised(standing, stream), forgery)
+            edition = self.layout.revised(standing, stream)
+            if self._mimics("patched"):
+                upload = self._draw_upload(time, forgery)
+                holes = [range(*hole) for hole in facts["holes"]]
+                blocks = len(self._differing(data, edition) | self._slices(holes)) + 1
+                upload.post(self.feed, self._par2(edition, blocks), {}, stream)
+                self._announce(time, upload, edition, forgery, base=base)
+            else:
+                self._ordinary(time, edition, forgery)
         return notice, standing
+
+    def _mimics(self, twist: str) -> bool:
+        """Other editions have each twist as often as standing ones, or it would mark those."""
+        return self.stream.chance(sum(getattr(self.variant, twist)) / sum(self.variant.volumes))
 
     def _ordinary(self, time: int, data: bytes, forgery: Forgery | None = None) -> None:
         """An edition that does not stand. It loses parts like any other, and can be repaired."""
         upload, lacking = self._draw_upload(time, forgery), self._draw_lacking(0)
         blocks = len(self._slices(self._holes(lacking))) + self.stream.between(*_SPARE_BLOCKS)
         upload.post(self.feed, [data, *self._par2(data, blocks)], lacking, self.stream)
+        if self._mimics("twins"):
+            self._upload_twin(time, upload, self.layout.revised(data, self.stream), [])
         self._announce(time, upload, data, forgery)
 
     def _upload_needed(self, time: int, data: bytes, goal: bytes) -> tuple[Upload, Facts, int]:
@@ -123,14 +139,13 @@ class Publisher:
         if has_twin:
             fake = self.layout.revised(data, stream, also_in=stream.choice(holes))
             twin = self.record.keep(fake)
-            self._upload_twin(time, upload, fake, holes)
+            self.record.needed += self._upload_twin(time, upload, fake, holes)
             for hole in holes:
                 best[hole.start : hole.stop] = fake[hole.start : hole.stop]
 
         def blocks_for(wanted: bytes) -> int:
             """Beside a twin they suffice only once it has filled the holes."""
-            slices = enumerate(cut(self._size, self._slice))
-            bad = {n for n, s in slices if best[s.start : s.stop] != wanted[s.start : s.stop]}
+            bad = self._differing(bytes(best), wanted)
             if has_twin:
                 return len(bad) + 1
             return len(bad | self._slices(holes)) + stream.between(*_SPARE_BLOCKS)
@@ -145,8 +160,10 @@ class Publisher:
         facts = Facts(twin=twin, holes=tuple((hole.start, hole.stop) for hole in holes))
         return upload, facts, blocks_for(goal)
 
-    def _upload_twin(self, time: int, real: Upload, fake: bytes, holes: list[range]) -> None:
-        """Complete, with a PAR2 set of its own, and cut at other places."""
+    def _upload_twin(
+        self, time: int, real: Upload, fake: bytes, holes: list[range]
+    ) -> list[Arrival]:
+        """Complete, with its own PAR2 set, and cut at other places. Returns what fills `holes`."""
         stream = self.stream
         twin = replace(
             real,
@@ -157,7 +174,7 @@ class Publisher:
         contents = [fake, *self._par2(fake, stream.between(*_SPARE_BLOCKS))]
         parts = twin.post(self.feed, contents, {}, stream)[0]
         # One part more, from which to learn where the others lie.
-        self.record.needed += parts[:1] + [
+        return parts[:1] + [
             article
             for article, part in zip(parts, cut(self._size, twin.step), strict=True)
             if any(part.start < hole.stop and hole.start < part.stop for hole in holes)
@@ -175,10 +192,11 @@ class Publisher:
         holes: tuple[tuple[int, int], ...] = (),
     ) -> Notice:
         talk, stream, stands = self.talk, self.stream, time == self.plot.standing
-        # Forgeries stray too, so that being hard to find is no sign of being genuine.
-        twists = self.plot.twists if stands else frozenset[str]()
-        if forgery and self.variant.strayed[1] and stream.chance(0.3):
-            twists = frozenset({"strayed"})
+        twists = self.plot.twists
+        if not stands:
+            # A second false date could put a misdated standing notice in its right place again.
+            taken = twists & {"misdated"}
+            twists = frozenset(filter(self._mimics, _TWISTS_OF_A_NOTICE)) - taken
         text = talk.words(
             "patch" if base else "notice",
             volume=self.number,
@@ -189,7 +207,9 @@ class Publisher:
         )
         dated = time
         if "misdated" in twists:
-            dated = self.plot.replaced[-1] - stream.between(3600, 86_400)
+            dated = (self._earlier[-1].arrived if self._earlier else time) - stream.between(
+                3600, 86_400
+            )
         subject = f"Station archive, volume {self.number}"
         fields = {"Subject": subject, "Date": formatdate(dated, usegmt=True)}
         if self._thread:
@@ -200,11 +220,13 @@ class Publisher:
         if replays_key:
             fields |= self._shown_key
         elif forgery and stream.chance(0.4):
-            fields |= {"Supersedes": self._standing, **talk.key(self._standing, is_forged=True)}
-        elif is_borrowed or (stands and stream.chance(0.3)):
-            previous = self.record.notices[-1].message_id
-            self._shown_key = {"Supersedes": previous, **talk.key(previous)}
-            fields |= self._shown_key
+            target = stream.choice(self._earlier).message_id
+            fields |= {"Supersedes": target, **talk.key(target, is_forged=True)}
+        elif is_borrowed or (self._earlier and time <= self.plot.standing and stream.chance(0.3)):
+            previous = self._earlier[-1].message_id
+            key = {"Supersedes": previous, **talk.key(previous)}
+            fields |= key
+            self._shown_key = key if stands else {}
         strays, is_held_up = "strayed" in twists, "unpropagated" in twists
         article = talk.as_keeper(
             time,
@@ -219,8 +241,6 @@ class Publisher:
         if not is_unanswered and (strays or (stream.chance(0.5) and not is_held_up)):
             talk.reply(article, subject, self._thread)
         self._thread = self._thread or [article.message_id]
-        if stands:
-            self._standing = article.message_id
         is_withdrawn = time == self.plot.later.get("withdrawn")
         withdrawal = talk.withdraw(article, subject) if is_withdrawn else None
         if is_attacked := is_unanswered or "forged_cancels" in twists:
@@ -247,6 +267,7 @@ class Publisher:
             holes=holes,
         )
         self.record.notices.append(notice)
+        self._earlier.append(notice)
         return notice
 
     def _draw_upload(self, time: int, forgery: Forgery | None = None) -> Upload:
@@ -268,6 +289,10 @@ class Publisher:
     def _holes(self, lacking: dict[int, Sequence[str]]) -> list[range]:
         parts = cut(self._size, self._step)
         return [parts[n] for n in sorted(lacking) if len(lacking[n]) == len(self.spools)]
+
+    def _differing(self, one: bytes, other: bytes) -> set[int]:
+        slices = enumerate(cut(self._size, self._slice))
+        return {n for n, at in slices if one[at.start : at.stop] != other[at.start : at.stop]}
 
     def _slices(self, holes: list[range]) -> set[int]:
         return {n for h in holes for n in range(h[0] // self._slice, h[-1] // self._slice + 1)}
