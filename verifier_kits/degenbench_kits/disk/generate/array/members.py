@@ -1,7 +1,6 @@
 """Drawing an array's shape and past until they leave one right answer, and writing its members."""
 
 import hashlib
-from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -140,21 +139,27 @@ class _Draw:
                 return None
         return lost, seeming
 
-    def write(self, public: Path) -> Iterator[str | None]:
-        """Write each member's image and map, and yield the image's name."""
+    def write(self, public: Path) -> list[str | None]:
+        """Write each member's image and map, and return the images' names."""
         past, stream = self.past, self._stream
         images = self._members_as_of(NOW)
         if past.dropped_at and past.absent is not None:
             images[past.absent] = self._members_as_of(past.dropped_at)[past.absent]
+        names: list[str | None] = []
+        contents = {}
         for member, image in enumerate(images):
             if member == past.absent and not past.dropped_at:
-                yield None
+                names.append(None)
                 continue
             name = f"disk-{stream.token(8)}"
             bad = [(at, at + SECTOR) for each, at in past.unread if each == member]
-            (public / f"{name}.map").write_bytes(rescue(image, bad, [], stream).encode())
-            (public / f"{name}.img").write_bytes(image)
-            yield f"{name}.img"
+            contents[f"{name}.map"] = rescue(image, bad, [], stream).encode()
+            contents[f"{name}.img"] = bytes(image)
+            names.append(f"{name}.img")
+        # By name, or the files' times would tell the members' order.
+        for name in sorted(contents):
+            (public / name).write_bytes(contents[name])
+        return names
 
     def original(self, file: File, lost: list[Range]) -> Original:
         """The record of a file."""
