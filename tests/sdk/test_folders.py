@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from degenbench import UsageError, _new_folder
+from degenbench import UsageError
+from degenbench._base.new_folder import MARKER
 from degenbench.kit import new_folder
 
 OLD = {"a": "old", "both": "old", "d/x": "old"}
@@ -91,7 +92,7 @@ def test_a_mount_point_is_whole_or_marked_and_the_next_writer_mends_it(tmp_path,
         return {name: text for name, text in held(out).items() if not name.startswith(".")}
 
     for out in each_stop(tmp_path, before, stop):
-        is_marked = stop == "kill" and _new_folder.MARKER in shown(out)
+        is_marked = stop == "kill" and MARKER in shown(out)
         assert is_marked or shown(out) in (before, NEW)
         with pytest.raises(ZeroDivisionError), new_folder(out, force=True):
             raise ZeroDivisionError
