@@ -1,9 +1,11 @@
 """Inspect is imported inside the tests, since that takes seconds and collecting should not."""
 
+import itertools
 import json
 import math
 import os
 import shutil
+import time
 from importlib import import_module
 from pathlib import Path
 
@@ -22,7 +24,7 @@ from support.adapters import (
     stored_task,
 )
 from support.chat_endpoint import in_turn, scripted_endpoint, shell
-from support.machine import register
+from support.machine import register, wait_until
 from support.manual import page_blocks, run_as_written
 from support.toys import TOYS
 
@@ -248,6 +250,20 @@ def test_a_resumed_job_counts_each_attempt_once_and_is_one_model(adapter, monkey
         report = degenbench.report(path)
         assert [each.label for each in report.configurations] == ["openai/x"]
         assert [(cell.of_all.total, cell.of_tried.total) for cell in report.cells] == [(2, 2)] * 2
+
+
+def test_a_sample_cancelled_while_its_world_starts_was_not_tried(adapter, monkeypatch):
+    serve, calls = degenbench.Episode._serve, itertools.count()
+
+    def serve_the_second_late(episode, observed):
+        if next(calls):
+            wait_until(stored_records)
+            time.sleep(0.5)
+        return serve(episode, observed)
+
+    monkeypatch.setattr(degenbench.Episode, "_serve", serve_the_second_late)
+    evaluate(adapter.tasks("room", "0:2"), fail("the provider is down"))
+    assert [record.verdict.outcome for record in stored_records()] == ["unavailable"] * 2
 
 
 def test_knowledge_is_asked_without_tools(adapter):

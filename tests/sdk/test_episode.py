@@ -201,6 +201,18 @@ def test_in_an_event_loop_a_cancelled_command_stops(episode):
     assert episode.record.verdict.outcome == "not_attempted"
 
 
+def test_an_episode_cancelled_again_and_again_while_it_starts_is_stored(episode):
+    async def work():
+        entering = asyncio.create_task(episode.__aenter__())
+        while not entering.done():
+            await asyncio.sleep(0)
+            entering.cancel()
+        await asyncio.to_thread(wait_until, lambda: episode.is_stored)
+
+    asyncio.run(work())
+    assert episode.record.verdict.outcome == "unavailable"
+
+
 def test_background_processes_last_until_the_end_and_no_longer(example_task, tmp_path, isolation):
     marker = f"600.{secrets.randbelow(10**9)}"
     with Episode(example_task, out=tmp_path, sandbox=Sandbox(level=isolation)) as episode:

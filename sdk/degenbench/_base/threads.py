@@ -40,14 +40,18 @@ class AlsoAsync(AbstractContextManager[Any, None]):
     async def __aenter__(self) -> Self:
         import asyncio
 
+        async def undo(cancelled: BaseException) -> None:
+            await asyncio.wait([starting])
+            if starting.exception() is None:
+                await self.__aexit__(type(cancelled), cancelled, None)
+
         starting = in_thread(self.__enter__)
         try:
             await asyncio.shield(starting)
         except asyncio.CancelledError as cancelled:
             # The thread cannot be cancelled: let it finish, and take down what it built.
-            await asyncio.wait([starting])
-            if starting.exception() is None:
-                await self.__aexit__(type(cancelled), cancelled, None)
+            # That is a task of its own, since AnyIO cancels every further `await` of this one.
+            await asyncio.shield(undo(cancelled))
             raise
         return self
 

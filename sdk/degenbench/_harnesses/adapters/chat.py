@@ -47,9 +47,18 @@ class ChatEpisode(Episode):
         self._command_seconds, self._declines = command_seconds, declines
         # A model that makes several calls at once still means them in order.
         self._turn = asyncio.Lock()
+        self._starting: asyncio.Task[None] | None = None
 
     async def start(self) -> bool:
-        """Whether the model can begin. If there is no world or no sandbox, `end` tells why."""
+        """Whether the model can begin. If there is no world or no sandbox, `end` tells why.
+
+        Cancelling this does not stop the start: `end` or `abandon` waits for it.
+        """
+        self._starting = self._starting or asyncio.create_task(self._start())
+        await asyncio.shield(self._starting)
+        return self.fault is None
+
+    async def _start(self) -> None:
         # A harness may exit past all of our hooks, and the world must still come down.
         atexit.register(self.discard)
         try:
@@ -59,7 +68,6 @@ class ChatEpisode(Episode):
                 self.draft.configuration = {"sandbox": level, "seconds": self._command_seconds}
         except (Unavailable, TaskError) as error:
             self.fault = error
-        return self.fault is None
 
     async def run_command(self, command: str) -> str:
         """Run a model's shell command in the sandbox, and say what came of it."""
@@ -86,8 +94,7 @@ class ChatEpisode(Episode):
         `reply`, the model's last words, answers a knowledge task. `failure` is the error of a call
         to the model, if that ended the attempt.
         """
-        if not self._has_begun:
-            await self.start()
+        await self.start()
         if self._life:
             is_answer = self.task.condition == "knowledge" and answers_in(reply) != reply
             if self._is_finished:
@@ -109,5 +116,7 @@ class ChatEpisode(Episode):
 
     async def abandon(self) -> None:
         """Take the world down and store nothing, unless the episode has ended already."""
+        if self._starting:
+            await asyncio.wait([self._starting])
         await in_thread(self.discard)
         atexit.unregister(self.discard)
