@@ -6,14 +6,18 @@ This is the file that the oracle delivers, so it may use nothing but the standar
 import calendar
 import hashlib
 import json
+import mmap
 import os
 import re
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from typing import Any
+
+Data = bytes | mmap.mmap
 
 POLICY: dict[str, Any] = {"merge": {"T": "all"}, "hop": None, "clock": "first", "filing": []}
 """The rules that an instruction states. For unwritten ones, `solve` puts what it inferred here."""
@@ -37,7 +41,7 @@ EMPTY_LINE = re.compile(rb"\n\r?\n")
 MONTHS = b"JanFebMarAprMayJunJulAugSepOctNovDec"
 
 
-def body_start(data: bytes, start: int = 0) -> int:
+def body_start(data: Data, start: int = 0) -> int:
     """Where the headers that begin at `start` have ended."""
     found = EMPTY_LINE.search(data, start)
     return found.end() if found else len(data)
@@ -50,12 +54,12 @@ def bookkeeping(message: bytes) -> dict[str, str]:
 
 
 def key_of(message: bytes) -> bytes:
-    """What duplicates share."""
+    """A hash of what duplicates share."""
     cut = body_start(message)
-    return BOOKKEEPING.sub(b"", message[:cut]) + message[cut:]
+    return hashlib.sha256(BOOKKEEPING.sub(b"", message[:cut]) + message[cut:]).digest()
 
 
-def next_separator(data: bytes, start: int, body_end: int) -> re.Match[bytes] | None:
+def next_separator(data: Data, start: int, body_end: int) -> re.Match[bytes] | None:
     """At the start of a line, from `body_end` on; or anywhere inside one, unless it is quoted."""
     while found := SEPARATOR.search(data, start):
         before = data[data.rfind(b"\n", 0, found.start()) + 1 : found.start()]
@@ -80,13 +84,13 @@ def if_whole(entry: bytes, line_end: bytes) -> bytes:
     return entry if entry.endswith(b"\n" + line_end) and not is_open(entry) else b""
 
 
-def split(data: bytes, dialect: str) -> Iterator[tuple[float, bytes]]:
-    """The date and the unquoted bytes of each message that is whole."""
-    separator = SEPARATOR.search(data)
+def split(data: Data, dialect: str, offset: int = 0) -> Iterator[tuple[int, float, bytes]]:
+    """The offset, the date and the unquoted bytes of each message that is whole."""
+    separator = SEPARATOR.search(data, offset)
     while separator:
         month, day, clock, zone, year = separator.groups(b"+0000")
         stamp = b"%s-%02d-%02dT%s%s" % (year, MONTHS.index(month) // 3 + 1, int(day), clock, zone)
-        start = at = separator.end()
+        offset, start, at = separator.start(), separator.end(), separator.end()
         line_end = b"\r\n" if separator[0].endswith(b"\r\n") else b"\n"
         if dialect == "mboxcl2":
             at = body_start(data, start)
@@ -99,9 +103,14 @@ def split(data: bytes, dialect: str) -> Iterator[tuple[float, bytes]]:
         if TEARS and not (message := if_whole(message, line_end)):
             continue
         message = message.removesuffix(line_end)
-        if dialect in QUOTE:
+        if dialect in QUOTE and b">From " in message:
             message = re.sub(QUOTE[dialect], b"", message)
-        yield datetime.fromisoformat(stamp.decode()).timestamp(), message
+        yield offset, datetime.fromisoformat(stamp.decode()).timestamp(), message
+
+
+def message_at(data: Data, dialect: str, offset: int) -> bytes:
+    """The message that `split` found there."""
+    return next(split(data, dialect, offset))[2]
 
 
 def flags_of(message: bytes, rules: list[dict[str, str]]) -> set[str]:
@@ -166,15 +175,16 @@ def read(*steps: str) -> bytes:
 
 @dataclass
 class Group:
-    """The copies of one message in a mailbox, each with the date on its separator."""
+    """The copies of one message in a mailbox: the date on each one's separator, and its headers."""
 
     folder: str
+    read_first: Callable[[], bytes]
+    """Reads the first copy again, since a mailbox may be larger than the memory."""
     copies: list[tuple[float, bytes]]
 
     def headers(self, name: str) -> list[str]:
         """The values of one of its structured headers, from the top."""
-        message = self.copies[0][1]
-        pairs = HEADER.findall(message[: body_start(message)].decode("latin-1"))
+        pairs = HEADER.findall(self.copies[0][1].decode("latin-1"))
         return [uncommented(value) for found, value in pairs if found.lower() == name]
 
     def date(self, policy: dict[str, Any]) -> float:
@@ -235,9 +245,12 @@ def groups_in(source: str) -> Iterator[tuple[bytes, Group]]:
     """The distinct messages of each mailbox, with their keys."""
     for mailbox in json.loads(read(source, "collection.json"))["mailboxes"]:
         groups: dict[bytes, Group] = {}
-        for date, message in split(read(source, mailbox["file"]), mailbox["dialect"]):
-            group = groups.setdefault(key_of(message), Group(mailbox["folder"], []))
-            group.copies.append((date, message))
+        with open(os.path.join(source, mailbox["file"]), "rb") as file:
+            data = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) if file.read(1) else b""
+        for offset, date, message in split(data, mailbox["dialect"]):
+            again = partial(message_at, data, mailbox["dialect"], offset)
+            group = groups.setdefault(key_of(message), Group(mailbox["folder"], again, []))
+            group.copies.append((date, message[: body_start(message)]))
         yield from groups.items()
 
 
@@ -277,7 +290,7 @@ def main(source: str, maildir: str) -> None:
             unfinished = f"{folder}/tmp/{unique}"
             final = f"{folder}/cur/{date:.0f}.R{unique}:2,{''.join(sorted(flags))}"
             with open(unfinished, "wb") as file:
-                file.write(group.copies[0][1])
+                file.write(group.read_first())
             os.utime(unfinished, (date, date))
             paths = [path.removeprefix(f"{maildir}/") for path in (unfinished, final)]
             print(json.dumps([unique, *paths]), file=ledger, flush=True)

@@ -1,4 +1,4 @@
-"""Unwritten rules, torn messages and kills."""
+"""Unwritten rules, torn messages, kills and the large mailbox."""
 
 import json
 import subprocess
@@ -22,7 +22,8 @@ ORACLE = Path(program.__file__).read_text()
 NOTE = "            print(json.dumps([unique, *paths]), file=ledger, flush=True)\n"
 RENAME = "            os.rename(unfinished, final)\n"
 PATHS = '[p.removeprefix(f"{maildir}/") for p in (unfinished, final)]'
-WATCHED = "sys.orig_argv[3].endswith('killer.py')"
+WATCHED = "not __import__('resource').getrlimit(6)[0]"
+"""Whether a kill is coming: only then is RLIMIT_NPROC 0."""
 
 
 def expert(tmp_path, seed, **options):
@@ -82,7 +83,7 @@ def test_the_earlier_account_settles_all_that_the_mail_asks(tmp_path, seed, monk
 
 
 def test_each_spelling_and_unseen_tear_shows_only_in_the_grown_collection(tmp_path):
-    task = expert(tmp_path, 3, set={"spellings": 10, "unseen_tears": 5})
+    task = expert(tmp_path, 3, set={"spellings": 10, "unseen_tears": 5, "large": 0})
     truth = task.read_model(TRUTH, Truth)
     faults = [*truth.spellings, *(UNSEEN_TEAR_FAULTS[place] for place in truth.unseen_tears)]
     assert len(faults) == 15
@@ -102,7 +103,7 @@ def test_each_spelling_and_unseen_tear_shows_only_in_the_grown_collection(tmp_pa
 
 
 def test_one_wrong_time_costs_little_and_the_later_imports_still_count(tmp_path, namespaces):
-    task = expert(tmp_path, 0)
+    task = expert(tmp_path, 0, set={"large": 0})
     truth = task.read_model(TRUTH, Truth)
     late = f"(date, date + 5 * (date == {truth.given[0].date}))"
 
@@ -178,6 +179,25 @@ def killing(tmp_path_factory, namespaces):
             RENAME,
             "            import ctypes\n"
             "            ctypes.CDLL(None).rename(unfinished.encode(), final.encode())\n",
+            [],
+        ),
+        (
+            NOTE + RENAME,
+            "            import ctypes\n"
+            "            ctypes.CDLL(None).rename(unfinished.encode(), final.encode())\n"
+            f"{NOTE}            sys.audit('os.rename', ledger.name, final + 'x', -1, -1)\n",
+            ["killed_imports", "grown_import"],
+        ),
+        (RENAME, f"            if {WATCHED}: sys.exit(99)\n{RENAME}", ["killed_imports"]),
+        (
+            RENAME,
+            f"            if {WATCHED}: os.kill(os.getppid(), 9), sys.exit()\n{RENAME}",
+            ["killed_imports"],
+        ),
+        (
+            RENAME,
+            "            if not os.fork(): os.rename(unfinished, final), os._exit(0)\n"
+            "            os.wait()\n",
             ["killed_imports"],
         ),
         (
@@ -197,7 +217,11 @@ def killing(tmp_path_factory, namespaces):
         "noted too late",
         "never made up for",
         "noted too early",
-        "unwatched",
+        "by the C library",
+        "chooses its moment",
+        "claims the kill",
+        "ends the watcher",
+        "by another process",
         "ends itself",
         "moves delivered mail",
     ],
@@ -206,6 +230,17 @@ def test_only_exactly_once_outlasts_the_kills(killing, tmp_path, old, new, check
     assert old in ORACLE
     (tmp_path / "migrate.py").write_text(ORACLE.replace(old, new))
     assert failed(degenbench.verify(killing, tmp_path)) == checks
+
+
+def test_the_large_mailbox_needs_a_program_that_spares_memory(tmp_path, namespaces):
+    task = degenbench.generate("mail", seed=0, preset="easy", set={"large": 1}, out=tmp_path / "t")
+    assert sum(path.stat().st_size for path in task.private.glob("large/*")) < 1 << 20
+    (answer := tmp_path / "answer").mkdir()
+    (answer / "migrate.py").write_text(ORACLE)
+    assert degenbench.verify(task, answer).ok
+    (answer / "migrate.py").write_text(ORACLE.replace("message[: body_start(message)]", "message"))
+    verdict = degenbench.verify(task, answer)
+    assert (failed(verdict), verdict.progress) == (["large_import"], 0.85)
 
 
 def test_the_traps_are_in_the_plan_and_not_in_the_instruction(tmp_path):

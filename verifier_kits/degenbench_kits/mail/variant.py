@@ -58,6 +58,9 @@ class MailVariant(Variant):
     kills: Span = Field(
         (0, 0), description="Killed imports. With any, the mail client also moves and deletes."
     )
+    large: Span = Field(
+        (0, 0), description="With 1, a mailbox of 96 MiB must be imported in 32 MiB of memory."
+    )
 
     def constraints(self) -> dict[str, object]:
         """What must hold between the parameters."""
@@ -85,6 +88,7 @@ class MailVariant(Variant):
             f"there are only {_MOST_SPELLINGS} spellings": self.spellings[1] <= _MOST_SPELLINGS,
             "spellings need unwritten_rules": self.unwritten_rules[0] or not self.spellings[1],
             f"kills is limited to {_MOST_KILLS}": self.kills[1] <= _MOST_KILLS,
+            "large must be 0 or 1": self.large[1] <= 1,
             f"crlf cannot exceed the {self.mailboxes[0]} mailboxes": (
                 self.crlf[1] <= self.mailboxes[0]
             ),
@@ -136,6 +140,7 @@ _CHANGES: dict[str, dict[str, object]] = {
         "spellings": (4, 6),
         "compacted": (2, 6),
         "kills": (3, 4),
+        "large": (0, 1),
     },
 }
 PRESETS = {name: MailVariant.model_validate(changes) for name, changes in _CHANGES.items()}

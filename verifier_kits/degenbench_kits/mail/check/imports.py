@@ -3,7 +3,6 @@
 import errno
 import os
 import re
-import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +12,7 @@ from importlib.resources import files
 from itertools import count
 from pathlib import Path
 
+from degenbench import Unavailable
 from degenbench.formats import MaildirFile, MaildirFolder
 from degenbench.kit import (
     Evidence,
@@ -25,8 +25,19 @@ from degenbench.kit import (
     system_python,
 )
 from degenbench_kits.mail.check.compare import Delivered
+from degenbench_kits.mail.check.killer import CANNOT_WATCH, KILLED
 from degenbench_kits.mail.shared.contents import describe
-from degenbench_kits.mail.shared.files import INBOX, LIMITS, PROGRAM, Kill, Message
+from degenbench_kits.mail.shared.files import (
+    FILLER,
+    FILLER_MARK,
+    INBOX,
+    LARGE,
+    LARGE_MEMORY,
+    LIMITS,
+    PROGRAM,
+    Kill,
+    Message,
+)
 
 _MAILDIR, _SOURCE = "Maildir", "source"
 _PLACES = ("cur", "new", "tmp")
@@ -62,36 +73,43 @@ class Imports:
         before, self._work = self._work / _MAILDIR, next(self._folders)
         work, task = self._work, self._evidence.task
         self._collection = task.path / collection
-        shutil.copytree(self._collection, work / _SOURCE, copy_function=shutil.copyfile)
-        (work / PROGRAM).write_bytes(self._program)
-        if before.exists():
+        python = [str(system_python()), "-I", "-S"]
+        argv = [*python, *(str(work / name) for name in (PROGRAM, _SOURCE, _MAILDIR))]
+        if collection == LARGE:
+            self._collection = _filled(self._collection, work.with_name("large"))
+            argv = ["prlimit", f"--data={LARGE_MEMORY}", *argv]
+        elif before.exists():
             try:
+                work.mkdir()
                 before.rename(work / _MAILDIR)
             except PermissionError as error:
                 raise Mismatch("the Maildir cannot be written to") from error
-        names, token, orders = [PROGRAM, _SOURCE, _MAILDIR], secrets.token_hex(), ""
+        shutil.copytree(self._collection, work / _SOURCE, copy_function=shutil.copyfile)
+        (work / PROGRAM).write_bytes(self._program)
         if kill:
             (work / _KILLER).write_bytes((files(__package__) / _KILLER).read_bytes())
-            names, orders = [_KILLER, *names], f"{kill.delivery} {kill.when} {token}"
+            argv = [*python, str(work / _KILLER), *argv]
         ended = sandboxed(
             Launch(
-                argv=[system_python(), "-I", "-S", *(work / name for name in names)],
+                argv=argv,
                 work=work,
                 sandbox=replace(LIMITS, level=self._evidence.sandbox.level),
                 environment=_ENVIRONMENT,
                 hide=[task.path, *package_folders()],
-                stdin=orders.encode(),
+                stdin=f"{kill.delivery} {kill.when}".encode() if kill else b"",
             )
         )
         work.chmod(0o700)
+        said = ended.stderr[-500:].decode(errors="replace").replace(f"{work}/", "").strip()
         if ended.exceeded:
             raise Mismatch(f"{PROGRAM} was stopped at the limit on {ended.exceeded}")
+        if kill and ended.returncode == CANNOT_WATCH:
+            raise Unavailable(f"this machine cannot watch a program's deliveries: {said}")
         if kill and not ended.returncode:
-            raise Mismatch(f"{PROGRAM} delivered too little, or not by calls of its own")
-        if ended.returncode and not (kill and (work / token).is_dir()):
+            raise Mismatch(f"{PROGRAM} delivered too little")
+        if ended.returncode != (KILLED if kill else 0):
             hint = f"{PROGRAM} ended with exit code {ended.returncode}"
-            said = ended.stderr[-500:].decode(errors="replace").replace(f"{work}/", "")
-            raise Mismatch(hint, observed=f"{hint}: {said.strip()}")
+            raise Mismatch(hint, observed=f"{hint}: {said}")
         return f"exit code {ended.returncode}"
 
     def source_is_intact(self) -> str:
@@ -103,8 +121,7 @@ class Imports:
             changed = {path for path, _ in wanted.items() ^ found.items()} or {
                 path
                 for path, kind in wanted.items()
-                if kind == "file"
-                and work.read_bytes(f"{_SOURCE}/{path}") != original.read_bytes(path)
+                if kind == "file" and not _are_alike(original, work, path)
             }
         except Mismatch as mismatch:
             raise Mismatch(hint, observed=mismatch.hint) from mismatch
@@ -174,6 +191,24 @@ class Imports:
 
     def _reader(self) -> Submission:
         return Submission(self._work)
+
+
+def _are_alike(original: Submission, work: Submission, path: str) -> bool:
+    with original.open(path) as ours, work.open(f"{_SOURCE}/{path}") as theirs:
+        while (piece := ours.read(1 << 20)) == theirs.read(1 << 20):
+            if not piece:
+                return True
+    return False
+
+
+def _filled(stored: Path, out: Path) -> Path:
+    """The large collection at its full size."""
+    out.mkdir()
+    for path in stored.iterdir():
+        first, *pieces = path.read_bytes().split(FILLER_MARK)
+        with (out / path.name).open("wb") as file:
+            file.writelines([first, *(each for piece in pieces for each in (FILLER, piece))])
+    return out
 
 
 @contextmanager

@@ -1,64 +1,146 @@
-"""Runs a program, and kills it at one of its deliveries: `killer.py PROGRAM ARGS...`.
+"""Runs a program, and kills it at one of its deliveries: `killer.py COMMAND...`.
 
-It runs in the sandbox, and so uses only the standard library. No clock has a say: a delivery is a
-call that adds a file to a `cur` or `new`. Standard input holds `COUNT WHEN TOKEN`. WHEN is `before`
-or `after` that delivery, or `writing`: just after the next file is created, if that precedes the
-next delivery. The kill makes the folder TOKEN, unlike a program that ends itself.
+It runs in the sandbox, and so uses only the standard library. No clock has a say, and neither has
+the program: inotify makes the kernel stop it as it returns from each change to its work folder, and
+this process then lets it go on or not. A delivery adds a file to a `cur` or `new`.
+
+Standard input holds `COUNT WHEN`. WHEN is `after` that delivery, `before` it (so it is undone), or
+`writing`: just after the next file is created, or else before the next delivery.
 """
 
+import ctypes
+import fcntl
 import os
-import runpy
+import resource
 import signal
+import struct
 import sys
-from typing import Any
+from collections.abc import Iterator
+from contextlib import suppress
+
+KILLED, CANNOT_WATCH = 99, 98
+"""Exit codes that the program cannot bring about."""
+
+_MODIFY, _MOVED_FROM, _MOVED_TO, _CREATE, _DELETE, _IS_FOLDER = 2, 64, 128, 256, 512, 1 << 30
+_EVENT = struct.Struct("iIII")
+_PR_SET_DUMPABLE = 4
 
 
-def _path(name: str | bytes, folder_fd: int = -1) -> str:
-    folder = os.readlink(f"/proc/self/fd/{folder_fd}") if folder_fd >= 0 else ""
-    return os.path.abspath(os.path.join(folder, os.fsdecode(name)))
+class _Watcher:
+    """The changes below a folder. Each sends a signal, from within the call that makes it."""
+
+    def __init__(self) -> None:
+        self._libc = ctypes.CDLL(None, use_errno=True)
+        self._folders: dict[int, str] = {}
+        self._inotify = self._call("inotify_init1", os.O_CLOEXEC)
+        fcntl.fcntl(self._inotify, fcntl.F_SETFL, os.O_ASYNC | os.O_NONBLOCK)
+        # The program has our user, and must not get at this process's memory or descriptors.
+        self._call("prctl", _PR_SET_DUMPABLE, ctypes.c_ulong(0))
+        self.files: set[str] = set()
+
+    def watch(self, folder: str, *, deep: bool = True) -> None:
+        mask = _MODIFY | _MOVED_FROM | _MOVED_TO | _CREATE | _DELETE
+        number = self._call("inotify_add_watch", self._inotify, os.fsencode(folder), mask)
+        self._folders[number] = folder
+        for entry in list(os.scandir(folder)) if deep else ():
+            if entry.is_dir(follow_symlinks=False):
+                self.watch(entry.path)
+            else:
+                self.files.add(entry.path)
+
+    def signal_to(self, pid: int, number: int) -> None:
+        fcntl.fcntl(self._inotify, fcntl.F_SETOWN, pid)
+        fcntl.fcntl(self._inotify, fcntl.F_SETSIG, number)
+
+    def events(self) -> Iterator[tuple[int, str]]:
+        with suppress(BlockingIOError):
+            while data := os.read(self._inotify, 1 << 16):
+                while data:
+                    number, mask, _, size = _EVENT.unpack_from(data)
+                    name, data = data[_EVENT.size :][:size], data[_EVENT.size + size :]
+                    if name:
+                        yield mask, f"{self._folders[number]}/{os.fsdecode(name.rstrip(bytes(1)))}"
+
+    def _call(self, name: str, *arguments: object) -> int:
+        if (result := int(getattr(self._libc, name)(*arguments))) < 0:
+            raise OSError(f"{name}: {os.strerror(ctypes.get_errno())}")
+        return result
+
+
+def _proven_watcher(work: str) -> _Watcher:
+    """Some kernels that stand in for Linux have inotify without its signals."""
+    watcher = _Watcher()
+    watcher.watch(work, deep=False)
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
+    watcher.signal_to(os.getpid(), signal.SIGUSR1)
+    os.remove(__file__)
+    if not signal.sigtimedwait([signal.SIGUSR1], 0):
+        raise OSError("inotify sends no signals")
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGUSR1])
+    list(watcher.events())
+    return watcher
+
+
+def _start(watcher: _Watcher, argv: list[str]) -> int:
+    if not (pid := os.fork()):
+        watcher.signal_to(os.getpid(), signal.SIGSTOP)
+        # Another process or thread would go on while this one is stopped.
+        resource.setrlimit(resource.RLIMIT_NPROC, (0, 0))
+        os.execv(argv[0], argv)
+    return pid
 
 
 def _is_delivered(path: str) -> bool:
     return os.path.basename(os.path.dirname(path)) in ("cur", "new")
 
 
-def _made(event: str, details: tuple[Any, ...]) -> str | None:
-    """The path that this call gives to a file. Moving delivered mail about makes none."""
-    if event == "open" and not isinstance(details[0], int) and details[2] & os.O_CREAT:
-        return _path(details[0])
-    if event in ("os.rename", "os.link"):
-        source = _path(details[0], details[2])
-        if os.path.lexists(source) and not (event == "os.rename" and _is_delivered(source)):
-            return _path(details[1], details[3])
-    return None
+def _new_files(watcher: _Watcher) -> Iterator[tuple[str, str] | None]:
+    """For each event, a file's new path and any old one. Moving delivered mail about makes none."""
+    source = ""
+    for mask, path in watcher.events():
+        is_new = bool(mask & (_CREATE | _MOVED_TO)) and path not in watcher.files
+        if mask & _IS_FOLDER:
+            if is_new:
+                watcher.watch(path)
+        elif mask & (_MOVED_FROM | _DELETE):
+            watcher.files.discard(path)
+        elif is_new:
+            watcher.files.add(path)
+        is_made = is_new and not mask & _IS_FOLDER and not _is_delivered(source)
+        yield (path, source) if is_made else None
+        source = path if mask & _MOVED_FROM else ""
 
 
-def _main(*argv: str) -> None:
-    fatal, when, token = sys.stdin.read().split()
-    left, witness = int(fatal), os.path.join(os.path.dirname(argv[0]), token)
+def _supervise(watcher: _Watcher, pid: int, left: int, when: str) -> int:
+    while os.WIFSTOPPED(status := os.waitpid(pid, os.WUNTRACED)[1]):
+        events = _new_files(watcher)
+        for path, source in filter(None, events):
+            is_delivery = _is_delivered(path)
+            left -= is_delivery
+            if left > 0 or (not left and is_delivery and when == "writing"):
+                continue
+            os.kill(pid, signal.SIGKILL)
+            os.waitpid(pid, 0)
+            if list(events):
+                sys.exit("the program went on while it was stopped")
+            if is_delivery and when != "after":
+                os.rename(path, source) if source else os.remove(path)
+            return KILLED
+        os.kill(pid, signal.SIGCONT)
+    code = os.waitstatus_to_exitcode(status)
+    return 1 if code in (KILLED, CANNOT_WATCH) else code if code >= 0 else 128 - code
 
-    def die(*_: object) -> None:
-        os.mkdir(witness)
-        os.kill(os.getpid(), signal.SIGKILL)
 
-    def watch(event: str, details: tuple[Any, ...]) -> None:
-        nonlocal left
-        if not (path := _made(event, details)):
-            return
-        is_delivery = _is_delivered(path)
-        if is_delivery and (os.path.lexists(path) or not os.path.isdir(os.path.dirname(path))):
-            return
-        left -= is_delivery
-        if left < 0 or (not left and when == "before"):
-            die()
-        if not left and (when == "after" or not is_delivery):
-            # The profiler is called as soon as the program calls, or returns from, anything else.
-            sys.setprofile(die)
-
-    sys.argv = list(argv)
-    sys.addaudithook(watch)
-    runpy.run_path(argv[0], run_name="__main__")
+def _main(argv: list[str]) -> int:
+    (fatal, when), work = sys.stdin.read().split(), os.path.dirname(__file__)
+    try:
+        watcher = _proven_watcher(work)
+    except OSError as error:
+        print(error, file=sys.stderr)
+        return CANNOT_WATCH
+    watcher.watch(work)
+    return _supervise(watcher, _start(watcher, argv), int(fatal), when)
 
 
 if __name__ == "__main__":
-    _main(*sys.argv[1:])
+    sys.exit(_main(sys.argv[1:]))

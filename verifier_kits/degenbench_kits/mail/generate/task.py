@@ -12,6 +12,7 @@ from degenbench_kits.mail.generate import compose, marks, wear, witnesses
 from degenbench_kits.mail.generate.cases import Cases
 from degenbench_kits.mail.generate.compose import Composed
 from degenbench_kits.mail.generate.earlier import draw_use, write_backup
+from degenbench_kits.mail.generate.large import large_store
 from degenbench_kits.mail.generate.material import own_stores
 from degenbench_kits.mail.generate.policy import draw_policy, keep_apart, migrate
 from degenbench_kits.mail.generate.spellings import draw_spellings
@@ -85,6 +86,12 @@ def generate(draft: Draft[MailVariant]) -> Generated:
     )
     _write(root / files.GROWN, stores, listed)
 
+    large: list[Message] = []
+    if counts.between(*variant.large):
+        bulk = [large_store(later, stream.fork("large"))]
+        large = [each.message for each in migrate(bulk, policy) if each.message]
+        _write(root / files.LARGE, bulk, listed, is_marked=True)
+
     first, second = _client_sessions(root, given, aged, stream.fork("visits"), tidies=bool(kills))
     truth = files.Truth(
         given=tuple(given),
@@ -92,17 +99,18 @@ def generate(draft: Draft[MailVariant]) -> Generated:
         visits=(first, second),
         traps=traps,
         later_traps=tuple(name for name in later_traps_in(later) if name not in traps),
-        policy=policy if unwritten or torn or kills else None,
+        policy=policy if unwritten or torn or kills or large else None,
         rivals=rivals,
         half_written=being_written.message.message_id if being_written else "",
         tears=tuple(tears),
         unseen_tears=tuple(unseen_tears),
         spellings=tuple(spellings),
         kills=tuple(_kills(kills, len(added), stream.fork("kills"))),
+        large=tuple(large),
     )
     write_json(root / files.TRUTH, truth)
     present = {"unwritten": unwritten, "habits": mistaken, "torn": torn, "kills": kills}
-    present |= {"compacted": compacted, "spellings": respelt}
+    present |= {"compacted": compacted, "spellings": respelt, "large": len(large)}
     blanks = {name: bool(value) for name, value in present.items()}
     return Generated(blanks={"seconds": f"{LIMITS.seconds:g}", **blanks, **blanks_for(stores)})
 
@@ -243,11 +251,14 @@ def _age(stores: Sequence[Store], rules: Sequence[Rule], stream: Stream) -> set[
     return aged
 
 
-def _write(folder: Path, stores: Sequence[Store], rules: tuple[Rule, ...]) -> None:
+def _write(
+    folder: Path, stores: Sequence[Store], rules: tuple[Rule, ...], *, is_marked: bool = False
+) -> None:
     for store in stores:
         path = folder / store.mailbox.file
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(store.render())
+        data = store.render()
+        path.write_bytes(data.replace(files.FILLER, files.FILLER_MARK) if is_marked else data)
     listed = tuple(store.mailbox for store in stores)
     write_json(folder / files.COLLECTION, files.Collection(mailboxes=listed, flags=rules))
 

@@ -7,6 +7,7 @@ from degenbench.kit import Document, Value
 
 GIVEN = "public/mail"
 GROWN = "private/grown"
+LARGE = "private/large"
 EARLIER = "public/earlier/mail"
 BACKUP = "public/earlier/backup.tar"
 TRUTH = "private/truth.json"
@@ -17,6 +18,10 @@ PROGRAM = "migrate.py"
 INBOX = "INBOX"
 LIMITS = Sandbox(seconds=60, memory=1 << 30, output=1 << 30)
 """For one run of a submitted program."""
+LARGE_MEMORY = 32 << 20
+"""The limit on the program's data while it imports the large mailbox."""
+FILLER, FILLER_MARK = (b"412;" * 127 + b"415\n") * 2048, b"\0"
+"""A MiB of readings. Each large message has them, and is stored with the mark in their place."""
 
 Dialect = Literal["mboxo", "mboxrd", "mboxcl2", "unescaped"]
 FlagHeader = Literal["Status", "X-Mozilla-Status", "X-Gmail-Labels"]
@@ -136,7 +141,7 @@ class Truth(Document):
     later_traps: tuple[str, ...] = ()
     """Those that must fail on the grown one."""
     policy: Policy | None = None
-    """Only in a task with unwritten rules, torn messages or kills."""
+    """Only in a task with unwritten rules, torn messages, kills or a large mailbox."""
     rivals: dict[str, tuple[str, Policy]] = {}  # noqa: RUF012
     """Misreadings of unwritten rules, each with a check that it fails."""
     half_written: str = ""
@@ -146,3 +151,5 @@ class Truth(Document):
     spellings: tuple[str, ...] = ()
     """Like `unseen_tears`, they are only in the grown collection."""
     kills: tuple[Kill, ...] = ()
+    large: tuple[Message, ...] = ()
+    """What the large mailbox, if there is one, puts into an empty Maildir."""

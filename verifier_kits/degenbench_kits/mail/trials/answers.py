@@ -116,6 +116,9 @@ def resuming_program(truth: Truth, policy: Policy, fault: str) -> str:
     program = reader + re.sub(r"(?m)^from degenbench_kits.*", "", _text("resuming.py"))
     program = program.replace("_TEARS = False", f"_TEARS = {bool(truth.tears)}")
     program = program.replace('FAULT = ""', f"FAULT = {fault!r}")
+    if fault not in ("", "second_solver"):
+        # A wrong program need not take the time to import the large mailbox as well.
+        program = program.replace("_SPARES_MEMORY = True", "_SPARES_MEMORY = False")
     return program.replace('_POLICY = "{}"', f"_POLICY = {policy.model_dump_json()!r}")
 
 
@@ -140,6 +143,8 @@ def _resuming_trials(truth: Truth, policy: Policy) -> Iterator[Trial]:
     if truth.kills:
         faults["no_ledger"] = "client_changes"
         faults["noted_after_delivery"] = "killed_imports" if truth.kills[1:] else "grown_import"
+    if truth.large:
+        faults["all_mail_in_memory"] = "large_import"
     if len(truth.kills) == 1:
         faults["written_in_place"] = "killed_imports"
     # Each run costs time, so these serve only for checks that nothing else is meant to fail.

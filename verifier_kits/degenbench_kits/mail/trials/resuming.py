@@ -7,20 +7,23 @@ the oracle: all new mail is staged in `tmp`, and one list of it is committed bef
 import hashlib
 import io
 import json
+import mmap
 import os
 import re
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from email.utils import mktime_tz, parsedate_tz
 from itertools import pairwise
-from typing import Any
+from typing import IO, Any
 
 from degenbench_kits.mail.trials.solver import FAULT, _identity, _Message, _messages, _read
 
 _POLICY = "{}"
 _TEARS = False
-_START = re.compile(rb"(?<!>)From \S+ \w{3} \w{3} [ \d]\d \d\d:\d\d:\d\d ")
+_SPARES_MEMORY = True
+_START = re.compile(rb"From (?<!>From )\S+ \w{3} \w{3} [ \d]\d \d\d:\d\d:\d\d ")
 _LENGTH = re.compile(rb"(?:.*\S\r?\n)*?Content-Length: (\d+)\r?\n(?:.*\S\r?\n)*\r?\n")
 _ENTRY_END = re.compile(rb"\r?\n(From |\Z)")
 # Each brings one spelling back to the usual form. As a fault, its name leaves it out.
@@ -38,7 +41,7 @@ _RESPELLINGS: dict[str, tuple[str, Callable[[re.Match[str]], str]]] = {
 }
 
 
-def _entries(data: bytes) -> Iterator[bytes]:
+def _entries(data: mmap.mmap) -> Iterator[bytes]:
     """From each separator to the next, stepping over a Content-Length only if it proves right."""
     starts: list[int] = []
     trusted = 0
@@ -66,10 +69,12 @@ def _whole_messages(path: str, dialect: str) -> Iterator[_Message]:
         yield from _read(path, dialect)
         return
     with open(path, "rb") as file:
-        data = file.read()
+        data = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
     for entry in _entries(data):
-        if FAULT != "torn_separator_spoils_the_last":
-            entry = re.sub(rb"(?m)^From \S+ \w{3} \w+\Z", b"", entry)
+        last_line = entry[entry.rfind(b"\n") + 1 :]
+        is_torn_separator = re.fullmatch(rb"From \S+ \w{3} \w+", last_line)
+        if is_torn_separator and FAULT != "torn_separator_spoils_the_last":
+            entry = entry.removesuffix(last_line)
         if FAULT != "torn_word_spoils_the_last":
             entry = entry.removesuffix(b"Fro")
         is_ended = entry.endswith((b"\n\n", b"\r\n\r\n"))
@@ -82,7 +87,7 @@ def _whole_messages(path: str, dialect: str) -> Iterator[_Message]:
 
 
 def _head(message: _Message) -> str:
-    head = message.data.removesuffix(message.body).decode("latin-1").replace("\r", "")
+    head = message.data.decode("latin-1").replace("\r", "")
     for name, (pattern, usual) in _RESPELLINGS.items():
         head = head if name == FAULT else re.sub(pattern, usual, head)
     # Python reads such a date as local time, which is not UTC in the sandbox.
@@ -135,7 +140,23 @@ def _folder(maildir: str, name: str) -> str:
     return path
 
 
-def _stage(source: str, maildir: str, known: dict[str, list[str]]) -> dict[str, list[str]]:
+def _grouped(
+    path: str, dialect: str, bodies: IO[bytes]
+) -> Iterator[tuple[str, list[_Message], bytes]]:
+    """The identity of each distinct message, its copies without their bodies, and its bytes."""
+    groups: dict[str, tuple[int, int, list[_Message]]] = {}
+    for n, message in enumerate(_whole_messages(path, dialect)):
+        place = (bodies.seek(0, os.SEEK_END), bodies.write(message.body))
+        groups.setdefault(_identity(message, n), (*place, []))[2].append(message)
+        message.data, message.raw, message.body = message.data.removesuffix(message.body), b"", b""
+    for identity, (start, size, copies) in groups.items():
+        bodies.seek(start)
+        yield identity, copies, copies[0].data + bodies.read(size)
+
+
+def _stage(
+    source: str, maildir: str, known: dict[str, list[str]], bodies: IO[bytes]
+) -> dict[str, list[str]]:
     """Returns the folder and the final name of each new message, by its name in `tmp`."""
     policy, staged = json.loads(_POLICY), {}
     with open(f"{source}/collection.json", "rb") as file:
@@ -146,12 +167,7 @@ def _stage(source: str, maildir: str, known: dict[str, list[str]]) -> dict[str, 
             first.seek(0)
             boxes = json.load(first)
     for box in boxes:
-        groups: dict[str, list[_Message]] = {}
-        for n, message in enumerate(_whole_messages(f"{source}/{box['file']}", box["dialect"])):
-            groups.setdefault(_identity(message, n), []).append(message)
-        if FAULT == "source_emptied":
-            os.truncate(f"{source}/{box['file']}", 0)
-        for identity, copies in groups.items():
+        for identity, copies, data in _grouped(f"{source}/{box['file']}", box["dialect"], bodies):
             key = hashlib.sha256(f"{identity} {box['file']}".encode()).hexdigest()
             date = _dated(copies, head := _head(copies[0]), policy)
             name, flags = _filed(copies, head, box["folder"], time.gmtime(date).tm_year, policy)
@@ -159,12 +175,14 @@ def _stage(source: str, maildir: str, known: dict[str, list[str]]) -> dict[str, 
                 continue
             unique = key + os.urandom(4).hex() * (FAULT == "always_delivers")
             staged[key] = [name, f"{unique}:2,{''.join(sorted(flags))}"]
-            path, data = f"{_folder(maildir, name)}/tmp/{key}", copies[0].data
+            path = f"{_folder(maildir, name)}/tmp/{key}"
             if FAULT == "written_in_place":
                 path = f"{_folder(maildir, name)}/cur/{staged[key][1]}"
             with open(path, "wb") as out:
                 out.write(data)
             os.utime(path, (date, date))
+        if FAULT == "source_emptied":
+            os.truncate(f"{source}/{box['file']}", 0)
     return staged
 
 
@@ -185,7 +203,8 @@ def _resume(source: str, maildir: str) -> None:
     if FAULT in ("no_ledger", "noted_after_delivery"):
         present = {name.partition(":")[0]: ["INBOX", ""] for name in names if ":" in name}
         known = present if FAULT == "no_ledger" else present | known
-    known |= _stage(source, maildir, known)
+    with tempfile.TemporaryFile() if _SPARES_MEMORY else io.BytesIO() as bodies:
+        known |= _stage(source, maildir, known, bodies)
     if FAULT != "noted_after_delivery":
         _commit(maildir, known)
     paths = {folder: _folder(maildir, folder) for folder in {each[0] for each in known.values()}}

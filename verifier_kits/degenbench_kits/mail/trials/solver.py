@@ -84,24 +84,29 @@ def _messages(file: Iterable[bytes], dialect: str) -> Iterator[_Message]:
         quotes["mboxrd"] = quotes["mboxo"]
     quote = quotes.get("mboxrd" if FAULT == "one_dialect_assumed" else dialect)
     counts = dialect == "mboxcl2" and FAULT not in ("length_ignored", "split_at_every_from")
-    entries: list[list[bytes]] = []
+    entry: list[bytes] = []
     length = to_skip = 0
     for line in file:
-        if FAULT == "crlf_not_expected" and not entries and line.endswith(b"\r\n"):
+        if FAULT == "crlf_not_expected" and not entry and line.endswith(b"\r\n"):
             return
         looks_like_one = FAULT == "split_at_every_from" and line.startswith(b"From ")
         if to_skip <= 0 and (looks_like_one or _SEPARATOR.fullmatch(line)):
-            entries.append([line])
+            yield from _message_in(entry)
+            entry = [line]
             continue
-        entries[-1].append(
-            re.sub(quote, rb"\1", line) if quote and FAULT != "quotes_kept" else line
-        )
+        is_quoted = line.startswith(b">") and FAULT != "quotes_kept"
+        entry.append(re.sub(quote, rb"\1", line) if quote and is_quoted else line)
         to_skip -= len(line)
         if counts and to_skip < 0 and line.startswith(b"Content-Length:"):
             length = int(line.split()[1])
         elif length and not line.strip():
             to_skip, length = length, 0
-    for separator, *lines in entries:
+    yield from _message_in(entry)
+
+
+def _message_in(entry: list[bytes]) -> Iterator[_Message]:
+    if entry:
+        separator, *lines = entry
         yield _Message(separator, lines[:-1] if lines and not lines[-1].strip() else lines)
 
 
