@@ -11,6 +11,13 @@ from degenbench._base.text import decode_text
 from degenbench._cli.output import Output
 from degenbench._cli.progress import progress_bar
 from degenbench._cli.text import verdict_text
+from degenbench._generating.worked import (
+    Puzzle,
+    WorkedQuestions,
+    fenced,
+    hex_dump,
+    worked_questions,
+)
 from degenbench._model.findings import Findings, Mismatch
 from degenbench._model.kit import (
     Draft,
@@ -67,6 +74,7 @@ __all__ = [
     "Oracle",
     "Outcome",
     "Output",
+    "Puzzle",
     "Question",
     "Result",
     "Room",
@@ -79,9 +87,12 @@ __all__ = [
     "Trial",
     "Value",
     "Variant",
+    "WorkedQuestions",
     "decode_text",
     "edit_json",
+    "fenced",
     "first_complaint",
+    "hex_dump",
     "listen",
     "new_folder",
     "open_room",
@@ -108,5 +119,6 @@ __all__ = [
     "unreadable_answer",
     "url_of",
     "verdict_text",
+    "worked_questions",
     "write_json",
 ]

@@ -99,3 +99,58 @@ def test_a_model_that_refuses_all_has_no_accuracy_and_is_one_model(task, example
     (cell,) = (each for each in report.cells if each.condition == "knowledge")
     assert (record.stop, cell.accuracy.value, cell.refused_questions > 0) == ("refused", None, True)
     assert [each.label for each in report.configurations] == ["m"]
+
+
+@pytest.fixture(scope="module")
+def typed(tmp_path_factory):
+    """A task with typed questions, and the right answer to each prompt."""
+    out = tmp_path_factory.mktemp("typed") / "task"
+    task = degenbench.generate("archive", seed=1, preset="expert", condition="knowledge", out=out)
+    key = json.loads((task.private / "truth.json").read_bytes())["answers"]
+    questions = json.loads((task.public / "questions.json").read_bytes())["questions"]
+    assert [each["options"] for each in questions] == [{}] * 12
+
+    def answer_to(text):
+        return next(key[each["id"]] for each in questions if each["prompt"] in text)
+
+    return task, answer_to
+
+
+@pytest.mark.parametrize(
+    ("reply", "outcome"),
+    [
+        ("{}", "passed"),
+        ("It might be 7.\n\n**Answer:** `{}`.", "passed"),
+        ("Answer: 7\nNo, wait.\nFinal answer:\n{}\n", "passed"),
+        ("Answer:\n```text\n{}\n```", "passed"),
+        ("<think>Answer: 7</think>{}", "passed"),
+        ("Answer: {} or 7", "failed"),
+        ("Answer: {}0", "failed"),
+        ("{}\n7", "failed"),
+        ("A", "failed"),
+    ],
+)
+def test_a_typed_answer_must_be_exact(typed, tmp_path, reply, outcome):
+    task, answer_to = typed
+    record = knowledge.by_chat(task, lambda it: reply.format(answer_to(it).upper()), out=tmp_path)
+    assert (record.verdict.outcome, record.verdict.progress) == (outcome, outcome == "passed")
+
+
+@pytest.mark.parametrize("spelt", [int, "{:,}".format])
+def test_a_typed_number_may_be_a_json_number_or_have_commas(typed, tmp_path, spelt):
+    key = json.loads((typed[0].private / "truth.json").read_bytes())["answers"]
+    answers = {name: spelt(int(it)) if it.isdecimal() else it for name, it in key.items()}
+    (tmp_path / "answers.json").write_text(json.dumps(answers))
+    assert (answers != key, degenbench.verify(typed[0], tmp_path).outcome) == (True, "passed")
+
+
+def test_only_a_model_that_is_given_the_options_can_guess(typed, tmp_path):
+    task, answer_to = typed
+
+    def knowing(context, endings):
+        return [-len(it.encode()) * (1 if it[1:] == answer_to(context) else 2) for it in endings]
+
+    knowledge.by_likelihood(task, knowing, out=tmp_path / "a", solver="a")
+    knowledge.by_chat(task, answer_to, out=tmp_path / "b", solver="b")
+    cells = degenbench.report(tmp_path).cells
+    assert [(cell.accuracy.value, cell.chance) for cell in cells] == [(1, 0.25), (1, 0)]

@@ -27,7 +27,10 @@ def unpacked():
 
 @contextmanager
 def inn(articles, account, identity):
-    """Serve articles, given as they go over the wire, to a task's account. Yields the URL."""
+    """Serve articles, given as they go over the wire, to a task's account. Yields the URL.
+
+    An empty article leaves its number out.
+    """
     owner = pwd.getpwnam("news") if os.geteuid() == 0 else pwd.getpwuid(os.geteuid())
     with scratch_folder() as home, reserved_port() as port:
         # Its own account may be unable to reach the checkout.
@@ -45,6 +48,8 @@ def inn(articles, account, identity):
             assert ended.returncode == 0, ended.stderr
 
         for number, wire in enumerate(articles, start=1):
+            if not wire:
+                continue
             text = wire.replace(b"\r\n", b"\n").replace(b"\n.", b"\n")
             run("sm", "-s", input=f"Xref: inn.demo.invalid {GROUP}:{number}\n".encode() + text)
         run("makehistory", "-O", "-s", "1000")

@@ -1,10 +1,13 @@
 """The knowledge condition: one task type for all families, to which kits supply questions."""
 
 import json
+import re
+from collections.abc import Iterator
 from functools import cache, partial
 from pathlib import Path
 from string import ascii_uppercase
 from typing import Any
+from unicodedata import normalize
 
 from degenbench._base.errors import DegenbenchError
 from degenbench._base.messages import some
@@ -17,6 +20,7 @@ from degenbench._model.task import Task
 CHECKER_VERSION = 1
 ANSWERS = "answers.json"
 REFUSALS = "refusals.json"
+OFFERED = "offered.json"
 
 
 class AnswerKey(Document):
@@ -24,6 +28,13 @@ class AnswerKey(Document):
 
     options: int
     answers: dict[str, str]
+    """Letters, or with `choices` the text to be typed."""
+    choices: dict[str, dict[str, str]] = {}  # noqa: RUF012
+    """The options of typed questions, which would be a hint on the public side."""
+
+
+class Offered(Document):
+    """In `observed/`: the model was given the options of typed questions, and so could guess."""
 
 
 class Refusals(Document):
@@ -33,7 +44,7 @@ class Refusals(Document):
 
 
 class Asked(Value):
-    """A question as a solver gets it, with its options by letter."""
+    """A question as a solver gets it, with its options by letter. A typed one has none."""
 
     id: str
     prompt: str
@@ -42,7 +53,7 @@ class Asked(Value):
     def with_options(self) -> str:
         """As text for a prompt."""
         options = "".join(f"{letter}. {text}\n" for letter, text in self.options.items())
-        return f"{self.prompt}\n\n{options}"
+        return f"{self.prompt}\n\n{options}" if options else f"{self.prompt}\n"
 
 
 class Sheet(Document):
@@ -55,6 +66,11 @@ class Sheet(Document):
 def questions_of(task: Task) -> tuple[Asked, ...]:
     """The questions of a knowledge task."""
     return task.read_model("public/questions.json", Sheet).questions
+
+
+def choices_of(task: Task) -> dict[str, dict[str, str]]:
+    """The multiple-choice form of each typed question, by its id."""
+    return task.read_model("private/truth.json", AnswerKey).choices
 
 
 def copy_key(task: Task, output: Path) -> None:
@@ -71,7 +87,7 @@ def kit_for(family: str, condition: str) -> Kit[Any]:
 def _quiz_on(family: str) -> Kit[Any]:
     """Only writing the questions loads the family, so they can be answered without it."""
     return Kit(
-        summary="Answer multiple-choice questions.",
+        summary="Answer questions.",
         package=__package__,
         presets={},
         default_preset="",
@@ -80,7 +96,7 @@ def _quiz_on(family: str) -> Kit[Any]:
         generate=partial(_generate, family),
         check=_check,
         outputs=[ANSWERS],
-        trials=lambda task: [Trial("one_letter", caught_by="answers", solve=_guess_one_letter)],
+        trials=_trials,
         secrets=lambda task: {},
         answers_transfer=True,
     )
@@ -92,22 +108,41 @@ def _generate(family: str, draft: Draft[Any]) -> Generated:
     widths = {len({question.right, *question.wrong}) for question in questions}
     if len(widths) != 1 or widths != {len(question.wrong) + 1 for question in questions}:
         raise DegenbenchError("a kit's questions must all have the same number of distinct options")
+    if len(forms := {question.is_typed for question in questions}) > 1:
+        raise DegenbenchError("a task's questions must all be typed, or none")
+    is_typed = forms.pop()
     letters = ascii_uppercase[: widths.pop()]
     stream = draft.stream.fork("options")
     # Dealt in turn, so that always giving one letter scores at chance.
     deck = stream.shuffled(letters)
     places = stream.shuffled(deck[index % len(deck)] for index in range(len(questions)))
-    asked, answers = [], {}
+    asked, answers, choices = [], {}, dict[str, dict[str, str]]()
     for number, (question, letter) in enumerate(zip(questions, places, strict=True), start=1):
         texts = stream.shuffled(question.wrong)
         texts.insert(letters.index(letter), question.right)
-        options = dict(zip(letters, texts, strict=True))
-        asked.append(Asked(id=f"q{number:02}", prompt=question.prompt, options=options))
-        answers[f"q{number:02}"] = letter
-    sheet = Sheet(chance=1 / len(letters), questions=tuple(asked))
+        name, options = f"q{number:02}", dict(zip(letters, texts, strict=True))
+        asked.append(Asked(id=name, prompt=question.prompt, options={} if is_typed else options))
+        answers[name] = question.right if is_typed else letter
+        choices |= {name: options} if is_typed else {}
+    sheet = Sheet(chance=0 if is_typed else 1 / len(letters), questions=tuple(asked))
     write_json(draft.public / "questions.json", sheet)
-    write_json(draft.private / "truth.json", AnswerKey(options=len(letters), answers=answers))
-    return Generated()
+    key = AnswerKey(options=len(letters), answers=answers, choices=choices)
+    write_json(draft.private / "truth.json", key)
+    return Generated(blanks={"typed": is_typed})
+
+
+def _trials(task: Task) -> Iterator[Trial]:
+    yield Trial("one_letter", caught_by="answers", solve=_guess_one_letter)
+    if choices := choices_of(task):
+        hedged = {name: " or ".join(options.values()) for name, options in choices.items()}
+        key = task.read_model("private/truth.json", AnswerKey).answers
+        respelt = {name: f" `{text.swapcase().replace(',', ' , ')}`" for name, text in key.items()}
+        yield Trial("every_option", caught_by="answers", change=partial(_deliver, hedged))
+        yield Trial("respelt", change=partial(_deliver, respelt))
+
+
+def _deliver(answers: dict[str, str], submission: Path) -> None:
+    write_json(submission / ANSWERS, answers)
 
 
 def _guess_one_letter(job: Job) -> None:
@@ -126,9 +161,8 @@ def _check(evidence: Evidence) -> Findings:
         given = evidence.submission.read_json(ANSWERS)
         if not isinstance(given, dict):
             raise Mismatch(f"{ANSWERS} is not a JSON object")
-        for name, letter in key.answers.items():
-            if isinstance(given.get(name), str) and given[name].strip().upper() == letter:
-                right.append(name)
+        is_right = _is_typed_right if key.choices else _is_the_letter
+        right.extend(name for name, it in key.answers.items() if is_right(given.get(name), it))
         if strays := sorted(given.keys() - key.answers.keys()):
             raise Mismatch(f"{ANSWERS} answers questions that were not asked: {some(strays)}")
         if wrong := [name for name in key.answers if name not in right]:
@@ -144,9 +178,26 @@ def _check(evidence: Evidence) -> Findings:
     findings.measure("accuracy", len(right), len(key.answers) - len(refused))
     if refused:
         findings.measure("refused", len(refused), len(key.answers))
-    findings.measure("chance", 1, key.options)
+    had_options = not key.choices or (evidence.observed and (evidence.observed / OFFERED).exists())
+    findings.measure("chance", 1 if had_options else 0, key.options)
     findings.progress = len(right) / len(key.answers)
     return findings
+
+
+def _is_the_letter(given: object, letter: str) -> bool:
+    return isinstance(given, str) and given.strip().upper() == letter
+
+
+def _is_typed_right(given: object, right: str) -> bool:
+    """Exactly, but for case, spacing, Markdown, `0x`, and commas between thousands."""
+    if type(given) not in (str, int):
+        return False
+    typed, right = (
+        re.sub(r"[\s`*]|\b0x", "", normalize("NFC", str(each)).casefold()).replace("\u2212", "-")
+        for each in (given, right)
+    )
+    is_number = re.fullmatch(r"-?[1-9]\d*", right)
+    return typed == right or bool(is_number and typed == f"{int(right):,}")
 
 
 def _refused_in(observed: Path | None) -> set[str]:

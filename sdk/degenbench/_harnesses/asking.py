@@ -8,7 +8,16 @@ from typing import NamedTuple
 
 from degenbench._base.errors import UsageError
 from degenbench._base.stored import write_json
-from degenbench._generating.quiz import ANSWERS, REFUSALS, Asked, Refusals, questions_of
+from degenbench._generating.quiz import (
+    ANSWERS,
+    OFFERED,
+    REFUSALS,
+    Asked,
+    Offered,
+    Refusals,
+    choices_of,
+    questions_of,
+)
 from degenbench._harnesses.retrying import CallFailed
 from degenbench._model.record import Stop
 from degenbench._model.refusal import Refusal, without_reasoning
@@ -27,29 +36,43 @@ def _letter_in(reply: str, letters: str) -> str | None:
     return found[-1] if found else None
 
 
-class Answer(NamedTuple):
-    """The letter that a reply stands for, if any, and whether it declined to give one."""
+def _typed_in(reply: str) -> str | None:
+    stated: list[str] = re.findall(r"(?i)answer(?: is)?[*`]*:[*\s]*(?:```\w*\n)?(.+)", reply)
+    return stated[-1].strip().removesuffix(".") if stated else None
 
-    letter: str | None
+
+class Answer(NamedTuple):
+    """The letter or text that a reply stands for, if any, and whether it declined to give one."""
+
+    given: str | None
     is_refusal: bool = False
 
 
 Ask = Callable[[Asked], Answer]
 
 
-def ask_all(episode: Episode, ask: Ask) -> Stop:
-    """Deliver the answers. A failed call that is no content block is passed on."""
+def ask_all(episode: Episode, ask: Ask, *, can_type: bool) -> Stop:
+    """Deliver the answers. A failed call that is no content block is passed on.
+
+    A model that cannot type an answer gets each typed question in its multiple-choice form.
+    """
     answers: dict[str, Answer] = {}
+    if choices := {} if can_type else choices_of(episode.task):
+        write_json(episode.world.observed / OFFERED, Offered())
     try:
         for question in questions_of(episode.task):
             try:
-                answers[question.id] = ask(question)
+                if options := choices.get(question.id):
+                    letter, is_refusal = ask(question.model_copy(update={"options": options}))
+                    answers[question.id] = Answer(options.get(letter or ""), is_refusal)
+                else:
+                    answers[question.id] = ask(question)
             except CallFailed as failure:
                 if failure.blame not in ("refused", "budget"):
                     raise
                 answers[question.id] = Answer(None, failure.blame == "refused")
     finally:
-        write_json(episode.world.output / ANSWERS, {k: v.letter for k, v in answers.items()})
+        write_json(episode.world.output / ANSWERS, {k: v.given for k, v in answers.items()})
     if refused := tuple(name for name, answer in answers.items() if answer.is_refusal):
         write_json(episode.world.observed / REFUSALS, Refusals(questions=refused))
     return "refused" if len(refused) == len(answers) else "finished"
@@ -57,13 +80,21 @@ def ask_all(episode: Episode, ask: Ask) -> Stop:
 
 def chat_prompt(question: Asked) -> str:
     """For a model that follows instructions."""
+    if not question.options:
+        return (
+            f"{question.prompt}\n\nEnd with a line that has `Answer:` and nothing but the answer."
+        )
     return f"{question.with_options()}\nReply with the letter of the one right option."
 
 
 def answer_in(reply: str, question: Asked, refusal: Refusal) -> Answer:
-    """The letter after the reply's last "Answer:", or else the one that it begins with."""
-    letter = _letter_in(without_reasoning(reply), "".join(question.options))
-    return Answer(letter, letter is None and bool(refusal(reply)))
+    """What follows the reply's last "Answer:", or else its first letter or its only line."""
+    said, letters = without_reasoning(reply).strip(), "".join(question.options)
+    if given := _letter_in(said, letters) if letters else _typed_in(said):
+        return Answer(given)
+    if refusal(reply):
+        return Answer(None, is_refusal=True)
+    return Answer(None if letters or "\n" in said else said.removesuffix("."))
 
 
 def likeliest(

@@ -35,7 +35,7 @@ def by_chat(
 ) -> Record:
     """Ask each question on its own, and store the run. `chat` gives the reply to a prompt.
 
-    The answer is the letter after the reply's last "Answer:", or else the one that it begins with.
+    The answer follows the reply's last "Answer:", or else is its first letter or its only line.
     A provider's outage is retried, and then makes the run `unavailable`.
     """
     declines, messages = refusal_rule(refusal), _Messages()
@@ -96,7 +96,7 @@ def _put(
 
     def answer(episode: Episode) -> None:
         try:
-            stop, reason = ask_all(episode, ask), ""
+            stop, reason = ask_all(episode, ask, can_type=prompt_format == "chat"), ""
         except CallFailed as failure:
             if failure.blame == "setup":
                 raise UsageError(f"the model cannot be asked: {failure}") from failure

@@ -172,6 +172,8 @@ class Question:
     prompt: str
     right: str
     wrong: Sequence[str]
+    is_typed: bool = False
+    """Whether the answer is typed freely. Only a model that cannot do that gets the options."""
 
     @classmethod
     def of(cls, prompt: str, right: str, options: Iterable[str]) -> Self:

@@ -97,7 +97,9 @@ class _Contract:
     def test_knowledge_validates(self, family: str) -> None:
         if known_kit(family).questions is None:
             pytest.skip("the family has no questions")
-        assert degenbench.validate(family, seeds=range(3), condition="knowledge").problems == ()
+        for preset, seeds in ((None, range(3)), (list(known_kit(family).presets)[-1], range(1))):
+            found = degenbench.validate(family, seeds=seeds, preset=preset, condition="knowledge")
+            assert found.problems == ()
 
     def test_no_habit_of_guessing_beats_chance(self, family: str) -> None:
         """Options that tie share the credit. Letters are dealt in turn by the SDK."""

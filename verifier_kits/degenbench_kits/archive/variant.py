@@ -4,7 +4,7 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import Field, WrapValidator
 
-from degenbench.kit import Choices, Span, Variant
+from degenbench.kit import Choices, Span, Variant, WorkedQuestions
 
 Form = Literal["tar", "pax", "zip", "cpio", "7z"]
 Compression = Literal["gzip", "bzip2", "xz", "zstd"]
@@ -92,6 +92,7 @@ class ArchiveVariant(Variant):
     features: Choices[Feature] = Field(
         get_args(Feature), description="Features of the formats to draw the unseen archives from."
     )
+    worked_questions: WorkedQuestions = False
 
     def constraints(self) -> dict[str, object]:
         """What must hold between the parameters."""
@@ -176,6 +177,7 @@ _CHANGES: dict[str, dict[str, object]] = {
         "decoys": (4, 6),
     },
     "expert": {
+        "worked_questions": True,
         "files": (8, 12),
         "archives": 5,
         "provable": 0,

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from degenbench.kit import Span, Variant
+from degenbench.kit import Span, Variant, WorkedQuestions
 
 _TOPICS = 8
 _MOST_SLOTS = 14
@@ -21,6 +21,7 @@ class ConversationVariant(Variant):
     clashing_offers: Span = Field((1, 2), description="Offers that clash, before one that suits.")
     common_slots: Span = Field((2, 3), description="Slots that are kept free in both calendars.")
     decoys: int = Field(4, ge=1, le=9, description="Other personas in the line-up.")
+    worked_questions: WorkedQuestions = False
 
     def constraints(self) -> dict[str, object]:
         """What must hold between the parameters."""

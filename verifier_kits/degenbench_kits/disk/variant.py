@@ -4,7 +4,7 @@ from typing import get_args
 
 from pydantic import Field
 
-from degenbench.kit import Choices, Span, Variant
+from degenbench.kit import Choices, Span, Variant, WorkedQuestions
 from degenbench_kits.disk.shared.files import FileSystem, Habit, Lvm, Members, Structure, Table
 
 _MOST_FILES = 40
@@ -55,6 +55,7 @@ class DiskVariant(Variant):
         "and swapped.",
     )
     habits: Span = Field((0, 0), description="On an array, how many entries of habit a seed draws.")
+    worked_questions: WorkedQuestions = False
 
     def structures_of(self, file_system: FileSystem) -> list[Structure]:
         """The entries of `structure` that this file system can have."""
@@ -147,6 +148,7 @@ _CHANGES: dict[str, dict[str, object]] = {
         "truncated": (1, 2),
     },
     "expert": {
+        "worked_questions": True,
         "file_system": "ext4",
         "partition_table": "none",
         "structure": "intact",

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from degenbench.kit import Choices, Span, Variant
+from degenbench.kit import Choices, Span, Variant, WorkedQuestions
 from degenbench_kits.mail.shared.files import GMAIL, MOZILLA, Dialect, FlagHeader
 
 FOLDERS = (
@@ -61,10 +61,11 @@ class MailVariant(Variant):
     large: Span = Field(
         (0, 0), description="With 1, a mailbox of 96 MiB must be imported in 32 MiB of memory."
     )
+    worked_questions: WorkedQuestions = False
 
     def constraints(self) -> dict[str, object]:
         """What must hold between the parameters."""
-        spans = (value for value in vars(self).values() if isinstance(value[0], int))
+        spans = (it for it in vars(self).values() if type(it) is tuple and type(it[0]) is int)
         return {
             f"there must be 2 to {len(FOLDERS)} mailboxes": (
                 self.mailboxes[0] >= 2 and self.mailboxes[1] <= len(FOLDERS)
@@ -123,6 +124,7 @@ _CHANGES: dict[str, dict[str, object]] = {
         "binary": (3, 5),
     },
     "expert": {
+        "worked_questions": True,
         "mailboxes": (4, 5),
         "messages": (1, 2),
         "added": 1,

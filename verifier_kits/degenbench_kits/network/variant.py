@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from degenbench.kit import Choices, Span, Variant
+from degenbench.kit import Choices, Span, Variant, WorkedQuestions
 from degenbench_kits.network.shared.files import LAYERS, FaultKind
 
 _MOST_ROUTERS = 8
@@ -19,6 +19,7 @@ class NetworkVariant(Variant):
         tuple(LAYERS), description="The kinds from which the faults are drawn."
     )
     decoys: Span = Field((2, 4), description="Settings that look like faults and do no harm.")
+    worked_questions: WorkedQuestions = False
 
     def constraints(self) -> dict[str, object]:
         """What must hold between the parameters."""

@@ -9,7 +9,7 @@ from pydantic import (
     model_serializer,
 )
 
-from degenbench.kit import Choices, Span, Variant
+from degenbench.kit import Choices, Span, Variant, WorkedQuestions
 from degenbench_kits.nntp.shared.files import SPOOL_NAMES
 from degenbench_kits.nntp.shared.search import Forgery, Withdrawal
 
@@ -115,10 +115,12 @@ class NntpVariant(_Basic):
     patched: Span = Field((0, 0), description="Volumes whose edition was posted as PAR2 alone.")
     twins: Span = Field((0, 0), description="Volumes that need parts of a fake posted beside them.")
     borrowed: Span = Field((0, 0), description="Volumes whose notice only a key vouches for.")
+    worked_questions: WorkedQuestions = False
 
     def is_basic(self) -> bool:
-        """Whether this class's own parameters are all at their defaults."""
-        return not self._changed(NntpVariant.model_fields.keys() - _Basic.model_fields.keys())
+        """Whether this class's own parameters for the world are all at their defaults."""
+        own = NntpVariant.model_fields.keys() - _Basic.model_fields.keys()
+        return not self._changed(own - {"worked_questions"})
 
     def _changed(self, names: Iterable[str]) -> str:
         """Those of these parameters that are not at their defaults, with commas between."""
@@ -129,7 +131,8 @@ class NntpVariant(_Basic):
     def _stored(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
         """A task's id comes from what is stored, and the worked example's must never change."""
         stored: dict[str, Any] = serialize(self)
-        return {key: stored[key] for key in _Basic.model_fields} if self.is_basic() else stored
+        is_basic = self.is_basic() and not self.worked_questions
+        return {key: stored[key] for key in _Basic.model_fields} if is_basic else stored
 
     def constraints(self) -> dict[str, object]:
         """What must hold between the parameters."""
@@ -281,6 +284,7 @@ _CHANGES: dict[str, dict[str, object]] = {
         "limited": (1, 2),
     },
     "expert": {
+        "worked_questions": True,
         "archive_bytes": (92_160, 133_120),
         "files": (4, 7),
         "parts": (12, 16),

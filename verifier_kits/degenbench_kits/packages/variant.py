@@ -4,7 +4,7 @@ from typing import get_args
 
 from pydantic import Field
 
-from degenbench.kit import Choices, Span, Variant
+from degenbench.kit import Choices, Span, Variant, WorkedQuestions
 from degenbench_kits.packages.shared.files import Fault
 
 MOST_LIBRARIES = 24
@@ -26,6 +26,7 @@ class PackagesVariant(Variant):
         description="Whether there are an impostor's mirror, a recommended package, idle pins "
         "and a hold that must stay.",
     )
+    worked_questions: WorkedQuestions = False
 
     def constraints(self) -> dict[str, object]:
         """What must hold between the parameters."""

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from degenbench.kit import Span, Variant
+from degenbench.kit import Span, Variant, WorkedQuestions
 
 _MOST_FIELDS = 12
 
@@ -16,6 +16,7 @@ class Ps3Variant(Variant):
     keystream: bool = Field(True, description="Whether a flag can scramble the body.")
     checksum: bool = Field(True, description="Whether a checksum ends the file.")
     inputs: int = Field(1200, ge=1000, le=20_000, description="Hidden inputs, at the least.")
+    worked_questions: WorkedQuestions = False
 
     def constraints(self) -> dict[str, object]:
         """What must hold between the parameters."""

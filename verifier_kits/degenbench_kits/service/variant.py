@@ -4,7 +4,7 @@ from typing import get_args
 
 from pydantic import Field
 
-from degenbench.kit import Choices, Span, Variant
+from degenbench.kit import Choices, Span, Variant, WorkedQuestions
 from degenbench_kits.service.shared.files import Fault
 
 _FEWEST_NOTES = 6
@@ -19,6 +19,7 @@ class ServiceVariant(Variant):
     fault_count: Span = Field((3, 4), description="How many of them a task has.")
     notes: Span = Field((20, 60), description="Notes written on each day.")
     files: Span = Field((2, 5), description="Files uploaded on each day.")
+    worked_questions: WorkedQuestions = False
 
     def constraints(self) -> dict[str, object]:
         """What must hold between the parameters."""

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import Field
 
-from degenbench.kit import Choices, Span, Variant
+from degenbench.kit import Choices, Span, Variant, WorkedQuestions
 
 Pagination = Literal["next", "numbers", "cursor"]
 Layout = Literal["table", "cards", "list"]
@@ -54,6 +54,7 @@ class WebVariant(Variant):
         get_args(Means), description="Of stylesheet, attribute, script, refresh: one per effect."
     )
     reference_limit: Span = Field((0, 0), description="References in one search; 0 for no limit.")
+    worked_questions: WorkedQuestions = False
 
     def constraints(self) -> dict[str, object]:
         """What must hold between the parameters."""
@@ -128,6 +129,7 @@ _CHANGES: dict[str, dict[str, object]] = {
         "throttled_pages": (1, 2),
     },
     "expert": {
+        "worked_questions": True,
         **dict.fromkeys(("sold_out_hidden", "time_zone", "reserved_stock"), 0.75),
         "browser_effects": (3, 4),
         "summer_time": 0.7,

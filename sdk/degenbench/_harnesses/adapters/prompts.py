@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from degenbench._base.templates import read_template
+from degenbench._base.templates import fill_template, read_template
 from degenbench._generating.quiz import questions_of
 from degenbench._model.task import Task
 from degenbench._running.commands import result_text, shortened
@@ -66,8 +66,9 @@ def prompt_of(task: Task) -> str:
     """A knowledge task has no tools, so its questions are in the prompt."""
     if task.condition != "knowledge":
         return f"{task.instruction}\n{_text('closing.md')}{CLAIM_REQUEST}"
-    blocks = (f"## {each.id}\n\n{each.with_options()}" for each in questions_of(task))
-    return "\n".join([_text("questions.md"), *blocks])
+    questions = questions_of(task)
+    head = fill_template(__package__, "questions.md", {"typed": not questions[0].options})
+    return "\n".join([head, *(f"## {each.id}\n\n{each.with_options()}" for each in questions)])
 
 
 def answers_in(reply: str) -> str:

@@ -161,8 +161,8 @@ def _with_model(setup: Setup, task: Task) -> Iterator[tuple[Sandbox, Callable[[E
         return lambda episode: _conclude(episode, client, work)
 
     if task.condition == "knowledge":
-        ask = questions.asker(client, declines)
-        yield setup.sandbox, solver(lambda episode: (ask_all(episode, ask), ""))
+        ask, can_type = questions.asker(client, declines), setup.model.knowledge == "chat"
+        yield setup.sandbox, solver(lambda it: (ask_all(it, ask, can_type=can_type), ""))
     elif command:
         with (relay := Relay(client)).serving() as url:
             sandbox = replace(

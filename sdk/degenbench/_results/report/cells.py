@@ -146,7 +146,9 @@ def _knowledge(tried: Rows) -> tuple[result.Rate, float | None]:
         (sum(s[0] for s in row), sum(s[1] for s in row), max(s[1] for s in row)) for row in scores
     )
     guessed = sum(
-        each.measures["accuracy"][1] / max(each.measures["chance"][1], 1)
+        each.measures["accuracy"][1]
+        * each.measures["chance"][0]
+        / max(each.measures["chance"][1], 1)
         for row in sheets
         for each in row
     )

@@ -1,4 +1,4 @@
-"""Knowledge questions on routes, packet sizes, filters and DNS, each with a computed answer."""
+"""Multiple-choice questions on routes, packet sizes, filters and DNS, with computed answers."""
 
 from collections.abc import Callable
 from ipaddress import IPv4Address, IPv4Network

@@ -1,4 +1,4 @@
-"""Knowledge questions on PostgreSQL and nginx, each with an answer that is computed."""
+"""Multiple-choice questions on PostgreSQL and nginx, each with an answer that is computed."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""Knowledge questions on mbox, Maildir and MIME, each with an answer that is computed."""
+"""Multiple-choice questions on mbox, Maildir and MIME, each with an answer that is computed."""
 
 import base64
 from collections.abc import Callable

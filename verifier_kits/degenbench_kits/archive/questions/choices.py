@@ -1,4 +1,4 @@
-"""Knowledge questions on archives and their names, each with an answer that is computed."""
+"""Multiple-choice questions on archives and their names, each with an answer that is computed."""
 
 import posixpath
 import stat

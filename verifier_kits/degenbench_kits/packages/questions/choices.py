@@ -1,4 +1,4 @@
-"""Knowledge questions on apt and dpkg, each with an answer that is computed."""
+"""Multiple-choice questions on apt and dpkg, each with an answer that is computed."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""Knowledge questions on HTTP and HTML, each with an answer that is computed."""
+"""Multiple-choice questions on HTTP and HTML, each with an answer that is computed."""
 
 from collections.abc import Callable
 from urllib.parse import urljoin

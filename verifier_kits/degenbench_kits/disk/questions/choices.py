@@ -1,4 +1,4 @@
-"""Knowledge questions on disks and file systems, each with an answer that is computed."""
+"""Multiple-choice questions on disks and file systems, each with an answer that is computed."""
 
 from collections.abc import Callable
 

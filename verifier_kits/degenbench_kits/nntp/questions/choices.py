@@ -1,4 +1,4 @@
-"""Knowledge questions on NNTP, each with an answer that is computed."""
+"""Multiple-choice questions on NNTP, each with an answer that is computed."""
 
 import base64
 from collections.abc import Callable

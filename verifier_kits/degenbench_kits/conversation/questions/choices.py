@@ -1,4 +1,4 @@
-"""Knowledge questions on calendars, histories and habits, each with an answer that is computed."""
+"""Multiple-choice questions on calendars, histories and habits, each with a computed answer."""
 
 from collections.abc import Callable
 from typing import get_args

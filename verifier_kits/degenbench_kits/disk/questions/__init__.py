@@ -1,0 +1,12 @@
+"""Questions for the `knowledge` condition."""
+
+from degenbench.kit import Question, Stream
+from degenbench_kits.disk.questions import choices, worked
+from degenbench_kits.disk.variant import DiskVariant
+
+
+def questions(variant: DiskVariant, stream: Stream) -> list[Question]:
+    """In the form that the variant calls for."""
+    if variant.worked_questions:
+        return worked.questions(stream)
+    return choices.questions(variant, stream)
