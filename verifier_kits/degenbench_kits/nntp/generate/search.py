@@ -36,8 +36,7 @@ def write_search(draft: Draft[NntpVariant], spools: Sequence[str]) -> None:
     plots = _draw_plots(variant, feed.network.start, stream.fork("plots"))
     moves_at = None
     if stream.between(*variant.moved):
-        # Some standing notices come from each account, and no upload straddles the move.
-        moves_at = sorted(plot.standing for plot in plots)[len(plots) // 2] - _SLOT // 2
+        moves_at = _draw_move(plots, feed.network.start, stream.fork("move"))
     talk, record = Talk(feed, variant, moves_at, stream.fork("talk")), Record()
     introduction = talk.set_the_scene(len(plots))
     archive, parts, members, samples = b"", [], [], []
@@ -100,6 +99,17 @@ def _draw_plots(variant: NntpVariant, start: int, stream: Stream) -> list[Plot]:
         after = dict(zip(later, times[replaced + 1 :], strict=True))
         plots.append(Plot(twists, times[:replaced], times[replaced], after))
     return plots
+
+
+def _draw_move(plots: Sequence[Plot], start: int, stream: Stream) -> int:
+    """Some standing notices come from each account, and no upload straddles the move.
+
+    Any gap between two slots will do, so that the time of the move points to no notice.
+    """
+    slots = [_SLOTS[0] - 1, *sorted((plot.standing - start) // _SLOT for plot in plots)]
+    before, after = slots[len(plots) // 2 :][:2]
+    slot = stream.between(before + 1, after)
+    return start + slot * _SLOT + stream.between(0, _HOUR // 4) - _SLOT // 2
 
 
 def _quota(feed: Feed, record: Record, spare_percent: int, spools: int) -> search.Quota:
