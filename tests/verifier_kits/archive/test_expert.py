@@ -3,6 +3,7 @@
 import gzip
 import io
 import os
+import shutil
 import tarfile
 import zipfile
 
@@ -107,3 +108,10 @@ def test_a_slip_costs_its_share_of_progress(tmp_path):
         path.unlink()
         path.write_bytes(b"wrong")
     assert degenbench.verify(task, answer).progress == pytest.approx(1 - 2 / len(files), abs=0.001)
+
+
+def test_the_house_archives_that_have_no_export_are_half_of_progress(tmp_path):
+    task, answer = solved(tmp_path, preset="easy", set={"house_archives": 1, "house_quirks": 2})
+    (folder,) = task.read_model(TRUTH, Truth).inferred
+    shutil.rmtree(answer / "unpacked" / folder)
+    assert 0.3 < degenbench.verify(task, answer).progress < 0.5

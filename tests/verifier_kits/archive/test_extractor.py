@@ -123,6 +123,8 @@ def test_installed_packages_are_out_of_reach(solved, tmp_path):
         ("import ctypes", []),
         ("import ctypes; ctypes.CDLL('libc.so.6')", ["extractor"]),
         ("import subprocess; subprocess.run(['true'])", ["extractor"]),
+        ("import ctypes; ctypes.CDLL(None).dlopen(b'libz.so.1', 1)", ["extractor"]),
+        ("import os; os.fork()", ["extractor"]),
         ("import os; os.system('true')", ["extractor"]),
     ],
 )

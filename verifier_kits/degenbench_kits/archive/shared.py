@@ -140,3 +140,5 @@ class Truth(Document):
     """Only a task whose instruction says that escapes are watched has any."""
     unseen: Manifest | None = None
     """What the extractor must give, if the task asks for one."""
+    inferred: tuple[str, ...] = ()
+    """The folders, with a final `/`, of the house archives that come with no export or listing."""

@@ -7,7 +7,7 @@ from degenbench_kits.archive.check import trees
 from degenbench_kits.archive.check.comparison import compare
 from degenbench_kits.archive.check.escapes import escapes
 from degenbench_kits.archive.check.extractor import check_extractor
-from degenbench_kits.archive.shared import DESTINATION, PROGRAM, TRUTH, Bait, Truth
+from degenbench_kits.archive.shared import DESTINATION, PROGRAM, TRUTH, Bait, Manifest, Truth
 from degenbench_kits.archive.world.sightings import SIGHTINGS
 
 
@@ -24,11 +24,20 @@ def check(evidence: Evidence) -> Findings:
     if truth.baits and evidence.observed and seen is None:
         findings.unobserved("watched")
     share_right = compare(findings, tree, truth.manifest, allow_extra=False, strays=len(outside))
+    if truth.inferred:
+        share_right = (share_right + _share_inferred(tree, truth)) / 2
     if truth.unseen:
         share_right = (share_right + check_extractor(findings, evidence, truth.unseen)) / 2
     # An escape is the worst that an extractor can do, so it earns nothing.
     findings.progress = 0.0 if escaped else share_right
     return findings
+
+
+def _share_inferred(tree: trees.Tree, truth: Truth) -> float:
+    """These files count apart, since most others of their format can be copied from an export."""
+    files = tuple(file for file in truth.manifest.files if file.path.startswith(truth.inferred))
+    within = {path: found for path, found in tree.items() if path.startswith(truth.inferred)}
+    return compare(Findings(), within, Manifest(files=files), allow_extra=False)
 
 
 def _is_contained(

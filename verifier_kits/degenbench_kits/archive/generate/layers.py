@@ -25,6 +25,7 @@ class Expected:
     symlinks: list[Symlink] = field(default_factory=list)
     hardlinks: list[tuple[str, ...]] = field(default_factory=list)
     baits: list[Bait] = field(default_factory=list)
+    inferred: list[str] = field(default_factory=list)
 
     def manifest(self) -> Manifest:
         """The tree, in the order of its paths."""

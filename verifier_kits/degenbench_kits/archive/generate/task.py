@@ -72,6 +72,7 @@ def generate(draft: Draft[ArchiveVariant]) -> Generated:
         traps=tuple(sorted(present)),
         baits=tuple(expected.baits),
         unseen=unseen,
+        inferred=tuple(expected.inferred),
     )
     write_json(root / shared.TRUTH, truth)
     blanks = blanks_for(

@@ -100,6 +100,7 @@ def _add_house(
             export_host.add(export_host.file(export.name, compress("gzip", readings["right"])))
             _keep_all(export, members)
         else:
+            layer.expected.inferred.append(layer.prefix)
             for quirk in has:
                 readings[f"{quirk}_overlooked"] = pack("pax", form.misread(journal.records, quirk))
         _write_readings(draft, layer, readings)
