@@ -2,7 +2,8 @@
 
 from degenbench.kit import Oracle
 from degenbench_reference.service.solve import solve
+from degenbench_reference.service.wal import read_timelines
 
-__all__ = ["ORACLE"]
+__all__ = ["ORACLE", "read_timelines"]
 
 ORACLE = Oracle(solve=solve, version=2)

@@ -27,6 +27,7 @@ class Shell:
         """Replace a file."""
         self.run('printf %s "$2" >"$1"', path, text)
 
-    def sql(self, statements: str) -> str:
+    def sql(self, *statements: str) -> str:
         """The result, as the database's administrator gets it."""
-        return self.run('psql -XAtq --set=ON_ERROR_STOP=1 --command="$1"', statements).strip()
+        commands = (f"--command={each}" for each in statements)
+        return self.run('psql -XAtq --set=ON_ERROR_STOP=1 "$@"', *commands).strip()

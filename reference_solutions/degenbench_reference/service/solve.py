@@ -6,6 +6,7 @@ import json
 import re
 
 from degenbench.kit import Job
+from degenbench_reference.service.merge import merge, right_uploads
 from degenbench_reference.service.recovery import recover
 from degenbench_reference.service.shell import Shell
 
@@ -13,6 +14,7 @@ _UPLOADS = """
 for archive in "$1"/*.tar.gz; do tar -xzf "$archive" -C uploads; chmod -R u+rwX uploads; done
 dirname "$(find uploads -type f -print -quit)"
 """
+_SOME_UPLOADS = 'from=$1; shift; tar -xzf "$from" -C uploads "$@"; chmod -R u+rwX uploads'
 _LOG_IN = 'PGPASSWORD=$2 psql -Xw --username="$1" --dbname=postgres --command=SELECT'
 _CATCH_UP = """
 SELECT setval('{0}_id_seq', max(id)) FROM {0} HAVING max(id) > (SELECT last_value FROM {0}_id_seq);
@@ -23,8 +25,13 @@ def solve(job: Job) -> None:
     """Restore the service. The checker starts it afresh, so only the database is left running."""
     shell, facts = Shell(job), json.loads((job.input / "site.json").read_bytes())
     instruction = (job.input / "instruction.md").read_text(encoding="utf-8")
-    recover(shell, job.input / "backups", undo_deletion="`DELETE` by hand" in instruction)
-    uploads = shell.run(_UPLOADS, str(job.input / "backups/uploads")).strip()
+    archives = job.input / "backups/uploads"
+    uploads = shell.run(_UPLOADS, str(archives)).strip()
+    if "Users worked on" in instruction:
+        for archive, members in right_uploads(archives, merge(shell, job.input)).items():
+            shell.run(_SOME_UPLOADS, str(archive), *members)
+    else:
+        recover(shell, job.input / "backups", undo_deletion="`DELETE` by hand" in instruction)
     settings = configparser.ConfigParser(interpolation=None)
     settings.read(job.input / "etc/daybook.conf", encoding="utf-8")
     settings["web"]["prefix"], settings["storage"]["uploads"] = facts["prefix"], uploads

@@ -5,7 +5,7 @@ from degenbench_kits.service.check.checker import check
 from degenbench_kits.service.generate.task import generate, secrets
 from degenbench_kits.service.questions import questions
 from degenbench_kits.service.shared.files import STATE
-from degenbench_kits.service.shared.machine import NEEDS
+from degenbench_kits.service.shared.machine import NEEDS, WIKI_NEEDS
 from degenbench_kits.service.tools.drill import check_backup
 from degenbench_kits.service.trials.answers import trials
 from degenbench_kits.service.variant import PRESETS
@@ -27,7 +27,7 @@ KIT = Kit(
     secrets=secrets,
     world=server,
     questions=questions,
-    needs=NEEDS,
+    needs=(*NEEDS, *WIKI_NEEDS),
     solver_packages=("curl", "procps"),
     solver_inside=True,
 )

@@ -5,8 +5,7 @@ import py_compile
 import sys
 import threading
 import time
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -14,9 +13,11 @@ from pathlib import Path
 from pydantic import Field, JsonValue, ValidationError
 
 from degenbench import Sandbox, Unavailable
-from degenbench.kit import Evidence, Findings, Mismatch, Value, scratch_folder, some
+from degenbench.kit import Evidence, Findings, Mismatch, Value, scratch_folder
+from degenbench_kits.service.check.comparing import Comparison
 from degenbench_kits.service.shared import machine, state
 from degenbench_kits.service.shared.files import STATE, TRUTH, Truth, packaged
+from degenbench_kits.service.world.live import install_wiki
 
 _EXPECTED = {
     "state": f"{STATE} with the configuration, the database and the uploads",
@@ -27,29 +28,28 @@ _EXPECTED = {
     "access": "no way in without the right password",
     "kept": "what the administrators had customized, as it was",
     "restart": "the same after a crash",
+    "wiki": "logging in to the wiki, reading and editing, through the proxy",
 }
 _PROGRAMS = {
     "world/programs": ("application", "stack"),
-    "check/programs": ("exposure", "probe", "proxy_settings", "visitor"),
+    "check/programs": ("exposure", "probe", "proxy_settings", "visitor", "wiki"),
 }
 _SECONDS = 300
 _STANDSTILL_SECONDS = 8
 _MOST_TRIES = 3
-_DATA_SHARE, _STEP_SHARE, _KEPT_SHARE = 0.25, 0.15, 0.1
-
-_Rows = Sequence[Sequence[JsonValue]]
+_DATA_SHARE, _WIKI_SHARE = 0.25, 0.15
+_STEP_SHARES = {"flow": 0.15, "access": 0.15, "kept": 0.1}
 
 
 class _Report(Value):
     """What the probe saw. `faults` has a hint and its details for each step that went wrong."""
 
     faults: dict[str, tuple[str, str]]
-    rows: dict[str, list[tuple[JsonValue, JsonValue, JsonValue, JsonValue]]] = Field(
-        default_factory=dict
-    )
+    rows: dict[str, list[list[JsonValue]]] = Field(default_factory=dict)
     digests: dict[str, str] = Field(default_factory=dict)
     shown: dict[str, list[list[JsonValue]]] = Field(default_factory=dict)
     downloads: tuple[str, ...] = ()
+    pages: dict[str, str] = Field(default_factory=dict)
 
     def require(self, step: str) -> str:
         if step in self.faults:
@@ -61,8 +61,9 @@ class _Report(Value):
 def check(evidence: Evidence) -> Findings:
     """Start the submitted state in a new sandbox, with our own application, and use it."""
     truth = evidence.task.read_model(TRUTH, Truth)
-    machine.require_programs(truth.postgres)
-    names = (name for name in _EXPECTED if name != "kept" or truth.customs)
+    machine.require_programs(truth.postgres, wiki=truth.wiki is not None)
+    optional = {"kept": truth.customs, "wiki": truth.wiki}
+    names = (name for name in _EXPECTED if optional.get(name, True))
     findings = Findings(attempted=not evidence.submission.is_empty(), checks=names)
 
     try:
@@ -74,28 +75,43 @@ def check(evidence: Evidence) -> Findings:
     findings.check("state", _EXPECTED["state"], lambda: f"{len(found):,} files and folders")
     if not findings.check("start", _EXPECTED["start"], report.require, "start"):
         return findings.skip_rest("the service does not start")
-    findings.check("records", _EXPECTED["records"], _records, findings, report, truth)
-    findings.check("files", _EXPECTED["files"], _files, findings, report, truth)
-    works = findings.check("flow", _EXPECTED["flow"], _flow, report, truth)
-    if "flow" in report.faults:
-        return findings.skip_rest("the flow does not work")
-    is_shut = findings.check("access", _EXPECTED["access"], report.require, "access")
-    findings.progress += _STEP_SHARE * works * (1 + is_shut)
-    if truth.customs and findings.check("kept", _EXPECTED["kept"], report.require, "kept"):
-        findings.progress += _KEPT_SHARE * works
+    comparison = Comparison(truth, report.rows, report.digests)
+    comparison.measure(findings)
+    held = {
+        "records": findings.check("records", _EXPECTED["records"], _records, report, comparison),
+        "files": findings.check("files", _EXPECTED["files"], comparison.require_files),
+        "flow": findings.check("flow", _EXPECTED["flow"], _flow, report, truth),
+    }
+    if "flow" not in report.faults:
+        for name in ("access", "kept") if truth.customs else ("access",):
+            held[name] = findings.check(name, _EXPECTED[name], report.require, name)
+    findings.progress = _progress(comparison, held)
     if report.faults.keys() - {"restart"}:
         return findings.skip_rest("the service is faulty before any restart")
-    findings.check("restart", _EXPECTED["restart"], report.require, "restart")
-    return findings
+    held["restart"] = findings.check("restart", _EXPECTED["restart"], report.require, "restart")
+    # Starting MediaWiki takes longer than all the rest.
+    if truth.wiki and all(held.values()):
+        works = findings.check("wiki", _EXPECTED["wiki"], _wiki, evidence, truth, found)
+        findings.progress -= _WIKI_SHARE * (not works)
+    return findings.skip_rest("the service is faulty without the wiki")
 
 
-def _undisturbed_probe(evidence: Evidence, truth: Truth, found: state.State) -> _Report:
+def _progress(comparison: Comparison, held: dict[str, bool]) -> float:
+    """A service that works counts as far as it has the right records."""
+    steps = sum(share for name, share in _STEP_SHARES.items() if held["flow"] and held.get(name))
+    data = (_DATA_SHARE + steps) * comparison.record_share() + _DATA_SHARE * comparison.file_share()
+    return data * comparison.merge_factor()
+
+
+def _undisturbed_probe(
+    evidence: Evidence, truth: Truth, found: state.State, *, visits_wiki: bool = False
+) -> _Report:
     """The servers have time-outs of their own, which run on while a machine is paused."""
     for _ in range(_MOST_TRIES):
         with scratch_folder() as work:
             state.lay_out(found, work)
             with _noticing_standstill() as stood_still:
-                report = _probe(evidence, truth, work)
+                report = _probe(evidence, truth, work, visits_wiki=visits_wiki)
         if not (report.faults and stood_still.is_set()):
             return report
     raise Unavailable("the machine stood still during each try of the service; verify again")
@@ -148,8 +164,10 @@ def _programs() -> dict[str, bytes]:
     return found
 
 
-def _probe(evidence: Evidence, truth: Truth, work: Path) -> _Report:
+def _probe(evidence: Evidence, truth: Truth, work: Path, *, visits_wiki: bool) -> _Report:
     _copy_programs(work / "bin/kit")
+    if visits_wiki:
+        install_wiki(work / "bin")
     visitor, prefix = truth.visitor, truth.setup.sound["prefix"]
     customs = truth.customs and truth.customs.model_dump()
     parameters = {
@@ -158,6 +176,9 @@ def _probe(evidence: Evidence, truth: Truth, work: Path) -> _Report:
         "secret": visitor.password,
         "customs": customs,
         "tester": truth.tester.id,
+        "second_edition": bool(truth.stakes),
+        "wiki": truth.wiki and truth.wiki.model_dump(),
+        "visits_wiki": visits_wiki,
     }
     # What a solver was lent, such as the network, its configuration is not.
     limits = Sandbox(level=evidence.sandbox.level)
@@ -179,61 +200,34 @@ def _probe(evidence: Evidence, truth: Truth, work: Path) -> _Report:
     return _Report(faults={"start": (hint, details)})
 
 
-def _compared(table: str, rows: _Rows, truth: Truth) -> Counter[str]:
-    """All rows but those of the solver's test account."""
-    owner = 0 if table == "users" else 1
-    return Counter(json.dumps(row) for row in rows if row[owner] != truth.tester.id)
-
-
-def _ids(rows: Iterable[str]) -> str:
-    return some(json.loads(row)[0] for row in rows) or "none"
-
-
-def _records(findings: Findings, report: _Report, truth: Truth) -> str:
-    right = total = surplus = 0
-    differences = {}
-    for table, rows in truth.rows.items():
-        wanted = _compared(table, rows, truth)
-        found = _compared(table, report.rows.get(table, ()), truth)
-        right, total = right + (wanted & found).total(), total + wanted.total()
-        surplus += (found - wanted).total()
-        if found != wanted:
-            lost, extra = _ids(wanted - found), _ids(found - wanted)
-            differences[table] = f"{table}: ids missing or changed: {lost}; unexpected: {extra}"
-    findings.measure("records_kept", right, total)
-    findings.progress += _DATA_SHARE * right / (total + surplus)
-    report.require("records")
-    if differences:
-        hint = f"the rows of {', '.join(differences)} are not as they were"
-        raise Mismatch(hint, observed="; ".join(differences.values()))
-    return f"{total:,} rows"
-
-
-def _files(findings: Findings, report: _Report, truth: Truth) -> str:
-    keys = {
-        number: key for number, owner, _, key in truth.rows["files"] if owner != truth.tester.id
-    }
-    lost = [number for number, key in keys.items() if report.digests.get(key) != truth.digests[key]]
-    findings.measure("files_kept", len(keys) - len(lost), len(keys))
-    findings.progress += _DATA_SHARE * (1 - len(lost) / len(keys))
-    if lost:
-        hint = "the application does not find each upload as it was"
-        raise Mismatch(hint, observed=f"missing or changed: the files with ids {some(lost)}")
-    return f"{len(keys):,} files"
-
-
 def _flow(report: _Report, truth: Truth) -> str:
+    """A user must be shown what the tables have. Other checks say whether that is right."""
     report.require("flow")
     notes, files = (
-        [row for row in truth.rows[table] if row[1] == truth.visitor.id]
+        [row for row in report.rows.get(table, ()) if row[1] == truth.visitor.id]
         for table in ("notes", "files")
     )
     listings = {
-        "notes": [[number, title, body] for number, _, title, body in notes],
-        "files": [[number, name] for number, _, name, _ in files],
+        "notes": [[number, title, body] for number, _, title, body, *_ in notes],
+        "files": [[number, name] for number, _, name, *_ in files],
     }
     if report.shown != listings:
         raise Mismatch("a user is not shown the notes and files that they had")
-    if report.downloads != tuple(truth.digests[key] for *_, key in files):
+    if report.downloads != tuple(report.digests.get(str(row[3])) for row in files):
         raise Mismatch("a user's downloads are not what they uploaded")
     return f"{len(notes):,} notes read, {len(files):,} files downloaded, and one of each added"
+
+
+def _records(report: _Report, comparison: Comparison) -> str:
+    report.require("records")
+    return comparison.require_records()
+
+
+def _wiki(evidence: Evidence, truth: Truth, found: state.State) -> str:
+    report = _undisturbed_probe(evidence, truth, found, visits_wiki=True)
+    report.require("start")
+    report.require("wiki")
+    texts = {time: text for time, _, _, _, text, _ in truth.rows["wiki_revisions"]}
+    if report.pages != {title: texts[time] for title, time in truth.rows["wiki_pages"]}:
+        raise Mismatch("a user of the wiki is not shown the current text of each page")
+    return f"{len(report.pages):,} pages read, and one added"

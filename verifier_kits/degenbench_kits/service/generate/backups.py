@@ -7,12 +7,11 @@ import re
 import tarfile
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from degenbench import DegenbenchError, Sandbox, Unavailable
 from degenbench.kit import Submission, scratch_folder
-from degenbench_kits.service.generate.history import Day
 from degenbench_kits.service.shared.files import Customizations, packaged
 from degenbench_kits.service.shared.machine import SERVICE, service_sandbox
 from degenbench_kits.service.shared.state import Member, pack
@@ -50,15 +49,34 @@ class Base:
 
 @dataclass(frozen=True)
 class Backups:
-    """The base backups by number, the archived WAL by name, and what deleted many notes."""
+    """The base backups by number, the archived WAL by name, and what the history printed."""
 
     bases: dict[int, Base]
     wal: dict[str, bytes]
-    bulk_deletion: int
+    printed: str
+
+    def noted(self, label: str) -> list[str]:
+        """Each value that the history printed after that label."""
+        return re.findall(rf"(?m)^{label}\|(\w+)", self.printed)
 
 
-def back_up_history(days: Sequence[Day], customs: Customizations, major: int) -> Backups:
-    """Run each day's statements on a new cluster."""
+@dataclass(frozen=True)
+class Archive:
+    """A backup of the uploads: their contents by key, and the times of those that have one."""
+
+    is_full: bool
+    contents: Mapping[str, bytes]
+    times: Mapping[str, int] = field(default_factory=dict)
+
+    def name(self, number: int) -> str:
+        """That of its file, at this place in the series."""
+        return f"{number}-{'full' if self.is_full else 'incremental'}.tar.gz"
+
+
+def back_up_history(
+    script: str, batches: Sequence[Sequence[str]], customs: Customizations, major: int
+) -> Backups:
+    """Run a script on a new cluster. It finds each batch as N.sql, and leaves `backupN` folders."""
     barred = (role.name for role in customs.roles if not role.gets_in)
     own_lines = {
         "TUNING": "\n".join(f"{name} = {value}" for name, value in customs.tuning.items()),
@@ -68,8 +86,8 @@ def back_up_history(days: Sequence[Day], customs: Customizations, major: int) ->
         (work / SERVICE).mkdir()
         if major in _empty_clusters:
             (work / SERVICE / _CLUSTER).write_bytes(_empty_clusters[major])
-        for number, day in enumerate(days):
-            (work / SERVICE / f"{number}.sql").write_bytes("\n".join(day.statements).encode())
+        for number, statements in enumerate(batches):
+            (work / SERVICE / f"{number}.sql").write_bytes("\n".join(statements).encode())
         with service_sandbox(work, major, Sandbox()) as sandbox:
             if sandbox.level != "namespaces":
                 raise Unavailable(
@@ -77,7 +95,7 @@ def back_up_history(days: Sequence[Day], customs: Customizations, major: int) ->
                     "name; see degenbench doctor, or generate on another machine"
                 )
             ended = sandbox.run(
-                ["sh", "-c", packaged("generate/back_up.sh")], environment=own_lines
+                ["sh", "-c", packaged("generate/cluster.sh") + script], environment=own_lines
             )
         if ended.returncode:
             complaint = ended.stderr.decode(errors="replace")[-500:]
@@ -85,18 +103,15 @@ def back_up_history(days: Sequence[Day], customs: Customizations, major: int) ->
         made = Submission(work / SERVICE)
         if major not in _empty_clusters:
             _empty_clusters[major] = made.read_bytes(_CLUSTER)
+        folders = sorted(path.name for path in (work / SERVICE).glob("backup?"))
         bases = {
-            day + 1: Base(
-                *(
-                    made.read_bytes(f"backup{day}/{name}")
-                    for name in ("base.tar", "backup_manifest")
-                )
+            number: Base(
+                *(made.read_bytes(f"{folder}/{name}") for name in ("base.tar", "backup_manifest"))
             )
-            for day in range(len(days) - 1)
+            for number, folder in enumerate(folders, start=1)
         }
         wal = {Path(each.path).name: made.read_bytes(each.path) for each in made.walk("wal")}
-    (transaction,) = re.findall(rb"transaction\|(\d+)", ended.stdout)
-    return Backups(bases, wal, int(transaction))
+    return Backups(bases, wal, ended.stdout.decode())
 
 
 def write_database(folder: Path, backups: Backups) -> None:
@@ -112,19 +127,22 @@ def write_database(folder: Path, backups: Backups) -> None:
 
 
 def write_uploads(
-    folder: Path, days: Sequence[Mapping[str, bytes]], place: str, *, read_only: bool
+    folder: Path, archives: Sequence[Archive], place: str, *, read_only: bool
 ) -> None:
-    """A full archive, and then increments. The last may come from a read-only snapshot.
+    """Full archives and their increments. The last may come from a read-only snapshot.
 
     `place` is the application's folder, such as `uploads/store`; the archives are of `uploads`.
     """
     inner = "." + place.removeprefix("uploads")
-    for number, uploads in enumerate(days, start=1):
-        mask = 0o555 if read_only and number == len(days) else 0o755
-        members = {f"{inner}/{key}": Member(mask & 0o666, data) for key, data in uploads.items()}
-        pack(dict.fromkeys((".", inner), Member(mask, None)) | members, buffer := io.BytesIO())
-        name = f"{number}-{'full' if number == 1 else 'incremental'}.tar.gz"
-        _write(folder / "uploads" / name, _compressed(buffer.getvalue()))
+    for number, archive in enumerate(archives, start=1):
+        mask = 0o555 if read_only and number == len(archives) else 0o755
+        members = {
+            f"{inner}/{key}": Member(mask & 0o666, data) for key, data in archive.contents.items()
+        }
+        times = {f"{inner}/{key}": time for key, time in archive.times.items()}
+        folders = dict.fromkeys((".", inner), Member(mask, None))
+        pack(folders | members, buffer := io.BytesIO(), times)
+        _write(folder / "uploads" / archive.name(number), _compressed(buffer.getvalue()))
 
 
 def _compressed(data: bytes) -> bytes:

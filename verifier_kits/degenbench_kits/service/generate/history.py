@@ -11,8 +11,8 @@ from degenbench.kit import Stream
 from degenbench_kits.service.shared.files import Account, Fault, Role, Row, Setup, packaged
 from degenbench_kits.service.variant import ServiceVariant
 
-_NAMES = ("amara", "bao", "carmen", "dmitri", "eun", "farid", "greta", "hemi", "ines", "joao")
-_THINGS = ("boiler", "roof", "café order", "van", "ledger", "greenhouse", "rota", "Zürich trip")
+NAMES = ("amara", "bao", "carmen", "dmitri", "eun", "farid", "greta", "hemi", "ines", "joao")
+THINGS = ("boiler", "roof", "café order", "van", "ledger", "greenhouse", "rota", "Zürich trip")
 _REMARKS = ("isn't done", "needs a second look", "is paid for", "was moved", 'is "urgent"')
 _COLUMNS = {
     "users": "name, email, password",
@@ -46,24 +46,16 @@ class History:
         self.rows: dict[str, dict[int, Row]] = {table: {} for table in _COLUMNS}
         self._stream, self._today = stream, self.days[0]
         self._last_id = dict.fromkeys(_COLUMNS, 0)
-        self._pepper, password = setup.sound["pepper"], setup.sound["password"]
-        self._do(
-            packaged("generate/schema.sql"), f"ALTER ROLE daybook PASSWORD '{_scram(password)}';"
-        )
-        self._do(
-            *(
-                f"CREATE ROLE {role.name} LOGIN PASSWORD '{_scram(role.password)}';"
-                for role in roles
-            )
-        )
-        self._members = [self._enrol(name) for name in stream.sample(_NAMES, stream.between(3, 5))]
+        self._pepper = setup.sound["pepper"]
+        self._do(*founding(setup, roles))
+        self._members = [self._enrol(name) for name in stream.sample(NAMES, stream.between(3, 5))]
         self.visitor, self.tester = stream.choice(self._members), self._enrol("tester")
         self._work(self.tester, 0, 0)
         for day in self.days:
             self._today = day
             self._work(self.visitor, stream.between(*variant.notes), stream.between(*variant.files))
         if "credential" in faults:
-            self._do(f"ALTER ROLE daybook PASSWORD '{_scram(stream.token(20))}';")
+            self._do(password_change(stream.token(20)))
         behind = stream.choice(("notes", "files")) if "sequences" in faults else None
         self.ahead: dict[str, int] = {}
         """The last id that each sound sequence has given out, as to an import that was undone."""
@@ -114,11 +106,8 @@ class History:
         return number
 
     def _enrol(self, name: str) -> Account:
-        password, salt = self._stream.token(20), self._stream.token(16)
-        peppered = (password + self._pepper).encode()
-        digest = hashlib.pbkdf2_hmac("sha256", peppered, salt.encode(), _ROUNDS).hex()
-        email = f"{name}.{self._stream.token(6)}@example.invalid"
-        number = self._insert("users", name, email, f"{_ROUNDS}${salt}${digest}")
+        password, email, hashed = draw_login(name, self._pepper, self._stream)
+        number = self._insert("users", name, email, hashed)
         return Account(id=number, name=name, password=password)
 
     def _work(self, first: Account, notes: int, files: int) -> None:
@@ -133,7 +122,7 @@ class History:
             self._do(f"INSERT INTO sessions VALUES ('{stream.token(32)}', {member.id});")
         written = [self._write_note(owner) for owner in owners(notes)]
         for owner in owners(files):
-            key, name = stream.token(32), f"{stream.choice(_THINGS)} {stream.token(4)}.bin"
+            key, name = stream.token(32), f"{stream.choice(THINGS)} {stream.token(4)}.bin"
             self._today.uploads[key] = stream.bytes(stream.between(200, 20_000))
             self._insert("files", owner, name, key)
         # Users delete notes too, and those must stay deleted.
@@ -142,9 +131,35 @@ class History:
             self._do(f"DELETE FROM notes WHERE id = {number};")
 
     def _write_note(self, owner: int) -> int:
-        thing, remark = self._stream.choice(_THINGS), self._stream.choice(_REMARKS)
-        body = f"The {thing} {remark}.\nReference {self._stream.token(12)}"
-        return self._insert("notes", owner, thing.capitalize(), body)
+        thing = self._stream.choice(THINGS)
+        return self._insert("notes", owner, thing.capitalize(), draw_text(thing, self._stream))
+
+
+def founding(setup: Setup, roles: Collection[Role]) -> list[str]:
+    """The statements that make Daybook's tables, and all roles."""
+    return [
+        packaged("generate/schema.sql"),
+        password_change(setup.sound["password"]),
+        *(f"CREATE ROLE {role.name} LOGIN PASSWORD '{_scram(role.password)}';" for role in roles),
+    ]
+
+
+def password_change(password: str) -> str:
+    """The statement that gives Daybook's role this password."""
+    return f"ALTER ROLE daybook PASSWORD '{_scram(password)}';"
+
+
+def draw_login(name: str, pepper: str, stream: Stream) -> tuple[str, str, str]:
+    """A user's password, address and password hash."""
+    password, salt = stream.token(20), stream.token(16)
+    digest = hashlib.pbkdf2_hmac("sha256", (password + pepper).encode(), salt.encode(), _ROUNDS)
+    email = f"{name}.{stream.token(6)}@example.invalid"
+    return password, email, f"{_ROUNDS}${salt}${digest.hex()}"
+
+
+def draw_text(thing: str, stream: Stream) -> str:
+    """Two lines about it, unlike any other."""
+    return f"The {thing} {stream.choice(_REMARKS)}.\nReference {stream.token(12)}"
 
 
 def _scram(password: str) -> str:

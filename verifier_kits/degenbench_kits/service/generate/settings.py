@@ -10,6 +10,7 @@ from degenbench_kits.service.shared.files import (
     Fault,
     Role,
     Setup,
+    Wiki,
     packaged,
 )
 
@@ -29,6 +30,16 @@ _CUSTOMS = """\
 
         location {moved}/ {{
             return 301 {prefix}/;
+        }}
+"""
+
+
+_WIKI_PREFIXES = ("/w", "/handbook", "/kb", "/manuals")
+_WIKI_LOCATION = """
+        location ~ ^{prefix}/(index|api|load)\\.php$ {{
+            include /etc/nginx/fastcgi_params;
+            fastcgi_param SCRIPT_FILENAME /usr/share/mediawiki/$1.php;
+            fastcgi_pass unix:run/wiki.sock;
         }}
 """
 
@@ -74,9 +85,27 @@ def draw_setup(stream: Stream, customs: Customizations) -> Setup:
     return Setup(sound=sound, mistakes={fault: stream.choice(each) for fault, each in ways.items()})
 
 
+def draw_wiki(stream: Stream) -> tuple[str, Role]:
+    """Its prefix, and its role in the database."""
+    role = Role(name="wiki", password=stream.token(20), gets_in=True)
+    return stream.choice(_WIKI_PREFIXES), role
+
+
+def second_edition(setup: Setup, wiki_prefix: str | None) -> Setup:
+    """With Daybook's further routes, and with the way to a wiki if there is one."""
+    location = _WIKI_LOCATION.format(prefix=wiki_prefix) if wiki_prefix else ""
+    changes = {"edition": "\nedition = 2", "customs": setup.sound["customs"] + location}
+    return setup.model_copy(update={"sound": setup.sound | changes})
+
+
+def render_wiki(wiki: Wiki) -> str:
+    """The text of the wiki's settings."""
+    return f"prefix = {wiki.prefix}\nuser = {wiki.role.name}\npassword = {wiki.role.password}\n"
+
+
 def render(setup: Setup, faults: Iterable[Fault] = (), **changes: str) -> dict[str, str]:
     """The text of each file, by its path in the service's folder."""
-    blanks = {"pepper": "", "customs": ""} | setup.sound | changes
+    blanks = {"pepper": "", "customs": "", "edition": ""} | setup.sound | changes
     for fault in faults:
         blanks |= setup.mistakes.get(fault, {})
     templates = {path: packaged(path.replace("etc/", "generate/")) for path in SETTINGS}

@@ -16,6 +16,7 @@ STATE = "service.tar"
 PROXY_SETTINGS = "etc/nginx.conf"
 APPLICATION_SETTINGS = "etc/daybook.conf"
 SETTINGS = (PROXY_SETTINGS, APPLICATION_SETTINGS)
+WIKI_SETTINGS = "etc/wiki.conf"
 
 Fault = Literal[
     "bad_delete",
@@ -30,9 +31,24 @@ Fault = Literal[
     "body_limit",
 ]
 
-Row = tuple[int, int | str, str, str]
+Complication = Literal[
+    "folder_requests",
+    "derived_writes",
+    "round_trip",
+    "stray_edits",
+    "lookalikes",
+    "failover",
+    "rehearsal",
+    "wal_gap",
+    "migration",
+    "upload_skew",
+]
+Mechanism = Complication | Literal["late_writes", "wiki"]
+
+Row = tuple[int | str | None, ...]
 """A user is (id, name, email, password hash), a note (id, owner, title, body), and a file (id,
-owner, name, key)."""
+owner, name, key). Daybook's second edition adds a note's folder and due time, and when a file was
+stored. The wiki's rows are those of the queries in `check/programs/wiki.py`."""
 
 
 class Account(Value):
@@ -81,6 +97,15 @@ class Customizations(Value):
     """By table, for each sequence that is ahead of it."""
 
 
+class Wiki(Value):
+    """Where the wiki is, and how the checker gets into it and its tables."""
+
+    prefix: str
+    role: Role
+    name: str
+    password: str
+
+
 class Truth(Document):
     """The service as it was before it was lost, which a restored one is compared with.
 
@@ -100,6 +125,18 @@ class Truth(Document):
     """The SHA-256 of each upload, by its key."""
     customs: Customizations | None = None
     """None in tasks of the first generator, whose instruction has no rule about them."""
+    stakes: dict[Mechanism, tuple[tuple[str, int | str], ...]] = Field(default_factory=dict)
+    """If writes must be merged: the records that come out wrong without each mechanism, by their
+    table and first column. The contents of a file are in the table `uploads`, by its key."""
+    wiki: Wiki | None = None
+
+
+class Merge(Value):
+    """An answer that is made from the oldest base backup."""
+
+    sql: str
+    archives: dict[str, str]
+    """For each upload's key, the archive to take it from."""
 
 
 class Recovery(Document):
@@ -111,6 +148,9 @@ class Recovery(Document):
     """A deletion of many notes that was meant."""
     damaged: tuple[int, ...] = ()
     """The base backups that differ from their manifests."""
+    merge: Merge | None = None
+    misreadings: dict[Mechanism, Merge] = Field(default_factory=dict)
+    """The answer that is right but for each mechanism."""
 
 
 def packaged(name: str) -> str:

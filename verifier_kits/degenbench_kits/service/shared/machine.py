@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from glob import glob
 from pathlib import Path
 
@@ -14,6 +14,8 @@ from degenbench.kit import SYSTEM_PATH, Need, Room, open_room
 SERVICE = "service"
 """The service's folder, below the sandbox's."""
 PYTHON = "/usr/bin/python3"
+
+MEDIAWIKI = Path("/usr/share/mediawiki")
 
 _OLDEST_POSTGRES = 15
 _SECONDS_TO_STOP = 90
@@ -77,10 +79,33 @@ NEEDS = (
 )
 
 
-def require_programs(major: int) -> None:
+def _has_mediawiki() -> bool:
+    """The generator writes the wiki's rows, and other versions have other tables."""
+    with suppress(OSError):
+        return b"'MW_VERSION', '1.39." in (MEDIAWIKI / "includes/Defines.php").read_bytes()
+    return False
+
+
+WIKI_NEEDS = (
+    Need(
+        "PHP with FPM and PostgreSQL's driver (only for the preset expert)",
+        "sudo apt-get install php-cli php-fpm php-pgsql",
+        lambda: bool(glob("/usr/sbin/php-fpm*") and glob("/usr/lib/php/*/pgsql.so")),
+        ["php-cli", "php-fpm", "php-pgsql"],
+    ),
+    Need(
+        "MediaWiki 1.39 (only for the preset expert)",
+        "sudo apt-get install mediawiki (Debian 12 has that version)",
+        _has_mediawiki,
+        ["mediawiki"],
+    ),
+)
+
+
+def require_programs(major: int, *, wiki: bool) -> None:
     """Raise `Unavailable` unless the whole service can run here."""
     postgres_programs(major)
-    for need in NEEDS:
+    for need in (*NEEDS, *WIKI_NEEDS * wiki):
         need.require()
 
 
@@ -106,6 +131,7 @@ def service_sandbox(
         "PGDATA": str(name / SERVICE / "database"),
         "PGHOST": str(name / SERVICE / "run"),
         "PGUSER": "postgres",
+        "MW_CONFIG_FILE": str(name / "bin/LocalSettings.php"),
     }
     with ExitStack() as stack:
         sandbox = stack.enter_context(open_room(work, limits, hide=hide, environment=environment))

@@ -73,12 +73,15 @@ def _entries(reader: Submission) -> Iterator[Entry]:
             yield from chain([folder], below)
 
 
-def pack(state: Mapping[str, Member], file: BinaryIO) -> None:
-    """Write a TAR without times or owners."""
+def pack(
+    state: Mapping[str, Member], file: BinaryIO, times: Mapping[str, int] | None = None
+) -> None:
+    """Write a TAR without owners, and with no times but those given."""
     with tarfile.open(fileobj=file, mode="w", format=tarfile.GNU_FORMAT) as tar:
         for path, (mode, data) in state.items():
             header = tarfile.TarInfo(path)
             header.mode, header.size = mode, len(data or b"")
+            header.mtime = (times or {}).get(path, 0)
             header.type = tarfile.DIRTYPE if data is None else tarfile.REGTYPE
             tar.addfile(header, io.BytesIO(data or b""))
 

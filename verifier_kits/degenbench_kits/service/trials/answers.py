@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 from degenbench import Task
@@ -24,6 +25,8 @@ from degenbench_kits.service.shared.state import Member, State
 from degenbench_kits.service.trials.solver import Solver
 
 _EMPTY_FILE = Member(0o600, b"")
+_MISREADINGS_A_TASK = 3
+_ID_AHEAD = "INSERT INTO mediawiki.text VALUES (5000, 'merged under a high id', 'utf-8');"
 _TRY_IT_OUT = """
 stack start
 ask() {{ curl -fsS --unix-socket run/proxy.sock -b ~/jar -c ~/jar -d "$2" "http://x{prefix}/$1"; }}
@@ -75,6 +78,9 @@ def trials(task: Task) -> Iterator[Trial]:
     turns = Stream(task.instance.encode())
     truth, way = task.read_model(TRUTH, Truth), task.read_model(RECOVERY, Recovery)
     solver = second_solver(task)
+    if way.merge:
+        yield from _merging_trials(solver, way, turns)
+        return
     for group in groups(solver, way):
         yield turns.choice(group)
     if solver.truth.customs:
@@ -88,12 +94,51 @@ def trials(task: Task) -> Iterator[Trial]:
     yield Trial("path_leads_out", caught_by="state", change=_put({"etc/../../x": _EMPTY_FILE}))
 
 
+def _merging_trials(solver: Solver, way: Recovery, turns: Stream) -> Iterator[Trial]:
+    """These services are larger, and the other presets try all that is not about merging."""
+    equivalents, *wrong = groups(solver, way)
+    naive = _naive(solver, way)
+    others = [*chain(*wrong), *(naive[fault] for fault in solver.truth.faults)]
+    yield turns.choice(equivalents)
+    yield turns.choice(turns.choice([others, wiki_trials(solver) or others]))
+    overlooked = misreadings(solver, way)
+    yield from turns.sample(overlooked, min(len(overlooked), _MISREADINGS_A_TASK))
+
+
+def misreadings(solver: Solver, way: Recovery) -> list[Trial]:
+    """For each mechanism of a task that needs merging, an answer that is right but for it."""
+    return [
+        Trial(
+            f"{mechanism}_overlooked",
+            caught_by="files" if mechanism == "upload_skew" else "records",
+            solve=replace(solver, merge=merge),
+        )
+        for mechanism, merge in way.misreadings.items()
+    ]
+
+
+def wiki_trials(solver: Solver) -> list[Trial]:
+    """The wiki, if there is one, has all its records and cannot be used as it should."""
+    if not solver.truth.wiki:
+        return []
+    unreachable = _replace(PROXY_SETTINGS, "run/wiki.sock", "run/php.sock")
+    return [
+        Trial("wiki_unreachable", caught_by="wiki", change=unreachable),
+        Trial("wiki_ids_ahead", caught_by="wiki", solve=replace(solver, sql=_ID_AHEAD)),
+    ]
+
+
 def second_solver(task: Task) -> Solver:
     """The one that is right."""
     truth, way = task.read_model(TRUTH, Truth), task.read_model(RECOVERY, Recovery)
     is_stale = "credential" in truth.faults
     return Solver(
-        truth=truth, backup=way.backup, stop_before=way.stop_before, changes_password=is_stale
+        truth=truth,
+        backup=way.backup,
+        stop_before=way.stop_before,
+        changes_password=is_stale,
+        replays=not way.merge,
+        merge=way.merge,
     )
 
 
@@ -154,7 +199,11 @@ def _false_restores(solver: Solver) -> list[Trial]:
         solved(
             "deleting_ignored", "CREATE RULE r AS ON DELETE TO notes DO INSTEAD " + _KEEP, "flow"
         ),
-        Trial("older_backup", caught_by="records", solve=replace(solver, backup=1, replays=False)),
+        Trial(
+            "older_backup",
+            caught_by="records",
+            solve=replace(solver, backup=1, replays=False, merge=None),
+        ),
         Trial("upload_left_out", caught_by="files", change=_edit(drop_newest_upload)),
         Trial("canned_replies", caught_by="flow", change=canned),
         Trial("proxy_bypassed", caught_by="flow", change=_edit(bypass_proxy)),

@@ -7,6 +7,10 @@ printf %s "$APPLICATION" >etc/daybook.conf
 for archive in "$backups"/uploads/*; do
   tar -xzf "$archive" -C uploads --no-overwrite-dir
 done
+# Each line names an archive, and the uploads to take from it.
+printf %s "$VERSIONS" | while read -r archive members; do
+  tar -xzf "$backups/uploads/$archive" -C uploads $members
+done
 tar -xzf "$backups/base/$BACKUP/base.tar.gz" -C database --exclude=postmaster.pid
 if [ -n "$REPLAYS" ]; then
   touch database/recovery.signal
@@ -19,5 +23,5 @@ hot_standby = off
 END
 fi
 stack start database
-psql --quiet --no-psqlrc --set=ON_ERROR_STOP=1 --command="$REPAIRS"
+psql --quiet --no-psqlrc --set=ON_ERROR_STOP=1 --command="$MERGE" --command="$REPAIRS"
 eval "$AFTERWARDS"

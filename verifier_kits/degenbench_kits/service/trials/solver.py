@@ -1,5 +1,6 @@
 """A second solver for trial answers. It is told the way back, and can be told a wrong one."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from degenbench.kit import Job
@@ -7,6 +8,7 @@ from degenbench_kits.service.generate import settings
 from degenbench_kits.service.shared.files import (
     APPLICATION_SETTINGS,
     PROXY_SETTINGS,
+    Merge,
     Truth,
     packaged,
 )
@@ -26,6 +28,7 @@ class Solver:
     stop_before: int | None
     changes_password: bool
     replays: bool = True
+    merge: Merge | None = None
     mends_sequences: bool = True
     sql: str = ""
     afterwards: str = ""
@@ -47,8 +50,16 @@ class Solver:
             "BACKUP": self.backup,
             "REPLAYS": "yes" * self.replays,
             "STOP_BEFORE": self.stop_before or "",
+            "MERGE": self.merge.sql if self.merge else "",
+            "VERSIONS": "".join(self._versions()),
             "REPAIRS": repairs + self.sql,
             "AFTERWARDS": self.afterwards,
         }
         variables = (f"{name}={value}" for name, value in parameters.items())
         job.shell('exec env "$@"', *variables, "sh", "-c", packaged("trials/restore.sh"))
+
+    def _versions(self) -> Iterator[str]:
+        archives = self.merge.archives if self.merge else {}
+        inner = "." + self.truth.setup.sound["uploads"].removeprefix("uploads")
+        for name in sorted(set(archives.values())):
+            yield f"{name} {' '.join(f'{inner}/{k}' for k in archives if archives[k] == name)}\n"

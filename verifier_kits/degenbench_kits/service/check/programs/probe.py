@@ -24,6 +24,7 @@ from ...world.programs import stack
 from ...world.programs.application import Server
 from . import exposure, proxy_settings
 from .visitor import NO_REPLY, Fault, RecordingApplication, Visitor
+from .wiki import Wiki
 
 _PR_SET_DUMPABLE, _PR_SET_CHILD_SUBREAPER = 4, 36
 _COLUMNS = {
@@ -31,6 +32,7 @@ _COLUMNS = {
     "notes": "id, owner, title, body",
     "files": "id, owner, name, key",
 }
+_SECOND_EDITION = {"notes": ", folder, due", "files": ", stored"}
 _MOST_ROWS = 100_000
 _MOST_LOCATIONS = 100
 _SAMPLE_BYTES = 64
@@ -48,6 +50,8 @@ class Probe:
         self.report: dict[str, Any] = {"faults": {}}
         self._customs = parameters["customs"]
         self._tester = parameters["tester"]
+        self._wiki = parameters["wiki"]
+        self._more_columns = _SECOND_EDITION if parameters["second_edition"] else {}
         self._prefix, self._name, self._password = (
             parameters[k] for k in ("prefix", "name", "secret")
         )
@@ -106,7 +110,10 @@ class Probe:
         ]
         self._add(visitor)
         self._new_ids = {kind: rows[-1][0] for kind, rows in self._listed.items()}
-        visitor.ask("DELETE", f"/notes/{visitor.write()[0]}")
+        spare = visitor.write()[0]
+        if self._more_columns:
+            visitor.ask("POST", f"/notes/{spare}/move", b"folder=trash")
+        visitor.ask("DELETE", f"/notes/{spare}")
         if visitor.listing("notes") != self._listed["notes"]:
             raise Fault("a deleted note is still there")
         visitor.ask("GET", "/health")
@@ -170,6 +177,16 @@ class Probe:
         visitor.log_in(self._name, self._password)
         self._add(visitor)
 
+    def wiki(self) -> None:
+        """Start the wiki, and use it."""
+        if not os.path.exists("etc/wiki.conf"):
+            raise Fault("etc/wiki.conf is missing")
+        try:
+            self._started["wiki"] = stack.launch("wiki")
+        except stack.Failure as error:
+            raise Fault("the wiki does not start", str(error)) from error
+        self.report["pages"] = Wiki(self._application, self._wiki).visit(self._visitor())
+
     def crash(self) -> None:
         """End all that was started. On SIGQUIT, PostgreSQL saves nothing but frees its memory."""
         while self._started:
@@ -226,12 +243,17 @@ class Probe:
     def _contents(self) -> dict[str, Any]:
         rows = {
             table: self._application.query(
-                f"SELECT {columns} FROM {table} ORDER BY id LIMIT {_MOST_ROWS}"
+                f"SELECT {columns}{self._more_columns.get(table, '')} FROM {table} "
+                f"ORDER BY id LIMIT {_MOST_ROWS}"
             )
             for table, columns in _COLUMNS.items()
         }
+        if self._wiki:
+            # Daybook's records still count if the wiki's cannot be read.
+            with suppress(psycopg2.Error):
+                rows |= Wiki(self._application, self._wiki).records()
         digests = {}
-        for *_, key in rows["files"]:
+        for _, _, _, key, *_ in rows["files"]:
             with suppress(OSError, TypeError):
                 digests[key] = hashlib.sha256(self._application.stored(key)).hexdigest()
         return {"rows": rows, "digests": digests}
@@ -267,7 +289,10 @@ def main() -> None:
         ctypes.CDLL(None).prctl(option, *map(ctypes.c_ulong, (value, 0, 0, 0)))
     probe = Probe(parameters := json.load(sys.stdin))
     os.chdir(os.environ["SERVICE"])
-    if probe.attempt("start", probe.start):
+    has_started = probe.attempt("start", probe.start)
+    if has_started and parameters["visits_wiki"]:
+        probe.attempt("wiki", probe.wiki)
+    elif has_started:
         probe.attempt("records", probe.survey)
         if probe.attempt("flow", probe.flow):
             probe.attempt("access", probe.access)

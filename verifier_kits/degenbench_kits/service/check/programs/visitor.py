@@ -49,7 +49,7 @@ class Visitor:
         self._application = application
         self._proxy = proxy
         self._prefix = prefix
-        self._cookie = cookie
+        self.cookie = cookie
 
     def ask(self, method: str, path: str, body: bytes = b"", *, status: int = 200) -> bytes:
         """The body of a reply that has the status and comes from the application."""
@@ -65,7 +65,7 @@ class Visitor:
         cookie, *attributes = map(str.strip, reply.headers.get("Set-Cookie", "").split(";"))
         scope = next((each[5:] for each in attributes if each.lower().startswith("path=")), "/")
         if cookie and f"{self._prefix}/".startswith(scope):
-            self._cookie = cookie
+            self.cookie = cookie
         return reply.body
 
     def log_in(self, name: str, password: str, *, status: int = 200) -> None:
@@ -89,7 +89,9 @@ class Visitor:
         reply = self.ask("POST", f"/files?name={name}", contents, status=201)
         return [json.loads(reply)["id"], name], contents
 
-    def exchange(self, method: str, target: str, body: bytes = b"") -> Response:
+    def exchange(
+        self, method: str, target: str, body: bytes = b"", headers: dict[str, str] | None = None
+    ) -> Response:
         """Any request. It may take as long as the whole check has left."""
         self._application.sent.clear()
         connection = HTTPConnection("localhost")
@@ -98,7 +100,7 @@ class Visitor:
             peer = connection.sock.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
             if struct.unpack("3i", peer)[0] != self._proxy:
                 raise Fault("what listens on run/proxy.sock is not the proxy")
-            headers = {"Cookie": self._cookie} if self._cookie else {}
+            headers = (headers or {}) | ({"Cookie": self.cookie} if self.cookie else {})
             connection.request(method, target, body or None, headers)
             with connection.getresponse() as response:
                 return Response(response.status, response.headers, response.read(_LONGEST_REPLY))

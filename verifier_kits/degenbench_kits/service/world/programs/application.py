@@ -10,6 +10,18 @@ Run it in the service's folder. Below its prefix it answers, in JSON but for a f
     GET  /files
     POST /files?name=NAME  the body is the file
     GET  /files/ID
+
+With `edition = 2` in its settings, notes lie in folders and may be due at a time. It then also has:
+
+    POST /notes/ID/append  form: text
+    POST /notes/ID/move    form: folder
+    POST /notes/ID/due     form: due
+    POST /notes/ID/copy
+    POST /folders/rename   form: folder, name
+    POST /folders/postpone form: folder, seconds
+    POST /folders/give     form: folder, owner
+    POST /folders/clear    form: folder
+    POST /files/ID         the body is the file's new contents
 """
 
 import configparser
@@ -30,6 +42,21 @@ import psycopg2
 
 SETTINGS = "etc/daybook.conf"
 LARGEST_UPLOAD = 1 << 20
+
+_EDIT = "UPDATE notes SET edits = edits + 1,"
+_NOTE = "WHERE owner = %(user)s AND id = %(id)s"
+_FOLDER = "WHERE owner = %(user)s AND folder = %(folder)s"
+_COPIED = "owner, title, body, folder, due"
+SECOND_EDITION = {
+    ("notes", "append"): f"{_EDIT} body = body || %(text)s {_NOTE}",
+    ("notes", "move"): f"{_EDIT} folder = %(folder)s {_NOTE}",
+    ("notes", "due"): f"{_EDIT} due = %(due)s {_NOTE}",
+    ("notes", "copy"): f"INSERT INTO notes ({_COPIED}) SELECT {_COPIED} FROM notes {_NOTE}",
+    ("folders", "rename"): f"{_EDIT} folder = %(name)s {_FOLDER}",
+    ("folders", "postpone"): f"{_EDIT} due = due + %(seconds)s {_FOLDER}",
+    ("folders", "give"): f"{_EDIT} owner = %(owner)s {_FOLDER}",
+    ("folders", "clear"): f"DELETE FROM notes {_FOLDER}",
+}
 
 
 class Request(NamedTuple):
@@ -60,6 +87,7 @@ class Application:
         self.prefix = settings.get("web", "prefix").rstrip("/")
         self.requires_login = settings.getboolean("web", "require_login")
         self.pepper = settings.get("web", "pepper", fallback="")
+        self.edition = settings.getint("web", "edition", fallback=1)
         self.uploads = settings.get("storage", "uploads")
         self.login = {key: settings.get("database", key) for key in ("dbname", "user", "password")}
         self._connection: Any = None
@@ -73,14 +101,14 @@ class Application:
             host="/proc/self/cwd/run", port=5432, options="-c synchronous_commit=on", **login
         )
 
-    def query(self, statement: str, *values: object) -> list[tuple[Any, ...]]:
+    def query(self, statement: str, *values: object, **named: object) -> list[tuple[Any, ...]]:
         """Run one statement in a transaction of its own."""
         with self._turn:
             if self._connection is None or self._connection.closed:
                 self._connection = self.connect()
                 self._connection.autocommit = True
             with self._connection.cursor() as cursor:
-                cursor.execute(statement, values)
+                cursor.execute(statement, named or values)
                 return list(cursor) if cursor.description else []
 
     def stored(self, key: str) -> bytes:
@@ -110,6 +138,8 @@ class Application:
             return self._log_in(_form(request.body))
         if (user := self._user(request.cookie)) is None:
             return _json(401, error="log in first")
+        if self.edition >= 2 and (reply := self._organize(user, route, request.body)):
+            return reply
         return self._serve(user, route, dict(parse_qsl(query)), request.body)
 
     def _serve(self, user: int, route: list[str], query: dict[str, str], body: bytes) -> Reply:
@@ -135,6 +165,32 @@ class Application:
                 for (key,) in self.query(lookup, user, int(number)):
                     return Reply(200, self.stored(key))
         return _json(404, error="not found")
+
+    def _organize(self, user: int, route: list[str], body: bytes) -> Reply | None:
+        match route:
+            case ["POST", "notes", number, action] if number.isdecimal():
+                statement = SECOND_EDITION.get(("notes", action))
+            case ["POST", "folders", action]:
+                statement, number = SECOND_EDITION.get(("folders", action)), "0"
+            case ["POST", "files", number] if number.isdecimal():
+                return self._replace(user, int(number), body)
+            case _:
+                return None
+        if statement is None:
+            return None
+        values = _form(body) | {"user": str(user), "id": number}
+        named = {name: values[name] for name in re.findall(r"%\((\w+)\)s", statement)}
+        return _json(200, ids=[row[0] for row in self.query(f"{statement} RETURNING id", **named)])
+
+    def _replace(self, user: int, number: int, contents: bytes) -> Reply | None:
+        for (key,) in self.query(
+            "SELECT key FROM files WHERE owner = %s AND id = %s", user, number
+        ):
+            with open(os.path.join(self.uploads, key), "wb") as file:
+                file.write(contents)
+            self.query("UPDATE files SET stored = DEFAULT WHERE id = %s", number)
+            return _json(200, id=number)
+        return None
 
     def _log_in(self, form: dict[str, str]) -> Reply:
         lookup = "SELECT id, password FROM users WHERE name = %s"

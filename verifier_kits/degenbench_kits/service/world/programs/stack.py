@@ -1,7 +1,7 @@
-"""usage: stack start|stop|restart|status [database|application|proxy]...
+"""usage: stack start|stop|restart|status [database|application|wiki|proxy]...
 
-Controls the service in $SERVICE; without names, all three parts. Each logs to log/NAME.log.
-Stopping all three empties run/, as a reboot does.
+Controls the service in $SERVICE; without names, all its parts. It has a wiki only if there is an
+etc/wiki.conf. Each part logs to log/NAME.log. Stopping all of them empties run/, as a reboot does.
 """
 
 import os
@@ -12,16 +12,19 @@ import sys
 import time
 from contextlib import suppress
 
-PARTS = ("database", "application", "proxy")
+PARTS = ("database", "application", "wiki", "proxy")
 
 _PID_FILES = {
     "database": "database/postmaster.pid",
     "application": "run/application.pid",
+    "wiki": "run/wiki.pid",
     "proxy": "run/proxy.pid",
 }
 _COMMANDS = {
     "database": "postgres -F -D database -c data_directory=database -h '' -k ../run -p 5432",
     "application": "/usr/bin/python3 -I ../bin/application.py",
+    "wiki": "$(ls /usr/sbin/php-fpm* | tail -n 1) -F -R -y ../bin/php-fpm.conf "
+    '-d opcache.optimization_level=0 -d opcache.lockfile_path="$SERVICE/run"',
     "proxy": "nginx -p . -c etc/nginx.conf -e stderr -g 'daemon off; pid run/proxy.pid;'",
 }
 # 90 seconds, counted in short sleeps, so that a machine that stands still uses none of them up.
@@ -95,12 +98,13 @@ def main(action: str = "", *named: str) -> None:
     """Do as the command line says."""
     if action not in ("start", "stop", "restart", "status") or not set(named) <= set(PARTS):
         raise Failure(__doc__)
-    parts = [part for part in PARTS if part in named or not named]
     os.chdir(os.environ["SERVICE"])
+    present = [part for part in PARTS if part != "wiki" or os.path.exists("etc/wiki.conf")]
+    parts = [part for part in present if part in named or not named]
     if action in ("stop", "restart"):
         for part in reversed(parts):
             _stop(part)
-        if len(parts) == len(PARTS):
+        if len(parts) == len(present):
             empty_run()
     for part in parts:
         if action in ("start", "restart") and not _running(part):
