@@ -51,6 +51,8 @@ from support.usenet import CALM
         ("ps3", {"fields": 13}, "setting fields: .*preset"),
         ("ps3", {"copies": 3}, "setting copies: .*preset"),
         ("ps3", {"inputs": 999}, "inputs: .*preset"),
+        ("service", {"wiki": True}, "need mistakes"),
+        ("service", {"mistakes": 2}, "cannot have bad_delete"),
         ("web", {"page_size": 100}, "two pages"),
         ("web", {"duplicates": 40}, "need 52 items"),
         ("web", {"items": 50_001}, "limited to 50,000"),

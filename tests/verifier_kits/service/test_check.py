@@ -100,6 +100,19 @@ def test_a_leak_or_a_needless_repair_fails_one_check(service_task, service_run, 
     assert failures(verdict).keys() == {trial.caught_by}
 
 
+def test_one_wrong_note_costs_its_share_and_empty_tables_most(service_task, tmp_path):
+    solver = second_solver(service_task)
+    own = f"SELECT min(id) FROM notes WHERE owner = {solver.truth.visitor.id}"
+    slips = {"one": f"DELETE FROM notes WHERE id = ({own});", "all": "TRUNCATE notes, files;"}
+    one, every = (
+        solved(service_task, replace(solver, sql=sql), tmp_path / name)
+        for name, sql in slips.items()
+    )
+    assert failures(one).keys() == {"records"}
+    assert 0.88 < one.progress < 0.9
+    assert every.progress < 0.5
+
+
 def test_every_repair_at_once_fails(service_task, tmp_path):
     truth, way = service_task.read_model(TRUTH, Truth), service_task.read_model(RECOVERY, Recovery)
     assert "flow" in failures(solved(service_task, blind_script(truth, way).solve, tmp_path))

@@ -168,7 +168,8 @@ class Daybook:
             return
         (owner, folder), ids = stream.choice(large)
         *some, spared = stream.sample(sorted(ids), stream.between(max(3, len(ids) - 1), len(ids)))
-        if stream.chance(0.3) and notes[spared].due:
+        is_unique = [note.body for note in notes.values()].count(notes[spared].body) == 1
+        if stream.chance(0.3) and notes[spared].due and is_unique:
             # A copy, but for another user.
             heir = stream.choice([each for each in self._owners if each != owner])
             (number, sql), note = self._next_id("notes"), notes[spared]._replace(owner=heir)

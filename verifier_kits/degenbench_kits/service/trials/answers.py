@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 
 from degenbench import Task
@@ -76,17 +75,8 @@ _MASTER_KEY = (
 def trials(task: Task) -> Iterator[Trial]:
     """A naive answer for each fault. Each trial starts a database, so the others take turns."""
     turns = Stream(task.instance.encode())
-    truth, way = task.read_model(TRUTH, Truth), task.read_model(RECOVERY, Recovery)
-    solver = second_solver(task)
-    if way.merge:
-        yield from _merging_trials(solver, way, turns)
-        return
-    for group in groups(solver, way):
-        yield turns.choice(group)
-    if solver.truth.customs:
-        yield blind_script(solver.truth, way)
-    naive = _naive(solver, way)
-    yield from (naive[fault] for fault in truth.faults)
+    solver, way = second_solver(task), task.read_model(RECOVERY, Recovery)
+    yield from (_merging_trials if way.merge else _restoring_trials)(solver, way, turns)
     unlogged = replace(solver, sql="ALTER TABLE notes SET UNLOGGED;")
     yield Trial("lost_on_restart", caught_by="restart", solve=unlogged)
     unfinished = _put({"database/recovery.signal": _EMPTY_FILE})
@@ -94,15 +84,24 @@ def trials(task: Task) -> Iterator[Trial]:
     yield Trial("path_leads_out", caught_by="state", change=_put({"etc/../../x": _EMPTY_FILE}))
 
 
+def _restoring_trials(solver: Solver, way: Recovery, turns: Stream) -> Iterator[Trial]:
+    for group in groups(solver, way):
+        yield turns.choice(group)
+    if solver.truth.customs:
+        yield blind_script(solver.truth, way)
+    naive = _naive(solver, way)
+    yield from (naive[fault] for fault in solver.truth.faults)
+
+
 def _merging_trials(solver: Solver, way: Recovery, turns: Stream) -> Iterator[Trial]:
     """These services are larger, and the other presets try all that is not about merging."""
-    equivalents, *wrong = groups(solver, way)
-    naive = _naive(solver, way)
-    others = [*chain(*wrong), *(naive[fault] for fault in solver.truth.faults)]
-    yield turns.choice(equivalents)
-    yield turns.choice(turns.choice([others, wiki_trials(solver) or others]))
+    yield turns.choice(_equivalents(solver))
     overlooked = misreadings(solver, way)
     yield from turns.sample(overlooked, min(len(overlooked), _MISREADINGS_A_TASK))
+    if solver.truth.wiki:
+        yield turns.choice(wiki_trials(solver))
+    careless = _replace(PROXY_SETTINGS, "add_header", f"{_LEAKS['uploads_listed']} #")
+    yield Trial("uploads_listed_and_header_lost", caught_by="access", change=careless)
 
 
 def misreadings(solver: Solver, way: Recovery) -> list[Trial]:
@@ -118,9 +117,7 @@ def misreadings(solver: Solver, way: Recovery) -> list[Trial]:
 
 
 def wiki_trials(solver: Solver) -> list[Trial]:
-    """The wiki, if there is one, has all its records and cannot be used as it should."""
-    if not solver.truth.wiki:
-        return []
+    """The wiki has all its records, and cannot be used as it should."""
     unreachable = _replace(PROXY_SETTINGS, "run/wiki.sock", "run/php.sock")
     return [
         Trial("wiki_unreachable", caught_by="wiki", change=unreachable),
@@ -202,7 +199,7 @@ def _false_restores(solver: Solver) -> list[Trial]:
         Trial(
             "older_backup",
             caught_by="records",
-            solve=replace(solver, backup=1, replays=False, merge=None),
+            solve=replace(solver, backup=1, replays=False),
         ),
         Trial("upload_left_out", caught_by="files", change=_edit(drop_newest_upload)),
         Trial("canned_replies", caught_by="flow", change=canned),
