@@ -27,9 +27,10 @@ from degenbench_hw._load import BACKENDS, load
 from degenbench_hw._machine import Machine
 from degenbench_hw._outcome import ImportCall, Outcome, Stray
 from degenbench_hw._prototype import Prototype, TypedOutcome
-from degenbench_hw._rpcs3 import write_rpcs3_files
+from degenbench_hw._rpcs3 import write_rpcs3_config, write_rpcs3_files
 from degenbench_hw._search import Search, next_input
 from degenbench_hw._signature import Signature
+from degenbench_hw._tracing import Receiver, at_first_call, pointer_targets, receivers_of
 from degenbench_hw._types import VOID, CType, Float, FunctionType, Integer, Pointer
 from degenbench_hw._unicorn import DEFAULT_INSTRUCTIONS, UNICORN
 from degenbench_hw._values import Address, Reference
@@ -66,6 +67,7 @@ __all__ = [
     "Pointer",
     "Prototype",
     "Reach",
+    "Receiver",
     "Reference",
     "Replacement",
     "Search",
@@ -78,6 +80,7 @@ __all__ = [
     "Variable",
     "Vector",
     "address_in",
+    "at_first_call",
     "branch_at",
     "compare",
     "compile_c",
@@ -85,10 +88,13 @@ __all__ = [
     "jump_table",
     "load",
     "next_input",
+    "pointer_targets",
     "read_declarations",
     "read_executable",
+    "receivers_of",
     "varied_inputs",
     "word_at",
+    "write_rpcs3_config",
     "write_rpcs3_files",
     "write_toolchain",
 ]

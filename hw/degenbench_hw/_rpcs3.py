@@ -55,12 +55,17 @@ def write_rpcs3_files(
     _write_files(image, Path(folder), address)
 
 
+def write_rpcs3_config(path: Path, address: str = "127.0.0.1:2345") -> None:
+    """Write the settings with which RPCS3 needs no firmware, and has its gdb stub at `address`."""
+    template = resources.files(__package__).joinpath("rpcs3.yml").read_text(encoding="utf-8")
+    config = template.replace("{{address}}", json.dumps(address, ensure_ascii=False))
+    path.write_text(config, encoding="utf-8")
+
+
 def _write_files(image: Image, folder: Path, address: str) -> None:
     if any(segment.end > _HIGHEST_ADDRESS for segment in image.program):
         raise UsageError(f"RPCS3 loads no segment above {_HIGHEST_ADDRESS:#x}")
-    template = resources.files(__package__).joinpath("rpcs3.yml").read_text(encoding="utf-8")
-    config = template.replace("{{address}}", json.dumps(address, ensure_ascii=False))
-    (folder / _CONFIG).write_text(config, encoding="utf-8")
+    write_rpcs3_config(folder / _CONFIG, address)
     (folder / _GUEST).write_bytes(image.to_elf())
 
 

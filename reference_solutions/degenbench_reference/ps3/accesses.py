@@ -53,7 +53,8 @@ class Access:
 
 def access_in(word: int) -> Access | None:
     """The load or store that an instruction is, if it is one."""
-    if not (name := _NAME.fullmatch(disassemble(word)[0])):
+    # A load of one element leaves the others undefined, so it may as well load them all.
+    if not (name := _NAME.fullmatch(re.sub("^lve[bhw]x", "lvx", disassemble(word)[0]))):
         return None
     (verb, width, manner, updates, indexed), (register, base, index) = name.groups(""), fields(word)
     bank = width[0] if width[0] in "fv" else "r"

@@ -1,7 +1,7 @@
 """Lifting a PPU routine, with the code and data that it can reach, to portable C."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from importlib import resources
 from string import Template
 
@@ -28,11 +28,13 @@ def lift(
     prototype: str = "",
     keep: Sequence[str | int] = (),
     all_data: bool = False,
+    targets: Collection[int] | None = None,
 ) -> str:
     """C source that does what the function does, one statement for each instruction.
 
     `prototype` declares it, and any imports. `keep` names further functions and variables that it
-    can be led to; a function among them that is declared can be called too.
+    can be led to; a function among them that is declared can be called too. With `targets`, calls
+    through pointers lead to the functions at those addresses and to no others.
     """
     imports = Imports(prototype)
     externals = imports.externals(executable)
@@ -40,7 +42,7 @@ def lift(
         raise UsageError(
             f"{externals[function.address].name} is an import, or is replaced like one"
         )
-    reach = Reach(executable, function, externals, keep, all_data=all_data)
+    reach = Reach(executable, function, externals, keep, all_data=all_data, targets=targets)
     code, bindings = reach.code, Bindings(executable.pointer_bytes)
     routines = _routines(executable, function, name, prototype, keep, reach)
     for routine in routines:

@@ -1,6 +1,6 @@
 """All the code and data of a routine: each can lead to more of the other."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import takewhile
 
 from degenbench import UsageError
@@ -24,7 +24,9 @@ class Reach:
         kept: Sequence[str | int],
         *,
         all_data: bool,
+        targets: Collection[int] | None,
     ) -> None:
+        self._targets = targets
         self._executable, self._data = executable, Data(executable)
         self.code = Code(executable, externals)
         self.left_out: set[int] = set()
@@ -77,6 +79,8 @@ class Reach:
         if not self.code.open_jumps:
             return
         for function in sorted(self._data.functions, key=lambda each: (each.address, each.toc)):
+            if self._targets is not None and function.address not in self._targets:
+                continue
             if function.address not in self.left_out and not self.code.offer(function):
                 self.left_out.add(function.address)
         for jump in sorted(self.code.open_jumps):

@@ -1,9 +1,22 @@
-"""The task adapter: from the game alone to `decode.c`."""
+"""The task adapter: from the public files to `decode.c`."""
+
+from pathlib import Path
 
 from degenbench import DegenbenchError
 from degenbench.kit import Job
-from degenbench_hw import branch_at, read_executable, word_at
+from degenbench_hw import (
+    Executable,
+    at_first_call,
+    branch_at,
+    pointer_targets,
+    read_executable,
+    receivers_of,
+    word_at,
+)
 from degenbench_reference.ps3.lift import lift
+from degenbench_reference.ps3.packing.encoder import encoder_source
+from degenbench_reference.ps3.packing.original import Original
+from degenbench_reference.ps3.packing.recognise import recognise
 
 _LONGEST_START = 4096
 _PROTOTYPE = "int decode(void *, const void *, unsigned, void *, unsigned)"
@@ -12,13 +25,33 @@ _PRAGMA = '#pragma GCC optimize("Og")\n'
 
 
 def solve(job: Job) -> None:
-    """The decoder is the first function that the game calls."""
+    """The instruction tells whether an encoder is wanted too."""
     game = read_executable(job.input / "game.elf")
+    if b"int encode(" in (job.input / "instruction.md").read_bytes():
+        source = _codec(game, [*map(Path.read_bytes, sorted((job.input / "samples").iterdir()))])
+    else:
+        source = _decoder(game)
+    (job.output / "decode.c").write_bytes(source.encode())
+
+
+def _decoder(game: Executable) -> str:
+    """It is the first function that the game calls."""
     start = game.function(game.entry).address
     for address in range(start, start + _LONGEST_START, 4):
         branch = branch_at(word_at(game, address), address)
         if branch and branch.links and isinstance(branch.target, int):
-            source = lift(game, game.function(branch.target), prototype=_PROTOTYPE, all_data=True)
-            (job.output / "decode.c").write_bytes((_PRAGMA + source).encode())
-            return
+            function = game.function(branch.target)
+            return _PRAGMA + lift(game, function, prototype=_PROTOTYPE, all_data=True)
     raise DegenbenchError("the game calls no function")
+
+
+def _codec(game: Executable, samples: list[bytes]) -> str:
+    """The decoder is the first function to be handed a sample, and is lifted as it is then."""
+    function = receivers_of(game, samples[0])[0].function
+    game = at_first_call(game, function)
+    with Original(game, function) as original:
+        scheme = recognise(original, samples)
+    # Between them, the files that showed the building blocks lead through every pointer.
+    targets = pointer_targets(game, function, original.telling_calls)
+    decoder = lift(game, function, prototype=_PROTOTYPE, all_data=True, targets=targets)
+    return encoder_source(scheme) + _PRAGMA + decoder

@@ -101,6 +101,27 @@ def test_each_instruction_does_on_this_machine_what_it_does_on_the_emulator(tmp_
             assert [name for name, ours, theirs in rows if ours != theirs] == [], pair
 
 
+def test_vectors_get_on_this_machine_the_bytes_that_they_get_on_the_emulator(tmp_path):
+    instructions = [
+        *(f"{name} 0,1,2" for name in ("vaddubm", "vsububm", "vavgub", "vadduhm", "vsubuhm")),
+        *(f"vsldoi 0,1,2,{shift}" for shift in (0, 1, 15)),
+        *(f"vspltis{width} 0,{value}" for width in "bhw" for value in (-16, -1, 15)),
+        *("vspltb 0,2,13", "li 6,21; lvebx 0,4,6; vspltb 0,0,5"),
+    ]
+    steps = (f"{each}; stvx 0,0,3; addi 3,3,16" for each in instructions)
+    program = assembled("; ".join(["lvx 1,0,4; li 6,16; lvx 2,4,6", *steps]))
+    function, size = program.function("f"), 16 * len(instructions)
+    lifted = for_this_machine(lift(program, function), tmp_path).routine
+    memory = ctypes.create_string_buffer(size + 48)
+    results = ctypes.addressof(memory) + 15 & -16
+    with load(program) as machine:
+        for data in (b"\xff" * 32, *map(Stream(b"vectors").bytes, [32] * 20)):
+            ctypes.memmove(results + size, data, 32)
+            lifted(ctypes.c_void_p(results), ctypes.c_void_p(results + size))
+            due = machine.call(function, bytes(size), data).buffers[0]
+            assert ctypes.string_at(results, size) == due
+
+
 def test_floats_have_on_this_machine_the_bits_that_they_have_on_the_emulator(tmp_path, monkeypatch):
     before = "addi 7,1,-16; addi 3,3,-8; frsp 4,1; frsp 5,2; frsp 6,3"
     program = assembled(

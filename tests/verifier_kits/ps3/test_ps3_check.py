@@ -149,6 +149,12 @@ def test_emulators_run_in_any_temporary_folder(
     assert verify(original_source, backend=choose(emulator, monkeypatch)).outcome == "passed"
 
 
+def test_one_crash_costs_only_its_share(verify, wrapped):
+    verdict = verify(wrapped("if (size == 8192) *(volatile int *)16 = 0;"))
+    assert failed(verdict) == ["runs", "equivalence"]
+    assert verdict.progress > 0.98
+
+
 def test_refusing_everything_earns_no_progress(verify):
     verdict = verify("int decode(void) { return -1; }")
     assert (verdict.outcome, verdict.progress) == ("failed", 0)

@@ -5,17 +5,20 @@ import hashlib
 from pydantic import ConfigDict
 
 from degenbench.kit import Document, Value, decode_text
-from degenbench_hw import Argument
+from degenbench_hw import Argument, Executable, Machine, load
 
 SOURCE = "decode.c"
 FUNCTION = "decode"
+ENCODER = "encode"
 
 GAME = "public/game.elf"
 RUNNER = "public/run.elf"
 TOOLCHAIN = "public/toolchain"
 SAMPLES = "public/samples"
+RPCS3_CONFIG = "public/rpcs3.yml"
 TRUTH = "private/truth.json"
 CASES = "private/cases.json"
+ASSETS = "private/assets.json"
 ORIGINAL = "private/decode.c"
 
 FLAT_BUDGET = 10_000_000
@@ -24,6 +27,10 @@ ROOM = 1 << 16
 """Bytes for the buffers of one call."""
 MOST_SOURCE_BYTES = 1 << 20
 SAMPLE_CAPACITY = 64
+MOST_PACKED_CAPACITY = 2048
+SPARE_BYTES = 64
+"""By how much the room for an encoder's file exceeds the asset."""
+ENCODE_BASE, ENCODE_PER_BYTE = 3_000_000, 40_000
 
 
 class Truth(Document):
@@ -35,8 +42,8 @@ class Truth(Document):
     context_bytes: int
     record_bytes: int
     optimisation: str
-    branch_ways: int
-    """Two for each conditional branch. The hidden inputs go every one of them."""
+    branch_ways: int | None
+    """Two for each conditional branch, if they were counted. The hidden inputs go every one."""
     inputs: int
 
 
@@ -80,6 +87,42 @@ class Cases(Document):
     """The contents of `private/cases.json`."""
 
     cases: tuple[Case, ...]
+
+
+class Asset(Value):
+    """What an encoder is given to pack, and the most bytes that its file may have."""
+
+    model_config = ConfigDict(ser_json_bytes="hex", val_json_bytes="hex")
+
+    kind: str
+    context: bytes
+    data: bytes
+    bound: int
+
+    @property
+    def budget(self) -> int:
+        """The instructions that an answer may take for it."""
+        return ENCODE_BASE + ENCODE_PER_BYTE * len(self.data)
+
+    def arguments(self) -> list[Argument]:
+        """The arguments of `encode`."""
+        room = hashlib.shake_128(self.data).digest(len(self.data) + SPARE_BYTES)
+        return [self.context, self.data, len(self.data), room, len(room)]
+
+
+class Assets(Document):
+    """The contents of `private/assets.json`, which tasks with `compression` have."""
+
+    play: int
+    """The function that runs so many `steps` of the game's script as come before the levels."""
+    steps: int
+    assets: tuple[Asset, ...]
+
+    def original(self, game: Executable) -> Machine:
+        """The game as it is while its levels load."""
+        machine = load(game, room=ROOM)
+        machine.set_up(game.function(self.play), self.steps)
+        return machine
 
 
 def c_text(data: bytes) -> str:

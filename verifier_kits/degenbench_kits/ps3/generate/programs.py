@@ -2,6 +2,7 @@
 
 import struct
 import subprocess
+from collections.abc import Iterable
 from pathlib import Path
 
 from degenbench import Sandbox
@@ -23,20 +24,32 @@ def compiler_version() -> str:
 def write_game(path: Path, decoder: Decoder, optimisation: str) -> int:
     """Write a stripped PS3 executable, and return the address of its decoder."""
     game = _compile_game(decoder, *optimisation.split())
-    data = bytearray(_write_stripped(path, game))
-    # The Linux toolchain's descriptors have 64-bit words, and those of the PS3 32-bit ones.
-    for address in game.symbols.values():
-        code, toc = struct.unpack(">QQ", game.read(address, 16).ljust(16, b"\0"))
-        if 0 < code < toc < 1 << 32:
-            data = data.replace(game.read(address, 16), struct.pack(">II8x", code, toc))
-    data[_OS_ABI_AT] = _CELL_OS
-    path.write_bytes(data)
+    _write_for_console(path, game, game.symbols.values())
     return game.function(FUNCTION).address
+
+
+def write_whole_game(path: Path, source: str, *options: str) -> Executable:
+    """Write one that calls through pointers, and return it with its symbols."""
+    game = _compile(source, *options)
+    # Such calls read gcc's own descriptors, so only the entry's changes, as with PSL1GHT.
+    _write_for_console(path, game, [game.entry])
+    return game
 
 
 def write_runner(path: Path, decoder: Decoder, address: int) -> None:
     """Write the Linux program that loads the game, or a reimplementation, and calls it."""
-    source = c_file(__package__, "run.c", address=address, **_sizes(decoder))
+    host = host_source(decoder.context_bytes, decoder.record_bytes)
+    source = c_file(__package__, "run.c", host=host, address=address, **_sizes(decoder))
+    write_linux_program(path, source)
+
+
+def host_source(context_bytes: int, record_bytes: int) -> str:
+    """The part that such programs have in common."""
+    return c_file(__package__, "host.c", context_bytes=context_bytes, record_bytes=record_bytes)
+
+
+def write_linux_program(path: Path, source: str) -> None:
+    """It lies clear of the executables that it loads."""
     _write_stripped(path, _compile(source, f"-Wl,-Ttext={_RUNNER_ADDRESS:#x}"))
     path.chmod(0o755)
 
@@ -72,6 +85,17 @@ def _sizes(decoder: Decoder) -> dict[str, int]:
 def _compile(source: str, *options: str) -> Executable:
     """The source is ours, so generating a task needs no sandbox."""
     return compile_c(source, "start", options=options, plain=False, sandbox=Sandbox(level="none"))
+
+
+def _write_for_console(path: Path, game: Executable, descriptors: Iterable[int]) -> None:
+    data = bytearray(_write_stripped(path, game))
+    # The Linux toolchain's descriptors have 64-bit words, and those of the PS3 32-bit ones.
+    for address in descriptors:
+        code, toc = struct.unpack(">QQ", game.read(address, 16).ljust(16, b"\0"))
+        if 0 < code < toc < 1 << 32:
+            data = data.replace(game.read(address, 16), struct.pack(">II8x", code, toc))
+    data[_OS_ABI_AT] = _CELL_OS
+    path.write_bytes(data)
 
 
 def _write_stripped(path: Path, executable: Executable) -> bytes:

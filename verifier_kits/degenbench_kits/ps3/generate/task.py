@@ -14,6 +14,7 @@ from degenbench_kits.ps3.generate.decoder import Decoder, decoder_from_design
 from degenbench_kits.ps3.generate.design import draw_design
 from degenbench_kits.ps3.generate.inputs import MOST_CAPACITY, MOST_INPUT_BYTES, Drawn
 from degenbench_kits.ps3.generate.material import decoder_from_material
+from degenbench_kits.ps3.generate.packed import task as packed
 from degenbench_kits.ps3.variant import Ps3Variant
 
 _OPTIMISATIONS = ("-O2", "-Os", "-O2 -fno-inline")
@@ -26,6 +27,8 @@ def generate(draft: Draft[Ps3Variant]) -> Generated:
     """Write the game, the samples, the tools, and the hidden inputs with their outcomes."""
     COMPILER.require()
     UNICORN.require()
+    if draft.variant.compression:
+        return packed.generate(draft)
     stream, root = draft.stream, draft.root
     key = stream.fork("design").token(32)
     if draft.material:
@@ -77,7 +80,7 @@ def generate(draft: Draft[Ps3Variant]) -> Generated:
     }
     blanks = {name: f"{figure:,}" for name, figure in figures.items()}
     return Generated(
-        blanks={**blanks, "address": f"{address:#x}"},
+        blanks={**blanks, "address": f"{address:#x}", "compression": False},
         tools={COMPILER.name: programs.compiler_version()},
     )
 
@@ -90,7 +93,10 @@ def secrets(task: Task) -> dict[str, bytes]:
     )
     samples = b"".join(map(Path.read_bytes, (task.path / shared.SAMPLES).iterdir()))
     datas = [data for data in datas if data not in samples]
+    packs = (task.path / shared.ASSETS).exists()
+    assets = task.read_model(shared.ASSETS, shared.Assets).assets if packs else ()
     return {
+        **{f"hidden asset {n}": asset.data for n, asset in enumerate(assets[-2:], start=1)},
         "the original's source": source[-_SECRET_BYTES:],
         **{f"hidden input {n}": data for n, data in enumerate(datas[-8:], start=1)},
     }

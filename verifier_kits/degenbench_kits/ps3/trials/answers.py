@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 from functools import partial
-from itertools import islice
+from itertools import islice, starmap
 from pathlib import Path
 
 from degenbench import Task
@@ -18,6 +18,7 @@ from degenbench_kits.ps3.generate.material import inputs_like
 from degenbench_kits.ps3.generate.routine import source_of
 from degenbench_kits.ps3.generate.templates import c_file, lines
 from degenbench_kits.ps3.shared import Cases, Truth
+from degenbench_kits.ps3.trials import packed
 from degenbench_kits.ps3.trials.mutants import Search, mutants
 from degenbench_kits.ps3.variant import Ps3Variant
 
@@ -64,6 +65,9 @@ _WRAPPED_FOR_ANY = {
 
 def trials(task: Task) -> Iterator[Trial]:
     """The original's source as it is, spoilt by hand, and spoilt by machine."""
+    if task.variant.get("compression"):
+        yield from starmap(_trial, packed.answers(task))
+        return
     truth = task.read_model(shared.TRUTH, Truth)
     source = (task.path / shared.ORIGINAL).read_text(encoding="utf-8")
     yield _trial("source_at_O0", None, f'#pragma GCC optimize("O0")\n{source}')
