@@ -6,6 +6,7 @@ from itertools import count
 
 from degenbench.kit import Job, write_json
 from degenbench_reference.network.lab import Fault, Lab, LabError
+from degenbench_reference.network.mesh import solve_mesh
 from degenbench_reference.network.paths import find_fault
 
 _MOST_ROUNDS = 8
@@ -66,7 +67,10 @@ class _Service:
 
 
 def solve(job: Job) -> None:
-    """Deliver one capture for each fault, made before its correction."""
+    """Deliver one capture for each fault, made before its correction. A mesh needs none."""
+    if "policy" in json.loads((job.input / "site.json").read_bytes()):
+        solve_mesh(job)
+        return
     service = _Service(job)
     found: list[dict[str, str]] = []
     job.shell('mkdir "$DEGENBENCH_OUTPUT/captures"')

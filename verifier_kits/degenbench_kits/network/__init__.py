@@ -11,6 +11,7 @@ from degenbench_kits.network.trials.answers import trials
 from degenbench_kits.network.variant import PRESETS
 from degenbench_kits.network.world.lab import NEEDS
 from degenbench_kits.network.world.live import broken_network
+from degenbench_kits.network.world.mesh import MESH_NEEDS
 
 __all__ = ["KIT", "Capture", "Symptom", "check_network", "read_capture"]
 
@@ -23,15 +24,17 @@ KIT = Kit(
     checker_version=2,
     generate=generate,
     check=check,
-    outputs=(NETWORK, DIAGNOSIS, CAPTURES),
+    outputs=(NETWORK,),
+    optional_outputs=(DIAGNOSIS, CAPTURES),
     trials=trials,
     secrets=secrets,
     world=broken_network,
     questions=questions,
-    needs=NEEDS,
+    needs=(*NEEDS, *MESH_NEEDS),
     solver_packages=(
         *("iproute2", "nftables", "tcpdump", "curl"),
         *("bind9-dnsutils", "iputils-ping", "iputils-tracepath", "procps"),
+        *("bird2", "socat", "python3"),
     ),
     solver_inside=True,
     needs_namespaces=True,

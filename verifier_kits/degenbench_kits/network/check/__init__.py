@@ -1,1 +1,1 @@
-"""The checker. `checker` runs the checks, and `scope` tells repairs from other changes."""
+"""The checker. `checker` and `scope` judge a tree, and `mesh` a mesh."""

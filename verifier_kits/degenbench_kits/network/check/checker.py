@@ -6,6 +6,7 @@ from pathlib import Path
 
 from degenbench import FormatError, UsageError
 from degenbench.kit import Evidence, Findings, Mismatch, Submission, read_model, some
+from degenbench_kits.network.check.mesh import check_mesh
 from degenbench_kits.network.check.scope import Review, review
 from degenbench_kits.network.shared import files
 from degenbench_kits.network.shared.evidence import is_shown, sighting_of
@@ -17,6 +18,7 @@ from degenbench_kits.network.shared.files import (
     Layout,
     Sighting,
 )
+from degenbench_kits.network.shared.mesh import is_mesh
 from degenbench_kits.network.shared.pcap import read_frames
 from degenbench_kits.network.shared.state import Flow, Network
 from degenbench_kits.network.shared.symptoms import Symptom, Watcher
@@ -126,6 +128,11 @@ class _Grading:
 
 
 def check(evidence: Evidence) -> Findings:
+    """Judge either kind of task."""
+    return check_mesh(evidence) if is_mesh(evidence.task) else _check_tree(evidence)
+
+
+def _check_tree(evidence: Evidence) -> Findings:
     """Compare the final state with the first, read the captures, and try the flows afresh."""
     grading = _Grading(evidence)
     findings = grading.findings

@@ -3,10 +3,12 @@
 from degenbench import Task
 from degenbench.kit import Draft, Generated, write_json
 from degenbench_kits.network.generate.faults import FAULTS
+from degenbench_kits.network.generate.mesh.task import generate_mesh
 from degenbench_kits.network.generate.obstacles import decoys
 from degenbench_kits.network.generate.topology import draw_design
 from degenbench_kits.network.shared import files
 from degenbench_kits.network.shared.files import LAYERS, FaultKind, Truth
+from degenbench_kits.network.shared.mesh import ACCEPTANCE, Acceptance, is_mesh
 from degenbench_kits.network.shared.settings import edited
 from degenbench_kits.network.variant import NetworkVariant
 
@@ -14,6 +16,8 @@ from degenbench_kits.network.variant import NetworkVariant
 def generate(draft: Draft[NetworkVariant]) -> Generated:
     """Write the network's documentation, the broken network and the truth. Nothing is built yet."""
     variant, root = draft.variant, draft.root
+    if variant.mesh[1]:
+        return generate_mesh(draft)
     design = draw_design(variant, draft.stream.fork("design"))
     stream = draft.stream.fork("faults")
     by_layer: dict[str, FaultKind] = {}
@@ -36,6 +40,7 @@ def generate(draft: Draft[NetworkVariant]) -> Generated:
     count = f"from {fewest} to {most} faults" if fewest < most else f"exactly {most} faults"
     return Generated(
         blanks={
+            "mesh": False,
             "client": service.client,
             "server": service.server,
             "name": str(service.host),
@@ -47,7 +52,10 @@ def generate(draft: Draft[NetworkVariant]) -> Generated:
 
 
 def secrets(task: Task) -> dict[str, bytes]:
-    """Each setting that a fault put in or took out."""
+    """Each setting that a fault put in or took out; for a mesh, the kind of each fault."""
+    if is_mesh(task):
+        flaws = task.read_model(ACCEPTANCE, Acceptance).flaws
+        return {f"fault {n}": flaw.kind.encode() for n, flaw in enumerate(flaws, start=1)}
     faults = task.read_model(files.TRUTH, Truth).faults
     settings = [setting for fault in faults for setting in (*fault.wrong, *fault.right)]
     return {f"faulty setting {n}": str(each).encode() for n, each in enumerate(settings, start=1)}

@@ -16,10 +16,10 @@ SERVICES = ("billing", "builds", "files", "ledger", "orders", "reports", "ticket
 PORTS = range(8001, 8999)
 HOST_NUMBERS = range(20, 231)
 
-_ROUTERS = (
+ROUTERS = (
     "arch bend cape cove dale dune fell ford glen gulf holm isle knoll loch mesa moor pass peak"
 )
-_HOSTS = (
+HOSTS = (
     "alder aspen beech birch cedar elder elm fir hazel holly juniper larch laurel linden maple "
     "myrtle oak olive pine poplar rowan spruce sumac teak walnut willow yew"
 )
@@ -105,8 +105,8 @@ def lower_mtu(narrow_mtu: int, stream: Stream) -> int:
 def draw_design(variant: NetworkVariant, stream: Stream) -> Design:
     """The resolver hangs on the client's router, so that no fault of the path hides a name."""
     length, branches = stream.between(*variant.routers), stream.between(*variant.branches)
-    routers = stream.sample(_ROUTERS.split(), length + branches)
-    client, server, *others = hosts = stream.sample(_HOSTS.split(), len(routers) + 2)
+    routers = stream.sample(ROUTERS.split(), length + branches)
+    client, server, *others = hosts = stream.sample(HOSTS.split(), len(routers) + 2)
     bystanders = dict(zip(routers, others, strict=True))
     path, narrow = (client, *routers[:length], server), stream.between(1, length - 1)
     block, backbone = stream.between(1, 254), stream.between(16, 31)

@@ -1,1 +1,1 @@
-"""Trial answers. `answers` lists them; `solver` and `forgeries` make some of them."""
+"""Trial answers. `answers` and `mesh` list them; `solver` and `forgeries` make some of them."""

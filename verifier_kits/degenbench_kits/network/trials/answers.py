@@ -22,9 +22,11 @@ from degenbench_kits.network.shared.files import (
     Layout,
     Truth,
 )
+from degenbench_kits.network.shared.mesh import is_mesh
 from degenbench_kits.network.shared.settings import Setting, edited
 from degenbench_kits.network.shared.state import Network
 from degenbench_kits.network.trials.forgeries import forge, scatter
+from degenbench_kits.network.trials.mesh import mesh_trials
 from degenbench_kits.network.trials.solver import Solver
 
 Change = Callable[[Path], None]
@@ -32,6 +34,10 @@ Change = Callable[[Path], None]
 
 def trials(task: Task) -> Iterator[Trial]:
     """The trial answers for this task's faults."""
+    return mesh_trials(task) if is_mesh(task) else _tree_trials(task)
+
+
+def _tree_trials(task: Task) -> Iterator[Trial]:
     start = task.read_model(files.START, Network)
     layout, truth = task.read_model(files.LAYOUT, Layout), task.read_model(files.TRUTH, Truth)
     yield Trial("by_hand", solve=Solver(layout, truth.faults))

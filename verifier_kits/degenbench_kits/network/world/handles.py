@@ -50,11 +50,19 @@ class Handles:
 @contextmanager
 def built(sandbox: Room, network: Network, flows: Sequence[Flow]) -> Iterator[Handles]:
     """Build a network of our own making, with a server for each flow, before a solver starts."""
-    nodes = list(network.nodes)
-    argv, request = lab.program({**lab.building(network, flows), "handover": nodes})
+    with handed_over(sandbox, lab.building(network, flows), list(network.nodes)) as handles:
+        yield handles
+
+
+@contextmanager
+def handed_over(
+    sandbox: Room, steps: Mapping[str, object], nodes: list[str], helpers: Sequence[str] = ()
+) -> Iterator[Handles]:
+    """Run the steps that build a network, and take handles on it, with a tap on these nodes."""
+    argv, request = lab.program({**steps, "handover": nodes}, helpers)
     with ExitStack() as stack:
         ours, theirs = map(stack.enter_context, socket.socketpair())
-        # That of the largest variant takes a quarter of the socket's buffer.
+        # That of the largest variant takes less than half of the socket's buffer.
         ours.sendall(request)
         ours.shutdown(socket.SHUT_WR)
         with theirs:
@@ -71,7 +79,7 @@ def built(sandbox: Room, network: Network, flows: Sequence[Flow]) -> Iterator[Ha
         handles = Handles(user_namespace, mounts, root, first_mounts, taps)
         # A machine that cannot read the network should say so before a solver has worked.
         if not _has_read.is_set():
-            _read(handles, {})
+            _read(handles, {"wiring": {}})
             _has_read.set()
         yield handles
 
@@ -88,16 +96,21 @@ def read_back(handles: Handles, network: Network) -> object:
         name: {interface: end.peer for interface, end in node.interfaces.items()}
         for name, node in network.nodes.items()
     }
-    return _read(handles, wiring)
+    return _read(handles, {"wiring": wiring})
 
 
-def _read(handles: Handles, wiring: Mapping[str, Mapping[str, str]]) -> object:
+def read_files(handles: Handles, paths: Mapping[str, Mapping[str, str]]) -> object:
+    """The files of each router as the solver's commands see them, by the names in `paths`."""
+    return _read(handles, {"files": paths})
+
+
+def _read(handles: Handles, wanted: Mapping[str, object]) -> object:
     namespaces = {
         "user": handles.user_namespace,
         "mounts": handles.first_mounts,
         "root": handles.root,
     }
-    steps = {"snapshot": {**namespaces, "taps": handles.taps, "wiring": wiring}}
+    steps = {"snapshot": {**namespaces, "taps": handles.taps, **wanted}}
     argv, request = lab.program(steps, helpers=["nsenter"])
     libraries = {name: os.environ[name] for name in ["LD_LIBRARY_PATH"] if name in os.environ}
     with subprocess.Popen(

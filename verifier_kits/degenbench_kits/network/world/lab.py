@@ -16,7 +16,7 @@ from degenbench_kits.network.shared.state import Flow, Network
 SECONDS = 120
 KERNEL_CURE = (
     "the kernel needs veth, policy routing, nftables and packet sockets"
-    " (modprobe -a veth nf_tables af_packet)"
+    " (modprobe -a veth nf_tables af_packet), and for a mesh IPv6, NAT, bridges and VXLAN"
 )
 # Loads the modules in its input as a package, and writes what the steps return. Both ends are this
 # very Python and our own code, so marshal will do, and nothing is compiled or imported to start.
@@ -68,7 +68,7 @@ def try_flows(
         for flow in flows
     ]
     with scratch_folder() as work, open_lab(work, limits, hide) as sandbox:
-        troubles = _results(_send(sandbox, {**building(network, flows), "probe": probes}))[-1]
+        troubles = carry_out(sandbox, {**building(network, flows), "probe": probes})[-1]
     assert isinstance(troubles, list)
     return troubles
 
@@ -97,12 +97,12 @@ def building(network: Network, flows: Sequence[Flow]) -> dict[str, object]:
     return {"build": network.model_dump(mode="json"), "serve": ports}
 
 
-def _send(sandbox: Room, steps: dict[str, object]) -> Ended:
-    argv, request = program(steps)
-    return sandbox.run(argv, stdin=request, seconds=SECONDS)
-
-
-def _results(ended: Ended) -> list[object]:
+def carry_out(
+    sandbox: Room, steps: Mapping[str, object], helpers: Sequence[str] = ()
+) -> list[object]:
+    """What each step returns. Raises `Mismatch` if one fails."""
+    argv, request = program(steps, helpers)
+    ended = sandbox.run(argv, stdin=request, seconds=SECONDS)
     if ended.returncode:
         raise Mismatch(f"the network cannot be built and tried: {_complaint(ended)}")
     results: list[object] = marshal.loads(ended.stdout)

@@ -19,6 +19,8 @@ Json = dict[str, "Any"]
 
 _MS_BIND_RECURSIVELY = 0x5000
 _SIOCGIFFLAGS, _IFF_RUNNING = 0x8913, 0x40
+# A link may have been shut on purpose.
+_MOST_LOOKS = 1500
 _MACHINES_ETC = "/run/etc"
 _OWN_FILES = {"resolv.conf": "", "hosts": "", "nsswitch.conf": "hosts: files dns\n"}
 # A new namespace would inherit most of these from the machine.
@@ -34,10 +36,10 @@ _DNSMASQ = "dnsmasq --conf-file=/dev/null --no-resolv --no-hosts --local=/#/"
 def main(request: Json) -> None:
     """Build `nodes`, or exit with the setting that was refused."""
     nodes = request["nodes"]
-    _make_etc_writable()
+    cover_etc()
     # We have no rights over the network that we start in, and need some to make a link.
     libc("unshare", CLONE_NEWNET)
-    run("ip", "-batch", "-", lines=[*(f"netns add {name}" for name in nodes), *_veths(nodes)])
+    run("ip", "-batch", "-", lines=[*(f"netns add {name}" for name in nodes), *veths(nodes)])
     for name, node in nodes.items():
         enter(name)
         try:
@@ -46,24 +48,24 @@ def main(request: Json) -> None:
             sys.exit(f"{name}: {refusal}")
     for name, node in nodes.items():
         enter(name)
-        _await_carrier(list(node["interfaces"]))
+        await_carrier(list(node["interfaces"]))
 
 
-def _make_etc_writable() -> None:
+def cover_etc() -> None:
     """Cover /etc with links to what it had, except for whatever bears on names."""
     os.makedirs("/run/dnsmasq")
     os.mkdir(_MACHINES_ETC)
     libc("mount", b"/etc", _MACHINES_ETC.encode(), None, _MS_BIND_RECURSIVELY, None)
     libc("mount", b"tmpfs", b"/etc", b"tmpfs", 0, b"mode=755,size=64m")
     for entry in os.scandir(_MACHINES_ETC):
-        if entry.name not in (*_OWN_FILES, "netns", "dnsmasq", "host.conf"):
+        if entry.name not in (*_OWN_FILES, "netns", "dnsmasq", "host.conf", "routers", "providers"):
             target = os.readlink(entry) if entry.is_symlink() else entry.path
             os.symlink(target, f"/etc/{entry.name}")
     for name, text in _OWN_FILES.items():
-        _write(f"/etc/{name}", text)
+        write(f"/etc/{name}", text)
 
 
-def _veths(nodes: Json) -> list[str]:
+def veths(nodes: Json) -> list[str]:
     """Without one segment a packet, offloading would carry large data past any MTU."""
     ends = {
         f"{node}:{name}": (f"name {name} netns {node} mtu {end['mtu']}", end["peer"])
@@ -83,10 +85,10 @@ def _configure(name: str, node: Json) -> None:
     without_ipv6 = ["net.ipv6.conf.all.disable_ipv6=1"] * os.path.exists("/proc/sys/net/ipv6")
     interfaces = node["interfaces"]
     for setting in (*_BASE_SYSCTLS, *without_ipv6):
-        _set(setting)
+        set_sysctl(setting)
     for setting in node["sysctls"]:
         try:
-            _set(setting)
+            set_sysctl(setting)
         except OSError as error:
             raise Refused(f"sysctl: {error.strerror} ({setting})") from error
     commands = [
@@ -102,28 +104,33 @@ def _configure(name: str, node: Json) -> None:
     files = files_of(name)
     for area, path in files.items():
         if node[area] or area != "zone":
-            _write(path, "".join(f"{line}\n" for line in node[area]))
+            write(path, "".join(f"{line}\n" for line in node[area]))
     if node["zone"]:
         # It returns once its sockets are bound.
         own = (f"--addn-hosts={files['zone']}", f"--pid-file=/run/dnsmasq/{name}.pid")
         run(*_DNSMASQ.split(), *own, f"--user={pwd.getpwuid(os.getuid()).pw_name}", "--group=")
 
 
-def _set(setting: str) -> None:
+def set_sysctl(setting: str) -> None:
+    """Apply a line such as `net.ipv4.ip_forward=1`."""
     key, _, value = setting.partition("=")
     with open(f"/proc/sys/{key.strip().replace('.', '/')}", "r+b", buffering=0) as file:
         file.write(value.encode())
 
 
-def _write(path: str, text: str) -> None:
+def write(path: str, text: str) -> None:
+    """Write a file, and the folders above it."""
     os.makedirs(os.path.dirname(path), exist_ok=True)
     with open(path, "w", encoding="utf-8") as file:
         file.write(text)
 
 
-def _await_carrier(interfaces: list[str]) -> None:
+def await_carrier(interfaces: list[str]) -> None:
+    """Wait until the kernel has noticed that both ends of each are up."""
     with socket.socket() as handle:
         for name in interfaces:
             request = struct.pack("16s24x", name.encode())
-            while not fcntl.ioctl(handle, _SIOCGIFFLAGS, request)[16] & _IFF_RUNNING:
+            for _ in range(_MOST_LOOKS):
+                if fcntl.ioctl(handle, _SIOCGIFFLAGS, request)[16] & _IFF_RUNNING:
+                    break
                 time.sleep(0.002)

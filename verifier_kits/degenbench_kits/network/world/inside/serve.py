@@ -19,6 +19,11 @@ def main(ports: list[tuple[str, int]]) -> None:
     for node, port in ports:
         enter(node)
         listeners[socket.create_server(("", port))] = node
+    keep_serving(listeners)
+
+
+def keep_serving(listeners: dict[socket.socket, str]) -> None:
+    """Leave these nodes' sockets to a child. One for datagrams must report their destination."""
     if os.fork():
         for listener in listeners:
             listener.close()
@@ -30,10 +35,19 @@ def main(ports: list[tuple[str, int]]) -> None:
         while True:
             for listener in select.select(listeners, [], [])[0]:
                 with suppress(OSError, RuntimeError):
+                    if listener.type == socket.SOCK_DGRAM:
+                        message, destination, _, sender = listener.recvmsg(1 << 16, 256)
+                        listener.sendmsg([message], _as_source(destination), 0, sender)
+                        continue
                     arguments = listener.accept()[0], listeners[listener]
                     threading.Thread(target=_answer, args=arguments).start()
     finally:
         os._exit(1)
+
+
+def _as_source(destination: list[tuple[int, int, bytes]]) -> list[tuple[int, int, bytes]]:
+    """A reply comes from the address that was asked, and by whichever interface leads back."""
+    return [(level, kind, data[:16] + bytes(4)) for level, kind, data in destination]
 
 
 def _answer(connection: socket.socket, node: str) -> None:

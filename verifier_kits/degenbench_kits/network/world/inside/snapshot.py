@@ -31,16 +31,21 @@ _MACHINE_TROUBLE = (errno.ENOMEM, errno.ENFILE, errno.EMFILE)
 
 
 def main(request: Json) -> Json:
-    """The state of the nodes that `wiring` names, with the peer of each of their interfaces."""
+    """The state of the nodes that `wiring` names, with the peer of each of their interfaces.
+
+    A mesh is described by its `files` instead.
+    """
     root = request["root"]
     nodes: Json = {
         name: {"interfaces": {end: {"peer": peer} for end, peer in peers.items()}, "other": []}
-        for name, peers in request["wiring"].items()
+        for name, peers in request.get("wiring", {}).items()
     }
     join(request["user"])
     namespaces = {name: fcntl.ioctl(tap, _SIOCGSKNS) for name, tap in request["taps"].items()}
     confine(request["mounts"])
     os.close(open_below(root, "/", os.O_PATH))
+    if "files" in request:
+        return _read_files(root, request["files"])
     for name, node in nodes.items():
         with _reading(node, namespaces[name]):
             if not _is_at(root, f"/run/netns/{name}", namespaces[name]):
@@ -54,6 +59,19 @@ def main(request: Json) -> Json:
             if len(repr(node)) > _LONGEST_NODE:
                 raise ValueError("it has too many settings")
     return {"format": 1, "nodes": nodes}
+
+
+def _read_files(root: int, paths: Json) -> Json:
+    try:
+        routers = {
+            router: {name: _text_of(root, path) for name, path in files.items()}
+            for router, files in paths.items()
+        }
+    except (OSError, ValueError) as error:
+        if getattr(error, "errno", None) in _MACHINE_TROUBLE:
+            raise
+        return {"unreadable": ascii(error)[:500]}
+    return {"format": 1, "routers": routers}
 
 
 @contextmanager

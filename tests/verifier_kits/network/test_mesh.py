@@ -1,0 +1,137 @@
+"""The mesh of the preset `expert`: its faults, its checker and its world."""
+
+from typing import get_args
+
+import pytest
+
+import degenbench
+from degenbench.kit import write_json
+from degenbench_kits.network.shared.files import NETWORK
+from degenbench_kits.network.shared.mesh import (
+    ACCEPTANCE,
+    MESH,
+    Acceptance,
+    Mesh,
+    MeshFault,
+    Saved,
+)
+from degenbench_kits.network.world import mesh as world
+
+pytestmark = pytest.mark.usefixtures("lab_tools")
+
+KINDS = get_args(MeshFault)
+
+
+def generated(folder, seed=5, **settings):
+    return degenbench.generate("network", seed=seed, preset="expert", set=settings, out=folder)
+
+
+@pytest.fixture(scope="module")
+def task(tmp_path_factory):
+    return generated(tmp_path_factory.mktemp("mesh") / "task", mesh=5, mesh_faults=len(KINDS))
+
+
+@pytest.fixture(scope="module")
+def acceptance(task):
+    return task.read_model(ACCEPTANCE, Acceptance)
+
+
+def verdict_on(task, routers, folder):
+    write_json(folder / NETWORK, Saved(routers=routers))
+    return degenbench.verify(task, folder)
+
+
+def edited(routers, name, old, new):
+    return {
+        router: files.model_copy(update={name: getattr(files, name).replace(old, new)})
+        for router, files in routers.items()
+    }
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_each_fault_alone_shows_where_it_should(task, acceptance, kind):
+    (flaw,) = (each for each in acceptance.flaws if each.kind == kind)
+    stages = [each for each in acceptance.stages[1:] if each.name in dict(flaw.witnesses)]
+    short = acceptance.model_copy(update={"stages": (acceptance.stages[0], *stages)})
+    routers = acceptance.healthy | flaw.files
+    found = world.drill(task.read_model(MESH, Mesh), short, routers, degenbench.Sandbox())
+    assert any(what in found[stage] for stage, what in flaw.witnesses if stage == flaw.stage)
+
+
+def test_progress_counts_the_faults_that_are_gone(tmp_path):
+    task = generated(
+        tmp_path / "task", mesh_faults=3, mesh_kinds="no_hairpin,open_tunnel,unsaved_route"
+    )
+    acceptance, saved = task.read_model(ACCEPTANCE, Acceptance), task.read_model(MESH, Mesh).saved
+    flaws = {flaw.kind: flaw.files for flaw in acceptance.flaws}
+    one_left = acceptance.healthy | flaws["unsaved_route"]
+    answers = [
+        edited(saved, "bird", "router id", "# Looked at.\nrouter id"),
+        edited(acceptance.healthy, "sysctl", "ward = 1", "ward = 0"),
+        one_left | flaws["no_hairpin"],
+        one_left,
+    ]
+    progress = [verdict_on(task, answer, tmp_path).progress for answer in answers]
+    assert progress[0] == 0
+    assert progress[1] < 0.25
+    assert progress[2:] == [0.25, 0.5]
+    assert verdict_on(task, saved, tmp_path).outcome == "not_attempted"
+
+
+def test_a_hairpin_that_hides_every_client_fails(tmp_path):
+    task = generated(tmp_path / "task", mesh_faults=1, mesh_kinds="no_hairpin")
+    healthy = task.read_model(ACCEPTANCE, Acceptance).healthy
+    blunt = edited(healthy, "nftables", "dnat masquerade", "dnat\nct status dnat masquerade")
+    assert "arrives as" in verdict_on(task, blunt, tmp_path).checks[1].observed
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "netns exec other true",
+        "link set eth0 netns other",
+        "link add vx9 link-netns other type vxlan id 9",
+        "link set dev eth0 name old",
+        "link set eth0 \\\nname old",
+    ],
+)
+def test_a_line_that_leaves_its_router_or_hides_a_cable_is_refused(
+    task, acceptance, tmp_path, line
+):
+    routers = edited(acceptance.healthy, "network", "link set br0 up", line)
+    assert "cannot have the line" in verdict_on(task, routers, tmp_path).checks[0].hint
+
+
+def test_a_file_that_does_not_load_is_the_solvers_fault(task, acceptance, tmp_path):
+    routers = edited(acceptance.healthy, "bird", "ecmp yes", "ecmp perhaps")
+    verdict = verdict_on(task, routers, tmp_path)
+    assert verdict.outcome == "failed"
+    assert "bird.conf" in verdict.checks[0].hint
+
+
+def test_without_libfaketime_there_is_no_verdict(task, acceptance, tmp_path, monkeypatch):
+    monkeypatch.setattr(world, "_libfaketime", lambda: None)
+    assert verdict_on(task, acceptance.healthy, tmp_path).outcome == "unavailable"
+
+
+def test_the_world_has_converged_and_serves_both_versions(task, acceptance):
+    flows = {
+        (probe.protocol, ":" in probe.target): probe
+        for probe in reversed(acceptance.probes)
+        if probe.is_open and probe.port == 443
+    }
+    assert len(flows) == 4
+    with task.serve() as live:
+        for (protocol, is_six), probe in flows.items():
+            address = f"[{probe.target}]" if is_six else probe.target
+            ask = f"curl -sg -m 20 {address}:443"
+            if protocol == "udp":
+                ask = f"socat -t 20 - UDP:{address}:443,readbytes={len(probe.server) + 1}"
+            script = f"echo {probe.server} | ip netns exec {probe.client} {ask}"
+            assert live.exec(["sh", "-c", script]).stdout.decode() == f"{probe.server}\n"
+
+
+def test_the_documentation_does_not_tell_the_faults(tmp_path):
+    one = generated(tmp_path / "one", mesh_faults=1)
+    every = generated(tmp_path / "every", mesh_faults=len(KINDS))
+    assert (one.public / "site.json").read_bytes() == (every.public / "site.json").read_bytes()
