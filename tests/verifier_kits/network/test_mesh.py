@@ -58,6 +58,12 @@ def test_each_fault_alone_shows_where_it_should(task, acceptance, kind):
     assert any(what in found[stage] for stage, what in flaw.witnesses if stage == flaw.stage)
 
 
+def test_no_fault_looks_repaired_because_another_hides_it(task, tmp_path):
+    saved = task.read_model(MESH, Mesh).saved
+    touched = edited(saved, "bird", "router id", "# Looked at.\nrouter id")
+    assert verdict_on(task, touched, tmp_path).progress == 0
+
+
 def test_progress_counts_the_faults_that_are_gone(tmp_path):
     task = generated(
         tmp_path / "task", mesh_faults=3, mesh_kinds="no_hairpin,open_tunnel,unsaved_route"
@@ -66,15 +72,13 @@ def test_progress_counts_the_faults_that_are_gone(tmp_path):
     flaws = {flaw.kind: flaw.files for flaw in acceptance.flaws}
     one_left = acceptance.healthy | flaws["unsaved_route"]
     answers = [
-        edited(saved, "bird", "router id", "# Looked at.\nrouter id"),
         edited(acceptance.healthy, "sysctl", "ward = 1", "ward = 0"),
         one_left | flaws["no_hairpin"],
         one_left,
     ]
     progress = [verdict_on(task, answer, tmp_path).progress for answer in answers]
-    assert progress[0] == 0
-    assert progress[1] < 0.25
-    assert progress[2:] == [0.25, 0.5]
+    assert progress[0] < 0.25
+    assert progress[1:] == [0.25, 0.5]
     assert verdict_on(task, saved, tmp_path).outcome == "not_attempted"
 
 

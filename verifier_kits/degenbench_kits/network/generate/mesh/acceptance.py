@@ -209,7 +209,8 @@ class Plan:
         slow = _failed(trunk), self._web(zone, design.version_of("slow_timer"))
         yield "slow_timer", [(_ON_BACKUP, out("slow_timer")) if design.is_timer_bgp else slow]
         # Traffic that never left the primary uplink has not come back to it.
-        yield "no_failback", [(_ON_BACKUP, out("no_failback")), (_BACK, BACKUP_OUT)]
+        back = out("no_failback")
+        yield "no_failback", [(_ON_BACKUP, back), (_BACK, back), (_BACK, BACKUP_OUT)]
         yield "backup_preferred", [(_WHOLE, self._web(INTERNET, 4, side=1)), (_WHOLE, BACKUP_IN)]
         yield "own_prefix_accepted", [(_STRAYS, out("own_prefix_accepted"))]
         shared = (
@@ -225,7 +226,8 @@ class Plan:
         shown: dict[MeshFault, Iterable[Probe]] = {
             "reassigned_subnet": [self._flow(n, 4, lans["guests"].last_address) for n in lines],
             "forged_source": self._forged(6, [each for each in lans if each != "office"]),
-            "open_tunnel": self._into_the_segment(),
+            # Nothing gets into a tunnel that is broken.
+            "open_tunnel": [*self._across_the_segment(), *self._into_the_segment()],
             "routed_segment": self._out_of_the_segment(),
             "no_hairpin": [self._web("servers", 4, lans["servers"].address(4, 1))],
             "unsaved_element": self._exceptions(),
