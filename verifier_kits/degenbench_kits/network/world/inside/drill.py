@@ -50,7 +50,8 @@ def _enter_stage(daemons: Daemons, stage: Json, providers: list[str], earlier: l
     if last["down"]:
         for end in last["down"]:
             run("tc", "qdisc", "delete", "dev", _at(end), "root")
-            # The kernel's own clock would have it ask again only a second later.
+        # Once both ends carry frames, since a neighbour is asked again only after a real second.
+        for end in last["down"]:
             run("ip", "neighbour", "flush", "dev", _at(end))
         daemons.advance(_SECONDS_BETWEEN_FAILURES if stage["down"] else START_SECONDS)
     if stage["down"]:
