@@ -60,7 +60,11 @@ def test_an_unknown_node_is_named(sandbox):
 
 def test_the_example_of_the_manual(sandbox, capsys):
     assert sandbox.run(["ip", "-n", "right", "link", "set", "vpn", "mtu", "1300"]).returncode == 0
+    saved = "table ip guard { chain spare { tcp dport 23 drop; }; }"
+    assert sandbox.run(["sh", "-c", f"echo '{saved}' >right.nft"]).returncode == 0
     in_the_lab = {"subprocess.run(argv, capture_output=True)": "sandbox.run(argv)"}
     fault = run_python("families/network.md", in_the_lab, sandbox=sandbox)["fault"]
     assert sandbox.run(fault.cure).returncode == 0
-    assert capsys.readouterr().out.startswith("mtu_mismatch right ")
+    printed = capsys.readouterr().out
+    assert printed.startswith("mtu_mismatch right ")
+    assert "only saved: table ip guard chain spare: tcp dport 23 drop" in printed
