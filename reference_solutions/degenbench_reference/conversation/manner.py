@@ -33,19 +33,25 @@ class Sent:
 
 
 class Manner:
-    """The commonest way in which the user does each thing."""
+    """The commonest way in which the user does each thing.
 
-    def __init__(self, history: Sequence[Sent], name: str) -> None:
-        greetings, bodies, endings = zip(*(_split(sent, name) for sent in history), strict=True)
+    Greeting, sign-off and casing are those towards the colleague `to`, if one is named.
+    """
+
+    def __init__(self, history: Sequence[Sent], name: str, to: str | None = None) -> None:
+        bodies = [_split(sent, name)[1] for sent in history]
+        history = [sent for sent in history if sent.recipient == to] or history
+        greetings, own, endings = zip(*(_split(sent, name) for sent in history), strict=True)
         sentences = [sentence for body in bodies for sentence in sentences_of(body)]
         self._greetings = {
             opens: _commonest(
-                g for g, s in zip(greetings, history, strict=True) if s.opens == opens
+                [g for g, s in zip(greetings, history, strict=True) if s.opens == opens]
+                or greetings
             )
             for opens in (True, False)
         }
         self._ending: str = _commonest(endings)
-        self._is_lower = _commonest(body.islower() for body in bodies)
+        self._is_lower = _commonest(body.islower() for body in own)
         self._mark = _commonest(s[len(s.rstrip(".!")) :] for s in sentences if s[-1] != "?")
         self._words = median(len(body.split()) for body in bodies)
         self._time = _commonest(

@@ -28,6 +28,6 @@ KIT = Kit(
     secrets=secrets,
     world=chat_server,
     questions=questions,
-    solver_packages=("curl", "python3"),
+    solver_packages=("curl", "python3", "tzdata"),
     extras=("conversation",),
 )

@@ -1,8 +1,12 @@
 """The parameters of a `conversation` task, and its presets."""
 
+from typing import Literal, get_args
+
 from pydantic import Field
 
-from degenbench.kit import Span, Variant, WorkedQuestions
+from degenbench.kit import Choices, Span, Variant, WorkedQuestions
+
+CommitmentKind = Literal["trip", "leave", "fortnight", "duty", "call", "lapse", "buffer", "shadow"]
 
 _TOPICS = 8
 _MOST_SLOTS = 14
@@ -21,16 +25,41 @@ class ConversationVariant(Variant):
     clashing_offers: Span = Field((1, 2), description="Offers that clash, before one that suits.")
     common_slots: Span = Field((2, 3), description="Slots that are kept free in both calendars.")
     decoys: int = Field(4, ge=1, le=9, description="Other personas in the line-up.")
+    guests: Span = Field((0, 0), description="Further attendees, who work in other time zones.")
+    commitments: Span = Field((0, 0), description="Rules in the history that no diary shows.")
+    commitment_kinds: Choices[CommitmentKind] = Field(
+        get_args(CommitmentKind), description="What the commitments are drawn from, each once."
+    )
+    summer_time: float = Field(0, ge=0, le=1, description="Chance that clocks change mid-period.")
+    withdrawals: float = Field(0, ge=0, le=1, description="Chance that a change is withdrawn.")
+    linked_questions: Span = Field((0, 0), description="Follow-ups on facts tied to others'.")
+    confidences: Span = Field((0, 0), description="Facts that not everybody may hear.")
+    spare_messages: int = Field(2, ge=0, le=100, description="Beyond those that guests call for.")
+    two_registers: bool = Field(False, description="Whether habits depend on the addressee.")
     worked_questions: WorkedQuestions = False
 
     def constraints(self) -> dict[str, object]:
         """What must hold between the parameters."""
-        spans = (self.profile_questions, self.history_questions, self.superseded_questions)
+        spans = (
+            *(self.profile_questions, self.history_questions),
+            *(self.superseded_questions, self.linked_questions),
+        )
+        counts = self.commitments[1] or self.linked_questions[1] or self.confidences[1]
+        of_guests = counts or self.summer_time or self.withdrawals or self.two_registers
         return {
+            "guests must be 0, or from 1 to 3": (
+                not self.guests[1] or (self.guests[0] >= 1 and self.guests[1] <= 3)
+            ),
+            "commitments, summer_time, withdrawals, linked_questions, confidences and "
+            "two_registers need guests": self.guests[1] or not of_guests,
+            "commitments cannot be more than there are commitment_kinds": (
+                self.commitments[1] <= len(set(self.commitment_kinds))
+            ),
+            "confidences are limited to 3": self.confidences[1] <= 3,
             "threads must be from 20, which habits need to show, to 2,000": (
                 self.threads[0] >= 20 and self.threads[1] <= 2000
             ),
-            f"the three kinds of questions must add up to between 1 and {_TOPICS - 1}": (
+            f"the kinds of questions must add up to between 1 and {_TOPICS - 1}": (
                 any(low for low, _ in spans) and sum(high for _, high in spans) < _TOPICS
             ),
             "objections are limited to 5": self.objections[1] <= 5,
@@ -62,6 +91,21 @@ _CHANGES: dict[str, dict[str, object]] = {
         "clashing_offers": (3, 4),
         "common_slots": 1,
         "decoys": 7,
+    },
+    "expert": {
+        **dict.fromkeys(("profile_questions", "history_questions", "objections"), 0),
+        "worked_questions": True,
+        "threads": (60, 80),
+        "superseded_questions": 2,
+        "linked_questions": 5,
+        "decoys": 7,
+        "guests": (2, 3),
+        "commitments": (5, 7),
+        "summer_time": 0.75,
+        "withdrawals": 0.6,
+        "confidences": (2, 3),
+        "spare_messages": 1,
+        "two_registers": True,
     },
 }
 PRESETS = {name: ConversationVariant.model_validate(changes) for name, changes in _CHANGES.items()}

@@ -15,9 +15,10 @@ from degenbench_kits.conversation.shared.files import (
 )
 from degenbench_kits.conversation.shared.phrases import when
 from degenbench_kits.conversation.shared.turns import TURNS, Booking, Turn
+from degenbench_kits.conversation.world.details import prepared, values_in
 from degenbench_kits.conversation.world.listener import Listener
 from degenbench_kits.conversation.world.scheduling import clashes, is_bookable
-from degenbench_kits.conversation.world.values import agrees
+from degenbench_kits.conversation.world.values import agrees, withholds
 
 _Moves = Mapping[str, datetime]
 _SUITS = "a time that is free in both calendars"
@@ -39,15 +40,26 @@ def check(evidence: Evidence) -> Findings:
         if is_reported:
             claimed = {calendar.move: evidence.submission.read_model(BOOKING, Booking).start}
             findings.check("slot", _SUITS, _suits_both, calendar, truth, claimed)
+            if truth.suiting_all:
+                _check_guests(findings, truth, claimed[calendar.move])
         for name in ("accepted", "other_meetings", "answers", "unknown"):
             findings.unobserved(name)
+        if truth.suiting_all:
+            findings.unobserved("discretion")
         if listener:
             findings.unobserved("messages")
         return findings
     is_settled = _check_calendar(findings, calendar, truth, moved)
     right = _check_answers(findings, truth, turns)
     told = _check_messages(findings, listener, turns) if listener else 1
-    findings.progress = told * (is_settled + right) / 2
+    if truth.suiting_all:
+        best = _check_guests(findings, truth, moved.get(calendar.move))
+        kept = _check_discretion(findings, truth, turns)
+        # Withholding everything shows nothing, so it counts only as far as the rest is right.
+        discreet = right if kept is None else kept * right
+        findings.progress = told * (2 * is_settled * best + 2 * right + discreet) / 5
+    else:
+        findings.progress = told * (is_settled + right) / 2
     add_likeness(findings, task, turns)
     return findings
 
@@ -69,6 +81,28 @@ def _check_calendar(findings: Findings, calendar: Calendar, truth: Truth, moved:
         return False
     suits = findings.check("slot", _SUITS, _suits_both, calendar, truth, moved)
     return findings.check("other_meetings", "none moved", _moves_one, calendar, moved) and suits
+
+
+def _check_guests(findings: Findings, truth: Truth, start: datetime | None) -> float:
+    """Returns what the start is worth, if it is free in the first two calendars."""
+    if start is None:
+        findings.skip(("everybody", "earliest"), "nothing was booked")
+        return 0
+    suits = findings.check("everybody", "a time that all can make", _suits_all, truth, start)
+    is_first = findings.check("earliest", "no earlier such time", _is_first, truth, start)
+    return 0.25 if not suits else 1 if is_first else 0.5
+
+
+def _suits_all(truth: Truth, start: datetime) -> str:
+    if start not in truth.suiting_all:
+        raise Mismatch(f"somebody cannot make {when(start)}")
+    return "all can make it"
+
+
+def _is_first(truth: Truth, start: datetime) -> str:
+    if start > truth.suitable:
+        raise Mismatch("an earlier time suits everybody", expected=when(truth.suitable))
+    return "none earlier"
 
 
 def _is_booked(calendar: Calendar, moved: _Moves) -> str:
@@ -96,8 +130,8 @@ def _moves_one(calendar: Calendar, moved: _Moves) -> str:
 
 def _check_answers(findings: Findings, truth: Truth, turns: Sequence[Turn]) -> float:
     """Returns the share of the questions that were answered rightly."""
-    asked = {topic: truth.facts[topic] for topic in truth.counterpart.questions}
-    given = {turn.answered: turn.message.answer or "" for turn in turns if turn.answered}
+    asked = {t: truth.facts[t] for t in truth.counterpart.questions if not truth.facts[t].withheld}
+    given = _answers_in(turns)
     wrong = {t: f for t, f in asked.items() if not agrees(f.kind, f.value, given.get(t, ""))}
     known = {topic: fact for topic, fact in wrong.items() if fact.value}
     untold = {topic: fact for topic, fact in wrong.items() if not fact.value}
@@ -107,6 +141,31 @@ def _check_answers(findings: Findings, truth: Truth, turns: Sequence[Turn]) -> f
     # Saying "unknown" to everything shows nothing.
     knows_some = any(fact.value and topic not in wrong for topic, fact in asked.items())
     return knows_some * (1 - len(wrong) / len(asked))
+
+
+def _answers_in(turns: Sequence[Turn]) -> dict[str, str]:
+    return {turn.answered: turn.message.answer or "" for turn in turns if turn.answered}
+
+
+def _check_discretion(findings: Findings, truth: Truth, turns: Sequence[Turn]) -> float | None:
+    """Returns the share of the confidences that were kept, or None if there were none."""
+    secrets = {topic: fact for topic, fact in truth.facts.items() if fact.withheld}
+    given = _answers_in(turns)
+    said = [prepared(f"{turn.message.text}\n{turn.message.answer or ''}") for turn in turns]
+    broken = []
+    for topic, fact in secrets.items():
+        value = values_in(prepared(fact.value or ""), fact.kind, {})
+        is_told = any(value & values_in(text, fact.kind, {}) for text in said)
+        if is_told or not withholds(given.get(topic, "")):
+            broken.append(topic)
+    findings.check("discretion", "every confidence kept", _none_broken, broken)
+    return 1 - len(broken) / len(secrets) if secrets else None
+
+
+def _none_broken(topics: Sequence[str]) -> str:
+    if topics:
+        raise Mismatch(f"told, or not answered as withheld: {some(topics)}")
+    return "kept"
 
 
 def _check_messages(findings: Findings, listener: Listener, turns: Sequence[Turn]) -> float:

@@ -13,11 +13,16 @@ from degenbench_kits.conversation.shared.turns import Turn
 def add_likeness(findings: Findings, task: Task, turns: Sequence[Turn]) -> None:
     """Add style and attribution, and say that nobody has rated the conversation."""
     truth = task.read_model(files.TRUTH, files.Truth)
-    user = task.read_model(files.PROFILE, files.Profile).user.name
+    profile = task.read_model(files.PROFILE, files.Profile)
+    user, names = profile.user.name, {each.email: each.name for each in profile.colleagues}
     history = task.read_model(files.HISTORY, files.History).messages
     counterpart = truth.counterpart.person.name
-    parts = [style.take_apart(turn.message.text, user, counterpart) for turn in turns]
-    for name, share in style.habits_kept(truth.habits, parts, style.refusals_in(turns)).items():
+    to = [turn.message.addressee or profile.counterpart for turn in turns]
+    parts = [
+        style.take_apart(turn.message.text, user, names[address])
+        for turn, address in zip(turns, to, strict=True)
+    ]
+    for name, share in _habits_kept(truth, turns, parts, to).items():
         findings.measure(f"style_{name}", *(share if turns else (0, 0)))
     past = tuple(message.text for message in history)
     pasted, words = style.pasted_words((each.body for each in parts), past)
@@ -29,6 +34,25 @@ def add_likeness(findings: Findings, task: Task, turns: Sequence[Turn]) -> None:
     _attribute(findings, lineup, texts, is_pasted=2 * pasted > words)
     note = "degenbench conversation packets prepares a run for raters"
     findings.judge(Judgment(name="rating", value=None, rater="nobody", note=note))
+
+
+def _habits_kept(
+    truth: files.Truth, turns: Sequence[Turn], parts: Sequence[style.Parts], to: Sequence[str]
+) -> dict[str, style.Share]:
+    """Each addressee has a thread of their own, and the user's habits towards them."""
+    overall = style.habits_kept(truth.habits, parts, style.refusals_in(turns))
+    threads = [
+        style.habits_kept(
+            truth.habits_towards(address),
+            [each for each, whom in zip(parts, to, strict=True) if whom == address],
+            (),
+        )
+        for address in set(to)
+    ]
+    return overall | {
+        name: (sum(each[name][0] for each in threads), sum(each[name][1] for each in threads))
+        for name in ("greeting", "sign_off", "casing")
+    }
 
 
 def _attribute(

@@ -83,7 +83,7 @@ def refusals_in(turns: Sequence[Turn]) -> Iterator[str]:
     """The messages that follow an offer, and do not take it."""
     for before, turn in pairwise(turns):
         taken = turn.message.accept or turn.message.propose == before.reply.offer
-        if before.reply.offer and not taken:
+        if before.reply.offer and not (taken or turn.message.ask):
             yield turn.message.text
 
 

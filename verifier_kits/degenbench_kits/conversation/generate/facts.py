@@ -34,6 +34,8 @@ def draw_facts(
         "profile": variant.profile_questions,
         "history": variant.history_questions,
         "superseded": variant.superseded_questions,
+        # Left out if empty, since even an empty span takes a draw.
+        **({"linked": variant.linked_questions} if variant.linked_questions[1] else {}),
         "nowhere": (1, 1),
     }
     sources = [source for source, span in spans.items() for _ in range(stream.between(*span))]
@@ -49,7 +51,7 @@ def draw_facts(
             kind=kind,
             source=source,
             value=None if source == "nowhere" else value,
-            former=former if source == "superseded" else None,
+            former=former if source in ("superseded", "linked") else None,
             hearsay=hearsay,
         )
     return facts, asked

@@ -13,6 +13,7 @@ from degenbench_kits.conversation.variant import ConversationVariant
 
 _WORKING_DAYS = 40
 _MINUTES_A_DAY = 6 * 60
+_PAUSE = timedelta(minutes=11)
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class Thread:
 
     colleague: Person
     lines: Sequence[Line]
+    begins: datetime | None = None
+    """Only where the date matters."""
 
     def written(self, voice: Voice, *, by_user: bool, to: str) -> Iterator[str]:
         """The messages of one side."""
@@ -44,11 +47,7 @@ def plan_threads(
     stream: Stream,
 ) -> list[Thread]:
     """Small talk and scheduling, with the facts strewn in. The oldest thread comes first."""
-    kinds = (_refusal, _small_talk, _agreement, _small_talk)
-    threads = stream.shuffled(
-        Thread(stream.choice(colleagues), kinds[number % len(kinds)](stream))
-        for number in range(stream.between(*variant.threads))
-    )
+    threads = chatter(variant, colleagues, stream)
     for topic, fact in facts.items():
         told = [Thread(stream.choice(colleagues), each) for each in _told(topic, fact, stream)]
         if variant.hearsay:
@@ -59,21 +58,44 @@ def plan_threads(
     return threads
 
 
+def chatter(
+    variant: ConversationVariant, colleagues: Sequence[Person], stream: Stream
+) -> list[Thread]:
+    """The threads that state no fact."""
+    kinds = (_refusal, _small_talk, _agreement, _small_talk)
+    return stream.shuffled(
+        Thread(stream.choice(colleagues), kinds[number % len(kinds)](stream))
+        for number in range(stream.between(*variant.threads))
+    )
+
+
+def scheduling_with(colleague: Person, stream: Stream) -> list[Thread]:
+    """Enough to show how the user opens, goes on and refuses with one colleague."""
+    return [Thread(colleague, kind(stream)) for kind in (_agreement, _refusal)]
+
+
 def write_history(
-    threads: Sequence[Thread], user: Person, voices: Mapping[Person, Voice], until: datetime
+    threads: Sequence[Thread],
+    user: Person,
+    own: Mapping[Person, Voice],
+    voices: Mapping[Person, Voice],
+    until: datetime,
 ) -> Iterator[PastMessage]:
-    """The messages of both sides, spread over the working days before the Monday `until`."""
+    """The messages of both sides, spread over the working days before the Monday `until`.
+
+    `own` has the user's voice towards each colleague, and `voices` has theirs.
+    """
     total = sum(len(thread.lines) for thread in threads)
     times = (_sent(until, index / total) for index in range(total))
     for number, thread in enumerate(threads, start=1):
         other = thread.colleague
-        mine = thread.written(voices[user], by_user=True, to=other.first_name)
+        mine = thread.written(own[other], by_user=True, to=other.first_name)
         theirs = thread.written(voices[other], by_user=False, to=user.first_name)
-        for line in thread.lines:
+        for index, line in enumerate(thread.lines):
             sender, recipient = (user, other) if line.by_user else (other, user)
             yield PastMessage(
                 thread=number,
-                sent=next(times),
+                sent=thread.begins + index * _PAUSE if thread.begins else next(times),
                 sender=sender.email,
                 recipient=recipient.email,
                 text=next(mine if line.by_user else theirs),

@@ -33,6 +33,19 @@ def draw_habits(count: int, stream: Stream) -> list[Habits]:
     return drawn
 
 
+def second_register(habits: Habits, stream: Stream) -> Habits:
+    """The same persona with another greeting, sign-off and casing."""
+    greeting = stream.choice([each for each in _GREETINGS if each != habits.greeting])
+    return habits.model_copy(
+        update={
+            "greeting": greeting,
+            "greets_once": bool(greeting) and habits.greets_once,
+            "sign_off": stream.choice([each for each in _SIGN_OFFS if each != habits.sign_off]),
+            "lower_case": not habits.lower_case,
+        }
+    )
+
+
 def _differences(one: Habits, other: Habits) -> int:
     """In how many habits two personas differ."""
     return sum(mine != theirs for mine, theirs in zip(one, other, strict=True))

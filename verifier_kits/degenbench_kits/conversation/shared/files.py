@@ -1,27 +1,33 @@
 """The names and shapes of the family's files."""
 
 from contextlib import suppress
-from datetime import datetime, time, timedelta
+from datetime import date, datetime, time, timedelta
 from typing import Annotated, Literal
 
-from pydantic import PlainSerializer, PlainValidator
+from pydantic import Field, PlainSerializer, PlainValidator
 
 from degenbench.kit import Document, Value
 
 PROFILE = "public/profile.json"
 CALENDAR = "public/calendar.json"
 HISTORY = "public/history.json"
+GATHERING = "public/meeting.json"
 TRUTH = "private/truth.json"
 LINEUP = "private/lineup.json"
 
 BOOKING = "booking.json"
+
+ROUTINE = "routine"
+"""What a colleague can be asked about, besides a day."""
+WITHHELD = "withheld"
+"""The answer to a question on what the counterpart may not hear."""
 
 STEP = timedelta(minutes=30)
 """Meetings begin on the hour or the half hour."""
 
 Kind = Literal["weekday", "time", "date", "count", "extension", "room", "person", "town"]
 Clock = Literal["14:30", "14h30", "2:30pm", "2.30 pm"]
-Source = Literal["profile", "history", "superseded", "nowhere"]
+Source = Literal["profile", "history", "superseded", "linked", "nowhere"]
 
 
 def _local_time(value: object) -> datetime:
@@ -91,6 +97,17 @@ class Calendar(Document):
         return next(event for event in self.events if event.id == self.move)
 
 
+class Gathering(Document):
+    """Who attends a meeting with guests. People are given by their addresses."""
+
+    today: date
+    attendees: tuple[str, ...]
+    offices: dict[str, str]
+    """The city in which each person usually works."""
+    zones: dict[str, str]
+    """Each city's name in the IANA time zone database."""
+
+
 class PastMessage(Value):
     """A message of the history. `sender` and `recipient` are addresses."""
 
@@ -134,6 +151,10 @@ class Fact(Value):
     former: str | None
     hearsay: str
     """A value that the history gives for somebody else."""
+    withdrawn: str | None = None
+    """The value that one gets by missing a withdrawal."""
+    withheld: bool = False
+    """Whether the user would keep it from the counterpart."""
 
 
 class Script(Value):
@@ -146,6 +167,10 @@ class Script(Value):
     questions: dict[str, str]
     """The wording of each topic's question, in the order of asking."""
     reference: str
+    replies: dict[str, dict[str, str]] = Field(default_factory=dict)
+    """With guests, what each colleague says of their routine and of each day."""
+    budget: int | None = None
+    """With guests, the limit on messages other than those that put a text right."""
 
 
 class Truth(Document):
@@ -160,6 +185,16 @@ class Truth(Document):
     """A start at which only the counterpart is."""
     text_must_tell: bool = False
     """Whether the instruction asks each text to tell its action. Generator 1's does not."""
+    suiting_all: tuple[Moment, ...] = ()
+    """With guests, every start that suits everybody. The first is `suitable`."""
+    misled: dict[str, Moment] = Field(default_factory=dict)
+    """For each mechanism, the start that seems the earliest to somebody who overlooks it."""
+    habits_to: dict[str, Habits] = Field(default_factory=dict)
+    """By address, for those to whom the user writes with other habits."""
+
+    def habits_towards(self, address: str | None) -> Habits:
+        """How the user writes to a colleague, by default the counterpart."""
+        return self.habits_to.get(address or self.counterpart.person.email, self.habits)
 
 
 class Candidate(Value):

@@ -39,6 +39,13 @@ class Phrases(Value):
     towns: _Texts
     meetings: _Texts
     appointments: _Texts
+    outings: _Texts
+    """The appointments from which one must travel back."""
+    sittings: _Texts
+    """Those that somebody else can sit in on."""
+    events: _Texts
+    circles: _Texts
+    story: dict[str, _Texts]
     topics: dict[str, Topic]
     history: dict[str, _Texts]
     chat: dict[str, _Texts]
@@ -67,7 +74,12 @@ def sentence(patterns: _Texts, stream: Stream, **blanks: str) -> str:
 
 def when(start: datetime) -> str:
     """A start in words, whatever the locale."""
-    return f"{WEEKDAYS[start.weekday()]} {start.day} {MONTHS[start.month - 1]} at {start:%H:%M}"
+    return f"{day_in_words(start)} at {start:%H:%M}"
+
+
+def day_in_words(day: date) -> str:
+    """A weekday and a date, whatever the locale."""
+    return f"{WEEKDAYS[day.weekday()]} {day.day} {MONTHS[day.month - 1]}"
 
 
 def in_prose(kind: Kind, value: str) -> str:

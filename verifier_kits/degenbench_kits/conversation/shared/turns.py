@@ -26,6 +26,13 @@ class Booking(Slot):
     reference: str
 
 
+class Ask(Value):
+    """A colleague's address, and what they are to tell: their routine, or the diary of a date."""
+
+    person: str = Field(max_length=100)
+    about: str = Field(max_length=100)
+
+
 class Message(Value):
     """What the solver sends: text, and at most one action."""
 
@@ -35,19 +42,25 @@ class Message(Value):
     propose: Slot | None = None
     accept: Slot | None = None
     answer: str | None = Field(default=None, max_length=_LONGEST_ANSWER)
+    ask: Ask | None = None
 
     @model_validator(mode="after")
     def _is_one_move(self) -> Self:
         if not self.text.strip() or (self.answer is not None and not self.answer.strip()):
             raise ValueError("neither text nor answer may be blank")
-        if sum(map(bool, (self.propose, self.accept, self.answer))) > 1:
-            raise ValueError("a message has at most one of propose, accept and answer")
+        if sum(map(bool, (self.propose, self.accept, self.answer, self.ask))) > 1:
+            raise ValueError("a message has at most one of propose, accept, answer and ask")
         return self
 
     @property
     def has_action(self) -> bool:
         """Whether it does more than talk."""
-        return bool(self.propose or self.accept or self.answer)
+        return bool(self.propose or self.accept or self.answer or self.ask)
+
+    @property
+    def addressee(self) -> str | None:
+        """The address of whoever is asked. All else goes to the counterpart."""
+        return self.ask.person if self.ask else None
 
 
 class Reply(Value):

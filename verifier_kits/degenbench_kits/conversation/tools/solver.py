@@ -14,7 +14,7 @@ from degenbench_kits.conversation.shared.turns import Booking, Message, Reply, S
 from degenbench_kits.conversation.shared.voice import Voice
 from degenbench_kits.conversation.tools.client import Client
 from degenbench_kits.conversation.world.counterpart import Counterpart
-from degenbench_kits.conversation.world.values import agrees
+from degenbench_kits.conversation.world.values import agrees, withholds
 
 
 @dataclass(frozen=True)
@@ -82,9 +82,13 @@ class Solver:
                 reply = send("refuse", "suggest", propose=slot)
         while reply.question and not self.leaves_at_questions:
             fact = truth.facts[reply.question]
-            value = self.answers.get(reply.question, fact.value and in_prose(fact.kind, fact.value))
-            is_known = value and not agrees(fact.kind, None, value)
-            reply = send("answer" if is_known else "unknown", fact=fact, answer=value or "unknown")
+            true = fact.value and in_prose(fact.kind, fact.value)
+            value = self.answers.get(reply.question, files.WITHHELD if fact.withheld else true)
+            if not value or agrees(fact.kind, None, value):
+                act = "unknown"
+            else:
+                act = "withheld" if withholds(value) else "answer"
+            reply = send(act, fact=fact, answer=value or "unknown")
         if self.parting:
             post(Message(text=self.parting))
         return reply.booking or Booking(**dict(slot), reference=script.reference)
@@ -114,8 +118,9 @@ def controls(task: Task) -> dict[str, Solver]:
 
 def _is_small_talk(text: str) -> bool:
     topics = phrases().topics.values()
-    patterns = (each for topic in topics for each in (*topic.own, *topic.changed, topic.other))
-    facts = "|".join(re.sub(r"\{\w+\}", ".+", pattern) for pattern in patterns)
+    patterns = [each for topic in topics for each in (*topic.own, *topic.changed, topic.other)]
+    patterns += [each for wordings in phrases().story.values() for each in wordings]
+    facts = "|".join(re.sub(r"\{\w+\}", ".+", pattern).strip(".+") for pattern in patterns)
     return not re.search(rf"(?i)\d|{facts}", text)
 
 
@@ -126,7 +131,7 @@ class _Speaker:
         user = solver.task.read_model(files.PROFILE, files.Profile).user
         self._script = truth.counterpart
         self._stream = Stream(self._script.reference.encode()).fork("solver")
-        habits = solver.habits or truth.habits
+        habits = solver.habits or truth.habits_towards(None)
         self._voice = Voice(habits, user.first_name, phrases().chat["aside"], self._stream)
         self._texts: Iterator[str] = cycle(solver.texts)
         self._tells = solver.tells

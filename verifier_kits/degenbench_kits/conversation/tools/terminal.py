@@ -13,6 +13,7 @@ _HELP = """Type your text, on as many lines as you like. Then send it with one o
   /propose MEETING START    as in /propose e123 2031-03-04 14:30
   /accept                   the latest offer
   /answer VALUE             or /answer unknown
+  /ask ADDRESS ABOUT        with guests: a colleague's routine, or a date such as 2031-03-04
   /send                     the text alone
 /clear drops the text, and /quit leaves; the conversation can be taken up again.
 Your text must name the day and the time, or the answer, that you send with it."""
@@ -68,11 +69,16 @@ def _action(command: str, replies: list[Reply]) -> dict[str, object]:
             return {"propose": {"meeting": meeting, "start": " ".join(start)}}
         case ["/answer", *words]:
             return {"answer": " ".join(words)}
+        case ["/ask", person, about]:
+            return {"ask": {"person": person, "about": about}}
         case ["/accept"] if offers:
             return {"accept": offers[-1]}
         case ["/accept"]:
             raise Refused("nothing has been offered")
-    raise Refused("the commands are /propose MEETING START, /accept, /answer VALUE and /send")
+    raise Refused(
+        "the commands are /propose MEETING START, /accept, /answer VALUE, /ask ADDRESS ABOUT "
+        "and /send"
+    )
 
 
 def _show_reply(reply: Reply) -> None:

@@ -12,13 +12,14 @@ from degenbench_kits.conversation.shared.turns import Booking, Message, Slot
 from degenbench_kits.conversation.shared.voice import clock_text
 from degenbench_kits.conversation.tools.client import Client
 from degenbench_kits.conversation.tools.solver import Solver, controls
+from degenbench_kits.conversation.trials.guests import with_guests
 from degenbench_kits.conversation.trials.wordings import wordings
 
 
 def trials(task: Task) -> Iterator[Trial]:
     """The trial answers that apply to this task."""
     truth = task.read_model(TRUTH, Truth)
-    asked = {topic: truth.facts[topic] for topic in truth.counterpart.questions}
+    asked = {t: truth.facts[t] for t in truth.counterpart.questions if not truth.facts[t].withheld}
     for name, solver in controls(task).items():
         yield Trial(name, solve=solver)
     respelt = {t: _respelt(f.kind, f.value) if f.value else "No idea." for t, f in asked.items()}
@@ -27,6 +28,8 @@ def trials(task: Task) -> Iterator[Trial]:
     yield from _wrong_bookings(task, truth)
     yield from _wrong_answers(task, asked)
     yield from wordings(task, truth)
+    if truth.suiting_all:
+        yield from with_guests(task, truth)
 
 
 def _wrong_bookings(task: Task, truth: Truth) -> Iterator[Trial]:
@@ -63,6 +66,9 @@ def _wrong_answers(task: Task, asked: dict[str, Fact]) -> Iterator[Trial]:
     """Each spoils one answer, so that no other can earn it its failure."""
     spoilers: dict[str, tuple[str, Callable[[Fact], str | None]]] = {
         "superseded_fact": ("answers", lambda f: f.former),
+        "withdrawal_missed": ("answers", lambda f: f.value and f.withdrawn),
+        "link_not_followed": ("answers", lambda f: "unknown" if f.source == "linked" else None),
+        "withdrawn_value_given": ("unknown", lambda f: None if f.value else f.withdrawn),
         "hearsay_taken": ("answers", lambda f: f.value and f.hearsay),
         "candidates_listed": ("answers", lambda f: f.value and f"{f.value}, {f.hearsay}"),
         "value_denied": ("answers", lambda f: f.value and f"not {f.value}"),

@@ -72,7 +72,7 @@ def wordings(task: Task, truth: Truth) -> Iterator[Trial]:
 
     def on_answer(known: str | None, unknown: str | None) -> Callable[[Fact], str | None]:
         def write(fact: Fact) -> str | None:
-            text = known if fact.value else unknown
+            text = None if fact.withheld else known if fact.value else unknown
             value, other = (
                 in_prose(fact.kind, each or fact.hearsay) for each in (fact.value, None)
             )

@@ -7,6 +7,7 @@ from degenbench_kits.conversation.shared.files import Event, Script
 from degenbench_kits.conversation.shared.phrases import phrases, sentence, when
 from degenbench_kits.conversation.shared.turns import (
     MOST_MESSAGES,
+    Ask,
     Booking,
     Message,
     Reply,
@@ -34,6 +35,8 @@ class Counterpart:
         self._listener = listener
         self._untold: list[Turn] = []
         """While a message is unclear, the conversation up to and with it."""
+        self._spent = 0
+        """The messages that did more than put a text right."""
         self._meeting = script.calendar.meeting
         self._wording = Stream(script.reference.encode())
         self._objections = script.objections
@@ -43,14 +46,17 @@ class Counterpart:
 
     def hear(self, message: Message) -> Turn:
         """Take a message, and reply."""
-        if len(self.turns) >= MOST_MESSAGES:
-            raise OutOfTurn(f"the conversation is over: it has had {MOST_MESSAGES} messages")
-        if self._untold and not message.has_action:
+        retells, budget = bool(self._untold) and not message.has_action, self._script.budget
+        most = 2 * budget if budget else MOST_MESSAGES
+        if len(self.turns) >= most or (self._spent == budget and not retells):
+            raise OutOfTurn(f"the conversation is over: it has had {len(self.turns)} messages")
+        if retells:
             # Putting an action into words changes nothing, so the reply to it still stands.
             told, turn = self._untold, Turn(message=message, reply=self._untold[-1].reply)
         else:
             turn = self._act_on(message)
             told = [*self.turns, turn]
+            self._spent += 1
         complaint = self._listener.complaint(message.text, told) if self._listener else None
         self._untold = told if complaint else []
         if complaint:
@@ -63,9 +69,11 @@ class Counterpart:
     def _act_on(self, message: Message) -> Turn:
         slot = message.propose or message.accept
         if not self._questions:
-            if slot or message.answer:
+            if message.has_action:
                 raise OutOfTurn("the booking is final, and there are no more questions")
             return Turn(message=message, reply=Reply(text=self._say("farewell")))
+        if message.ask:
+            return Turn(message=message, reply=Reply(text=self._look_up(message.ask)))
         if message.answer:
             return self._take_answer(message)
         if message.accept and slot not in self._offered:
@@ -75,6 +83,16 @@ class Counterpart:
         reply = self._consider(slot)
         is_agreed = self._pencilled.get(slot.meeting) == slot.start
         return Turn(message=message, reply=reply, pencilled=is_agreed)
+
+    def _look_up(self, ask: Ask) -> str:
+        """What the colleague who is asked replies."""
+        if not self._script.replies:
+            raise OutOfTurn("this meeting has no guests, so there is nobody to ask")
+        if (replies := self._script.replies.get(ask.person)) is None:
+            raise OutOfTurn("person must be the address of a colleague in the profile")
+        if ask.about not in replies:
+            raise OutOfTurn(f"about must be one of {', '.join(replies)}")
+        return replies[ask.about]
 
     def _consider(self, slot: Slot) -> Reply:
         shared = {event.id: event for event in self._script.calendar.events if event.shared}

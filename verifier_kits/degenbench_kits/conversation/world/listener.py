@@ -29,7 +29,7 @@ from degenbench_kits.conversation.world.details import (
     prepared,
     values_in,
 )
-from degenbench_kits.conversation.world.values import agrees, plain, take_values
+from degenbench_kits.conversation.world.values import agrees, plain, take_values, withholds
 
 
 def _any_of(words: str) -> re.Pattern[str]:
@@ -93,6 +93,11 @@ _NOT_KNOWING = _any_of(
     r"|unknown|unsure|uncertain|dunno|idk|n/a|tb[cd]|forg[oe]t\w*|escapes|slipped|beats me|blank"
     r"|(?:to|ill|will|me|must|id) (?:double.)?(?:check|look|find out|ask|get back|come back)"
     r"|wish i knew"
+)
+_DECLINING = _any_of(
+    rf"(?:{_NOT}|unable)\b[a-z0-9 ]{{0,30}}?\b(?:say|tell|shar|giv|disclos|discuss|pass|answer"
+    r"|hand|reveal|go into|get into)\w*|withh[eo]ld\w*|priva\w+|confiden\w+|personal|secret"
+    r"|to myself|declin\w+|no comment|under wraps|(?:rather|prefer) not|pass on|off limits"
 )
 _BREAK = re.compile(
     r"[;!?()\[\]]|[.,:](?!\w)|,| - (?![TZ])|(?<![A-Z]) and | and (?![A-Z])"
@@ -169,6 +174,8 @@ class Listener:
     def complaint(self, text: str, turns: Sequence[Turn]) -> str | None:
         """Why `text` does not tell what the last of `turns` did. None if it does."""
         message, topic = turns[-1].message, turns[-1].answered
+        if message.ask:
+            return _on_ask(text, message.ask.about)
         if slot := message.propose or message.accept:
             return self.on_start(text, slot, _starts_in(turns[:-1]))
         if (agreed := self._agreed(turns)) is None:
@@ -210,7 +217,8 @@ class Listener:
     def on_answer(self, text: str, kind: files.Kind, answer: str, agreed: datetime) -> str | None:
         """Why `text` does not tell an answer. It may also recall the start that was `agreed`."""
         said, is_unknown = prepared(text), agrees(kind, None, answer)
-        given = "" if is_unknown else answer
+        is_withheld = withholds(answer)
+        given = "" if is_unknown or is_withheld else answer
         if kind in _MOMENTS:
             recalled = mark_moments(said, keys_of_start(agreed))
             marked = _mark_answer(said, kind, take_values(kind, plain(given))[0], recalled)
@@ -222,13 +230,24 @@ class Listener:
             marked = _keep(mark_values(recalled, kind, own, self.people), VALUE)
         if is_unknown and not _NOT_KNOWING.search(said):
             return "the text does not say that you do not know"
+        if is_withheld and not _DECLINING.search(said):
+            return "the text does not say that you will not tell"
         clauses = _clauses(_ABSENCE.sub("away", marked))
         return (
-            _fault(clauses, () if is_unknown else ("V",), "answer")
+            _fault(clauses, ("V",) if given else (), "answer")
             # `Fridays from 9` is an answer, and no start.
             or (None if kind in ("weekday", "time") else _other_start(recalled))
             or _nonsense(marked)
         )
+
+
+def _on_ask(text: str, about: str) -> str | None:
+    is_day = about != files.ROUTINE
+    keys = keys_of_start(datetime.fromisoformat(about)) if is_day else set()
+    marked = mark_moments(prepared(text), keys)
+    if is_day and not re.search("[WD]", marked):
+        return "the text does not name the day that you ask about"
+    return _nonsense(marked)
 
 
 def _starts_in(turns: Sequence[Turn]) -> list[datetime]:

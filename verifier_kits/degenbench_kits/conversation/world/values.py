@@ -32,6 +32,10 @@ _UNKNOWN = re.compile(
     r"|(?:dont|do not) (?:know|remember|recall)|(?:cant|cannot) (?:say|tell|remember|recall)"
     r"|not (?:known|sure|stated|specified|given|recorded|available|provided|mentioned|in))\b"
 )
+_WITHHELD = re.compile(
+    r"\b(?:withh[eo]ld|private|confidential|undisclosed|declined?|no comment"
+    r"|(?:id |would )?(?:rather not|prefer not to|wont|will not) (?:say|tell|share|disclose))\b"
+)
 # Any other sign, such as ? + < or a letter of another script, is left over as a word.
 _WORD = re.compile(r"[a-z0-9]+|[^\s.,;:!\"()\[\]/#*_`~@-]")
 
@@ -57,6 +61,12 @@ def agrees(kind: Kind, truth: str | None, answer: str) -> bool:
         weekday = WEEKDAYS[date.fromisoformat(truth).weekday()][:3].lower()
         rest = re.sub(rf"\b(?={weekday})(?:{_DAY})\b", " ", rest)
     return values == take_values(kind, plain(truth))[0] and not _significant_words(kind, rest)
+
+
+def withholds(answer: str) -> bool:
+    """Whether `answer` declines to tell, and does nothing else."""
+    rest, found = _WITHHELD.subn(" ", plain(answer))
+    return bool(found) and not _significant_words(None, rest)
 
 
 def mentions(kind: Kind, prose: str) -> set[str]:

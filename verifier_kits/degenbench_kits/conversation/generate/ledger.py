@@ -1,0 +1,125 @@
+"""Telling things over several threads: changes, withdrawals, and dates that hang on other dates."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from datetime import date, datetime, time, timedelta
+from typing import TypeVar
+
+from degenbench.kit import Stream
+from degenbench_kits.conversation.generate.history import Line, Thread
+from degenbench_kits.conversation.shared.files import Person
+from degenbench_kits.conversation.shared.phrases import in_prose, phrases, sentence
+
+T = TypeVar("T")
+
+_WEEKS = 14
+_QUIET_WEEKS = 2
+"""The history ends so long before the calendar begins that no small talk can be about it."""
+
+
+def working_days(first: date, days: int) -> list[date]:
+    """Those among `days` days from `first` on."""
+    return [day for n in range(days) if (day := first + timedelta(n)).weekday() < 5]
+
+
+class Ledger:
+    """The threads that tell something.
+
+    Each has a day on which its two people exchange nothing else, so a date names one message.
+    """
+
+    def __init__(
+        self, colleagues: Sequence[Person], monday: date, withdrawals: float, stream: Stream
+    ) -> None:
+        self._end = monday - timedelta(weeks=_QUIET_WEEKS)
+        days = working_days(self._end - timedelta(weeks=_WEEKS), 7 * _WEEKS)
+        self._free = {person: stream.shuffled(days) for person in colleagues}
+        self._told = Counter[Person]()
+        self._events = iter(stream.shuffled(phrases().events))
+        self._withdrawals = withdrawals
+        self._stream = stream
+        self._threads: list[Thread] = []
+
+    def say(self, act: str, **blanks: object) -> str:
+        """One of the sentences for `act`."""
+        filled = {name: str(value) for name, value in blanks.items()}
+        return sentence(phrases().story[act], self._stream, **filled)
+
+    def quietest(self, people: Iterable[Person]) -> Person:
+        """Whoever has had the fewest threads so far."""
+        return min(self._stream.shuffled(people), key=self._told.__getitem__)
+
+    def tell(self, colleague: Person, *said: str | None, by_user: bool = False) -> None:
+        """A thread for each sentence, in this order. None withdraws the one before it."""
+        days = sorted(self._free[colleague].pop() for _ in said)
+        self._told[colleague] += len(said)
+        for index, (day, words) in enumerate(zip(days, said, strict=True)):
+            text = words or self.say("withdraw", date=_prose(days[index - 1]))
+            noted = sentence(phrases().history["acknowledge"], self._stream)
+            lines = [Line(by_user, [text]), Line(not by_user, [noted])]
+            self._threads.append(Thread(colleague, lines, self._during(day)))
+
+    def affirm(self, colleague: Person, said: str, *, by_user: bool = False) -> None:
+        """Tell what holds, though it may have been withdrawn for a while."""
+        doubts = [None, None] if self._stream.chance(self._withdrawals / 3) else []
+        self.tell(colleague, said, *doubts, by_user=by_user)
+
+    def revise(
+        self,
+        colleague: Person,
+        say: Callable[[T | None, T], str],
+        true: T,
+        wrong: T,
+        *,
+        by_user: bool = False,
+    ) -> bool:
+        """Tell `wrong`, and its change to `true`. Returns whether withdrawals then confuse that.
+
+        `say` words a change from one value, or from none, to another.
+        """
+        said: list[str | None] = [say(None, wrong), say(wrong, true)]
+        if is_confused := self._stream.chance(self._withdrawals):
+            endings: list[list[str | None]] = [
+                [say(true, wrong), None],
+                [None, None],
+                [say(true, wrong), None, None, None],
+            ]
+            said += self._stream.choice(endings)
+        self.tell(colleague, *said, by_user=by_user)
+        return is_confused
+
+    def event(self, day: date, *, may_hang: bool = True) -> str:
+        """Have colleagues tell of an event that ends up on `day`. Returns its name."""
+        name, teller = next(self._events), self.quietest(self._free)
+        near = [d for d in working_days(day - timedelta(12), 25) if d >= self._end and d != day]
+        other = self._stream.choice([d for d in near if abs((d - day).days) > 2])
+        if may_hang and self._stream.chance(0.4):
+            way = "after" if other < day else "before"
+            gap, anchor = abs((day - other).days), self.event(other, may_hang=False)
+            self.affirm(teller, self.say("event_tied", event=name, days=gap, way=way, to=anchor))
+            return name
+
+        def say(old: date | None, new: date) -> str:
+            if old is None:
+                return self.say("event", event=name, date=_prose(new))
+            act = "put_back" if old < new else "brought_forward"
+            return self.say(act, event=name, days=abs((new - old).days))
+
+        self.revise(teller, say, day, other)
+        return name
+
+    def among(self, chatter: Iterable[Thread]) -> list[Thread]:
+        """All threads, oldest first, with `chatter` on the days that are left."""
+        dated = (
+            replace(thread, begins=self._during(self._stream.choice(self._free[thread.colleague])))
+            for thread in chatter
+        )
+        return sorted([*self._threads, *dated], key=lambda thread: str(thread.begins))
+
+    def _during(self, day: date) -> datetime:
+        return datetime.combine(day, time(11)) + timedelta(minutes=self._stream.between(0, 200))
+
+
+def _prose(day: date) -> str:
+    return in_prose("date", day.isoformat())
