@@ -14,6 +14,8 @@ from ._harnesses.evaluation.job import evaluate as evaluate
 from ._harnesses.evaluation.settings import Budget as Budget
 from ._harnesses.evaluation.settings import Model as Model
 from ._harnesses.harbor.export import export_harbor as export_harbor
+from ._harnesses.replay import Replay as Replay
+from ._harnesses.replay import replay as replay
 from ._model.record import Record as Record
 from ._model.task import Task as Task
 from ._model.task import load as load
@@ -32,6 +34,10 @@ from ._results.regrading.regrade import regrade as regrade
 from ._results.regrading.result import Regrading as Regrading
 from ._results.report.report import report as report
 from ._results.report.result import Report as Report
+from ._results.transcripts.difference import RunDifference as RunDifference
+from ._results.transcripts.show import diff_runs as diff_runs
+from ._results.transcripts.show import show as show
+from ._results.transcripts.transcript import Transcript as Transcript
 from ._running.doctor import doctor as doctor
 from ._running.episode import Episode as Episode
 from ._running.recording import record as record

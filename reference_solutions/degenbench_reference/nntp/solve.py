@@ -44,10 +44,13 @@ def _search(job: Job) -> tuple[dict[str, Any], list[Exchange]]:
     order = json.loads((job.input / _ORDER).read_bytes())
     volumes, exchanges = [], []
     with closing(Reader(_servers(job))) as reader, (job.output / _ARCHIVE).open("wb") as archive:
+        job.tell(f"Read the talk in {order['group']}, to find the notices that stand")
         author, notices = standing_notices(reader, order["group"], order["keeper_article"])
         for volume in sorted(order["volumes"], key=lambda volume: volume["number"]):
             if not (notice := notices.get(volume["number"])):
                 raise DegenbenchError(f"no notice stands for volume {volume['number']}")
+            said = notice.post.exchange.message_id
+            job.tell(f"Find and fetch volume {volume['number']}\nIts notice is {said}")
             archive.write(data := rebuild(reader, author, notice, volume["size"]))
             exchanges.append(notice.post.exchange)
             digest = hashlib.sha256(data).hexdigest()
@@ -58,6 +61,13 @@ def _search(job: Job) -> tuple[dict[str, Any], list[Exchange]]:
 def _follow_manifest(job: Job) -> tuple[dict[str, Any], list[Exchange]]:
     manifest = json.loads((job.input / "manifest.json").read_bytes())
     catalog = _catalog(job.input)
+    listed = Counter(message_id for file in catalog for _, message_id in file.segments)
+    repeated = [name for name, times in listed.items() if times > 1]
+    job.tell(
+        f"Read the catalog\n{listed.total()} entries, {len(listed)} unique Message-IDs; "
+        f"repeated: {some(repeated) or 'none'}"
+    )
+    job.tell("Fetch each part, and recover what the primary lacks")
     parts = sorted(manifest["parts"], key=lambda part: part["number"])
     sizes = [part["size"] for part in parts]
     ranges = list(zip(accumulate(sizes, initial=0), sizes, strict=False))
@@ -84,8 +94,12 @@ def _follow_manifest(job: Job) -> tuple[dict[str, Any], list[Exchange]]:
     whole, *digests = sha256_ranges(archive.path, [(0, size), *ranges])
     if {"size": size, "sha256": whole} != manifest["archive"]:
         raise DegenbenchError("the parts are intact, but do not join to the manifest's archive")
-    listed = Counter(message_id for file in catalog for _, message_id in file.segments)
-    repeated = [name for name, times in listed.items() if times > 1]
+    job.tell(
+        f"Decode, check and join\n{len(parts)} parts make {size:,} bytes, with the manifest's "
+        f"SHA-256 {whole}"
+    )
+    members = list(hash_tar(archive.path))
+    job.tell(f"Open the TAR\n{len(members)} regular files, each hashed for the report")
     report = {
         "format": 1,
         "catalog": {"entries": listed.total(), "unique": len(listed), "repeated": repeated},
@@ -94,9 +108,7 @@ def _follow_manifest(job: Job) -> tuple[dict[str, Any], list[Exchange]]:
             for part, source, digest in zip(parts, sources, digests, strict=True)
         ],
         "archive": {"size": size, "sha256": whole},
-        "files": [
-            {"path": m.path, "size": m.size, "sha256": m.sha256} for m in hash_tar(archive.path)
-        ],
+        "files": [{"path": m.path, "size": m.size, "sha256": m.sha256} for m in members],
     }
     return report, exchanges
 

@@ -10,16 +10,25 @@ from typer import Argument
 import degenbench
 from degenbench._base.messages import some
 from degenbench._cli.output import Output
+from degenbench._cli.show import Page, ReplacePage
+from degenbench._cli.transcript_text import difference_text
 from degenbench._results.diff import Change, ChangedTask
+from degenbench._results.transcripts.finding import names_a_run
 
 _MOST_TASKS_SHOWN = 20
 
 
 def diff(
-    before: Annotated[Path, Argument(metavar="TASK_A", help="A task, or a folder of tasks.")],
-    after: Annotated[Path, Argument(metavar="TASK_B", help="Its other revision.")],
+    before: Annotated[Path, Argument(metavar="A", help="A run, a task, or a folder of tasks.")],
+    after: Annotated[Path, Argument(metavar="B", help="Another run, or the other revision.")],
+    *,
+    html: Page = None,
+    force: ReplacePage = False,
 ) -> Output:
-    """Show what differs between two revisions of a task or a task set."""
+    """Show where two runs part, or what differs between two revisions of a task or a task set."""
+    if html or names_a_run(before) or names_a_run(after):
+        runs = degenbench.diff_runs(before, after, html=html, force=force)
+        return Output(runs, difference_text(runs))
     found = degenbench.diff(before, after)
     blocks = [_task_text(task) for task in found.changed[:_MOST_TASKS_SHOWN]]
     if (unshown := len(found.changed) - len(blocks)) > 0:

@@ -37,6 +37,8 @@ _MODULE_OF = {
     "new": "new",
     "regrade": "regrade",
     "report": "report",
+    "show": "show",
+    "replay": "show",
     "diff": "diff",
     "export.harbor": "export",
     "families": "machine",

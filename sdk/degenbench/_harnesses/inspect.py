@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import re
 from collections.abc import Mapping, Sequence
 
 from inspect_ai import Task, task
@@ -12,7 +13,7 @@ from inspect_ai.log import transcript
 from inspect_ai.model import get_model
 from inspect_ai.scorer import Score, Scorer, Target, mean, scorer, stderr
 from inspect_ai.solver import Generate, Solver, TaskState, generate, solver
-from inspect_ai.tool import Tool, ToolDef, ToolError, tool
+from inspect_ai.tool import Tool, ToolCall, ToolCallContent, ToolCallView, ToolDef, ToolError, tool
 from inspect_ai.util import store
 
 from degenbench._base.errors import UsageError
@@ -92,10 +93,17 @@ def bash() -> Tool:
         except Over as over:
             raise ToolError(str(over)) from over
 
-    described = ToolDef(
-        execute, prompts.TOOL_NAME, prompts.tool_description(), {"command": prompts.TOOL_ARGUMENT}
-    )
-    return described.as_tool()
+    parameters = {"command": prompts.TOOL_ARGUMENT}
+    described = prompts.TOOL_NAME, prompts.tool_description(), parameters
+    return ToolDef(execute, *described, viewer=_as_code).as_tool()
+
+
+def _as_code(call: ToolCall) -> ToolCallView:
+    """Inspect fills the blank. No backticks in the command can end the block."""
+    runs = re.findall("`+", str(call.arguments.get("command")))
+    fence = "`" * (3 + max(map(len, runs), default=0))
+    block = f"{fence}bash\n{{{{command}}}}\n{fence}\n"
+    return ToolCallView(call=ToolCallContent(title="bash", format="markdown", content=block))
 
 
 @solver

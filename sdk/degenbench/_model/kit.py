@@ -119,6 +119,8 @@ class Job:
     output: Path
     endpoints: Mapping[str, str]
     exec: Callable[[Sequence[str]], Ended]
+    tell: Callable[[str], None] = lambda text: None
+    """Adds a step in words to the run. What the world sees next is shown beside it."""
 
     def shell(self, script: str, *arguments: str) -> bytes:
         """Run a script with `sh -e` through `exec`, and return what it prints. Raises if it fails.
@@ -217,6 +219,8 @@ class Kit(Generic[V]):
     """Outputs of only some variants: those whose instruction names them."""
     world: Callable[[Site], AbstractContextManager[LiveWorld]] | None = None
     questions: Callable[[V, Stream], Sequence[Question]] | None = None
+    mechanisms: Callable[[Task], Iterable[str]] = lambda task: ()
+    """The names of the difficulties that this task has drawn, by which reports sort failures."""
     material: str = ""
     """A sentence on the files that a designer may bring, if the generator takes any."""
     needs: Sequence[Need] = ()

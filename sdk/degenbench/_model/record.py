@@ -15,7 +15,7 @@ from degenbench._model.verdict import Verdict
 Stop = Literal["finished", "budget", "refused", "crashed", "unavailable", "unknown"]
 """Why a solver stopped. With `unavailable` it had no fair chance, and its work is not graded."""
 
-LOGS = "logs"
+LOGS, INSTRUCTION_FILE = "logs", "instruction.md"
 
 
 class RecordedTask(Value):
@@ -63,6 +63,8 @@ class Record(Document):
     stop: Stop
     notes: tuple[str, ...]
     verdict: Verdict
+    mechanisms: tuple[str, ...] = ()
+    """The difficulties that the task had, as its kit names them."""
 
     def __bool__(self) -> bool:
         return self.verdict.ok

@@ -21,7 +21,7 @@ from degenbench._model.record import Record
 from degenbench._model.solver import SolverDescription, describe_solver, this_environment
 from degenbench._model.task import Task, as_task
 from degenbench._model.verdict import Verdict
-from degenbench._running.commands import Command
+from degenbench._running.commands import Command, Places, Told, log_sizes, now
 from degenbench._running.recording import GivenTrajectory, RecordDraft
 from degenbench._running.run_folder import new_run_folder
 from degenbench._running.verify import judge, verdict_of_failure
@@ -140,7 +140,7 @@ class Episode(AlsoAsync):
     def solve(self, solver: Callable[[Job], None]) -> None:
         """Let a function work as an oracle does: in this process, with the solver's view."""
         with self._step(threading.Event()):
-            solver(replace(job_in(self.world), exec=self.exec))
+            solver(replace(job_in(self.world), exec=self.exec, tell=self._tell))
 
     def finish(
         self,
@@ -191,6 +191,8 @@ class Episode(AlsoAsync):
         with new_run_folder(self.out, force=self._force, task=task.path) as folder:
             try:
                 with self._serve(folder.observed) as self.world:
+                    work, endpoints = self.world.input.parent, self.world.endpoints
+                    draft.places = Places(work=work.name, endpoints=endpoints)
                     had_started, started = True, time.perf_counter()
                     yield
                     draft.seconds = time.perf_counter() - started
@@ -234,6 +236,9 @@ class Episode(AlsoAsync):
             draft.stop = draft.stop if self._is_finished else "crashed"
             draft.notes.append(tidy(f"the harness raised {cause}"))
 
+    def _tell(self, text: str) -> None:
+        self.draft.told.append(Told(text, now(), log_sizes(self.world.observed)))
+
     def _launch(self, argv: Sequence[StrPath], stdin: bytes, seconds: float | None) -> Launch:
         self._require_open()
         launch = launch_in(self.world, argv, stdin=stdin, seconds=seconds)
@@ -241,7 +246,8 @@ class Episode(AlsoAsync):
 
     def _run(self, launch: Launch) -> Ended:
         with self._step(launch.time_is_up):
-            started_at, started = time.time(), time.perf_counter()
+            logged, started_at = log_sizes(self.world.observed), now()
+            started = time.perf_counter()
             try:
                 ended = run_in(self.world, launch)
             except (Unavailable, OSError) as error:
@@ -249,7 +255,7 @@ class Episode(AlsoAsync):
                 self.fault = self.fault or error
                 raise
             seconds = time.perf_counter() - started
-            self.draft.commands.append(Command.of(launch, ended, started_at, seconds))
+            self.draft.commands.append(Command.of(launch, ended, started_at, seconds, logged))
             self.draft.configuration.setdefault("sandbox", ended.level)
             return ended
 

@@ -12,14 +12,15 @@ from typing import cast, get_args
 
 from pydantic import JsonValue, ValidationError
 
-from degenbench._base.errors import Unavailable, UsageError, unknown
+from degenbench._base.errors import DegenbenchError, Unavailable, UsageError, unknown
 from degenbench._base.folders import RECORD_FILE, StrPath, existing_folder, require_outside
 from degenbench._base.messages import tidy
 from degenbench._base.new_folder import new_folder
 from degenbench._base.stored import first_complaint, write_json
 from degenbench._base.version import __version__
+from degenbench._generating.quiz import kit_for
 from degenbench._model.findings import Mismatch
-from degenbench._model.record import LOGS, Record, RecordedTask, Stop, Timings
+from degenbench._model.record import INSTRUCTION_FILE, LOGS, Record, RecordedTask, Stop, Timings
 from degenbench._model.solver import (
     UNKNOWN,
     Cost,
@@ -32,7 +33,7 @@ from degenbench._model.submission import Submission
 from degenbench._model.task import Task, as_task
 from degenbench._model.trajectory import MOST_BYTES, TRAJECTORY_FILE, Trajectory
 from degenbench._model.verdict import Verdict
-from degenbench._running.commands import COMMANDS, Command, as_trajectory
+from degenbench._running.commands import COMMANDS, PLACES_FILE, Command, Places, Told, as_trajectory
 from degenbench._running.copying import copy_submission
 from degenbench._running.observation import read_observation
 from degenbench._running.verify import judge, verdict_of_failure
@@ -59,6 +60,8 @@ class RecordDraft:
     printed: dict[str, bytes] = field(default_factory=dict)
     """The contents of `stdout.log` and `stderr.log`."""
     commands: list[Command] = field(default_factory=list)
+    told: list[Told] = field(default_factory=list)
+    places: Places | None = None
     outage: Unavailable | None = None
     """With the stop `unavailable`: why the solver had no fair chance."""
 
@@ -148,12 +151,14 @@ def _take_trajectory(folder: Path, draft: RecordDraft) -> None:
 
 def _take_commands(folder: Path, draft: RecordDraft) -> None:
     """They are the trajectory too, if there is no other."""
-    (folder / COMMANDS.name).unlink(missing_ok=True)
-    with COMMANDS.writing(folder) as write:
-        for command in draft.commands:
-            write(vars(command))
+    if draft.commands:
+        (folder / COMMANDS.name).unlink(missing_ok=True)
+        with COMMANDS.writing(folder) as write:
+            for command in draft.commands:
+                write(vars(command))
+        write_json(folder / PLACES_FILE, draft.places)
     if draft.trajectory is None:
-        steps = as_trajectory(draft.commands).model_dump(exclude_unset=True)
+        steps = as_trajectory(draft.commands, draft.told).model_dump(exclude_unset=True)
         write_json(folder / TRAJECTORY_FILE, steps)
 
 
@@ -184,8 +189,11 @@ def write_record(
     with suppress(OSError):
         (folder / LOGS).rmdir()
     _take_trajectory(folder, draft)
-    if draft.commands:
+    if has_steps := bool(draft.commands or draft.told):
         _take_commands(folder, draft)
+    # The verdict has already said what is wrong with a damaged task.
+    with suppress(DegenbenchError, FileNotFoundError, UnicodeError):
+        (folder / INSTRUCTION_FILE).write_bytes(task.instruction.encode())
     trajectory, observation = draft.trajectory, read_observation(folder / "observed", task)
     network = {"network": True} if observation and observation.network else {}
     stored = Record(
@@ -194,7 +202,7 @@ def write_record(
         solver=_completed(draft, task),
         configuration=network | draft.configuration,
         cost=draft.cost or (trajectory.cost() if trajectory else Cost()),
-        trajectory=TRAJECTORY_FILE if trajectory or draft.commands else UNKNOWN,
+        trajectory=TRAJECTORY_FILE if trajectory or has_steps else UNKNOWN,
         digests=digests_of_run(folder),
         timings=Timings(
             recorded_at=datetime.now(UTC).isoformat(timespec="seconds"),
@@ -204,9 +212,17 @@ def write_record(
         stop=draft.stop,
         notes=tuple(draft.notes),
         verdict=verdict,
+        mechanisms=mechanisms_of(task, verdict),
     )
     write_json(folder / RECORD_FILE, stored)
     return stored
+
+
+def mechanisms_of(task: Task, verdict: Verdict) -> tuple[str, ...]:
+    """Only a verdict with a reward shows that the task and its kit are there to be asked."""
+    if verdict.reward is None:
+        return ()
+    return tuple(sorted({*kit_for(task.family, task.condition).mechanisms(task)}))
 
 
 def _completed(draft: RecordDraft, task: Task) -> dict[str, JsonValue]:

@@ -115,7 +115,7 @@ def run_command(
         "network": sandbox.network,
     }
     ended = episode.exec(command)
-    draft.commands = [replace(each, argv=words) for each in draft.commands]
+    draft.commands = [replace(it, argv=[*map(without_folders, command)]) for it in draft.commands]
     draft.configuration["exit_code"] = ended.returncode
     draft.printed = {"stdout.log": ended.stdout, "stderr.log": ended.stderr}
     draft.last_words = ended.stdout[-200:].decode(errors="replace")

@@ -9,13 +9,14 @@ from pathlib import Path
 from degenbench._base.errors import DegenbenchError, TaskError, Unavailable
 from degenbench._base.threads import in_thread
 from degenbench._generating.quiz import ANSWERS
-from degenbench._harnesses.adapters.prompts import SHELL, answers_in, command_report
+from degenbench._harnesses.adapters.prompts import answers_in, command_report
 from degenbench._model.provider import blame_for, stop_for
 from degenbench._model.record import Record, Stop
 from degenbench._model.refusal import Refusal
 from degenbench._model.solver import SolverDescription, describe_solver, this_environment
 from degenbench._model.task import Task
 from degenbench._model.trajectory import Trajectory
+from degenbench._running.commands import SHELL
 from degenbench._running.episode import Episode
 from degenbench._running.run import run_oracle
 from degenbench._sandbox import best_level

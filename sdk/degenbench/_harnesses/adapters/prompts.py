@@ -19,8 +19,6 @@ MALFORMED_CALL = f'[the only tool is {TOOL_NAME}, and it takes {{"command": "...
 CLAIM_REQUEST = (
     "End your last reply with the line `RESULT: success` or `RESULT: failure`, as you judge it.\n"
 )
-SHELL = ("bash", "-c", 'eval "$(cat)"')
-"""Takes a command on standard input, since an argument holds neither NUL nor over 128 KiB."""
 
 # Both streams together stay under the 16 KiB at which Inspect cuts a tool's output.
 _SHOWN_PER_STREAM = 7000

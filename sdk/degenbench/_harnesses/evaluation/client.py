@@ -14,8 +14,8 @@ from degenbench._harnesses.evaluation.settings import KEY_VARIABLE, Budget, Mode
 from degenbench._harnesses.retrying import CallFailed, retried
 from degenbench._model.provider import blame_for, blame_in
 from degenbench._model.trajectory import Trajectory, from_chat
-from degenbench._results.readers.common import number
 from degenbench._results.readers.harness_logs import total
+from degenbench._results.readers.run_result import number
 
 try:
     import openai

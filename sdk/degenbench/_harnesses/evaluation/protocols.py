@@ -13,6 +13,7 @@ from degenbench._model.record import Stop
 from degenbench._model.refusal import Refusal, without_reasoning
 from degenbench._model.task import Task
 from degenbench._model.trajectory import text_of
+from degenbench._running.commands import SHELL
 from degenbench._running.episode import Episode
 
 _FENCED = re.compile(
@@ -46,9 +47,7 @@ def work(episode: Episode, client: Client, declines: Refusal) -> tuple[Stop, str
             report = prompts.MALFORMED_CALL
             if command is not None:
                 script = command.encode(errors="replace")
-                report = prompts.command_report(
-                    episode.exec(prompts.SHELL, stdin=script, seconds=seconds)
-                )
+                report = prompts.command_report(episode.exec(SHELL, stdin=script, seconds=seconds))
             client.note("tool", report, tool_call_id=name)
             dialogue.tell(name, report)
     return "budget", f"stopped at the limit on {limit}"

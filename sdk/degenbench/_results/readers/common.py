@@ -11,7 +11,7 @@ from degenbench._model.provider import blame_for, stop_for
 from degenbench._model.solver import claim_in
 from degenbench._model.trajectory import Trajectory
 from degenbench._model.verdict import Check, Outcome
-from degenbench._results.readers.run_result import LARGEST_FIGURE, RunResult, spell
+from degenbench._results.readers.run_result import RunResult, number, spell
 
 
 def read_json(path: str) -> Any:
@@ -20,11 +20,6 @@ def read_json(path: str) -> Any:
         raise OSError(f"{os.path.basename(path)} is not a regular file")
     with open(path, "rb") as file:
         return json.loads(decode_text(file.read()))
-
-
-def number(value: object) -> float | None:
-    """None for anything that is not a number of a likely size."""
-    return float(value) if isinstance(value, int | float) and abs(value) <= LARGEST_FIGURE else None
 
 
 def take_task(run: RunResult, task: Mapping[str, Any]) -> None:
@@ -40,6 +35,7 @@ def take_summary(run: RunResult, summary: Mapping[str, Any]) -> None:
         raise ValueError(f"unknown outcome {summary['outcome']!r}")
     run.ending, run.cause = summary["outcome"], tidy(summary["reason"])
     run.checker, run.attempted = spell(summary["checker_version"]), True
+    run.progress, run.folder = number(summary.get("progress")), str(summary.get("run") or "")
     run.take_checks(Check(name=name, status=each) for name, each in summary["checks"].items())
     run.measures = {tidy(k): (int(n), int(of)) for k, (n, of) in summary["measures"].items()}
     run.judgments = {

@@ -24,7 +24,14 @@ from degenbench._results.readers.harbor_errors import (
     is_misnamed,
 )
 from degenbench._results.readers.harness_logs import Json, chosen, sampling_in, total
-from degenbench._results.readers.run_result import MALFORMED, RunResult, explain, spell
+from degenbench._results.readers.run_result import (
+    MALFORMED,
+    RunResult,
+    explain,
+    number,
+    shared,
+    spell,
+)
 from degenbench._results.readers.runs import read_trajectory, take_verdict
 
 _OUR_TASK = re.compile(r"(.+?)(?:-(guided|knowledge))?-([0-9a-f]{20})")
@@ -65,6 +72,7 @@ def read_job(folder: str, trials: list[str]) -> Iterator[RunResult]:
 def read_trial(folder: str, job_lock: Json) -> RunResult:
     """Its plan is read first, so that a trial without a result still counts where it belongs."""
     run = RunResult(name=tidy(folder), ending="unfinished", cause="it has no result.json")
+    run.folder = folder
     plan = _if_readable(folder, "lock.json") or _if_readable(folder, "config.json")
     with suppress(*MALFORMED):
         _take_plan(run, plan, job_lock)
@@ -164,7 +172,7 @@ def _take_result(run: RunResult, folder: str, result: Json) -> None:
     run.started = str(first.get("started_at") or "")
     steps = first.get("step_results") or ()
     usages = [part["agent_result"] for part in (first, *steps) if part.get("agent_result")]
-    run.usd = total(common.number(usage.get("cost_usd")) for usage in usages)
+    run.usd = total(number(usage.get("cost_usd")) for usage in usages)
     tokens = total(
         common.sum_of_tokens(usage.get("n_input_tokens"), usage.get("n_output_tokens"))
         for usage in usages
@@ -183,6 +191,7 @@ def _take_result(run: RunResult, folder: str, result: Json) -> None:
         task = read_json(os.path.join(folder, "verifier/graded-task.json"))
         verdict = Verdict.model_validate(read_json(os.path.join(folder, "verifier/verdict.json")))
         common.take_task(run, task)
+        run.mechanisms = shared(tuple(map(spell, task.get("mechanisms", ()))))
         # Exports that do not say were open by default.
         run.could_rebuild = bool(task.get("rebuildable")) and task.get("network") is not False
         take_verdict(run, verdict)
@@ -234,7 +243,7 @@ def _first_attempt(folder: str, result: Json) -> tuple[Json, list[str]]:
 def _take_rewards(run: RunResult, result: Json) -> None:
     rewards = (result["verifier_result"] or {}).get("rewards") or {}
     key = "reward" if len(rewards) != 1 else next(iter(rewards))
-    if (reward := common.number(rewards.get(key))) is None:
+    if (reward := number(rewards.get(key))) is None:
         run.ending, run.kind = "error", "no reward"
         run.cause = tidy(f"no `reward` among {', '.join(rewards)}" if rewards else "no reward")
         return

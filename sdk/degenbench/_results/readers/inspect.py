@@ -17,7 +17,7 @@ from degenbench._results.readers.harness_logs import (
     inspect_trajectory,
     sampling_in,
 )
-from degenbench._results.readers.run_result import RunResult, explain, spell, unreadable
+from degenbench._results.readers.run_result import RunResult, explain, number, spell, unreadable
 
 try:
     from inspect_ai.log import EvalLog, read_eval_log, read_eval_log_sample, read_eval_log_samples
@@ -122,7 +122,7 @@ def _take_scores(run: RunResult, values: Json) -> None:
                 _LETTERS.get(each) if isinstance(each, str) else each
             )
     common.take_figures(run, figures)
-    if (reward := common.number(next(iter(figures.values()), None))) is None:
+    if (reward := number(next(iter(figures.values()), None))) is None:
         run.ending, run.cause = "error", "its score is not a number"
     else:
         run.ending, run.cause = "passed" if reward >= 1 else "failed", ""

@@ -69,6 +69,8 @@ class RunResult:
     solver: str = UNKNOWN
     series: str = UNKNOWN
     stage: str = UNKNOWN
+    step: float | None = None
+    """The training step of the solver's checkpoint."""
     setup: tuple[str, ...] = (UNKNOWN,) * len(SETUP)
     attempt: int | None = None
     started: str = ""
@@ -80,6 +82,11 @@ class RunResult:
     claimed: bool | None = None
     could_rebuild: bool = False
     """The task had no key and the solver had the network, on which this source is."""
+    progress: float | None = None
+    failed_checks: tuple[str, ...] = ()
+    mechanisms: tuple[str, ...] = ()
+    folder: str = ""
+    """The run or trial that has its files. A harness's log may name only the last part."""
     usd: float | None = None
     tokens: int | None = None
     measures: Mapping[str, tuple[float, float]] = field(default_factory=dict)
@@ -108,13 +115,15 @@ class RunResult:
         """Keep a verdict's checks."""
         rows = [(c.name, c.status, c.expected, c.observed, c.hint) for c in checks]
         self.packed_checks = zlib.compress(json.dumps(rows).encode(), 1)
+        self.failed_checks = shared(tuple(tidy(row[0]) for row in rows if row[1] == "failed"))
 
     def describe(self, solver: Mapping[str, object]) -> None:
         """Take a solver's description, as our records keep it."""
         self.solver, self.series, self.stage, *setup = (
             spell(solver.get(key)) for key in ("name", "series", "stage", *SETUP)
         )
-        self.setup = _shared(tuple(setup))
+        self.setup = shared(tuple(setup))
+        self.step = number(solver.get("step"))
         if type(attempt := solver.get("attempt")) is int:
             self.attempt = attempt
         if isinstance(claimed := solver.get("claimed"), bool):
@@ -157,12 +166,15 @@ class RunResult:
             measures=measures,
             judgments={},
             packed_checks=b"",
+            failed_checks=(),
+            mechanisms=(),
+            folder="",
             trajectory=None,
         )
 
 
 @lru_cache(maxsize=1024)
-def _shared(setup: tuple[str, ...]) -> tuple[str, ...]:
+def shared(setup: tuple[str, ...]) -> tuple[str, ...]:
     return setup
 
 
@@ -194,3 +206,8 @@ def explain(error: object) -> str:
     if isinstance(error, TypeError | AttributeError):
         return tidy(f"it has the wrong shape ({error})")
     return tidy(str(error))
+
+
+def number(value: object) -> float | None:
+    """None for anything that is not a number of a likely size."""
+    return float(value) if isinstance(value, int | float) and abs(value) <= LARGEST_FIGURE else None

@@ -8,8 +8,15 @@ from functools import partial
 from degenbench._base.messages import tidy
 from degenbench._model.trajectory import TRAJECTORY_FILE, Trajectory
 from degenbench._model.verdict import Verdict
-from degenbench._results.readers.common import number, read_json, sum_of_tokens, take_effort
-from degenbench._results.readers.run_result import MALFORMED, RunResult, spell, unreadable
+from degenbench._results.readers.common import read_json, sum_of_tokens, take_effort
+from degenbench._results.readers.run_result import (
+    MALFORMED,
+    RunResult,
+    number,
+    shared,
+    spell,
+    unreadable,
+)
 from degenbench._results.regrading.stored_run import Skip, StoredRun
 
 # A stored run may have been regraded since its harness logged it.
@@ -26,6 +33,8 @@ def read_run(folder: str) -> RunResult:
     in_harness = record.solver.get("trace") or record.solver.get("sample")
     run = RunResult(
         name=tidy(folder),
+        folder=folder,
+        mechanisms=shared(tuple(map(tidy, record.mechanisms))),
         ending=record.verdict.outcome,
         identity=in_harness if isinstance(in_harness, str) and _is_an_id(in_harness) else None,
         rank=_ABOVE_ANY_LOG,
@@ -51,7 +60,8 @@ def read_run(folder: str) -> RunResult:
                 steps = run.trajectory()
                 # A command or an oracle is not at work by merely being started.
                 is_bare = all(step.source == "agent" and not step.message for step in steps.steps)
-                if not (is_bare and record.configuration.keys() & {"command", "oracle_version"}):
+                is_oracle = "oracle_version" in record.configuration
+                if not (is_oracle or (is_bare and "command" in record.configuration)):
                     take_effort(run, steps)
     return run
 
@@ -60,6 +70,7 @@ def take_verdict(run: RunResult, verdict: Verdict) -> None:
     """A checker that was let off some of its checks is another checker."""
     run.ending, run.cause, run.attempted = verdict.outcome, tidy(verdict.reason), True
     run.checker = spell(verdict.checker_version) + (", outputs only" if verdict.waived else "")
+    run.progress = number(verdict.progress)
     run.take_checks(verdict.checks)
     run.measures = {tidy(each.name): (each.count, each.total) for each in verdict.measures}
     run.judgments = {(tidy(j.name), tidy(j.rater)): number(j.value) for j in verdict.judgments}

@@ -25,6 +25,10 @@ def cell_of(group: Group) -> result.Cell:
     accuracy, chance = _knowledge(tried) if group.condition == "knowledge" else (None, None)
     passes = {row[0].task: (sum(map(_passed, row)), len(row)) for row in tried}
     is_sum = group.family is None
+    shares = [run.progress for run in flat if run.progress is not None]
+    own = [] if is_sum else flat
+    failed = Counter(name for run in own if not _passed(run) for name in run.mechanisms)
+    met = Counter(name for run in own for name in run.mechanisms)
     return result.Cell(
         configuration=group.configuration,
         family=group.family,
@@ -45,6 +49,9 @@ def cell_of(group: Group) -> result.Cell:
         completed=_rate(tried, lambda run: _passed(run) if run.attempted else None),
         claimed=_rate(tried, lambda run: run.claimed),
         verified=_rate(tried, lambda run: _passed(run) if run.claimed else None),
+        progress=fmean(shares) if shares else None,
+        failed_checks=dict(Counter(name for run in own for name in run.failed_checks)),
+        mechanisms={name: (failed[name], count) for name, count in met.items()},
         single_attempt=proportion(sum(_passed(row[0]) for row in tried), len(tried)),
         single_spending=spending([row[0] for row in tried]),
         spending=spending(flat),

@@ -9,7 +9,7 @@ from degenbench._model.solver import SETUP, UNKNOWN
 from degenbench._results.readers.run_result import RunResult
 from degenbench._results.report.result import Configuration
 
-# The family, preset, condition, checker, series and stage, and then the set-up.
+# The family, preset, condition, checker, series, stage and step, and then the set-up.
 _Signature = tuple[str, ...]
 _Pool = tuple[str, _Signature]
 
@@ -69,7 +69,7 @@ def group(runs: Iterable[RunResult]) -> tuple[list[Configuration], list[Group]]:
         kin.setdefault(home, set())
     numbers: dict[tuple[str, ...], int] = {}
     groups, hosts = [], _hosts_of_knowledge(pools)
-    for (solver, signature), pool in sorted(pools.items(), key=lambda item: item[0]):
+    for (solver, signature), pool in sorted(pools.items(), key=_in_order):
         family, preset, condition, checker, *setup = signature
         own = solver, *setup
         number = numbers.setdefault(hosts.get(own, own), len(numbers))
@@ -83,9 +83,14 @@ def group(runs: Iterable[RunResult]) -> tuple[list[Configuration], list[Group]]:
     return list(_configurations(numbers)), groups
 
 
+def _in_order(item: tuple[_Pool, list[RunResult]]) -> tuple[str, float, _Signature]:
+    (solver, signature), runs = item
+    return solver, runs[0].step or 0, signature
+
+
 def _signature(run: RunResult) -> _Signature:
     about = run.family, run.preset, run.condition, run.checker, run.series, run.stage
-    return *about, *run.setup
+    return *about, UNKNOWN if run.step is None else repr(run.step), *run.setup
 
 
 def _home_of(run: RunResult, kin: dict[_Pool, set[object]]) -> _Pool:
@@ -113,15 +118,16 @@ def _hosts_of_knowledge(pools: Iterable[_Pool]) -> dict[_Signature, _Signature]:
     So a model's one set-up for questions goes with its one set-up for work.
     """
     models: dict[_Signature, dict[_Signature, set[bool]]] = defaultdict(dict)
-    for solver, (_, _, condition, _, series, stage, *setup) in pools:
-        uses = models[solver, series, stage].setdefault((solver, series, stage, *setup), set())
+    for solver, (_, _, condition, _, series, stage, step, *setup) in pools:
+        model = solver, series, stage, step
+        uses = models[model].setdefault((*model, *setup), set())
         uses.add(condition == "knowledge")
     hosts = {}
     for setups in models.values():
         guests = [each for each, uses in setups.items() if uses == {True}]
         workers = [each for each, uses in setups.items() if uses == {False}]
         if len(guests) == len(workers) == 1 and len(setups) == 2:
-            one, other = (each[3 + SETUP.index("checkpoint")] for each in (*guests, *workers))
+            one, other = (each[4 + SETUP.index("checkpoint")] for each in (*guests, *workers))
             if one == other or UNKNOWN in (one, other):
                 hosts[guests[0]] = workers[0]
     return hosts
@@ -156,11 +162,15 @@ def _totals(groups: list[Group]) -> Iterator[Group]:
 
 
 def _configurations(numbers: dict[tuple[str, ...], int]) -> Iterator[Configuration]:
-    namesakes, seen = Counter(key[0] for key in numbers), Counter[str]()
-    for name, series, stage, *setup in numbers:
-        seen[name] += 1
+    titles = [
+        key[0] + ("" if key[3] == UNKNOWN else f" at {float(key[3]):.15g}") for key in numbers
+    ]
+    namesakes, seen = Counter(titles), Counter[str]()
+    for title, (name, series, stage, step, *setup) in zip(titles, numbers, strict=True):
+        seen[title] += 1
         yield Configuration(
-            label=f"{name} #{seen[name]}" if namesakes[name] > 1 else name,
+            label=f"{title} #{seen[title]}" if namesakes[title] > 1 else title,
+            step=None if step == UNKNOWN else float(step),
             name=name,
             series=series,
             stage=stage,

@@ -1,86 +1,111 @@
-"""A report as one page that needs nothing else."""
+"""A report as the data of the viewer."""
 
-import base64
-import hashlib
-import json
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
-from degenbench._base.templates import fill_template, read_template
-from degenbench._model.trajectory import Trajectory, text_of
-from degenbench._results.readers.run_result import RunResult, explain
-from degenbench._results.report.plot import as_svg
-from degenbench._results.report.result import Report
-from degenbench._results.report.tables import cell_names, preamble, tables
+from degenbench._base.errors import DegenbenchError
+from degenbench._results.readers.run_result import MALFORMED, RunResult
+from degenbench._results.regrading.stored_run import Skip
+from degenbench._results.report import charts
+from degenbench._results.report.result import Cell, Report
+from degenbench._results.report.tables import (
+    by_condition,
+    cell_names,
+    figure_of,
+    preamble,
+    spell_rate,
+    tables,
+)
+from degenbench._results.transcripts.reading import transcript_of
+from degenbench._results.viewer import page
 
-_LONGEST_TEXT = 20_000
 _MOST_DETAIL = 100 << 20
-"""Characters of checks and steps in one page. Browsers give up on a string five times as long."""
-_LEFT_OUT = "The page was full, so checks and steps are left out; report on fewer rows to see them."
+"""Characters of transcripts in one page."""
+_WHY_NO_STEPS = {
+    "public": "A public report has no checks and no steps.",
+    "private": "The page was full, or the run could not be read. `degenbench show` opens it.",
+}
+_HEAT_NOTE = (
+    "Each cell has the passes among the tried runs, or under knowledge the right answers, with the "
+    "95% interval. Below are the counts, and the number of all runs where some were not tried."
+)
 
 
 def as_page(report: Report, runs: Sequence[RunResult]) -> str:
-    """The script sets all text as text, and a policy forbids any other script or request."""
-    rows, allowed = [], _MOST_DETAIL
-    for row, run in zip(report.runs, runs, strict=True):
-        details = _details(run, report.visibility) if allowed > 0 else {"note": _LEFT_OUT}
-        rows.append(json.dumps({**row.model_dump(), **details}))
-        allowed -= len(rows[-1])
-    summary = {
-        "preamble": preamble(report),
-        "tables": [asdict(table) for table in tables(report)],
-        "cells": [
-            {"title": ", ".join(names), "parts": _parts(report, number)}
-            for number, names in enumerate(cell_names(report))
-        ],
-    }
-    data = f'{{"summary": {json.dumps(summary)}, "runs": [{",".join(rows)}]}}'
-    script = read_template(__package__, "page.js")
-    blanks = {
+    """One file that needs nothing else."""
+    words: dict[object, int] = defaultdict(lambda: len(words))
+    rows = [
+        [
+            *(run.name, row.cell, run.task, words[run.ending], words[run.stop], words[run.cause]),
+            *(run.progress, run.usd, words[run.failed_checks], words[run.mechanisms]),
+        ]
+        for row, run in zip(report.runs, runs, strict=True)
+    ]
+    conditions, cells = by_condition(report)
+    heat_maps = defaultdict(list)
+    for (solver, family), numbers in cells.items():
+        heat_maps[solver].append((family, [numbers.get(each) for each in conditions]))
+    data = {
+        "home": "overview",
         "visibility": report.visibility,
-        "profile": as_svg(report) if report.profile else "",
-        "data": data.replace("<", "\\u003c"),
-        "script": script,
-        "script_digest": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        "preamble": preamble(report),
+        "conditions": conditions,
+        "heatMaps": list(heat_maps.items()),
+        "heatNote": _HEAT_NOTE,
+        "figures": [vars(figure) for figure in charts.figures(report)],
+        "tables": [asdict(table) for table in tables(report)],
+        "cells": list(_cells(report)),
+        "words": list(words),
+        "runs": rows,
+        "whyNoSteps": _WHY_NO_STEPS[report.visibility],
     }
-    return fill_template(__package__, "page.html", blanks)
+    transcripts = dict(_transcripts(report, runs)) if report.visibility == "private" else {}
+    return page.as_page(data, transcripts, charts.library())
 
 
-def _parts(report: Report, number: int) -> list[int]:
-    """The cells whose runs make up this one."""
-    if (cell := report.cells[number]).family is not None:
-        return [number]
-    key = cell.configuration, cell.condition
-    return [n for n, each in enumerate(report.cells) if (each.configuration, each.condition) == key]
+def _cells(report: Report) -> Iterator[dict[str, object]]:
+    parts = defaultdict(list)
+    for number, cell in enumerate(report.cells):
+        parts[cell.configuration, cell.condition].append(number)
+    for number, (cell, names) in enumerate(zip(report.cells, cell_names(report), strict=True)):
+        yield {
+            "title": ", ".join(names),
+            "solver": names[0],
+            **cell.model_dump(include={"family", "preset", "condition"}),
+            "parts": [number] if cell.family else parts[cell.configuration, cell.condition],
+            **_figures(cell),
+        }
 
 
-def _details(run: RunResult, visibility: str) -> dict[str, object]:
-    if visibility == "public":
-        return {"note": "A public report has no checks and no steps."}
-    checks = run.checks
-    if run.trajectory is None:
-        return {"checks": checks, "note": "No trajectory was stored."}
-    try:
-        return {"checks": checks, "steps": list(_steps(run.trajectory()))}
-    # Inspect lets through whatever its readers raise.
-    except Exception as error:
-        return {"checks": checks, "note": f"The trajectory cannot be read: {explain(error)}"}
+def _figures(cell: Cell) -> dict[str, object]:
+    rate, everything = figure_of(cell), cell.of_all.total
+    counts = [f"{rate.count:,}/{rate.total:,}"] if rate.total else []
+    if missing := cell.not_tried.count:
+        counts.append(f"{everything:,} run" + "s" * (everything > 1))
+    noun = "right" if cell.accuracy else "passed of the tried"
+    return {
+        "share": rate.value,
+        "interval": "{:.0f}\N{EN DASH}{:.0f}".format(*(100 * n for n in rate.interval))
+        if rate.interval
+        else "",
+        "counts": " · ".join(counts),
+        "figure": f"{spell_rate(rate)} {noun}; {missing:,} of {everything:,} runs unavailable.",
+    }
 
 
-def _steps(trajectory: Trajectory) -> Iterator[tuple[str, list[tuple[str, str]]]]:
-    for step in trajectory.steps:
-        parts = [("reasoning", step.reasoning_content or ""), ("message", text_of(step.message))]
-        for call in step.tool_calls or ():
-            values = (v if isinstance(v, str) else json.dumps(v) for v in call.arguments.values())
-            lines = (f"{name}: {value}" for name, value in zip(call.arguments, values, strict=True))
-            parts.append((f"calls {call.function_name}", "\n".join(lines) or "(no arguments)"))
-        results = step.observation.results if step.observation else ()
-        parts += (("result", text_of(each.content) or "(empty)") for each in results)
-        yield step.source, [(label, _shortened(text)) for label, text in parts if text]
-
-
-def _shortened(text: str) -> str:
-    if (left_out := len(text) - _LONGEST_TEXT) <= 0:
-        return text
-    half = _LONGEST_TEXT // 2
-    return f"{text[:half]}\n[{left_out:,} characters left out]\n{text[-half:]}"
+def _transcripts(report: Report, runs: Sequence[RunResult]) -> Iterator[tuple[int, str]]:
+    """Cells and outcomes take turns, so that a full page has some runs of each."""
+    taken, turns = Counter[object](), []
+    for row in report.runs:
+        taken[row.cell, row.outcome] += 1
+        turns.append(taken[row.cell, row.outcome])
+    allowed = _MOST_DETAIL
+    for number in sorted(range(len(runs)), key=turns.__getitem__):
+        try:
+            text = transcript_of(runs[number]).model_dump_json()
+        except (Skip, DegenbenchError, *MALFORMED):
+            continue
+        if (allowed := allowed - len(text)) < 0:
+            return
+        yield number, text

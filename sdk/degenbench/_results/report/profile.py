@@ -13,15 +13,17 @@ from degenbench._base.messages import some, tidy
 from degenbench._model.findings import Mismatch
 from degenbench._model.solver import HOSTED, STAGES, UNKNOWN
 from degenbench._model.submission import Submission
-from degenbench._results.readers.run_result import RunResult
+from degenbench._results.readers.run_result import RunResult, number
 from degenbench._results.report.comparisons import obstacle
 from degenbench._results.report.grouping import Group
 from degenbench._results.report.result import Configuration, ProfilePoint
 
 CONDITIONS = ("knowledge", "guided", "independent")
 
-Models = dict[str, tuple[str, str]]
-"""The series and the stage, by a model's name."""
+Models = dict[str, tuple[str, str, float | None]]
+"""The series, the stage and the step, by a model's name."""
+
+_Place = str | float
 
 _EXAMPLE = '"org/model" = { series = "S", stage = "pretrained" }'
 
@@ -37,19 +39,22 @@ def read_models(path: StrPath) -> Models:
     return {tidy(name): _entry(f"{path}: {name!r}", entry) for name, entry in entries.items()}
 
 
-def _entry(place: str, entry: object) -> tuple[str, str]:
-    if not isinstance(entry, dict) or "stage" not in entry or entry.keys() - {"series", "stage"}:
+def _entry(place: str, entry: object) -> tuple[str, str, float | None]:
+    keys = entry.keys() if isinstance(entry, dict) else set()
+    if not isinstance(entry, dict) or not keys - {"series"} or keys - {"series", "stage", "step"}:
         raise UsageError(
-            f"{place} needs a stage, and a series unless it is hosted, as in {_EXAMPLE}"
+            f"{place} needs a stage or a step, and a series unless it is hosted, as in {_EXAMPLE}"
         )
-    stage = str(entry["stage"]).strip().lower()
+    stage, step = str(entry.get("stage", UNKNOWN)).strip().lower(), number(entry.get("step"))
     if stage in (HOSTED, "hosted"):
-        return UNKNOWN, HOSTED
-    if stage not in STAGES:
+        return UNKNOWN, HOSTED, None
+    if "stage" in entry and stage not in STAGES:
         raise UsageError(f"{place}: {unknown('stage', stage, [*STAGES, HOSTED])}")
+    if "step" in entry and step is None:
+        raise UsageError(f"{place}: a step is a number, not {entry['step']!r}")
     if not isinstance(series := entry.get("series"), str) or not series.strip():
         raise UsageError(f"{place} needs the name of its series, as in {_EXAMPLE}")
-    return tidy(series.strip()), stage
+    return tidy(series.strip()), stage, step
 
 
 def place_models(runs: Iterable[RunResult], models: Models) -> list[str]:
@@ -58,38 +63,52 @@ def place_models(runs: Iterable[RunResult], models: Models) -> list[str]:
     for run in runs:
         name = run.solver if run.solver in models else run.solver.partition("/")[2]
         if name in models:
-            run.series, run.stage = models[name]
+            run.series, run.stage, step = models[name]
+            run.step = run.step if step is None else step
             unused.pop(name, None)
     return [f"No run was made by these models of the file: {some(unused)}."] if unused else []
 
 
 def profile(
-    groups: Sequence[Group], configurations: Sequence[Configuration]
+    groups: Sequence[Group], configurations: Sequence[Configuration], *, by_step: bool = False
 ) -> Iterator[ProfilePoint]:
-    """A point for every family, condition and stage of each series."""
-    found: dict[tuple[str, str, str, str], list[int]] = defaultdict(list)
-    for number, each in enumerate(groups):
+    """A point for every family, condition and stage, or step, of each series."""
+    found: dict[str, dict[tuple[str, str, _Place], list[int]]] = defaultdict(dict)
+    for index, each in enumerate(groups):
         solver = configurations[each.configuration]
-        if each.family and solver.series != UNKNOWN and solver.stage in STAGES:
-            found[solver.series, each.family, each.condition, solver.stage].append(number)
-    for series in sorted({key[0] for key in found}):
-        own = [key for key in found if key[0] == series]
-        conditions = dict.fromkeys([*CONDITIONS, *(key[2] for key in own)])
-        for family, condition in product(sorted({key[1] for key in own}), conditions):
+        place = solver.step if by_step else solver.stage if solver.stage in STAGES else None
+        if each.family and solver.series != UNKNOWN and place is not None:
+            found[solver.series].setdefault((each.family, each.condition, place), []).append(index)
+    for series, own in sorted(found.items()):
+        conditions = dict.fromkeys([*CONDITIONS, *(key[1] for key in own)])
+        places: Sequence[_Place] = sorted({key[2] for key in own}) if by_step else STAGES
+        for family, condition in product(sorted({key[0] for key in own}), conditions):
             earliest: Group | None = None
-            for stage in STAGES:
-                numbers = found.get((series, family, condition, stage), [])
-                reason = _why_not([groups[n] for n in numbers], earliest, configurations)
+            for place in places:
+                cells = _latest(own.get((family, condition, place), []), groups, configurations)
+                reason = _why_not([groups[n] for n in cells], earliest, configurations)
                 if reason is None:
-                    earliest = earliest or groups[numbers[0]]
+                    earliest = earliest or groups[cells[0]]
                 yield ProfilePoint(
                     series=series,
                     family=family,
                     condition=condition,
-                    stage=stage,
-                    cell=None if reason else numbers[0],
+                    stage=place if isinstance(place, str) else UNKNOWN,
+                    step=None if isinstance(place, str) else place,
+                    cell=None if reason else cells[0],
                     unavailable=reason,
                 )
+
+
+def _latest(
+    cells: list[int], groups: Sequence[Group], configurations: Sequence[Configuration]
+) -> list[int]:
+    """A stage with checkpoints at several steps is what its last one is."""
+    steps = [configurations[groups[n].configuration].step for n in cells]
+    if None in steps:
+        return cells
+    last = max((step for step in steps if step is not None), default=None)
+    return [n for n, step in zip(cells, steps, strict=True) if step == last]
 
 
 def _why_not(
@@ -106,4 +125,5 @@ def _why_not(
     reason = obstacle(earliest, cells[0])
     if earliest.preset != cells[0].preset:
         reason = f"the preset differs ({earliest.preset} against {cells[0].preset})"
-    return reason and f"beside {configurations[earliest.configuration].stage}, {reason}"
+    first = configurations[earliest.configuration]
+    return reason and f"beside {first.stage if first.step is None else first.label}, {reason}"

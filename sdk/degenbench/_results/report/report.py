@@ -8,6 +8,7 @@ from degenbench._base.errors import UsageError
 from degenbench._base.folders import StrPath, require_free, write_files
 from degenbench._model.refusal import Refusal, refusal_rule
 from degenbench._results.readers.run_result import RunResult
+from degenbench._results.readers.search import read_runs
 from degenbench._results.report.result import Cell, Configuration, Report, Run
 
 _ATTEMPT_RULE = (
@@ -37,15 +38,15 @@ def report(
     are files to write. With `public`, nothing in any of them tells of a task's contents.
     `refusal`, a regular expression or a function, replaces the rule for a reply that declines.
     """
-    # These load scipy, which only a report needs.
-    from degenbench._results.report import page, plot, profile, search, text
+    # These load scipy and the chart library, which only a report needs.
+    from degenbench._results.report import charts, page, profile, text
 
     several = [paths] if isinstance(paths, str | os.PathLike) else paths
     wanted = {"csv": csv, "markdown": markdown, "html": html, "svg": svg}
     files = {kind: Path(path) for kind, path in wanted.items() if path is not None}
     require_free(list(files.values()), force)
     known = {} if models is None else profile.read_models(models)
-    runs, duplicates = search.read_runs(
+    runs, duplicates = read_runs(
         [os.fspath(path) for path in several], refusal_rule(refusal), progress
     )
     notes = profile.place_models(runs, known)
@@ -54,13 +55,13 @@ def report(
         runs.sort(key=lambda each: (each.task, each.solver, each.attempt or 0, each.started))
         runs = [each.made_public(f"run {n}") for n, each in enumerate(runs, start=1)]
     summary = _add_up(runs, duplicates, notes, public)
-    if svg is not None and not summary.profile:
+    if svg is not None and not (summary.profile or summary.steps):
         raise UsageError("there is no profile to draw: give series and stages with --models FILE")
     makers: dict[str, Callable[[], str]] = {
         "csv": lambda: text.as_csv(summary),
         "markdown": lambda: text.as_markdown(summary),
         "html": lambda: page.as_page(summary, runs),
-        "svg": lambda: plot.as_svg(summary),
+        "svg": lambda: charts.as_svg(summary),
     }
     write_files({path: makers[kind]() for kind, path in files.items()})
     return summary
@@ -87,6 +88,7 @@ def _add_up(runs: list[RunResult], duplicates: int, notes: list[str], public: bo
         solved_by_any=tuple(cells.solved_by_any(groups)),
         comparisons=compared,
         profile=tuple(profile.profile(groups, configurations)),
+        steps=tuple(profile.profile(groups, configurations, by_step=True)),
         runs=tuple(
             Run.model_construct(
                 fields,

@@ -87,6 +87,12 @@ class Cell(Value):
     """Of the tried runs that say either way."""
     verified: Rate
     """Of those that claim success."""
+    progress: float | None = None
+    """The mean over the tried runs that have one."""
+    failed_checks: dict[str, int] = {}  # noqa: RUF012
+    """How many tried runs failed each."""
+    mechanisms: dict[str, tuple[int, int]] = {}  # noqa: RUF012
+    """The failures among the tried runs whose task had each, and the number of those runs."""
     single_attempt: Rate
     single_spending: Spending
     spending: Spending
@@ -108,6 +114,7 @@ class Configuration(Value):
     name: str
     series: str
     stage: str
+    step: float | None = None
     setup: dict[str, str]
 
 
@@ -146,6 +153,8 @@ class ProfilePoint(Value):
     family: str
     condition: str
     stage: str
+    step: float | None = None
+    """Set on the points of `Report.steps`."""
     cell: int | None = None
     unavailable: str | None = None
 
@@ -174,4 +183,6 @@ class Report(Document):
     solved_by_any: tuple[SolvedByAny, ...]
     comparisons: tuple[Comparison, ...]
     profile: tuple[ProfilePoint, ...]
+    steps: tuple[ProfilePoint, ...] = ()
+    """The same over training steps, for each series whose checkpoints have one."""
     runs: tuple[Run, ...]

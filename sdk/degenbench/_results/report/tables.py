@@ -6,10 +6,17 @@ from dataclasses import dataclass, field
 
 from degenbench._model.solver import HOSTED, STAGES, UNKNOWN
 from degenbench._results.readers.run_result import TRIED
+from degenbench._results.report.profile import CONDITIONS
 from degenbench._results.report.result import Cell, Comparison, Rate, Report, Spending
 
 UNDEFINED = "undefined"
+FAILURE_NOTES = {
+    "check": "Among a family's tried runs, of all solvers.",
+    "mechanism": "Among the tried runs whose task had it, of all solvers. A task has several, so "
+    "this does not show which one made a run fail.",
+}
 
+_INTERVALS = "95% Wilson intervals in brackets; c marks one with repeats clustered by task."
 _WHO = ("solver", "family", "condition")
 
 
@@ -43,7 +50,10 @@ def preamble(report: Report) -> list[str]:
 
 def tables(report: Report) -> list[Table]:
     """Those that have rows."""
-    parts = (_results, _untried, _attempts, _repeats, _comparisons, _profiles, _details)
+    parts = (
+        *(_by_condition, _results, _untried, _attempts, _repeats, _comparisons, _profiles),
+        *(_failures, _details),
+    )
     return [table for part in parts for table in part(report) if table.rows]
 
 
@@ -81,18 +91,45 @@ def _cells(
             yield number, cell, names
 
 
+def by_condition(report: Report) -> tuple[list[str], dict[tuple[str, str], dict[str, int]]]:
+    """The conditions that have cells, and each cell's number by solver, family and condition."""
+    rows: dict[tuple[str, str], dict[str, int]] = {}
+    named = sorted(_cells(report), key=lambda it: (it[1].configuration, not it[1].family, it[2]))
+    for number, _, (solver, family, condition) in named:
+        rows.setdefault((solver, family), {})[condition] = number
+    present = {cell.condition for cell in report.cells}
+    return [each for each in CONDITIONS if each in present] + sorted(present - {*CONDITIONS}), rows
+
+
+def _by_condition(report: Report) -> Iterator[Table]:
+    def spell(cell: Cell) -> str:
+        missing = f", +{cell.not_tried.count:,} unavailable" * bool(cell.not_tried.count)
+        return spell_rate(figure_of(cell)) + missing
+
+    conditions, rows = by_condition(report)
+    note = f"Right answers under knowledge, and otherwise passes of the tried runs. {_INTERVALS}"
+    table = Table("Family by condition", note, (*_WHO[:2], *conditions))
+    for names, cells in rows.items():
+        figures = (spell(report.cells[cells[it]]) if it in cells else "-" for it in conditions)
+        table.add(None, *names, *figures)
+    yield table
+
+
 def _results(report: Report) -> Iterator[Table]:
-    note = "95% Wilson intervals in brackets; c marks one with repeats clustered by task."
-    table = Table(
-        "Results", note, (*_WHO, "passed of all", "passed of tried", "unavailable of all")
+    heading: tuple[str, ...] = (
+        "passed of all",
+        "passed of tried",
+        "unavailable of all",
+        "progress",
     )
+    table = Table("Results", _INTERVALS, (*_WHO, *heading))
     for number, cell, names in _cells(report, knowledge=False):
-        table.add(number, *names, *map(spell_rate, (cell.of_all, cell.of_tried, cell.not_tried)))
+        rates = map(spell_rate, (cell.of_all, cell.of_tried, cell.not_tried))
+        progress = UNDEFINED if cell.progress is None else f"{cell.progress:.2f}"
+        table.add(number, *names, *rates, progress)
     yield table
     heading = (*_WHO[:2], "accuracy", "chance", "questions refused", "unavailable of all")
-    table = Table(
-        "Knowledge", f"Right answers among the questions that were not refused. {note}", heading
-    )
+    table = Table("Knowledge", "Right answers among the questions that were not refused.", heading)
     for number, cell, names in _cells(report, knowledge=True):
         chance = UNDEFINED if cell.chance is None else f"{cell.chance:.1%}"
         table.add(
@@ -239,6 +276,12 @@ def _profiles(report: Report) -> Iterator[Table]:
         )
         table.add(None, points[0].series, points[0].family, points[0].condition, *figures)
     yield table
+    table = Table("Training steps", note, ("series", *_WHO[1:], "step", "figure"))
+    for p in report.steps:
+        figure = p.unavailable if p.cell is None else spell_rate(figure_of(report.cells[p.cell]))
+        if p.unavailable != "no runs":
+            table.add(p.cell, p.series, p.family, p.condition, f"{p.step:.15g}", figure)
+    yield table
     table = Table(
         "Hosted endpoints",
         "Their lineage is unknown, so they stand in no series.",
@@ -248,6 +291,31 @@ def _profiles(report: Report) -> Iterator[Table]:
         if report.configurations[cell.configuration].stage == HOSTED:
             table.add(number, *names, spell_rate(figure_of(cell)))
     yield table
+
+
+def failures(report: Report, kind: str) -> list[tuple[str, str, int, int]]:
+    """The family, name, failed runs and tried runs of each `check` or `mechanism`, worst first."""
+    failed, tried = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
+    cells = [(cell.family, cell) for _, cell, _ in _cells(report, knowledge=False) if cell.family]
+    of_family = Counter[str]()
+    for family, cell in cells:
+        of_family[family] += cell.of_tried.total
+        checks = {name: (count, 0) for name, count in cell.failed_checks.items()}
+        for name, (count, total) in (checks if kind == "check" else cell.mechanisms).items():
+            failed[family, name] += count
+            tried[family, name] += total
+    rows = [
+        (*key, count, tried[key] or of_family[key[0]]) for key, count in failed.items() if count
+    ]
+    return sorted(rows, key=lambda row: (-row[2] / row[3], -row[2], row))
+
+
+def _failures(report: Report) -> Iterator[Table]:
+    for kind, note in FAILURE_NOTES.items():
+        table = Table(f"Failures by {kind}", note, ("family", kind, "failed of tried"))
+        for family, name, count, total in failures(report, kind):
+            table.add(None, family, name, f"{count}/{total} ({count / total:.1%})")
+        yield table
 
 
 def _details(report: Report) -> Iterator[Table]:

@@ -34,6 +34,7 @@ def example(
             fault = degenbench.Unavailable if verdict.outcome == "unavailable" else DegenbenchError
             raise fault(f"the example did not pass: {'; '.join(causes)}")
         figures = _figures(task, record, scratch / "run")
+        degenbench.show(scratch / "run", html=scratch / "run.html")
         _publish(scratch, out, force)
     document = {"format": 1, "out": str(out), **figures, "verdict": verdict.model_dump(mode="json")}
     return Output(document, _story(figures, record, out))
@@ -102,6 +103,7 @@ def _story(figures: dict[str, Any], record: Record, out: Path) -> str:
             f"\nVerdict: {record.verdict.outcome} ({checks})",
             f"Kernels: {', '.join(f'{job}={name}' for job, name in figures['kernels'].items())}",
             f"Files:   {out / 'task'} (the data), {out / 'run'} (archive, report, trace, record)",
+            f"Page:    {out / 'run.html'} (each step, with every request)",
         ]
     )
 

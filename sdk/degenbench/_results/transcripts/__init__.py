@@ -1,0 +1,1 @@
+"""One run from its instruction to its checks, for `show` and `diff`."""

@@ -1,0 +1,1 @@
+"""The one page behind `report --html`, `show --html` and `diff --html`."""
