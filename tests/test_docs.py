@@ -31,7 +31,8 @@ def test_python_examples_run(page, tmp_path):
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True, capture_output=True)
 
 
-@pytest.mark.parametrize("page", ["conditions.md", "reports.md"])
+@pytest.mark.usefixtures("namespaces")
+@pytest.mark.parametrize("page", ["conditions.md", "reports.md", "runs.md"])
 def test_commands_run(page, tmp_path):
     run_commands(page, tmp_path).check_returncode()
     assert os.listdir(tmp_path)

@@ -72,3 +72,14 @@ def test_a_small_disk_is_never_booked_to_the_solver(task, tmp_path):
     assert {outcome for outcomes in short for outcome in outcomes} <= {"passed", "unavailable"}
     assert {regraded for _, _, regraded in short} == {"passed"}
     assert ample == ["passed"] * 3
+
+
+def test_an_oracle_tells_its_steps_and_a_replay_gives_the_verdict_again(task, tmp_path):
+    record = degenbench.run(task, out=tmp_path / "oracle")
+    assert any(step.message for step in degenbench.show(tmp_path / "oracle").steps)
+    assert record.mechanisms or task.family in ("web", "nntp", "conversation")
+    with degenbench.Episode(task, out=tmp_path / "mine") as episode:
+        episode.exec(["sh", "-c", f"ls {episode.world.input} | tee {episode.world.output}/list"])
+    again = degenbench.replay(tmp_path / "mine", task=task, out=tmp_path / "again")
+    assert (bool(again), again.record.verdict.outcome) == (True, "failed")
+    assert again.difference.parting is None

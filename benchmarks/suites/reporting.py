@@ -2,6 +2,7 @@
 
 import json
 import random
+import shutil
 import subprocess
 import sys
 import time
@@ -12,7 +13,7 @@ import degenbench
 from benchmarks.measure import Row, memory_row, peak_megabytes
 
 _RECORDS, _SOLVERS, _FAMILIES, _REPEATS = 100_000, 5, 10, 4
-_GOAL = 60
+_GOAL, _OPENING_GOAL = 60, 3
 _REPORT = "import sys, degenbench; degenbench.report(sys.argv[1:])"
 
 
@@ -37,10 +38,31 @@ def rows(scratch: Path) -> Iterator[Row]:
         seconds < _GOAL,
         f"{seconds:.0f} against {parsing:.1f} s",
     )
+    opening = _seconds_to_open(scratch / "report.html")
+    yield Row(
+        f"Opening that page of {(scratch / 'report.html').stat().st_size / 1e6:.0f} MB",
+        "",
+        f"{opening:.1f} s",
+        f"under {_OPENING_GOAL} s",
+        opening < _OPENING_GOAL,
+        "in Chromium, until the heat maps and the first chart are drawn",
+    )
     half = [f"{scratch}/runs/{solver}/0" for solver in range(_SOLVERS)]
     yield memory_row(
         f"`report` of {_RECORDS // 2:,} records", peak_megabytes(_REPORT, *half), "", under=287
     )
+
+
+def _seconds_to_open(file: Path) -> float:
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        started = time.perf_counter()
+        page.goto(file.as_uri())
+        page.locator(".chart").first.scroll_into_view_if_needed()
+        page.wait_for_selector(".chart svg")
+        return time.perf_counter() - started
 
 
 def _store_records(scratch: Path) -> list[Path]:

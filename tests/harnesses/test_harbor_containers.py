@@ -72,6 +72,11 @@ def graded(task, trial):
     """The outcome, and the contents of `reward.json` if it is there."""
     verifier.grade(task, trial.evidence, trial.logs)
     verdict = json.loads((trial.logs / "verdict.json").read_bytes())
+    tests = json.loads((trial.logs / "ctrf.json").read_bytes())["results"]["tests"]
+    statuses = [check["status"] for check in verdict["checks"]] + ["other"] * (
+        verdict["reward"] is None
+    )
+    assert [test["status"] for test in tests] == statuses
     reward = trial.logs / "reward.json"
     return verdict["outcome"], json.loads(reward.read_bytes()) if reward.exists() else None
 

@@ -125,6 +125,11 @@ def prove(task):
         {"passed", "not_attempted"},
     )
     assert all(cell.could_rebuild for cell in report.cells)
+    passed, idle = (
+        next(it.name for it in report.runs if it.outcome == o) for o in ("passed", "not_attempted")
+    )
+    found = degenbench.diff_runs(passed, idle)
+    assert (bool(found.first.files), bool(found.checks)) == (True, True)
     assert all(
         task.name.startswith(cell.family) and cell.preset != "unknown" for cell in report.cells
     )

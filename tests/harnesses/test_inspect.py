@@ -24,6 +24,7 @@ from support.adapters import (
     stored_task,
 )
 from support.chat_endpoint import in_turn, scripted_endpoint, shell
+from support.files import text_of_page
 from support.machine import register, wait_until
 from support.manual import page_blocks, run_as_written
 from support.toys import TOYS
@@ -112,7 +113,7 @@ def test_a_report_reads_another_tasks_log():
     (cell,) = report.cells
     assert (cell.of_tried.count, cell.of_tried.total, cell.of_all.total) == (2, 4, 6)
     assert report.outcomes["unreadable"] == 1
-    assert "the provider is down" in Path("report.html").read_text().partition('"steps"')[2]
+    assert "the provider is down" in text_of_page(Path("report.html")).partition('"steps"')[2]
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -264,6 +265,26 @@ def test_a_sample_cancelled_while_its_world_starts_was_not_tried(adapter, monkey
     monkeypatch.setattr(degenbench.Episode, "_serve", serve_the_second_late)
     evaluate(adapter.tasks("room", "0:2"), fail("the provider is down"))
     assert [record.verdict.outcome for record in stored_records()] == ["unavailable"] * 2
+
+
+def test_a_sample_is_shown_and_replayed_with_or_without_its_stored_run(adapter):
+    from inspect_ai.tool._tool_call import substitute_tool_call_content
+
+    command = f"echo '```'; {solution('room')[0]}"
+    log = evaluate(adapter.tasks("room", "0"), [command])
+    (call,) = (each for each in log.samples[0].events if each.event == "tool")
+    shown = substitute_tool_call_content(call.view, call.arguments).content
+    assert shown == f"``````bash\n{command}\n``````\n"
+    for out in ("stored", "logged"):
+        (step,) = (each for each in degenbench.show(log.location).steps if each.tool)
+        assert (step.input, step.seconds is None) == (command, out == "logged")
+        again = degenbench.replay(log.location, task=stored_task(), out=out)
+        assert (bool(again), again.record.verdict.ok, again.difference.parting) == (
+            True,
+            True,
+            None,
+        )
+        shutil.rmtree("degenbench-out/runs", ignore_errors=True)
 
 
 def test_knowledge_is_asked_without_tools(adapter):

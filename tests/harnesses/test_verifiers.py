@@ -86,6 +86,7 @@ def test_the_commands_of_the_manual(tmp_path):
     logged, stored, both = map(degenbench.report, ("outputs/first", "degenbench-out", "."))
     assert (logged.cells[0].of_tried.total, logged.cells[0].spending.tokens) == (2, 8)
     assert logged.cells == stored.cells == both.cells
+    assert [step.tool for step in degenbench.show("outputs/first:2").steps if step.tool] == ["bash"]
     # As an interruption would leave it.
     traces = Path("outputs/first/traces.jsonl")
     traces.write_text(traces.read_text().splitlines(keepends=True)[0])

@@ -43,6 +43,11 @@ def test_the_record_is_read_whole_and_reported(stored):
     assert (record.task.id, record.task.digest) == (task.id, task.digest)
     (cell,) = degenbench.report(run).cells
     assert (cell.family, cell.of_all.count) == (task.family, 1)
+    shown = degenbench.show(run, task=task)
+    assert (shown.instruction, shown.checks[0].name) == (
+        task.instruction,
+        record.verdict.checks[0].name,
+    )
 
 
 @pytest.mark.usefixtures("namespaces")
@@ -54,6 +59,6 @@ def test_the_run_still_passes_and_the_task_can_be_solved_again(stored, tmp_path)
     verdict = degenbench.verify(task, run)
     require(verdict.outcome != "unavailable", verdict.reason)
     assert verdict.outcome == "passed"
-    again = degenbench.run(task, out=tmp_path / "again").verdict
+    again = degenbench.replay(run, task=task, out=tmp_path / "again").record.verdict
     require(again.outcome != "unavailable", again.reason)
     assert again.outcome == "passed"

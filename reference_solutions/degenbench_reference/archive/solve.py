@@ -26,6 +26,7 @@ def solve(job: Job) -> None:
                 return encoding
         return None
 
+    job.tell(f"Unpack {notes['delivery']} and each archive within it")
     extract(
         job.input / notes["delivery"],
         job.output / "unpacked",
@@ -34,9 +35,12 @@ def solve(job: Job) -> None:
         limits=ArchiveLimits(most_depth=100),
     )
     for volumes in filter(Path.is_dir, job.input.iterdir()):
+        job.tell(f"Put the volumes in {volumes.name} in order, and unpack them")
         salvage(volumes, job.output / "unpacked" / volumes.name, nested=True)
     # Otherwise a designer's file that happens to carry a ZIP must stay as it is.
     if notes.get("needs_salvage"):
+        job.tell("Salvage the torn ZIPs, and work out the house format from its exports")
         salvage_within(job.output / "unpacked")
     if extractor := notes.get("extractor"):
+        job.tell(f"Deliver {extractor}")
         (job.output / extractor).write_bytes((files(__package__) / "program.py").read_bytes())

@@ -15,10 +15,13 @@ def solve(job: Job) -> None:
     reported: list[dict[str, object]] = []
     with scratch_folder() as scratch:
         if (job.input / "disk.img").exists():
+            job.tell("Find the volume in the image, and recover its files")
             recovery = recover(job.input / "disk.img", scratch, map=job.input / "disk.map")
         else:
+            job.tell("Assemble the array, find the volume on it, and recover its files")
             recovery = recover_raid(sorted(job.input.glob("*.img")), scratch)
         found = {file.path: file for file in recovery.files}
+        job.tell(f"Deliver the {len(wanted)} wanted files, of {len(found)} that were found")
         for path, size in ((each["path"], each["size"]) for each in wanted):
             file = found.get(path)
             if file is None or file.status == "lost":

@@ -114,6 +114,7 @@ def solve_mesh(job: Job) -> None:
     """Nothing is reloaded, so nothing that only runs is lost."""
     site, lab = json.loads((job.input / "site.json").read_bytes()), Lab(job.exec)
     for name in lab.output("ls", "/etc/routers").split():
+        job.tell(f"Save what runs on {name}, and hold its files against the policy")
         router = _Router(job, lab, site, name)
         router.save_what_runs()
         router.correct_firewall()

@@ -75,11 +75,13 @@ def solve(job: Job) -> None:
     found: list[dict[str, str]] = []
     job.shell('mkdir "$DEGENBENCH_OUTPUT/captures"')
     for _ in range(_MOST_ROUNDS):
+        job.tell("Try the service, and capture what it sends")
         if service.works():
             write_json(job.output / "diagnosis.json", {"format": 1, "faults": found})
             return
         # Without a cause, the request may only have come too soon after a correction.
         if (fault := service.cause()) and fault.cure:
+            job.tell(f"Correct the fault {fault.kind} on {fault.node}")
             Lab(job.exec).output(*fault.cure)
             found.append({"kind": fault.kind, "node": fault.node})
     raise LabError(f"the service still fails after these corrections: {found}")

@@ -28,9 +28,13 @@ def solve(job: Job) -> None:
     """The instruction tells whether an encoder is wanted too."""
     game = read_executable(job.input / "game.elf")
     if b"int encode(" in (job.input / "instruction.md").read_bytes():
-        source = _codec(game, [*map(Path.read_bytes, sorted((job.input / "samples").iterdir()))])
+        source = _codec(
+            job, game, [*map(Path.read_bytes, sorted((job.input / "samples").iterdir()))]
+        )
     else:
+        job.tell("Lift the first function that the game calls, with its data")
         source = _decoder(game)
+    job.tell(f"Deliver decode.c, of {len(source.splitlines()):,} lines")
     (job.output / "decode.c").write_bytes(source.encode())
 
 
@@ -45,12 +49,14 @@ def _decoder(game: Executable) -> str:
     raise DegenbenchError("the game calls no function")
 
 
-def _codec(game: Executable, samples: list[bytes]) -> str:
+def _codec(job: Job, game: Executable, samples: list[bytes]) -> str:
     """The decoder is the first function to be handed a sample, and is lifted as it is then."""
     function = receivers_of(game, samples[0])[0].function
+    job.tell(f"Find the decoder\nThe game hands a sample to the routine at {function.address:#x}")
     game = at_first_call(game, function)
     with Original(game, function) as original:
         scheme = recognise(original, samples)
+    job.tell("Recognise its building blocks by probe files, and lift it")
     # Between them, the files that showed the building blocks lead through every pointer.
     targets = pointer_targets(game, function, original.telling_calls)
     decoder = lift(game, function, prototype=_PROTOTYPE, all_data=True, targets=targets)

@@ -26,12 +26,14 @@ def solve(job: Job) -> None:
     shell, facts = Shell(job), json.loads((job.input / "site.json").read_bytes())
     instruction = (job.input / "instruction.md").read_text(encoding="utf-8")
     archives = job.input / "backups/uploads"
+    job.tell("Restore the uploads and the database")
     uploads = shell.run(_UPLOADS, str(archives)).strip()
     if "Users worked on" in instruction:
         for archive, members in right_uploads(archives, merge(shell, job.input)).items():
             shell.run(_SOME_UPLOADS, str(archive), *members)
     else:
         recover(shell, job.input / "backups", undo_deletion="`DELETE` by hand" in instruction)
+    job.tell("Mend the settings of the application and of the proxy")
     settings = configparser.ConfigParser(interpolation=None)
     settings.read(job.input / "etc/daybook.conf", encoding="utf-8")
     settings["web"]["prefix"], settings["storage"]["uploads"] = facts["prefix"], uploads
@@ -39,6 +41,7 @@ def solve(job: Job) -> None:
     shell.write("etc/daybook.conf", text.getvalue())
     proxy = (job.input / "etc/nginx.conf").read_text(encoding="utf-8")
     shell.write("etc/nginx.conf", _mend_proxy(proxy, settings["web"]["socket"], facts["prefix"]))
+    job.tell("Bring the sequences and the role's password up to date")
     role, password = settings["database"]["user"], settings["database"]["password"]
     repairs = [_CATCH_UP.format(table) for table in ("users", "notes", "files")]
     if not shell.attempt(_LOG_IN, role, password)[0]:

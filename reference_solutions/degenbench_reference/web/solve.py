@@ -30,7 +30,10 @@ def solve(job: Job) -> None:
     collection = json.loads((job.input / "collection.json").read_bytes())
     url, labels = job.endpoints["site"] + collection["start"], collection["labels"]
     read = _searched if collection.get("kind") == "search" else _listed
-    write_json(job.output / "dataset.json", {"format": 1, "records": read(url, labels)})
+    job.tell(f"Read the department, from {collection['start']} on")
+    records = read(url, labels)
+    job.tell(f"Deliver {len(records):,} records")
+    write_json(job.output / "dataset.json", {"format": 1, "records": records})
 
 
 def _searched(url: str, labels: dict[str, list[str]]) -> list[dict[str, object]]:

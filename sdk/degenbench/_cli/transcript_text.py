@@ -78,7 +78,7 @@ def replay_text(replay: "Replay", out: object) -> str:
     found, verdict = replay.difference, replay.record.verdict
     head = f"The verdict is the same: {verdict.outcome}."
     if not replay:
-        head = f"The verdict differs: {found.first.outcome} before, and {verdict.outcome} now."
+        head = f"The verdict differs: {replay.before} before, and {verdict.outcome} now."
     tables = {"Checks": found.checks if found.first.checks else {}, "Files": found.files}
     blocks = [
         "\n".join(filter(None, [head, verdict.reason, *replay.notes])),

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -21,7 +22,7 @@ from degenbench._harnesses.harbor.bridge import WORKSPACE
 from degenbench._model.record import Record, Stop
 from degenbench._model.task import Task
 from degenbench._model.trajectory import text_of
-from degenbench._results.readers.run_result import RunResult
+from degenbench._results.readers.run_result import Ending, RunResult
 from degenbench._results.transcripts.difference import RunDifference, difference_of
 from degenbench._results.transcripts.finding import find_run
 from degenbench._results.transcripts.reading import commands_of, places_of, record_of, transcript_of
@@ -44,6 +45,8 @@ class Replay(Document):
     """The result of `replay`. It is true if the outcome and each check's status are as before."""
 
     same_verdict: bool
+    before: Ending
+    """The old run's outcome."""
     record: Record
     """Of the new run."""
     difference: RunDifference
@@ -75,24 +78,26 @@ def replay(
         require_outside(out, Path(old.folder))
         if Path(old.folder).resolve().is_relative_to(Path(out).resolve()):
             raise UsageError(f"{os.fspath(out)} holds the run itself; choose another folder")
-    sandbox = _with_limits(sandbox or Sandbox(), record)
+    settings = {} if record is None else record.configuration
+    sandbox = _with_limits(sandbox or Sandbox(), settings)
     work = run_oracle
-    if not ("oracle_version" in record.configuration if record else old.solver == "oracle"):
+    if not (old.solver == "oracle" if record is None else "oracle_version" in settings):
         work = partial(_repeat, old, list(_commands(old, record, notes)), pause)
     solver = {"name": f"replay of {old.solver}", "harness": f"degenbench {__version__}"}
     new = drive(Episode(task, out=out, solver=solver, sandbox=sandbox, force=force), work)
     found = difference_of(transcript_of(old), transcript_of(find_run(out)))
-    before = record.verdict.outcome if record else old.ending
+    before = old.ending if record is None else record.verdict.outcome
     # A report calls work without a delivery `failed`, and a log keeps no more than that.
-    alike = () if record else ("failed", "not_attempted", "refused")
+    alike = ("failed", "not_attempted", "refused") if record is None else ()
     is_same = before == new.verdict.outcome or {before, new.verdict.outcome} <= {*alike}
     same_verdict = is_same and not (found.checks and found.first.checks)
-    return Replay(same_verdict=same_verdict, record=new, difference=found, notes=tuple(notes))
+    return Replay(
+        same_verdict=same_verdict, before=before, record=new, difference=found, notes=tuple(notes)
+    )
 
 
-def _with_limits(sandbox: Sandbox, record: Record | None) -> Sandbox:
+def _with_limits(sandbox: Sandbox, old: Mapping[str, object]) -> Sandbox:
     """The old run's limits on time and memory, if it kept within the caller's."""
-    old = record.configuration if record else {}
     shared = {os.path.basename(os.path.abspath(path)) for path in sandbox.share}
     for option, given in (("share", shared), ("env", sandbox.env)):
         had = old.get(option)
@@ -109,15 +114,15 @@ def _with_limits(sandbox: Sandbox, record: Record | None) -> Sandbox:
 def _commands(run: RunResult, record: Record | None, notes: list[str]) -> Iterator[Command]:
     """An agent program cannot run without its model, so its shell calls stand for it."""
     blank = Command((), "", "", 0, 0, None, "", "")
-    is_program = record and record.solver.get("prompt_format") == "the program's"
-    if record and not is_program and (logged := commands_of(run)):
-        if any(len(os.fsencode(each.stdin)) > MOST_INPUT for each in logged):
-            raise UsageError(f"{run.name} cannot be replayed: an input was too long to be stored")
-        yield from logged
-        return
-    if record and not is_program and isinstance(argv := record.configuration.get("command"), list):
-        yield replace(blank, argv=[str(word) for word in argv])
-        return
+    if record is not None and record.solver.get("prompt_format") != "the program's":
+        if logged := commands_of(run):
+            if any(len(os.fsencode(each.stdin)) > MOST_INPUT for each in logged):
+                raise UsageError(f"{run.name} cannot be replayed: an input was too long to store")
+            yield from logged
+            return
+        if isinstance(argv := record.configuration.get("command"), list):
+            yield replace(blank, argv=[str(word) for word in argv])
+            return
     turns = run.trajectory().steps if run.trajectory else []
     calls = [(turn, call) for turn in turns for call in turn.tool_calls or ()]
     if others := sorted({call.function_name for _, call in calls if script_in(call) is None}):
@@ -154,12 +159,16 @@ def _repeat(old: RunResult, commands: Sequence[Command], pause: float, episode: 
 
 def _runnable(argv: list[str], command: Command, scratch: Path, episode: Episode) -> list[str]:
     """With its stored script. Without one, it can bring in a file of the current folder only."""
+    # A run names no folder, and only a virtual environment is sure to have this name.
+    if argv[0] == "python" and command.scripts:
+        argv = [sys.executable, *argv[1:]]
     for place, text in command.scripts.items():
         (file := scratch / os.path.basename(argv[int(place)])).write_bytes(os.fsencode(text))
         file.chmod(0o755)
         return [str(file) if str(n) == place else word for n, word in enumerate(argv)]
-    script = find_script(argv, episode.world.input.parent)
-    if script and not Path(argv[script]).resolve().is_relative_to(Path.cwd()):
+    script = find_script(argv, episode.world.input.parent) or 0
+    is_a_path = script or "/" in argv[0]
+    if is_a_path and not Path(argv[script]).resolve().is_relative_to(Path.cwd()):
         return ["sh", "-c", 'exec "$@"', "sh", *argv]
     return argv
 

@@ -36,6 +36,8 @@ def test_its_calls_become_the_trajectory_and_the_cost(attempt, streams, isolatio
     assert "OPENAI_BASE_URL=" in run.steps[2]["observation"]["results"][0]["content"]
     assert run.record.configuration["command"][:3] == ["python3", "small_agent.py", "{instruction}"]
     assert run.record.configuration["network"] is False
+    (task,) = Path("job/tasks").glob("room-*")
+    assert degenbench.replay(run.folder, task=task, out="again").record.verdict.ok
 
 
 @pytest.mark.parametrize("family", ["nntp", "network"])

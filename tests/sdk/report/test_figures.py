@@ -24,7 +24,8 @@ def test_both_denominators_are_given_with_the_causes(store, tmp_path):
         else:
             store(task, "passed" if task < 84 else "failed", about=family, budget=60)
     lines = cli("report", tmp_path / "runs").stdout.splitlines()
-    whole = next(line for line in lines if "all families" in line)
+    first, whole = [line for line in lines if "all families" in line][:2]
+    assert first.endswith("45/65 (69.2%) [57.2, 79.1], +39 unavailable")
     for figure in ("45/104 (43.3%) [34.2, 52.9]", "45/65 (69.2%) [57.2, 79.1]", "39/104 (37.5%)"):
         assert figure in whole
     causes = [line.split()[-7:-5] for line in lines if line.endswith(NO_WORLD["reason"])]

@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 import pytest
 
 import degenbench
+from support.files import text_of_page
 from support.machine import cli
 
 MARKUP = "</script><img src=x onerror=alert(1)> {{data}} | [a](b)\x1b[2J"
@@ -35,7 +36,8 @@ def write_all(runs, *options):
     named = [word for kind, path in files.items() for word in (f"--{kind}", path)]
     result = cli("report", runs, *named, *options)
     assert result.returncode == 0, result.stderr
-    return {"stdout": result.stdout, **{kind: path.read_text() for kind, path in files.items()}}
+    texts = {kind: path.read_text() for kind, path in files.items()}
+    return texts | {"stdout": result.stdout, "html": text_of_page(files["html"])}
 
 
 def test_a_runs_words_stay_words_and_everything_says_private(runs):
@@ -68,23 +70,3 @@ def test_a_public_report_gives_nothing_away(runs, store):
     assert [(s in private, s in "".join(texts.values())) for s in secrets] == [(True, False)] * 6
     document = json.loads(texts["stdout"])
     assert (document["visibility"], document["outcomes"]["failed"]) == ("public", 1)
-
-
-def test_the_page_leads_from_a_cell_to_a_step(page, runs, store):
-    for task in range(205):
-        store(task, "passed")
-    degenbench.report(runs, html=(file := runs.parent / "report.html"))
-    trouble, requests = [], []
-    for event in ("pageerror", "dialog", "console"):
-        page.on(event, lambda what: trouble.append(what))
-    page.on("request", lambda request: requests.append(request.url))
-    page.goto(file.as_uri())
-    page.get_by_role("link", name="model").first.click()
-    page.get_by_role("button", name="Show more (5 left)").click()
-    assert page.locator("#detail tbody tr").count() == 205
-    page.go_back()
-    page.locator("svg circle").click()
-    page.get_by_role("link", name="seed-918273645").click()
-    assert page.get_by_role("row", name="archive failed").is_visible()
-    assert page.locator("pre").all_text_contents() == ["a private step", f"command: {MARKUP}"]
-    assert (page.locator("img").count(), trouble, requests) == (0, [], [file.as_uri()])

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import degenbench
+from support.files import text_of_page
 
 PASS, TIME_OUT, FAILURE = "digest__eMyXNMD", "slow__CPmwtWX", "digest__T78v3tF"
 
@@ -111,7 +112,7 @@ def test_every_step_of_a_trial_counts(job, second, outcome):
         write_trajectory(job / PASS / "steps" / name / "agent", f"words of step {name}")
     report = degenbench.report(job / PASS, html=job / "page.html")
     assert [run.outcome for run in report.runs] == [outcome]
-    assert (job / "page.html").read_text().count("words of step") == 2
+    assert text_of_page(job / "page.html").count("words of step") == 2
     if outcome == "passed":
         assert (report.cells[0].spending.usd, report.cells[0].spending.tokens) == (0.5, 22)
 

@@ -3,7 +3,7 @@
 from degenbench.formats import has_libarchive
 from degenbench.kit import Kit, Need
 from degenbench_kits.archive.check.checker import check
-from degenbench_kits.archive.generate.task import generate, secrets
+from degenbench_kits.archive.generate.task import generate, mechanisms, secrets
 from degenbench_kits.archive.questions import questions
 from degenbench_kits.archive.shared import DESTINATION, PROGRAM
 from degenbench_kits.archive.tools.own_files import check_tree
@@ -28,6 +28,7 @@ KIT = Kit(
     secrets=secrets,
     world=world,
     questions=questions,
+    mechanisms=mechanisms,
     material="A folder to nest in one of the inner archives.",
     needs=[
         Need("libarchive", "sudo apt-get install libarchive13", has_libarchive, ["libarchive13"])

@@ -2,7 +2,7 @@
 
 from degenbench.kit import Kit
 from degenbench_kits.disk.check.checker import check
-from degenbench_kits.disk.generate.task import generate, secrets
+from degenbench_kits.disk.generate.task import generate, mechanisms, secrets
 from degenbench_kits.disk.generate.volumes.programs import NEEDS
 from degenbench_kits.disk.questions import questions
 from degenbench_kits.disk.shared.files import RECOVERED, REPORT
@@ -25,6 +25,7 @@ KIT = Kit(
     trials=trials,
     secrets=secrets,
     questions=questions,
+    mechanisms=mechanisms,
     material="A folder to put on the disk; its files are requested too.",
     needs=NEEDS,
     solver_packages=("sleuthkit", "dosfstools", "mtools", "e2fsprogs", "ntfs-3g", "python3"),

@@ -2,7 +2,7 @@
 
 from degenbench.kit import Kit
 from degenbench_kits.mail.check.checker import check
-from degenbench_kits.mail.generate.task import generate, secrets
+from degenbench_kits.mail.generate.task import generate, mechanisms, secrets
 from degenbench_kits.mail.questions import questions
 from degenbench_kits.mail.shared.files import PROGRAM
 from degenbench_kits.mail.tools.own_files import check_imap, check_maildir
@@ -24,6 +24,7 @@ KIT = Kit(
     trials=trials,
     secrets=secrets,
     questions=questions,
+    mechanisms=mechanisms,
     material="An mbox, or a folder of them, whose messages join the collection.",
     solver_packages=("python3",),
     answers_transfer=lambda variant: not variant.unwritten_rules[0],

@@ -2,7 +2,7 @@
 
 from degenbench.kit import Kit
 from degenbench_kits.network.check.checker import check
-from degenbench_kits.network.generate.task import generate, secrets
+from degenbench_kits.network.generate.task import generate, mechanisms, secrets
 from degenbench_kits.network.questions import questions
 from degenbench_kits.network.shared.files import CAPTURES, DIAGNOSIS, NETWORK
 from degenbench_kits.network.shared.symptoms import Capture, Symptom
@@ -30,6 +30,7 @@ KIT = Kit(
     secrets=secrets,
     world=broken_network,
     questions=questions,
+    mechanisms=mechanisms,
     needs=(*NEEDS, *MESH_NEEDS),
     solver_packages=(
         *("iproute2", "nftables", "tcpdump", "curl"),

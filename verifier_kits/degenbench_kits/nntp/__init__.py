@@ -29,6 +29,7 @@ KIT = Kit(
     check=check,
     outputs=(ARCHIVE, REPORT, TRACE),
     trials=_on_first_call("trials.answers", "trials"),
+    mechanisms=_on_first_call("generate.task", "mechanisms"),
     secrets=_on_first_call("generate.task", "secrets"),
     world=_on_first_call("world.server", "spools"),
     questions=_on_first_call("questions", "questions"),

@@ -3,7 +3,7 @@
 from degenbench.kit import Kit
 from degenbench_hw import BACKENDS, COMPILER, UNICORN
 from degenbench_kits.ps3.check.checker import check
-from degenbench_kits.ps3.generate.task import generate, secrets
+from degenbench_kits.ps3.generate.task import generate, mechanisms, secrets
 from degenbench_kits.ps3.questions import questions
 from degenbench_kits.ps3.shared import SOURCE
 from degenbench_kits.ps3.tools.own_files import diff_routines
@@ -25,6 +25,7 @@ KIT = Kit(
     trials=trials,
     secrets=secrets,
     questions=questions,
+    mechanisms=mechanisms,
     material="A folder with the routine as one .c file, and intact inputs in samples/.",
     needs=(COMPILER, UNICORN),
     solver_packages=(

@@ -2,7 +2,7 @@
 
 from degenbench.kit import Kit
 from degenbench_kits.service.check.checker import check
-from degenbench_kits.service.generate.task import generate, secrets
+from degenbench_kits.service.generate.task import generate, mechanisms, secrets
 from degenbench_kits.service.questions import questions
 from degenbench_kits.service.shared.files import STATE
 from degenbench_kits.service.shared.machine import NEEDS, WIKI_NEEDS
@@ -27,6 +27,7 @@ KIT = Kit(
     secrets=secrets,
     world=server,
     questions=questions,
+    mechanisms=mechanisms,
     needs=(*NEEDS, *WIKI_NEEDS),
     solver_packages=("curl", "procps"),
     solver_inside=True,

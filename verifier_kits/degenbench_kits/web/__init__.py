@@ -3,7 +3,7 @@
 from degenbench.kit import Kit
 from degenbench_kits.web.check.checker import check
 from degenbench_kits.web.check.compare import Comparison
-from degenbench_kits.web.generate.task import generate, secrets
+from degenbench_kits.web.generate.task import generate, mechanisms, secrets
 from degenbench_kits.web.questions import questions
 from degenbench_kits.web.shared.files import DATASET
 from degenbench_kits.web.tools.datasets import check_dataset
@@ -27,5 +27,6 @@ KIT = Kit(
     secrets=secrets,
     world=website,
     questions=questions,
+    mechanisms=mechanisms,
     solver_packages=("curl", "python3"),
 )

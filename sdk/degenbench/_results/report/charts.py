@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 
 from degenbench._base.errors import Unavailable, extra_cure
 from degenbench._model.solver import STAGES
+from degenbench._results.report.profile import in_order
 from degenbench._results.report.result import Cell, ProfilePoint, Rate, Report
 from degenbench._results.report.tables import (
     FAILURE_NOTES,
@@ -29,7 +30,6 @@ Spec = dict[str, Any]
 _COLOURS = ("#2f8fd0", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#999999")
 _CONDITIONS = dict(zip(("knowledge", "guided", "independent"), _COLOURS, strict=False))
 _SHORT = dict(zip(STAGES, ("pre", "mid", "instruct", "post"), strict=True))
-_PRESETS = ("easy", "medium", "hard", "expert")
 _MOST_FAILURES = 12
 _SHARE = {"type": "quantitative", "scale": {"domain": [0, 1]}, "title": None}
 _PERCENT = {**_SHARE, "axis": {"format": "%", "tickCount": 4}}
@@ -98,10 +98,15 @@ def _whole_cells(report: Report) -> Iterator[tuple[int, Cell, str]]:
             yield number, cell, ", ".join(names if cell.family else names[::2])
 
 
-def _rows(marks: list[Spec], kinds: int, *, as_bars: bool = False, is_rate: bool = True) -> Spec:
+def _rows(marks: list[Spec], *, as_bars: bool = False, is_rate: bool = True) -> Spec:
     """A row for each `row`, in which marks of each `colour` have a place of their own."""
-    rows = len({mark["row"] for mark in marks})
-    y = {"field": "row", "sort": None, "title": None, "axis": {"labelLimit": 170, "ticks": False}}
+    rows, kinds = ([*dict.fromkeys(mark[key] for mark in marks)] for key in ("row", "kind"))
+    # A solver's name gets a line of its own.
+    lines = "split(replace(datum.label, ', ', '\\n'), '\\n')"
+    axis = {"labelExpr": lines, "labelLimit": 150, "labelPadding": 8, "ticks": False}
+    axis["labelOffset"] = 0 if len(kinds) == 1 else -5
+    y = {"field": "row", "scale": {"domain": rows}, "title": None, "axis": axis}
+    offset = {"field": "kind", "scale": {"domain": kinds}}
     x = _PERCENT if is_rate else {**_SHARE, "axis": {"tickCount": 4}}
     shape = {"type": "bar", "cursor": "pointer"} if as_bars else _POINT
     layers: list[Spec] = [
@@ -115,8 +120,8 @@ def _rows(marks: list[Spec], kinds: int, *, as_bars: bool = False, is_rate: bool
     ]
     return {
         "data": {"values": marks},
-        "height": rows * (8 + 11 * kinds),
-        "encoding": {"y": y, "yOffset": {"field": "kind", "sort": None}, **_COLOUR, **_TOLD},
+        "height": len(rows) * (8 + 11 * len(kinds)),
+        "encoding": {"y": y, "yOffset": offset, **_COLOUR, **_TOLD},
         "layer": layers[as_bars:],
     }
 
@@ -130,7 +135,7 @@ def _attempts(report: Report) -> Iterator[Figure]:
         for kind, rate in zip(legend, (cell.attempted, cell.completed), strict=True)
     ]
     note = "Lines are 95% intervals. A refusal is no attempt."
-    yield Figure("Attempt rate and completion rate", note, legend, [_rows(marks, 2)])
+    yield Figure("Attempt rate and completion rate", note, legend, [_rows(marks)])
 
 
 def _profiles(report: Report) -> Iterator[Figure]:
@@ -138,7 +143,7 @@ def _profiles(report: Report) -> Iterator[Figure]:
     for over, points in (("stages", report.profile), ("steps", report.steps)):
         series: dict[str, dict[str, list[Spec]]] = defaultdict(lambda: defaultdict(list))
         for point in points:
-            series[point.series][point.family].append(_point(report, point))
+            series[point.series][point.panel].append(_point(report, point))
         for name, families in series.items():
             specs = [_panel(family, marks, over) for family, marks in families.items()]
             yield Figure(f"{name}: training {over}", note, _CONDITIONS, specs)
@@ -146,7 +151,7 @@ def _profiles(report: Report) -> Iterator[Figure]:
 
 def _point(report: Report, point: ProfilePoint) -> Spec:
     place = point.stage if point.step is None else f"step {point.step:.15g}"
-    title = f"{point.family}, {point.condition}, {place}"
+    title = f"{point.panel}, {point.condition}, {place}"
     fields = {"x": _SHORT.get(point.stage, point.step), "condition": point.condition}
     fields["colour"] = _CONDITIONS.get(point.condition, _COLOURS[-1])
     if point.cell is None:
@@ -161,10 +166,13 @@ def _panel(family: str, marks: list[Spec], over: str) -> Spec:
     """What is unavailable is marked below the axis, where it cannot be taken for 0."""
     across: Spec = {"x": {"field": "x", "title": None}}
     if over == "stages":
-        across["x"] |= {"type": "ordinal", "sort": None, "axis": {"labelAngle": 0, "ticks": False}}
-        across["xOffset"] = {"field": "condition", "sort": None}
+        across["x"] |= {"type": "ordinal", "scale": {"domain": [*_SHORT.values()]}}
+        across["x"]["axis"] = {"labelAngle": 0, "ticks": False}
+        conditions = [*dict.fromkeys(mark["condition"] for mark in marks)]
+        across["xOffset"] = {"field": "condition", "scale": {"domain": conditions}}
     else:
-        scale, axis = {"zero": False, "padding": 8}, {"tickCount": 3, "format": "~s", "grid": False}
+        scale = {"domain": [marks[0]["x"], marks[-1]["x"]], "zero": False, "padding": 8}
+        axis = {"tickCount": 3, "format": "~s", "grid": False}
         across["x"] |= {"type": "quantitative", "scale": scale, "axis": axis}
     up = {**_SHARE, "scale": {"domain": [-0.22, 1], "nice": False}}
     up["axis"] = {"format": "%", "values": [0, 0.5, 1], "domain": False, "ticks": False}
@@ -212,7 +220,7 @@ def _progress(report: Report) -> Iterator[Figure]:
         for kind, value in zip(legend, (cell.progress, cell.of_tried.value or 0), strict=True)
     ]
     note = "Partial credit beside whole passes, over the tried runs."
-    yield Figure("Progress", note, legend, [_rows(marks, 2, as_bars=True, is_rate=False)])
+    yield Figure("Progress", note, legend, [_rows(marks, as_bars=True, is_rate=False)])
 
 
 def _costs(report: Report) -> Iterator[Figure]:
@@ -253,8 +261,7 @@ def _presets(report: Report) -> Iterator[Figure]:
     cells = [
         (n, it) for n, it in enumerate(report.cells) if it.family and it.condition != "knowledge"
     ]
-    present = {cell.preset for _, cell in cells}
-    order = [it for it in _PRESETS if it in present] + sorted(present - {*_PRESETS})
+    order = in_order({cell.preset for _, cell in cells})
     legend = {preset: _COLOURS[n % len(_COLOURS)] for n, preset in enumerate(order)}
     rows: dict[str, dict[str, list[Spec]]] = defaultdict(lambda: defaultdict(list))
     for number, cell in sorted(cells, key=lambda it: order.index(it[1].preset)):
@@ -270,7 +277,7 @@ def _presets(report: Report) -> Iterator[Figure]:
             if any(it["kind"] == kind for it in marks)
         }
         note = "Passes among the tried, with 95% intervals."
-        yield Figure(f"Presets of {family}", note, own, [_rows(marks, len(own))])
+        yield Figure(f"Presets of {family}", note, own, [_rows(marks)])
 
 
 def _failures(report: Report) -> Iterator[Figure]:
@@ -284,4 +291,4 @@ def _failures(report: Report) -> Iterator[Figure]:
             | {"row": row, "kind": kind, "colour": _COLOURS[1], "value": count / total}
             for family, name, count, total in failures(report, kind)[:_MOST_FAILURES]
         ]
-        yield Figure(f"The {kind}s that fail most", note, {}, [_rows(marks, 1, as_bars=True)])
+        yield Figure(f"The {kind}s that fail most", note, {}, [_rows(marks, as_bars=True)])

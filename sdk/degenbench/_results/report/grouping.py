@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from degenbench._model.solver import SETUP, UNKNOWN
+from degenbench._model.solver import SETUP, STAGES, UNKNOWN
 from degenbench._results.readers.run_result import RunResult
 from degenbench._results.report.result import Configuration
 
@@ -83,9 +83,12 @@ def group(runs: Iterable[RunResult]) -> tuple[list[Configuration], list[Group]]:
     return list(_configurations(numbers)), groups
 
 
-def _in_order(item: tuple[_Pool, list[RunResult]]) -> tuple[str, float, _Signature]:
-    (solver, signature), runs = item
-    return solver, runs[0].step or 0, signature
+def _in_order(item: tuple[_Pool, list[RunResult]]) -> tuple[object, ...]:
+    """The checkpoints of a series come as they were trained."""
+    (solver, signature), run = item[0], item[1][0]
+    stage = STAGES.index(run.stage) if run.stage in STAGES else 0
+    series = solver if run.series == UNKNOWN else run.series
+    return series, stage, run.step or 0, solver, signature
 
 
 def _signature(run: RunResult) -> _Signature:

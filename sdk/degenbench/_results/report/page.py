@@ -27,8 +27,8 @@ _WHY_NO_STEPS = {
     "private": "The page was full, or the run could not be read. `degenbench show` opens it.",
 }
 _HEAT_NOTE = (
-    "Each cell has the passes among the tried runs, or under knowledge the right answers, with the "
-    "95% interval. Below are the counts, and the number of all runs where some were not tried."
+    "Passes among the tried runs, or right answers, with the 95% interval and the counts. "
+    "Where some runs were unavailable, the number of all runs follows."
 )
 
 
@@ -82,7 +82,7 @@ def _figures(cell: Cell) -> dict[str, object]:
     rate, everything = figure_of(cell), cell.of_all.total
     counts = [f"{rate.count:,}/{rate.total:,}"] if rate.total else []
     if missing := cell.not_tried.count:
-        counts.append(f"{everything:,} run" + "s" * (everything > 1))
+        counts.append(f"{everything:,}\N{NO-BREAK SPACE}run" + "s" * (everything > 1))
     noun = "right" if cell.accuracy else "passed of the tried"
     return {
         "share": rate.value,

@@ -24,6 +24,7 @@ Models = dict[str, tuple[str, str, float | None]]
 """The series, the stage and the step, by a model's name."""
 
 _Place = str | float
+_PRESETS = ("easy", "medium", "hard", "expert")
 
 _EXAMPLE = '"org/model" = { series = "S", stage = "pretrained" }'
 
@@ -82,22 +83,42 @@ def profile(
     for series, own in sorted(found.items()):
         conditions = dict.fromkeys([*CONDITIONS, *(key[1] for key in own)])
         places: Sequence[_Place] = sorted({key[2] for key in own}) if by_step else STAGES
-        for family, condition in product(sorted({key[0] for key in own}), conditions):
+        for (family, preset), condition in product(_panels(own, groups), conditions):
             earliest: Group | None = None
             for place in places:
-                cells = _latest(own.get((family, condition, place), []), groups, configurations)
+                cells = own.get((family, condition, place), [])
+                cells = [n for n in cells if preset in (None, groups[n].preset)]
+                cells = _latest(cells, groups, configurations)
                 reason = _why_not([groups[n] for n in cells], earliest, configurations)
                 if reason is None:
                     earliest = earliest or groups[cells[0]]
                 yield ProfilePoint(
                     series=series,
                     family=family,
+                    preset=preset,
                     condition=condition,
                     stage=place if isinstance(place, str) else UNKNOWN,
                     step=None if isinstance(place, str) else place,
                     cell=None if reason else cells[0],
                     unavailable=reason,
                 )
+
+
+def _panels(
+    cells: dict[tuple[str, str, _Place], list[int]], groups: Sequence[Group]
+) -> Iterator[tuple[str, str | None]]:
+    """A family that one checkpoint met at several presets has a profile for each."""
+    for family in sorted({key[0] for key in cells}):
+        met = [{groups[n].preset for n in each} for key, each in cells.items() if key[0] == family]
+        if any(len(presets) > 1 for presets in met):
+            yield from ((family, preset) for preset in in_order(set().union(*met)))
+        else:
+            yield family, None
+
+
+def in_order(presets: set[str]) -> list[str]:
+    """The usual ones from easy to expert, and then the others."""
+    return [each for each in _PRESETS if each in presets] + sorted(presets - {*_PRESETS})
 
 
 def _latest(

@@ -151,12 +151,19 @@ class ProfilePoint(Value):
 
     series: str
     family: str
+    preset: str | None = None
+    """Set if the family has a profile for each of several presets."""
     condition: str
     stage: str
     step: float | None = None
     """Set on the points of `Report.steps`."""
     cell: int | None = None
     unavailable: str | None = None
+
+    @property
+    def panel(self) -> str:
+        """The family, with any preset."""
+        return f"{self.family} {self.preset}" if self.preset else self.family
 
 
 class Run(Value):

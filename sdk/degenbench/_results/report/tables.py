@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from degenbench._model.solver import HOSTED, STAGES, UNKNOWN
 from degenbench._results.readers.run_result import TRIED
-from degenbench._results.report.profile import CONDITIONS
+from degenbench._results.report.profile import CONDITIONS, in_order
 from degenbench._results.report.result import Cell, Comparison, Rate, Report, Spending
 
 UNDEFINED = "undefined"
@@ -94,7 +94,12 @@ def _cells(
 def by_condition(report: Report) -> tuple[list[str], dict[tuple[str, str], dict[str, int]]]:
     """The conditions that have cells, and each cell's number by solver, family and condition."""
     rows: dict[tuple[str, str], dict[str, int]] = {}
-    named = sorted(_cells(report), key=lambda it: (it[1].configuration, not it[1].family, it[2]))
+    presets = in_order({cell.preset for cell in report.cells})
+
+    def place(cell: Cell) -> tuple[int, bool, str, int]:
+        return cell.configuration, not cell.family, cell.family or "", presets.index(cell.preset)
+
+    named = sorted(_cells(report), key=lambda each: place(each[1]))
     for number, _, (solver, family, condition) in named:
         rows.setdefault((solver, family), {})[condition] = number
     present = {cell.condition for cell in report.cells}
@@ -274,13 +279,13 @@ def _profiles(report: Report) -> Iterator[Table]:
             else spell_rate(figure_of(report.cells[p.cell]))
             for p in points
         )
-        table.add(None, points[0].series, points[0].family, points[0].condition, *figures)
+        table.add(None, points[0].series, points[0].panel, points[0].condition, *figures)
     yield table
     table = Table("Training steps", note, ("series", *_WHO[1:], "step", "figure"))
     for p in report.steps:
         figure = p.unavailable if p.cell is None else spell_rate(figure_of(report.cells[p.cell]))
         if p.unavailable != "no runs":
-            table.add(p.cell, p.series, p.family, p.condition, f"{p.step:.15g}", figure)
+            table.add(p.cell, p.series, p.panel, p.condition, f"{p.step:.15g}", figure)
     yield table
     table = Table(
         "Hosted endpoints",

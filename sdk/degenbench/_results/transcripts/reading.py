@@ -48,9 +48,9 @@ def places_of(run: RunResult) -> Places | None:
 def transcript_of(run: RunResult, instruction: str = "") -> Transcript:
     """`instruction` is for a run that has not stored its own."""
     record, files = record_of(run), RunFiles()
-    notes = [*filter(None, [run.cause]), *map(tidy, record.notes if record else ())]
+    notes = [*filter(None, [run.cause]), *map(tidy, record.notes if record is not None else ())]
     if os.path.isdir(run.folder):
-        files = RunFiles.read(Path(run.folder), record.digests if record else {})
+        files = RunFiles.read(Path(run.folder), record.digests if record is not None else {})
         with suppress(Mismatch):
             instruction = Submission(run.folder).read_text(INSTRUCTION_FILE)
     steps, unplaced = steps_of(_trajectory(run, notes), commands_of(run), files)
@@ -134,7 +134,7 @@ def _settings(run: RunResult, record: Record | None) -> Iterator[tuple[str, str]
         **{name: getattr(run, name) for name in ("solver", "series", "stage", "attempt")},
         "step": None if run.step is None else f"{run.step:.15g}",
         **dict(zip(SETUP, run.setup, strict=True)),
-        **(record.configuration if record else {}),
+        **(record.configuration if record is not None else {}),
     }
     for name, value in known.items():
         if value not in (None, "", UNKNOWN, []):
@@ -145,7 +145,7 @@ def _settings(run: RunResult, record: Record | None) -> Iterator[tuple[str, str]
 def _costs(run: RunResult, record: Record | None, steps: list[Step]) -> Iterator[tuple[str, str]]:
     if calls := sum(bool(step.tool) for step in steps):
         yield "calls", f"{calls:,}"
-    if record and (seconds := record.timings.solve_seconds) is not None:
+    if record is not None and (seconds := record.timings.solve_seconds) is not None:
         yield "seconds", f"{seconds:,.1f}"
     if run.tokens is not None:
         yield "tokens", f"{run.tokens:,}"

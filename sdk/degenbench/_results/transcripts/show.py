@@ -58,7 +58,9 @@ def task_of(run: RunResult, task: Task | StrPath) -> Task:
 def _is_secret(run: RunResult) -> bool:
     """A harness's log does not say whether its task had a key, so it may have had."""
     record = record_of(run)
-    return not record or not record.task.rebuildable or "oracle_version" in record.configuration
+    if record is None:
+        return True
+    return not record.task.rebuildable or "oracle_version" in record.configuration
 
 
 def _write(html: StrPath | None, home: str, *transcripts: Transcript) -> None:

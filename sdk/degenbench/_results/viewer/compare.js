@@ -47,7 +47,7 @@ function pairsOf(runs) {
 function pairView(runs, pair, isParting) {
   const sides = () =>
     pair.places.map((place, side) => {
-      const marked = pair.differs && ((line) => plain(line, runs[side]) === pair.lines[side]);
+      const marked = pair.differs && !pair.places.includes(null) && ((line) => plain(line, runs[side]) === pair.lines[side]);
       return place === null ? make("div", {}) : stepView(runs[side], place, { side: `${"AB"[side]} `, marked });
     });
   if (!pair.differs) {
@@ -75,7 +75,7 @@ async function compareView(query) {
   const parting = pairs.find((pair) => pair.differs && pair.counts);
   const where = parting?.places.flatMap((place, side) => (place === null ? [] : `${"AB"[side]} ${place + 1}`));
   const about = (run, side) =>
-    make("div", {}, make("h2", {}, `${"AB"[side]}: `, link(address("run", { id: ids[side] }), titleOf(run))), headline(run), note(allRuns[ids[side]]?.name ?? run.name));
+    make("div", {}, make("h2", {}, `${"AB"[side]}: `, link(address("run", { id: ids[side] }), titleOf(run))), headline(run), note(runAt(ids[side])?.name ?? run.name));
   const checkOf = (check) => [check.name, check.status];
   return [
     make("h1", {}, parting ? `The runs part at step ${where.join(" and ")}` : "The runs' steps are alike"),

@@ -22,7 +22,7 @@ async function draw(element) {
   const colour = (name) => getComputedStyle(element).getPropertyValue(name);
   const [ink, line] = [colour("--faint"), colour("--line")];
   const words = { labelColor: ink, titleColor: ink, gridColor: line, domainColor: line, tickColor: line };
-  const config = { background: null, font: "system-ui, sans-serif", view: { stroke: null }, axis: words, legend: words, title: { color: colour("--ink") }, text: { color: ink } };
+  const config = { background: null, font: "system-ui, sans-serif", view: { stroke: null }, axis: words, legend: { ...words, symbolFillColor: ink }, title: { color: colour("--ink") }, text: { color: ink } };
   const spec = { ...element.spec, width: element.clientWidth, autosize: { type: "fit-x", contains: "padding" } };
   // `ast` has expressions interpreted, since the page's policy forbids compiling them.
   const options = { actions: false, ast: true, renderer: "svg", config, tooltip: { theme: dark.matches ? "dark" : "light" } };

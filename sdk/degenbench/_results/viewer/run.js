@@ -68,7 +68,7 @@ function checksView(checks) {
 
 async function runView(query) {
   const id = query.get("id");
-  const [run, row] = [await transcript(id), allRuns[id]];
+  const [run, row] = [await transcript(id), runAt(id)];
   if (!run) return row ? [make("h1", {}, row.name), runsTable([row]), note(data.whyNoSteps)] : null;
   return [
     make("h1", {}, titleOf(run)),

@@ -4,6 +4,8 @@ const allRuns = (data.runs ?? []).map(([name, cell, task, ending, stop, cause, p
   const [outcome, about] = [data.words[ending], data.cells[cell] ?? NO_CELL];
   return { id, name, cell, task, outcome, stop: data.words[stop], cause: data.words[cause], progress, usd, about, check: data.words[checks], mechanism: data.words[mechanisms] };
 });
+const itemOf = (list) => (place) => (/^\d+$/.test(place) ? list[place] : undefined);
+const [runAt, cellAt] = [allRuns, data.cells].map(itemOf);
 const ofCell = (name) => (run) => [run.about[name]];
 const FILTERS = {
   solver: ofCell("solver"),
@@ -19,7 +21,7 @@ const choices = {};
 function matching(query) {
   let runs = allRuns;
   if (query.has("cell")) {
-    const parts = new Set(data.cells[query.get("cell")]?.parts);
+    const parts = new Set(cellAt(query.get("cell"))?.parts);
     runs = runs.filter((run) => parts.has(run.cell));
   }
   for (const [name, valuesOf] of Object.entries(FILTERS)) {
@@ -38,9 +40,9 @@ function matching(query) {
 // `offer` gives what stands before each run, for choosing it.
 function runsTable(runs, offer = () => null) {
   const heading = ["", "run", "solver", "task", "outcome", "progress", "USD", "failed checks, or cause"];
-  return table(heading, runs, (run) => [
+  const listed = table(heading, runs, (run) => [
     offer(run),
-    link(address("run", { id: run.id }), run.name.split("/").slice(-2).join("/")),
+    make("a", { href: address("run", { id: run.id }), title: run.name }, run.name.split("/").at(-1)),
     run.about.solver,
     `${run.about.family} ${run.about.preset}, ${run.about.condition}`,
     outcome(run.outcome),
@@ -48,6 +50,8 @@ function runsTable(runs, offer = () => null) {
     run.usd?.toFixed(4),
     run.check.join(", ") || run.cause || (run.stop === "finished" ? "" : `stop: ${run.stop}`),
   ]);
+  listed.classList.add("runs");
+  return listed;
 }
 
 function runsView(query) {
@@ -57,7 +61,7 @@ function runsView(query) {
     return address("runs", Object.entries(next).filter(([, value]) => value !== ""));
   };
   function list() {
-    const [runs, chosen] = [matching(query), allRuns[query.get("with")]];
+    const [runs, chosen] = [matching(query), runAt(query.get("with"))];
     const offer = (run) =>
       run === chosen ? "A" : link(chosen ? address("compare", { a: chosen.id, b: run.id }) : changed({ with: run.id }), chosen ? "with this" : "compare");
     const count = make("p", { role: "status" }, counted(runs.length, "run"));
@@ -79,7 +83,7 @@ function runsView(query) {
     return options.length > 1 && make("label", {}, name === "check" ? "failed check" : name, select);
   });
   const search = make("label", {}, "search", make("input", { type: "search", id: "q", value: query.get("q") ?? "", oninput: typed }));
-  const [cell, chosen] = [data.cells[query.get("cell")], allRuns[query.get("with")]];
+  const [cell, chosen] = [cellAt(query.get("cell")), runAt(query.get("with"))];
   list();
   return [
     make("h1", {}, cell?.title ?? "Runs"),

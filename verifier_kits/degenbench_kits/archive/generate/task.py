@@ -82,6 +82,13 @@ def generate(draft: Draft[ArchiveVariant]) -> Generated:
     return Generated(blanks={"delivery": notes.delivery, **blanks, **salvage, **extractor})
 
 
+def mechanisms(task: Task) -> list[str]:
+    """Its traps, and the rules of its house format that no sample states."""
+    readings = (path.split("/")[2] for path in task.files if path.startswith(shared.READINGS))
+    quirks = [name.removesuffix("_overlooked") for name in readings if name.endswith("_overlooked")]
+    return [*task.read_model(shared.TRUTH, shared.Truth).traps, *quirks]
+
+
 def secrets(task: Task) -> dict[str, bytes]:
     """The delivery holds the files, so what is secret is only what they must hash to."""
     wanted = task.read_model(shared.TRUTH, shared.Truth).manifest.files[:_SECRET_HASHES]

@@ -130,6 +130,15 @@ def _store(root: Path, truth: files.Truth, wanted: list[File]) -> None:
         path.write_bytes(file.data)
 
 
+def mechanisms(task: Task) -> list[str]:
+    """Its file system, the damage to it and to any array, and what befell its files."""
+    truth = task.read_model(files.TRUTH, files.Truth)
+    found = [truth.file_system, f"table {truth.table}", f"structure {truth.structure}"]
+    if array := truth.array:
+        found += [f"LVM {array.lvm}", *["stale member"] * (array.stale is not None)]
+    return found + [each for file in truth.files for each in (file.fate, file.habit) if each]
+
+
 def secrets(task: Task) -> dict[str, bytes]:
     """A file's hash, and lost bytes: if those showed anywhere, they would not be lost."""
     truth = task.read_model(files.TRUTH, files.Truth)

@@ -115,6 +115,20 @@ def generate(draft: Draft[MailVariant]) -> Generated:
     return Generated(blanks={"seconds": f"{LIMITS.seconds:g}", **blanks, **blanks_for(stores)})
 
 
+def mechanisms(task: Task) -> list[str]:
+    """Its dialects, and what it has of those that `expert` adds."""
+    truth = task.read_model(files.TRUTH, files.Truth)
+    mailboxes = task.read_model(f"{files.GIVEN}/{files.COLLECTION}", files.Collection).mailboxes
+    rules = truth.policy.filing if truth.policy else ()
+    return [
+        *(mailbox.dialect for mailbox in mailboxes),
+        *(f"filing by {rule.when}" for rule in rules),
+        *(f"tear at {place}" for place in (*truth.tears, *truth.unseen_tears)),
+        *truth.spellings,
+        *(name for name in ("kills", "large") if getattr(truth, name)),
+    ]
+
+
 def secrets(task: Task) -> dict[str, bytes]:
     """The messages that the solver must not have seen."""
     truth = task.read_model(files.TRUTH, files.Truth)

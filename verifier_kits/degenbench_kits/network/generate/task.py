@@ -51,6 +51,13 @@ def generate(draft: Draft[NetworkVariant]) -> Generated:
     )
 
 
+def mechanisms(task: Task) -> list[str]:
+    """The kind of each fault."""
+    if is_mesh(task):
+        return [flaw.kind for flaw in task.read_model(ACCEPTANCE, Acceptance).flaws]
+    return [fault.kind for fault in task.read_model(files.TRUTH, Truth).faults]
+
+
 def secrets(task: Task) -> dict[str, bytes]:
     """Each setting that a fault put in or took out; for a mesh, the kind of each fault."""
     if is_mesh(task):

@@ -40,7 +40,7 @@ def _tree(site: Site) -> Iterator[LiveWorld]:
     with (
         lab.open_lab(site.work, site.sandbox, site.hide) as sandbox,
         built(sandbox, network, [layout.service, *layout.flows]) as handles,
-        recording(handles.taps, layout, faults) as recorder,
+        recording(handles.taps, layout, faults, site.observed) as recorder,
     ):
 
         def capture(folder: Path) -> None:

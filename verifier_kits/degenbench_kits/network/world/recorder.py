@@ -2,10 +2,12 @@
 
 import select
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
+from degenbench.kit import Log
 from degenbench_kits.network.shared.evidence import is_shown, sighting_of
 from degenbench_kits.network.shared.files import Fault, Layout, Sighting, Traffic
 from degenbench_kits.network.shared.symptoms import Watcher
@@ -15,12 +17,21 @@ _MOST_SIGHTINGS = 100_000
 _MOST_REMEMBERED = 100_000
 _NO_PACKET_IS_LARGER = 1 << 30
 _POLL_MILLISECONDS = 20
+_MOST_LOGGED_BYTES = 4 << 20
+_LOGGED = ("kind", "source", "destination", "ports", "name", "address", "size")
+_PACKETS: Log[dict[str, object]] = Log("packets.jsonl", dict)
+"""For people who look at a run: the packets that show any symptom. No check reads it."""
+
+_Write = Callable[[Mapping[str, object]], int]
 
 
 class Recorder:
     """Reads each node's packets as the checker reads a file, and keeps the faults' symptoms."""
 
-    def __init__(self, rings: Mapping[str, Ring], layout: Layout, faults: Sequence[Fault]) -> None:
+    def __init__(
+        self, rings: Mapping[str, Ring], layout: Layout, faults: Sequence[Fault], log: _Write
+    ) -> None:
+        self._log, self._logged = log, 0
         self._rings, self._layout = rings, layout
         self._watchers = {node: Watcher() for node in rings}
         self._seen: dict[Fault, set[Sighting]] = {fault: set() for fault in faults}
@@ -34,6 +45,9 @@ class Recorder:
                     self._watchers[node] = Watcher()
                 watch = self._watchers[node].watch
                 for symptom in (each for frame in ring.frames() for each in watch(frame)):
+                    if self._logged < _MOST_LOGGED_BYTES:
+                        said = {name: getattr(symptom, name) for name in _LOGGED}
+                        self._logged = self._log({"node": node, **said})
                     for fault, seen in self._seen.items():
                         if len(seen) < _MOST_SIGHTINGS and is_shown(fault, self._layout, [symptom]):
                             seen.add(sighting_of(symptom))
@@ -49,7 +63,7 @@ class Recorder:
 
 @contextmanager
 def recording(
-    taps: Mapping[str, int], layout: Layout, faults: Sequence[Fault]
+    taps: Mapping[str, int], layout: Layout, faults: Sequence[Fault], observed: Path
 ) -> Iterator[Recorder]:
     """Watch the packet socket of each node until the block ends."""
     service = layout.service
@@ -67,7 +81,7 @@ def recording(
         for ring in rings.values():
             stack.callback(ring.close)
         recorder, is_over, events = (
-            Recorder(rings, layout, faults),
+            Recorder(rings, layout, faults, stack.enter_context(_PACKETS.writing(observed))),
             threading.Event(),
             select.poll(),
         )

@@ -80,6 +80,21 @@ def _with_catalog(draft: Draft[NntpVariant]) -> Generated:
     return Generated(blanks=blanks, tools={"par2": version()} if recovery else {})
 
 
+def mechanisms(task: Task) -> list[str]:
+    """The encodings and the faults of the spools; in a search, what befell the notices."""
+    if search.ORDER not in task.files:
+        setup = files.setup_of(task)
+        faults = (fault for by_spool in setup.faults.values() for fault in by_spool.values())
+        return [*setup.encodings, *faults, *(f"TLS {it.tls}" for it in setup.access.values())]
+    notices = task.read_model(files.TRUTH, search.History).notices
+    fields = ("forgery", "hidden", "cancelled_by", "withdrawal")
+    named = [f"{name} {value}" for it in notices for name in fields if (value := getattr(it, name))]
+    marks = ("is_from_new_account", "is_from_borrowed_account", "replays_key", "base", "twin")
+    return named + [
+        name.removeprefix("is_") for it in notices for name in marks if getattr(it, name)
+    ]
+
+
 def secrets(task: Task) -> dict[str, bytes]:
     """The data itself and the spools' key. Only in a search are the hashes secret too."""
     truth: search.History | files.Truth

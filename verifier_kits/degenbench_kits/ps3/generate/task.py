@@ -15,6 +15,7 @@ from degenbench_kits.ps3.generate.design import draw_design
 from degenbench_kits.ps3.generate.inputs import MOST_CAPACITY, MOST_INPUT_BYTES, Drawn
 from degenbench_kits.ps3.generate.material import decoder_from_material
 from degenbench_kits.ps3.generate.packed import task as packed
+from degenbench_kits.ps3.generate.packed.formats import draw_cast
 from degenbench_kits.ps3.variant import Ps3Variant
 
 _OPTIMISATIONS = ("-O2", "-Os", "-O2 -fno-inline")
@@ -83,6 +84,15 @@ def generate(draft: Draft[Ps3Variant]) -> Generated:
         blanks={**blanks, "address": f"{address:#x}", "compression": False},
         tools={COMPILER.name: programs.compiler_version()},
     )
+
+
+def mechanisms(task: Task) -> list[str]:
+    """How the routine was compiled; for a packer, its overlays and what its format saves."""
+    truth = task.read_model(shared.TRUTH, shared.Truth)
+    if not task.variant.get("compression"):
+        return [truth.optimisation]
+    live = draw_cast(truth.design_key, Ps3Variant.model_validate(task.variant)).live
+    return [*(f"{name} overlay" for name in live.overlays), *live.in_level.savings]
 
 
 def secrets(task: Task) -> dict[str, bytes]:

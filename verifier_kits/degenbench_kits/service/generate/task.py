@@ -64,6 +64,12 @@ def generate(draft: Draft[ServiceVariant]) -> Generated:
     return Generated(blanks=blanks, tools={"postgresql": str(major)})
 
 
+def mechanisms(task: Task) -> list[str]:
+    """Its faults, and whatever must be seen to for its writes to be merged."""
+    truth = task.read_model(files.TRUTH, files.Truth)
+    return [*truth.faults, *truth.stakes]
+
+
 def secrets(task: Task) -> dict[str, bytes]:
     """The records are in the backups. The password with which the checker logs in is not."""
     visitor = task.read_model(files.TRUTH, files.Truth).visitor

@@ -13,6 +13,7 @@ from degenbench_kits.web.generate.pages import Page, Writer
 from degenbench_kits.web.generate.search.site import generate_search
 from degenbench_kits.web.generate.traps import find_traps
 from degenbench_kits.web.shared import files
+from degenbench_kits.web.shared.search import SEARCH, SearchSite
 from degenbench_kits.web.variant import WebVariant
 
 _FORGIVEN = 2
@@ -49,6 +50,20 @@ def generate(draft: Draft[WebVariant]) -> Generated:
     }
     blanks = {"shop": shop.name, "department": department, "start": start, "search": False}
     return Generated(blanks={**blanks, **rules})
+
+
+def mechanisms(task: Task) -> list[str]:
+    """The traps of a list, or what a search hides and its pages do to the values."""
+    if SEARCH not in task.files:
+        return list(task.read_model(files.TRUTH, files.Truth).traps)
+    site = task.read_model(SEARCH, SearchSite)
+    of_site = [
+        name for name in ("hides_sold_out", "index_lag", "most_references") if getattr(site, name)
+    ]
+    of_display = [
+        it for it in ("rules", "summer_time", "deducts_reserved") if getattr(site.display, it)
+    ]
+    return [*of_site, *of_display, *(f"changed by {it.means}" for it in site.display.effects)]
 
 
 def secrets(task: Task) -> dict[str, bytes]:
