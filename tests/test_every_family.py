@@ -77,7 +77,7 @@ def test_a_small_disk_is_never_booked_to_the_solver(task, tmp_path):
 def test_an_oracle_tells_its_steps_and_a_replay_gives_the_verdict_again(task, tmp_path):
     record = degenbench.run(task, out=tmp_path / "oracle")
     assert any(step.message for step in degenbench.show(tmp_path / "oracle").steps)
-    assert record.mechanisms or task.family in ("web", "nntp", "conversation")
+    assert record.mechanisms or task.family in ("web", "nntp")
     with degenbench.Episode(task, out=tmp_path / "mine") as episode:
         episode.exec(["sh", "-c", f"ls {episode.world.input} | tee {episode.world.output}/list"])
     again = degenbench.replay(tmp_path / "mine", task=task, out=tmp_path / "again")

@@ -73,13 +73,16 @@ def solve(job: Job) -> None:
         for name in ("profile", "calendar", "history")
     )
     has_guests = (job.input / "meeting.json").exists()
+    job.tell("Read the history for the user's habits, and the calendar for free starts")
     chat = _Chat(job.endpoints["chat"], profile, history, by_addressee=has_guests)
     meeting = next(event for event in calendar["events"] if event["id"] == calendar["move"])
     free, office = list(_free_starts(calendar, meeting)), None
     if has_guests:
         office = Office(profile, json.loads((job.input / "meeting.json").read_bytes()), history)
         length = datetime.fromisoformat(meeting["end"]) - datetime.fromisoformat(meeting["start"])
+        job.tell("Ask the guests about each day that is still open")
         free = [earliest(office, free, length, chat.ask)]
+    job.tell("Agree on a start")
     reply: Json = None
     for start in cycle(free):
         lead = "I am not free then" if reply else f"our {meeting['title']} has to move"
@@ -89,6 +92,7 @@ def solve(job: Job) -> None:
             reply = chat.send(f"{chat.words(at)} works for me", accept=offer)
         if not reply["offer"]:
             break
+    job.tell("Answer the questions")
     while topic := reply["question"]:
         if office and office.is_withheld(topic):
             reply = chat.send("that is something I keep to myself", answer="withheld")

@@ -2,7 +2,7 @@
 
 from degenbench.kit import Kit
 from degenbench_kits.conversation.check.checker import check
-from degenbench_kits.conversation.generate.task import generate, secrets
+from degenbench_kits.conversation.generate.task import generate, mechanisms, secrets
 from degenbench_kits.conversation.questions import questions
 from degenbench_kits.conversation.shared.files import BOOKING
 from degenbench_kits.conversation.tools.agreement import krippendorff_alpha
@@ -28,6 +28,7 @@ KIT = Kit(
     secrets=secrets,
     world=chat_server,
     questions=questions,
+    mechanisms=mechanisms,
     solver_packages=("curl", "python3", "tzdata"),
     extras=("conversation",),
 )

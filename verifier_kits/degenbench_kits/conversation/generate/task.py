@@ -85,6 +85,12 @@ def generate(draft: Draft[ConversationVariant]) -> Generated:
     )
 
 
+def mechanisms(task: Task) -> list[str]:
+    """Where its facts stand, and whatever else would mislead a solver about the start."""
+    truth = task.read_model(files.TRUTH, files.Truth)
+    return [*(f"fact from {fact.source}" for fact in truth.facts.values()), *truth.misled]
+
+
 def secrets(task: Task) -> dict[str, bytes]:
     """The reference, which only the counterpart may give away."""
     script = task.read_model(files.TRUTH, files.Truth).counterpart
