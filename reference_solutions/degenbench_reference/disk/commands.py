@@ -1,4 +1,4 @@
-"""`degenbench disk recover` and `degenbench disk raid`."""
+"""`degenbench disk recover`, `raid` and `carve`."""
 
 from collections import Counter
 from pathlib import Path
@@ -7,6 +7,7 @@ from typing import Annotated, get_args
 from typer import Argument, Option
 
 from degenbench.kit import Output, progress_bar, some, tidy
+from degenbench_reference.disk.carving.carve import carve as carve_image
 from degenbench_reference.disk.raid.recover import recover_raid
 from degenbench_reference.disk.recover import recover as recover_image
 from degenbench_reference.disk.report import (
@@ -47,6 +48,21 @@ def raid(
     with progress_bar("bytes recovered") as advance:
         recovery = recover_raid(members, out, force=force, progress=advance)
     return _output(recovery, out)
+
+
+def carve(
+    image: Annotated[Path, Argument(metavar="IMAGE", help="A raw image; it is only read.")],
+    out: Annotated[Path, Argument(metavar="DIR", help="Where to leave the files and the report.")],
+    *,
+    force: Annotated[bool, Option("--force", help="Replace what DIR holds.")] = False,
+) -> Output:
+    """Join the PNG and gzip files of an image that has no metadata. Exits 1 if some will not."""
+    with progress_bar("files tried") as advance:
+        carving = carve_image(image, out, force=force, progress=advance)
+    broken = [f"{file.kind} at byte {file.start:,}" for file in carving.files if not file.path]
+    lines = [f"could not be joined: {some(broken, _MOST_FILES_SHOWN)}"] if broken else []
+    lines.append(f"{len(carving.files) - len(broken):,} saved in {out / RECOVERED}")
+    return Output(carving, "\n".join(lines), int(bool(broken)))
 
 
 def _output(recovery: Recovery, out: Path) -> Output:

@@ -23,6 +23,7 @@ def _tools():
 
 
 def generate(out, preset="expert", seed=1, **settings):
+    settings |= {"reformatted": 0}
     task = degenbench.generate("disk", seed=seed, preset=preset, set=settings, out=out)
     return task, task.read_model(TRUTH, Truth)
 

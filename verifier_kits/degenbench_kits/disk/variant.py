@@ -55,6 +55,13 @@ class DiskVariant(Variant):
         "and swapped.",
     )
     habits: Span = Field((0, 0), description="On an array, how many entries of habit a seed draws.")
+    reformatted: float = Field(
+        0,
+        ge=0,
+        le=1,
+        description="Chance of a card that was formatted again, in place of the above.",
+    )
+    carved: Span = Field((9, 12), description="On such a card, the wanted files.")
     worked_questions: WorkedQuestions = False
 
     def structures_of(self, file_system: FileSystem) -> list[Structure]:
@@ -97,6 +104,7 @@ class DiskVariant(Variant):
                 and self.overwritten[0] + self.overwritten_by_deleted[0] + self.replaced[0] >= 6
                 and self.kept[0] + self.deleted[0] >= 3
             ),
+            "carved must be from 3 to 24": self.carved[0] >= 3 and self.carved[1] <= 24,
             "an array has 3 to 5 members": self.members[0] >= 3 and self.members[1] <= 5,
             "lvm needs an array in every seed": (
                 set(self.lvm) == {"none"} or "none" not in self.array
@@ -166,6 +174,7 @@ _CHANGES: dict[str, dict[str, object]] = {
         "array": ("stale", "stale", "stale", "stale", "missing"),
         "lvm": ("moved", "moved", "moved", "removed"),
         "habits": (6, 7),
+        "reformatted": 0.25,
     },
 }
 PRESETS = {name: DiskVariant.model_validate(changes) for name, changes in _CHANGES.items()}

@@ -49,7 +49,7 @@ def draw_files(variant: DiskVariant, own: Sequence[File], stream: Stream) -> lis
     }
     fates = [fate for fate, span in spans.items() for _ in range(stream.between(*span))]
     # Shuffled, or the names would tell the order on the disk.
-    paths = iter(stream.shuffled(islice(_paths(stream), len(fates) + 1)))
+    paths = iter(stream.shuffled(islice(draw_paths(stream), len(fates) + 1)))
     note = make_data(".txt", stream.between(*_NOTE_BYTES), stream)
     files = [File(next(paths) + ".txt", note, "deleted" if stream.chance(0.5) else "kept")]
     for fate in stream.shuffled(fates):
@@ -79,7 +79,7 @@ def make_data(suffix: str, size: int, stream: Stream) -> bytes:
     return "\n".join(["sample,value,seal", *rows]).encode()[: size - 1] + b"\n"
 
 
-def _paths(stream: Stream) -> Iterator[str]:
+def draw_paths(stream: Stream) -> Iterator[str]:
     """Long names, which FAT keeps whole after deletion; few to a folder, so that ext does too."""
     folders, first = stream.shuffled(_FOLDERS), stream.between(100, 800)
     for index in count():

@@ -12,6 +12,7 @@ from degenbench_kits.disk.generate.array.members import Story, spread
 from degenbench_kits.disk.generate.contents import File, draw_files, exposed
 from degenbench_kits.disk.generate.damage import Disk
 from degenbench_kits.disk.generate.material import OWN_FOLDER, file_systems_for, own_files
+from degenbench_kits.disk.generate.reformatted import reformat
 from degenbench_kits.disk.generate.volumes import VOLUMES
 from degenbench_kits.disk.generate.volumes.journalled import Journalled
 from degenbench_kits.disk.generate.volumes.programs import version
@@ -32,8 +33,13 @@ _CAUSES: dict[Cause, str] = {
 def generate(draft: Draft[DiskVariant]) -> Generated:
     """Write the image, its map file, the request, the originals and the truth."""
     variant, stream, root = draft.variant, draft.stream, draft.root
-    if variant.journal_only and draft.material:
-        raise UsageError("a disk with journal_only takes no material; choose another preset")
+    if draft.material and (variant.journal_only or variant.reformatted):
+        raise UsageError(
+            "a disk with journal_only takes no material, nor one that is reformatted; choose "
+            "another preset"
+        )
+    if stream.fork("reformatted").chance(variant.reformatted):
+        return _generate_reformatted(draft)
     if (members := stream.fork("members").choice(variant.array)) != "none":
         return _generate_array(draft, members)
     layout, harm = stream.fork("layout"), stream.fork("damage")
@@ -120,6 +126,14 @@ def _generate_array(draft: Draft[DiskVariant], members: files.Members) -> Genera
     return Generated(tools=tools, blanks=_blanks(truth, variant))
 
 
+def _generate_reformatted(draft: Draft[DiskVariant]) -> Generated:
+    image, wanted, truth, tools = reformat(draft.variant, draft.stream.fork("card"))
+    _write_sparse(draft.public / files.IMAGE, image)
+    (draft.public / files.MAP).write_text(f"0x0 + 1\n0x0 {len(image):#x} +\n")
+    _store(draft.root, truth, wanted)
+    return Generated(tools=tools, blanks=_blanks(truth, draft.variant))
+
+
 def _store(root: Path, truth: files.Truth, wanted: list[File]) -> None:
     request = tuple(files.Wanted(path=file.path, size=file.size) for file in truth.files)
     write_json(root / files.TRUTH, truth)
@@ -134,6 +148,7 @@ def mechanisms(task: Task) -> list[str]:
     """Its file system, the damage to it and to any array, and what befell its files."""
     truth = task.read_model(files.TRUTH, files.Truth)
     found = [truth.file_system, f"table {truth.table}", f"structure {truth.structure}"]
+    found += ["reformatted"] * truth.is_reformatted
     if array := truth.array:
         found += [f"LVM {array.lvm}", *["stale member"] * (array.stale is not None)]
     return found + [each for file in truth.files for each in (file.fate, file.habit) if each]
@@ -185,6 +200,7 @@ def _blanks(truth: files.Truth, variant: DiskVariant) -> dict[str, object]:
     has_zeros = any(without(file.zeros, file.lost) for file in truth.files)
     return {
         "array": truth.array is not None,
+        "reformatted": truth.is_reformatted,
         "journal": variant.journal_only,
         "losses": fill(
             f"A byte of a file is **lost** {listed or 'if it is not in the image'}.", 100
@@ -193,7 +209,7 @@ def _blanks(truth: files.Truth, variant: DiskVariant) -> dict[str, object]:
     }
 
 
-def _write_sparse(path: Path, image: bytearray) -> None:
+def _write_sparse(path: Path, image: bytes | bytearray) -> None:
     with path.open("wb") as file:
         for at in range(0, len(image), len(_HOLE)):
             if (chunk := image[at : at + len(_HOLE)]) != _HOLE:

@@ -123,6 +123,8 @@ class Truth(Document):
     truncated: bool
     files: tuple[Original, ...]
     array: Array | None = None
+    is_reformatted: bool = False
+    """Whether another file system lies over this one, so that the files must be carved."""
 
     @property
     def images(self) -> list[str]:

@@ -23,6 +23,7 @@ from degenbench_kits.disk.shared.files import (
 from degenbench_kits.disk.shared.ranges import Range, merged, without
 from degenbench_kits.disk.trials.recoveries import (
     Losses,
+    as_carved,
     by_the_record,
     from_image,
     from_members,
@@ -44,6 +45,10 @@ def trials(task: Task) -> Iterator[Trial]:
     yield from _wrong_losses(task, truth)
     if truth.array:
         yield from _wrong_arrays(task, truth, truth.array)
+    if truth.is_reformatted:
+        yield Trial(
+            "holes_filled_from_later_streams", caught_by="losses", change=partial(as_carved, task)
+        )
     yield from _wrong_bytes(task, truth)
     yield from _wrong_reports(truth)
     yield Trial("image_repaired", caught_by="image", solve=partial(_repair_in_place, task, truth))

@@ -74,6 +74,25 @@ def swapped(task: Task, pair: list[str], output: Path) -> None:
     deliver(output, contents, {names[file.path]: file.lost for file in files})
 
 
+def as_carved(task: Task, output: Path) -> None:
+    """Go by an Ogg page's serial and sequence numbers alone, and so find nothing missing."""
+    files, image = task.read_model(TRUTH, Truth).files, task.public / IMAGE
+    contents = {
+        file.path: bytearray((task.path / ORIGINALS / file.path).read_bytes()) for file in files
+    }
+    for number, file in enumerate((file for file in files if file.lost), start=1):
+        with scratch_folder() as scratch:
+            run(scratch, "mcopy", "-i", image.absolute(), f"::REC{number:05}.OGG", "later")
+            later = (scratch / "later").read_bytes()
+        for start, end in file.lost:
+            contents[file.path][start:end] = later[start:end]
+    deliver(
+        output,
+        {path: bytes(data) for path, data in contents.items()},
+        {path: [] for path in contents},
+    )
+
+
 def from_members(task: Task, output: Path, *, striping: Striping, rebuilt: int | None) -> None:
     """Assemble the array, with one member `rebuilt` from the others, and read each file there."""
     truth = task.read_model(TRUTH, Truth)

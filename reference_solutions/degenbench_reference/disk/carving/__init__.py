@@ -1,0 +1,1 @@
+"""Finding files without any metadata, and joining their fragments by their own structure."""

@@ -1,0 +1,76 @@
+"""The reformatted card, and `disk carve`."""
+
+import gzip
+import hashlib
+import json
+import random
+import subprocess
+
+import pytest
+
+import degenbench
+from degenbench_kits.disk.shared.files import ORIGINALS, TRUTH, Truth
+from degenbench_reference.disk import carve
+from support.machine import cli, require_program
+
+
+@pytest.fixture(scope="module")
+def card(tmp_path_factory):
+    out = tmp_path_factory.mktemp("card") / "task"
+    return degenbench.generate("disk", seed=1, set={"reformatted": 1}, out=out)
+
+
+def test_the_card_validates(card):
+    assert degenbench.validate(card.path).problems == ()
+
+
+def test_the_new_file_system_is_sound_and_has_none_of_the_files(card):
+    image = card.public / "disk.img"
+    subprocess.run([require_program("fsck.fat", "dosfstools"), "-n", image], check=True)
+    assert b"/" not in subprocess.check_output(["mdir", "-b", "-i", image]).replace(b"::/", b"")
+    for file in card.read_model(TRUTH, Truth).files:
+        assert (len(file.extents) > 1, bool(file.lost)) == (True, file.path.endswith(".ogg"))
+
+
+def test_a_browser_opens_the_pictures_and_ogg_pages_have_their_crc(card, page):
+    originals = card.path / ORIGINALS
+    page.goto(next(originals.rglob("*.png")).as_uri())
+    assert page.evaluate("document.images[0].naturalWidth") == 200
+    data = next(originals.rglob("*.ogg")).read_bytes()
+    crc = 0
+    for byte in data[:22] + bytes(4) + data[26 : data.index(b"OggS", 4)]:
+        crc ^= byte << 24
+        for _ in range(8):
+            crc = (crc << 1) ^ (0x1_04C1_1DB7 * (crc >> 31))
+    assert crc.to_bytes(4, "little") == data[22:26]
+
+
+def test_carving_saves_only_what_its_checksums_prove(card, tmp_path):
+    picture = next((card.path / ORIGINALS).rglob("*.png")).read_bytes()
+    noise = random.Random(1).randbytes(1 << 16)
+    packed = gzip.compress(noise[:9000])
+    pieces = (
+        picture[4096:],
+        noise[:2048],
+        picture[:4096],
+        noise[:512],
+        packed,
+        packed[:4096],
+        noise,
+    )
+    (tmp_path / "image").write_bytes(b"".join(it + bytes(-len(it) % 512) for it in pieces))
+    ended = cli("disk", "carve", tmp_path / "image", tmp_path / "out")
+    saved = [path.read_bytes() for path in sorted((tmp_path / "out/recovered").iterdir())]
+    assert (saved, ended.returncode) == ([picture, packed], 1)
+    files = json.loads((tmp_path / "out/report.json").read_bytes())["files"]
+    assert [it["sha256"] for it in files] == [
+        *(hashlib.sha256(it).hexdigest() for it in saved),
+        None,
+    ]
+
+
+def test_an_empty_image_has_no_files_and_a_folder_is_refused(tmp_path):
+    (tmp_path / "image").touch()
+    assert carve(tmp_path / "image", tmp_path / "out").files == ()
+    with pytest.raises(degenbench.UsageError, match="no raw image"):
+        carve(tmp_path / "out", tmp_path / "other")
