@@ -10,11 +10,11 @@ from degenbench import DegenbenchError
 from degenbench.formats import read_stanzas
 from degenbench.kit import Job
 from degenbench_reference.packages.resolver import resolve
-from degenbench_reference.packages.survey import Files, read_files, shell, sound_mirrors
+from degenbench_reference.packages.survey import WRITE, Files, read_files, shell, sound_mirrors
+from degenbench_reference.packages.upgrade import finish_upgrade
 
 _STATUS = "var/lib/dpkg/status"
 _PREFERENCES = re.compile(r"etc/apt/preferences(\.d/([\w-]+|[\w.-]+\.pref))?")
-_WRITE = 'while [ $# -gt 0 ]; do printf %s "$2" >"$1"; shift 2; done'
 _SET_SOURCE = """
 rm -f etc/apt/sources.list etc/apt/sources.list.d/*
 key=$DPKG_ROOT/etc/apt/keyrings/current.${2##*.}
@@ -27,6 +27,9 @@ apt-get update --error-on=any
 def solve(job: Job) -> None:
     """Take the newest sound mirror, find the one graph, and make it what apt would choose."""
     request = json.loads((job.input / "request.json").read_bytes())
+    if "at_least" in request:
+        finish_upgrade(job, request["at_least"])
+        return
     files = read_files(job, "etc/apt", "usr/share/keyrings", "srv", _STATUS)
     mirrors = list(sound_mirrors(job, files, request["vendor_key"]))
     if not mirrors:
@@ -41,7 +44,7 @@ def solve(job: Job) -> None:
     wanted = {name: version for name, version in graphs[0].items() if name not in kept}
 
     shell(job, _SET_SOURCE, mirror.folder, mirror.key)
-    shell(job, _WRITE, *_without_stray_pins(files, wanted))
+    shell(job, WRITE, *_without_stray_pins(files, wanted))
     _pin_where_needed(job, wanted)
     if held := [
         n for n in installed if n not in kept and installed[n]["status"].startswith("hold")
@@ -76,7 +79,7 @@ def _pin_where_needed(job: Job, wanted: Mapping[str, str]) -> None:
     candidates = dict(re.findall(r"(?m)^(\S+):\n.*\n +Candidate: (\S+)", policy))
     pins = [_pin(n, f"version {v}", "1001") for n, v in wanted.items() if candidates[n] != v]
     if pins:
-        shell(job, _WRITE, "etc/apt/preferences.d/toolchain.pref", "".join(pins))
+        shell(job, WRITE, "etc/apt/preferences.d/toolchain.pref", "".join(pins))
 
 
 def _pin(package: str, pin: str, priority: str) -> str:

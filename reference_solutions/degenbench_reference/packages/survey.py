@@ -15,6 +15,8 @@ from degenbench.kit import Job
 
 Files = Mapping[str, bytes]
 
+WRITE = 'while [ $# -gt 0 ]; do mkdir -p "${1%/*}"; printf %s "$2" >"$1"; shift 2; done'
+"""A script whose arguments are paths, each followed by its text."""
 _VERIFY = """
 key=$(mktemp) && printf %s "$1" | base64 -d >"$key" && shift
 for file; do

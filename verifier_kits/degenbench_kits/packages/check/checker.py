@@ -6,9 +6,11 @@ from collections.abc import Mapping, Sequence
 from degenbench import Ended
 from degenbench.formats import DebianPackage
 from degenbench.kit import Evidence, Findings, Mismatch, some
+from degenbench_kits.packages.check.captured import captured_machine, captured_records, is_finished
 from degenbench_kits.packages.check.replay import replay
-from degenbench_kits.packages.check.status import Record, is_as_signed, is_clean, read_status
+from degenbench_kits.packages.check.status import Record, is_as_signed
 from degenbench_kits.packages.check.trust import trusted_configuration
+from degenbench_kits.packages.check.upgrade import check_upgrade
 from degenbench_kits.packages.shared import files
 from degenbench_kits.packages.shared.files import (
     DATABASE,
@@ -20,12 +22,13 @@ from degenbench_kits.packages.shared.files import (
     is_below,
     mode_of,
 )
-from degenbench_kits.packages.shared.machine import Machine, read_machine
+from degenbench_kits.packages.shared.machine import Machine
+from degenbench_kits.packages.shared.upgrade import is_upgrade
 
 _CHECKS = ("trust", "transaction", "records", "pins", "graph", "files", "replay", "command")
 _REPLAYED = "the same machine from a fresh one, by the configuration that was left"
 _TRUST = "only the frozen mirrors and the vendor's keys, with signatures enforced"
-# Several times what the largest task needs. They bound the time that relations take to compare.
+# Several times what the largest task needs.
 _MOST_STATUS_BYTES = 64 << 10
 _MOST_PROVIDED = 25
 
@@ -33,12 +36,11 @@ _MOST_PROVIDED = 25
 def check(evidence: Evidence) -> Findings:
     """Check what was captured; if that is right, install it again and run the target command."""
     task = evidence.task
+    if is_upgrade(task):
+        return check_upgrade(evidence)
     truth, request = task.read_model(files.TRUTH, Truth), task.read_model(files.REQUEST, Request)
     start = task.read_model(files.START, Start).files
-    machine = read_machine(evidence.submission, files.MACHINE)
-    if files.INCOMPLETE in machine.files:
-        cause = machine.files[files.INCOMPLETE].decode(errors="replace")
-        raise Mismatch(f"the machine could not be captured: {cause}")
+    machine = captured_machine(evidence)
     findings = Findings(attempted=_was_changed(machine, start), checks=_CHECKS)
 
     configuration: dict[str, bytes] = {}
@@ -56,7 +58,7 @@ def check(evidence: Evidence) -> Findings:
     installed = {record.package.name: record.package.version for record in records}
     signed = (DebianPackage.from_stanza(built.control) for built in truth.built.values())
     held += [
-        findings.check("transaction", "a finished transaction", _is_finished, machine, records),
+        findings.check("transaction", "a finished transaction", is_finished, machine, records),
         findings.check("records", "the records of the signed index", is_as_signed, records, signed),
         findings.check("files", "the vendor's files", _has_its_files, machine, installed, truth),
         findings.check("pins", "pinned and kept as asked", _keeps_pins, records, request, truth),
@@ -80,24 +82,7 @@ def _was_changed(machine: Machine, start: Mapping[str, bytes]) -> bool:
 
 
 def _records(machine: Machine) -> list[Record]:
-    if STATUS not in machine.files:
-        raise Mismatch(f"{STATUS} is missing, or not a regular file")
-    if len(machine.files[STATUS]) > _MOST_STATUS_BYTES:
-        raise Mismatch(f"{STATUS} is larger than {_MOST_STATUS_BYTES:,} bytes")
-    try:
-        records = read_status(machine.files[STATUS])
-    except ValueError as error:
-        raise Mismatch(f"{STATUS} cannot be read: {error}") from error
-    if sum(len(record.package.provides) for record in records) > _MOST_PROVIDED:
-        raise Mismatch(f"{STATUS} provides more names than all the vendor's packages do")
-    return records
-
-
-def _is_finished(machine: Machine, records: Sequence[Record]) -> str:
-    journal = (path.removeprefix(f"{DATABASE}/updates/") for path in machine.files)
-    if any(name.isdecimal() for name in journal):
-        raise Mismatch(f"dpkg was interrupted: {DATABASE}/updates holds a journal")
-    return is_clean(records)
+    return captured_records(machine, _MOST_STATUS_BYTES, _MOST_PROVIDED)
 
 
 def _keeps_pins(records: Sequence[Record], request: Request, truth: Truth) -> str:

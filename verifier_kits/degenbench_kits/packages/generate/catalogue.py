@@ -8,7 +8,7 @@ must be there.
 import hashlib
 from collections.abc import Collection, Iterable, Sequence
 from importlib import resources
-from typing import Literal
+from typing import Literal, get_args
 
 from degenbench.kit import Stream
 from degenbench_kits.packages.generate.debs import Build
@@ -22,6 +22,7 @@ _WORDS = (
     "hazel heath ivory jasper juniper kelp larch lichen marl nettle ochre onyx pumice quartz "
     "rowan sedge shale sorrel tansy thistle umber vetch willow yarrow"
 )
+WORDS = _WORDS.split()
 # Old, right and new. All but the first sort otherwise as text or as decimal numbers.
 _NUMBERINGS = (
     ("{a}.{b}-1", "{a}.{c}-1", "{z}.0-1"),
@@ -34,12 +35,19 @@ _LIBRARY_FAULTS: tuple[Fault, ...] = ("stray_pin", "hold", "too_new")
 _MARK_DIGITS = 16
 
 
+def draw_versions(stream: Stream) -> list[str]:
+    """Four versions in rising order."""
+    a, b = stream.between(1, 7), stream.between(1, 4)
+    numbers = {"a": a, "b": b, "c": stream.between(b + 1, 9), "z": a + 1}
+    return [f"0.{b}-1", *(text.format(**numbers) for text in stream.choice(_NUMBERINGS))]
+
+
 class Catalogue:
     """Every build by name and age. The right builds of the names in `graph` are the answer."""
 
     def __init__(self, variant: PackagesVariant, faults: Collection[Fault], stream: Stream) -> None:
         self._stream = stream
-        self._words = iter(stream.shuffled(_WORDS.split()))
+        self._words = iter(stream.shuffled(WORDS))
         self._versions: dict[str, dict[Age, str]] = {}
         self.builds: dict[tuple[str, Age], Build] = {}
         self.vendor = next(self._words)
@@ -70,10 +78,9 @@ class Catalogue:
     def version(self, name: str, age: Age) -> str:
         """The version of a package at one of its ages, whether or not that was built."""
         if name not in self._versions:
-            a, b = self._stream.between(1, 7), self._stream.between(1, 4)
-            numbers = {"a": a, "b": b, "c": self._stream.between(b + 1, 9), "z": a + 1}
-            old, right, new = (text.format(**numbers) for text in self._stream.choice(_NUMBERINGS))
-            self._versions[name] = {"older": f"0.{b}-1", "old": old, "right": right, "new": new}
+            self._versions[name] = dict(
+                zip(get_args(Age), draw_versions(self._stream), strict=True)
+            )
         return self._versions[name][age]
 
     def prints(self, argument: str) -> str:

@@ -3,13 +3,13 @@
 import hashlib
 import tarfile
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from email.utils import formatdate
 from functools import cached_property
 from pathlib import PurePosixPath
 
 from degenbench_kits.packages.generate.signing import SigningKey
-from degenbench_kits.packages.shared.files import DATABASE, mode_of
+from degenbench_kits.packages.shared.files import DATABASE, is_below, mode_of
 from degenbench_kits.packages.shared.stanzas import stanza
 
 _BUILT_AT = 1_704_067_200
@@ -17,10 +17,12 @@ _BUILT_AT = 1_704_067_200
 
 @dataclass(frozen=True)
 class Build:
-    """One version of a package. It has no maintainer scripts, so installing it runs no code."""
+    """One version of a package."""
 
     control: Mapping[str, str]
     files: Mapping[str, bytes]
+    about: Mapping[str, bytes] = field(default_factory=dict)
+    """Its maintainer scripts and triggers."""
 
     @property
     def name(self) -> str:
@@ -32,10 +34,21 @@ class Build:
         """The package's version."""
         return self.control["Version"]
 
+    @property
+    def conffiles(self) -> list[str]:
+        """All of its files in `etc`."""
+        return sorted(path for path in self.files if is_below(path, "etc"))
+
+    @property
+    def info(self) -> str:
+        """Where dpkg keeps its files about the package, but for their endings."""
+        is_same = self.control.get("Multi-Arch") == "same"
+        return f"{DATABASE}/info/{self.name}" + f":{self.control['Architecture']}" * is_same
+
     @cached_property
     def deb(self) -> bytes:
         """The package as a file. Nothing is compressed, so the bytes are the same everywhere."""
-        about = {"control": stanza(self.control).encode(), "md5sums": self._md5sums()}
+        about = {"control": stanza(self.control).encode(), **self._members()}
         members = {
             "debian-binary": b"2.0\n",
             "control.tar": _tar(about),
@@ -49,24 +62,30 @@ class Build:
     def installed(self) -> dict[str, bytes]:
         """Its files, and those in which dpkg lists them."""
         listing = "".join(f"/{path}\n" for path in _with_folders(self.files))
-        info = f"{DATABASE}/info/{self.name}"
-        return {**self.files, f"{info}.list": listing.encode(), f"{info}.md5sums": self._md5sums()}
+        about = {"list": listing.encode(), **self._members()}
+        return {**self.files} | {f"{self.info}.{ending}": data for ending, data in about.items()}
 
-    def _md5sums(self) -> bytes:
+    def md5sums(self) -> bytes:
+        """Of all files but the conffiles."""
         return "".join(
             f"{hashlib.md5(data, usedforsecurity=False).hexdigest()}  {path}\n"
             for path, data in sorted(self.files.items())
+            if path not in self.conffiles
         ).encode()
 
+    def _members(self) -> dict[str, bytes]:
+        listed = "".join(f"/{path}\n" for path in self.conffiles).encode()
+        return {"md5sums": self.md5sums(), **self.about} | ({"conffiles": listed} if listed else {})
 
-def pool_path(name: str, version: str) -> str:
+
+def pool_path(name: str, version: str, architecture: str = "all") -> str:
     """Where a mirror keeps a package. File names leave out the epoch."""
-    return f"pool/{name}_{version.rpartition(':')[2]}_all.deb"
+    return f"pool/{name}_{version.rpartition(':')[2]}_{architecture}.deb"
 
 
 def mirror(builds: Iterable[Build], vendor: str, key: SigningKey, time: int) -> dict[str, bytes]:
     """The files of a flat repository. It has no `Valid-Until`, so no clock can spoil it."""
-    pool = {pool_path(build.name, build.version): build for build in builds}
+    pool = {pool_path(b.name, b.version, b.control["Architecture"]): b for b in builds}
     index = "\n".join(
         stanza({**build.control, "Filename": path, **_measured(build.deb)})
         for path, build in sorted(pool.items())

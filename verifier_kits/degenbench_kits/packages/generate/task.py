@@ -8,6 +8,7 @@ from degenbench.kit import Draft, Generated, Stream, write_json
 from degenbench_kits.packages.generate.catalogue import Catalogue
 from degenbench_kits.packages.generate.debs import mirror, pool_path
 from degenbench_kits.packages.generate.signing import SigningKey
+from degenbench_kits.packages.generate.upgrade.task import generate_upgrade
 from degenbench_kits.packages.shared import files
 from degenbench_kits.packages.shared.files import (
     APT,
@@ -20,6 +21,7 @@ from degenbench_kits.packages.shared.files import (
     list_path,
 )
 from degenbench_kits.packages.shared.stanzas import pin, stanza
+from degenbench_kits.packages.shared.upgrade import UPGRADE, UpgradeTruth, is_upgrade
 from degenbench_kits.packages.variant import PackagesVariant
 
 Files = dict[str, bytes]
@@ -33,6 +35,8 @@ _NEW_YEAR_2025 = 1_735_689_600
 def generate(draft: Draft[PackagesVariant]) -> Generated:
     """Write the request, the machine and the truth."""
     variant, stream = draft.variant, draft.stream
+    if variant.services[1]:
+        return generate_upgrade(draft)
     kinds = sorted(set(variant.faults))
     faults = sorted(stream.sample(kinds, min(stream.between(*variant.fault_count), len(kinds))))
     catalogue = Catalogue(variant, faults, stream.fork("catalogue"))
@@ -84,6 +88,7 @@ def generate(draft: Draft[PackagesVariant]) -> Generated:
     write_json(task / files.TRUTH, truth)
     write_json(task / files.START, files.Start(files=dict(sorted(start.items()))))
     blanks = {
+        "upgrade": False,
         "tool": catalogue.tool,
         "recommended": ": nothing that is only recommended" if catalogue.recommended else "",
         "held": ", and on hold if they are" if held else "",
@@ -92,7 +97,10 @@ def generate(draft: Draft[PackagesVariant]) -> Generated:
 
 
 def secrets(task: Task) -> Mapping[str, bytes]:
-    """What a faked command would have to know."""
+    """What a faked command would have to know, or else a table as it must end."""
+    if is_upgrade(task):
+        services = task.read_model(UPGRADE, UpgradeTruth).services
+        return {f"a table of {n}": min(s.tables.values()).encode() for n, s in services.items()}
     probe = task.read_model(files.TRUTH, files.Truth).probe
     return {
         "the probe's argument": probe.argument.encode(),

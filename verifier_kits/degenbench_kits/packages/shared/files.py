@@ -26,6 +26,7 @@ KEYRINGS = "usr/share/keyrings"
 LISTS = "var/lib/apt/lists"
 DATABASE = "var/lib/dpkg"
 STATUS = f"{DATABASE}/status"
+MARKS = "var/lib/apt/extended_states"
 MIRRORS = "srv/mirrors"
 KEYS = "srv/keys"
 CAPTURED = ("etc", "usr", DATABASE)
@@ -108,7 +109,8 @@ def is_below(path: str, *folders: str) -> bool:
 
 def mode_of(path: str) -> int:
     """The permissions of one of the machine's files."""
-    return 0o755 if is_below(path, "usr/bin") else 0o644
+    is_script = path.rpartition(".")[2] in ("preinst", "postinst", "postrm")
+    return 0o755 if is_script or is_below(path, "usr/bin") else 0o644
 
 
 def list_path(location: str) -> str:

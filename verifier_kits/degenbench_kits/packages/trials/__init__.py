@@ -1,1 +1,4 @@
-"""Trial answers. `answers` lists them, and some are variations of the second `solver`."""
+"""Trial answers. `answers` lists them, and some are variations of the second `solver`.
+
+`upgrade` has those of an interrupted upgrade.
+"""

@@ -21,7 +21,9 @@ from degenbench_kits.packages.shared.files import (
     Truth,
 )
 from degenbench_kits.packages.shared.stanzas import pin, stanza
+from degenbench_kits.packages.shared.upgrade import is_upgrade
 from degenbench_kits.packages.trials.solver import Solver
+from degenbench_kits.packages.trials.upgrade import upgrade_trials
 
 Files = Mapping[str, bytes]
 Change = Callable[[Path], None]
@@ -32,6 +34,9 @@ _HIDE_RELATIONS = f"; sed -i '/^Depends:/d; /^Breaks:/d' {STATUS}"
 
 def trials(task: Task) -> Iterator[Trial]:
     """The trial answers that apply to this task's faults."""
+    if is_upgrade(task):
+        yield from upgrade_trials(task)
+        return
     truth, request = task.read_model(files.TRUTH, Truth), task.read_model(files.REQUEST, Request)
     start = task.read_model(files.START, files.Start).files
     yield Trial("second_solver", solve=Solver.knowing(truth, request))

@@ -2,12 +2,13 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from degenbench import Unavailable
 from degenbench.kit import LiveWorld, Mismatch, Site, Submission, new_folder, tidy
 from degenbench_kits.packages.shared.files import (
     CAPTURED,
@@ -19,18 +20,22 @@ from degenbench_kits.packages.shared.files import (
     Start,
 )
 from degenbench_kits.packages.shared.machine import read_machine, write_machine
-from degenbench_kits.packages.world.root import open_root
+from degenbench_kits.packages.shared.upgrade import NATIVE, UPGRADE_CAPTURED, is_upgrade
+from degenbench_kits.packages.world.root import architecture, open_root
 
 
 @contextmanager
 def offline_machine(site: Site) -> Iterator[LiveWorld]:
     """A private root on which the solver's plain `apt-get` and `dpkg` work."""
     start = site.task.read_model(START, Start)
+    parts = UPGRADE_CAPTURED if is_upgrade(site.task) else CAPTURED
+    if is_upgrade(site.task) and architecture() != NATIVE.encode():
+        raise Unavailable(f"the packages of this task need a dpkg for {NATIVE}")
     with open_root(start.files, site.work, site.sandbox, site.hide) as (sandbox, name):
-        yield LiveWorld(exec=sandbox.exec, capture=partial(_capture, site.work, name))
+        yield LiveWorld(exec=sandbox.exec, capture=partial(_capture, site.work, name, parts))
 
 
-def _capture(work: Path, name: Path, submission: Path) -> None:
+def _capture(work: Path, name: Path, parts: Sequence[str], submission: Path) -> None:
     target = submission / MACHINE
     # The solver may have delivered something under this name, which must not count.
     if target.is_symlink() or not target.is_dir():
@@ -39,7 +44,7 @@ def _capture(work: Path, name: Path, submission: Path) -> None:
         target.chmod(0o755)
     with new_folder(target, force=True) as folder:
         try:
-            machine = read_machine(Submission(work), ROOT, CAPTURED)
+            machine = read_machine(Submission(work), ROOT, parts)
         except Mismatch as mismatch:
             (folder / INCOMPLETE).write_text(tidy(mismatch.hint), encoding="utf-8")
         else:

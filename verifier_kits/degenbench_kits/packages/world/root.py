@@ -42,6 +42,11 @@ _FOLDERS = (
 )
 # The first two are dpkg's defaults, which the variable would otherwise switch off.
 _FORCED = "security-mac,downgrade,not-root,script-chrootless,unsafe-io"
+# No variable moves dpkg's log. The rest undoes what a host's own dpkg.cfg.d often says.
+_DPKG_SETTINGS = f"""log {MARKED_ROOT}/var/log/dpkg.log
+refuse confold,confnew,confdef,confmiss
+path-include=*
+"""
 _CHECKERS_LIMITS = Sandbox(memory=1 << 30, output=1 << 30)
 _PLAIN = re.compile(r"[\w./-]{1,64}", re.ASCII)
 _PLAIN_FOLDERS = ("/tmp", "/var/tmp", "/dev/shm")
@@ -117,9 +122,8 @@ def _plain_name(work: Path) -> Iterator[Path]:
 def _lay_out(files: Mapping[str, bytes], work: Path) -> None:
     settings = resources.files(__package__).joinpath("apt.conf").read_bytes()
     contents = {
-        "apt.conf": settings.replace(b"@ARCHITECTURE@", _architecture()),
-        # No variable moves dpkg's log, which would otherwise be the host's.
-        "home/.dpkg.cfg": f"log {MARKED_ROOT}/var/log/dpkg.log\n".encode(),
+        "apt.conf": settings.replace(b"@ARCHITECTURE@", architecture()),
+        "home/.dpkg.cfg": _DPKG_SETTINGS.encode(),
     }
     for path, data in files.items():
         name = path.replace(WORK_MARK, as_list_name(str(work))) if is_below(path, LISTS) else path
@@ -137,5 +141,6 @@ def _lay_out(files: Mapping[str, bytes], work: Path) -> None:
 
 
 @cache
-def _architecture() -> bytes:
+def architecture() -> bytes:
+    """That of the dpkg on this machine."""
     return subprocess.run(["dpkg", "--print-architecture"], capture_output=True).stdout.strip()

@@ -1,0 +1,108 @@
+"""The interrupted upgrade, held against what apt, dpkg and the services' programs really do."""
+
+import shutil
+import subprocess
+from typing import get_args
+
+import pytest
+
+import degenbench
+from degenbench.kit import Job
+from degenbench_kits.packages.shared.upgrade import (
+    UPGRADE,
+    UpgradeFault,
+    UpgradeTruth,
+    settings_in_effect,
+)
+from degenbench_kits.packages.trials.answers import trials
+from degenbench_kits.packages.trials.upgrade import as_advised
+from degenbench_kits.packages.world.root import architecture
+from support.kits import failures
+
+FAULTS = get_args(UpgradeFault)
+
+
+@pytest.fixture(scope="module")
+def task(tmp_path_factory):
+    if architecture() != b"amd64":
+        pytest.skip("the packages are for amd64")
+    settings = {"services": 12, "interfaces": 7, "upgrade_faults": len(FAULTS)}
+    out = tmp_path_factory.mktemp("t") / "t"
+    made = degenbench.generate("packages", preset="expert", seed=3, set=settings, out=out)
+    degenbench.run(made, out=out.parent / "run").verdict.require()
+    return made
+
+
+@pytest.fixture(scope="module")
+def truth(task):
+    return task.read_model(UPGRADE, UpgradeTruth)
+
+
+@pytest.fixture
+def submission(task, tmp_path):
+    return shutil.copytree(task.path.parent / "run/submission", tmp_path / "submission")
+
+
+def after(solve, task, tmp_path):
+    with task.serve() as world:
+        solve(Job(input=world.input, output=world.output, endpoints={}, exec=world.exec))
+        return degenbench.verify(task, world.capture(tmp_path / "captured"))
+
+
+def test_looking_is_no_attempt_and_finishing_the_old_run_earns_nothing(task, tmp_path):
+    looked = after(lambda job: job.shell("dpkg -l; apt-cache policy"), task, tmp_path / "a")
+    assert looked.outcome == "not_attempted"
+    script = "dpkg --force-confold --configure -a || true"
+    finished = after(lambda job: job.shell(script), task, tmp_path / "b")
+    assert (finished.outcome, finished.progress) == ("failed", 0)
+
+
+def test_the_advised_course_satisfies_dpkg_and_loses_what_is_ours(task, truth, tmp_path):
+    def solve(job):
+        as_advised(truth.smallest, job)
+        assert not job.shell("apt-get check >/dev/null; dpkg --audit; dpkg --verify | sed /etc/d")
+
+    verdict = after(solve, task, tmp_path)
+    assert failures(verdict).keys() >= {"files", "diversions", "settings", "tables", "triggers"}
+    assert failures(verdict).keys().isdisjoint({"transaction", "records", "request", "smallest"})
+    assert 0 < verdict.progress < 0.1
+    machine = tmp_path / "captured/machine"
+    lost = {
+        name
+        for name, service in truth.services.items()
+        for path, text in service.tables.items()
+        if sorted((machine / path).read_text().splitlines()) != sorted(text.splitlines())
+    }
+    # Where the version with the conversion is already unpacked, apt's advice happens to be right.
+    lost.add(truth.traps["skipped_migration"].package)
+    assert lost == {trap.package for trap in truth.traps.values() if trap.check == "tables"}
+
+
+def test_each_fault_alone_costs_a_fifth_and_a_slip_less(task, truth, submission, tmp_path):
+    assert truth.traps.keys() == {*FAULTS}
+    progress = {}
+    for trial in trials(task):
+        if trial.name in ("silent_skip", "changed_unit", "lost_file", "script_disarmed"):
+            trial.change(copy := shutil.copytree(submission, tmp_path / trial.name))
+            progress[trial.name] = degenbench.verify(task, copy).progress
+    assert progress.pop("script_disarmed") == 0.95
+    assert [*progress.values()] == [0.8] * 3
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["{0}=1", " {0}  =  1 # x\n", "{0} 1\n", "#{0}=1\n", "{0} = 1\r\n", "\t{0}=1\n", "{0}==1\n"],
+)
+def test_the_checker_reads_settings_as_the_program_does(text, truth, submission):
+    name, service = next(iter(truth.services.items()))
+    root = submission / "machine"
+    (root / f"etc/{name}/conf.d/zzz.conf").write_text(text.format(min(service.settings)))
+    files = {str(p.relative_to(root)): p.read_bytes() for p in root.glob(f"etc/{name}/**/*.conf")}
+    printed = subprocess.check_output([root / "usr/bin" / name]).decode().split("\n")[:-1]
+    assert dict(line.split("=") for line in printed) == settings_in_effect(name, service, files)
+
+
+def test_junk_in_dpkgs_side_files_only_fails(task, submission):
+    for path in ("dpkg/diversions", "apt/extended_states"):
+        (submission / "machine/var/lib" / path).write_bytes(b"\xff\n\0\n")
+    assert failures(degenbench.verify(task, submission)).keys() == {"marks", "files", "diversions"}
