@@ -86,7 +86,8 @@ def test_one_of_several_runs_is_named_by_its_place(example_run, tmp_path):
 
 
 def test_a_diff_says_where_two_runs_part(attempt):
-    ask = f"echo $DEGENBENCH_ENDPOINTS /OUTPUT; {ASK % ('PORT', FIRST)}"
+    listing = "touch -d -$((PORT % 5000))min /tmp/f; ls -l /tmp/f"
+    ask = f"{listing}; echo $DEGENBENCH_ENDPOINTS /OUTPUT; {ASK % ('PORT', FIRST)}"
     one = attempt("one", ask, "echo 1; date +%s.%N", "ls", "touch /OUTPUT/x")
     other = attempt("other", ask, "echo 1; date +%s.%N", "touch /OUTPUT/x")
     found = degenbench.diff_runs(one, other)

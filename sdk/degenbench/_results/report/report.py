@@ -38,8 +38,11 @@ def report(
     are files to write. With `public`, nothing in any of them tells of a task's contents.
     `refusal`, a regular expression or a function, replaces the rule for a reply that declines.
     """
-    # These load scipy and the chart library, which only a report needs.
-    from degenbench._results.report import charts, page, profile, text
+    # These load scipy, which only a report needs.
+    from degenbench._results.report import profile, text
+
+    if html or svg:
+        from degenbench._results.report import charts, page
 
     several = [paths] if isinstance(paths, str | os.PathLike) else paths
     wanted = {"csv": csv, "markdown": markdown, "html": html, "svg": svg}

@@ -9,6 +9,7 @@ from degenbench._base.stored import Document, Value
 from degenbench._results.transcripts.transcript import Step, Transcript
 
 _MOST_PAIRS_TRIED = 4_000_000
+_TIME_IN_A_LISTING = re.compile(r"(?<=\d )[A-Z][a-z]{2} [ \d]\d \d\d:\d\d(?= )", re.ASCII)
 
 
 class Pair(Value):
@@ -86,7 +87,8 @@ def _output(step: Step) -> str:
 
 
 def _plain(text: str, run: Transcript) -> str:
-    """Every world has another folder and other ports, and that is no difference."""
+    """Every world has its own folder, ports and time of making, and that is no difference."""
+    text = _TIME_IN_A_LISTING.sub("TIME", text)
     return re.sub(r"[\w-]+", lambda word: run.places.get(word[0], word[0]), text, flags=re.ASCII)
 
 

@@ -1,7 +1,9 @@
 // Two runs side by side, aligned by the rule in transcripts/difference.py.
 const MOST_PAIRS_TRIED = 4_000_000;
+const TIME_IN_A_LISTING = /(?<=\d )[A-Z][a-z]{2} [ \d]\d \d\d:\d\d(?= )/g;
 
-const plain = (text, run) => text.replace(/[\w-]+/g, (word) => (Object.hasOwn(run.places, word) ? run.places[word] : word));
+const plain = (text, run) =>
+  text.replace(TIME_IN_A_LISTING, "TIME").replace(/[\w-]+/g, (word) => (Object.hasOwn(run.places, word) ? run.places[word] : word));
 const actionOf = (step) => (step.tool ? [step.input, step.script].filter(Boolean).join("\n") : step.message);
 const outputOf = (step) => step.output || step.world.flatMap((it) => it.rows.map((row) => row.join("  "))).join("\n");
 
