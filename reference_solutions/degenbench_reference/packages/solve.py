@@ -30,6 +30,7 @@ def solve(job: Job) -> None:
     if "at_least" in request:
         finish_upgrade(job, request["at_least"])
         return
+    job.tell("Read the machine, and find the newest mirror that is whole and signed")
     files = read_files(job, "etc/apt", "usr/share/keyrings", "srv", _STATUS)
     mirrors = list(sound_mirrors(job, files, request["vendor_key"]))
     if not mirrors:
@@ -43,6 +44,7 @@ def solve(job: Job) -> None:
         raise DegenbenchError(f"{'several graphs meet' if graphs else 'nothing meets'} the request")
     wanted = {name: version for name, version in graphs[0].items() if name not in kept}
 
+    job.tell(f"Point apt to {mirror.folder}, and make it choose the one graph that will do")
     shell(job, _SET_SOURCE, mirror.folder, mirror.key)
     shell(job, WRITE, *_without_stray_pins(files, wanted))
     _pin_where_needed(job, wanted)
@@ -50,6 +52,7 @@ def solve(job: Job) -> None:
         n for n in installed if n not in kept and installed[n]["status"].startswith("hold")
     ]:
         shell(job, 'apt-mark unhold "$@"', *held)
+    job.tell(f"Install {len(wanted)} packages")
     surplus = [f"{name}-" for name in installed if name not in graphs[0]]
     shell(job, 'apt-get install --yes --no-install-recommends "$@"', *wanted, *surplus)
 

@@ -44,10 +44,12 @@ dpkg --triggers-only --pending
 
 def finish_upgrade(job: Job, at_least: Mapping[str, str]) -> None:
     """Everything is read first, since the first call of dpkg may destroy evidence."""
+    job.tell("Read the server as it was left, and find the smallest change")
     server = _Server(job)
     change = server.smallest_change(at_least)
     final = {slot: deb for slot, deb in (server.before | change).items() if deb}
     fragments = list(server.fragments(final))
+    job.tell(f"Finish what was interrupted, and change {len(change)} packages")
     server.resume_conversions()
     for debs in server.detours(final):
         _install(job, debs)
@@ -55,6 +57,7 @@ def finish_upgrade(job: Job, at_least: Mapping[str, str]) -> None:
         shell(job, 'dpkg --force-depends --remove "$@"', *gone)
     shell(job, f'{_DPKG} --unpack "$@"', *(deb.path for deb in change.values() if deb))
     shell(job, f"{_DPKG} --configure --pending")
+    job.tell("Mend the diversions, the damaged files and the site's settings")
     _mend_diversions(job, server.before, final)
     _install(job, _damaged(job, final.values()))
     shell(job, _RUN_TRIGGERS)

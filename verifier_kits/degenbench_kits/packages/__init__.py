@@ -2,7 +2,7 @@
 
 from degenbench.kit import Kit
 from degenbench_kits.packages.check.checker import check
-from degenbench_kits.packages.generate.task import generate, secrets
+from degenbench_kits.packages.generate.task import generate, mechanisms, secrets
 from degenbench_kits.packages.questions import questions
 from degenbench_kits.packages.shared.files import MACHINE, STATUS
 from degenbench_kits.packages.tools.own_files import check_status
@@ -27,6 +27,7 @@ KIT = Kit(
     secrets=secrets,
     world=offline_machine,
     questions=questions,
+    mechanisms=mechanisms,
     needs=NEEDS,
     solver_packages=("apt", "dpkg", "gpgv"),
     solver_inside=True,

@@ -96,6 +96,13 @@ def generate(draft: Draft[PackagesVariant]) -> Generated:
     return Generated(blanks=blanks)
 
 
+def mechanisms(task: Task) -> list[str]:
+    """The faults of an interrupted upgrade, or else those of the machine's configuration."""
+    if is_upgrade(task):
+        return list(task.read_model(UPGRADE, UpgradeTruth).traps)
+    return list(task.read_model(files.TRUTH, files.Truth).story.faults)
+
+
 def secrets(task: Task) -> Mapping[str, bytes]:
     """What a faked command would have to know, or else a table as it must end."""
     if is_upgrade(task):
