@@ -55,6 +55,10 @@ class _Router:
         # Only a LAN's own router is sure to see both directions of a connection.
         self.nftables = self.nftables.replace("ct state invalid", 'oifname "lan" ct state invalid')
         self.nftables = re.sub(r"established(?= accept)", "established,related", self.nftables)
+        # Neither being translated nor being untracked is a right to enter a LAN.
+        published = f"tcp dport {self.policy['published']['port']} accept"
+        self.nftables = self.nftables.replace("ct status dnat accept", published)
+        self.nftables = self.nftables.replace("untracked,", "")
         for zone, place in self.policy["zones"].items():
             if place["router"] == self.name:
                 self._add_chain("prerouting", "filter", "raw", *self._guards())

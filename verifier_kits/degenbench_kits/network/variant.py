@@ -24,7 +24,7 @@ class NetworkVariant(Variant):
     decoys: Span = Field((2, 4), description="Settings that look like faults and do no harm.")
     worked_questions: WorkedQuestions = False
     mesh: Span = Field((0, 0), description="Routers of a mesh, in place of the tree; 0 for none.")
-    mesh_faults: Span = Field((9, 12), description="Faults of a mesh, each of another kind.")
+    mesh_faults: Span = Field((11, 14), description="Faults of a mesh, each of another kind.")
     mesh_kinds: Choices[MeshFault] = Field(
         get_args(MeshFault), description="The kinds from which a mesh's faults are drawn."
     )

@@ -184,6 +184,12 @@ class Plan:
             if zone != line.target:
                 yield self._flow(line._replace(source=zone), version, office.address(version, 1))
 
+    def _to_the_tunnels_port(self) -> Iterator[Probe]:
+        target, port = self.design.untracking.name, self.design.tunnel[1]
+        for zone, version in product(self.design.lans, VERSIONS):
+            if zone != target:
+                yield self._flow(Access(zone, target, "udp", port), version)
+
     def _blackholes(self, prefixes: list[str]) -> Iterator[Probe]:
         for prefix in prefixes:
             address = prefix.replace(".0/24", ".80")
@@ -223,9 +229,16 @@ class Plan:
         upper = self._out(design.widened, "tcp", 4, lans[design.widened].last_address)
         yield "widened_lan", [(_ON_BACKUP, upper)]
         lines = [line._replace(source="guests") for line in design.access if line[0] == "office"]
+        published = {"target": design.published}
         shown: dict[MeshFault, Iterable[Probe]] = {
             "reassigned_subnet": [self._flow(n, 4, lans["guests"].last_address) for n in lines],
             "forged_source": self._forged(6, [each for each in lans if each != "office"]),
+            "loose_filter": self._forged(4, [design.zone_of("loose_filter").name]),
+            "untracked_accepted": self._to_the_tunnels_port(),
+            "translation_accepted": [
+                self._flow(Access(INTERNET, "servers", "tcp", port), 4).model_copy(update=published)
+                for port in (CLOSED_PORT, design.access[1].port)
+            ],
             # Nothing gets into a tunnel that is broken.
             "open_tunnel": [*self._across_the_segment(), *self._into_the_segment()],
             "routed_segment": self._out_of_the_segment(),

@@ -144,6 +144,17 @@ class Design:
         """The IP version that a fault would hit."""
         return self.draws(f"version of {kind}").choice(VERSIONS)
 
+    def zone_of(self, kind: MeshFault) -> Lan:
+        """The one LAN whose router a fault in a source check would hit."""
+        zones = [zone for zone in self.lans if zone not in ("servers", "office")]
+        return self.lans[self.draws(f"zone of {kind}").choice(zones)]
+
+    @property
+    def untracking(self) -> Lan:
+        """The LAN of a tunnel's end, whose router spares the tunnel's packets its tracking."""
+        router = self.draws("untracking").choice(list(self.segment))
+        return next(lan for lan in self.lans.values() if lan.router == router)
+
     def segment_address(self, router: str) -> str:
         """That of the router's host on the stretched segment."""
         return f"192.168.{self.block}.{11 + list(self.segment).index(router)}"

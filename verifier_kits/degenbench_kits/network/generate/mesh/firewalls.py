@@ -17,11 +17,15 @@ from degenbench_kits.network.generate.mesh.design import (
 from degenbench_kits.network.generate.mesh.routing import FORWARDING, Faults, block
 
 
-def sysctls(design: Design, router: str) -> Iterator[str]:
+def sysctls(design: Design, router: str, faults: Faults) -> Iterator[str]:
     """Equal paths share the traffic by connection."""
     yield from FORWARDING
     yield from (f"net.ipv{version}.fib_multipath_hash_policy = 1" for version in VERSIONS)
-    if "lan" in design.ports[router] and _trusts_the_kernel(design):
+    is_strict = "lan" in design.ports[router] and _trusts_the_kernel(design, router)
+    is_fault = "loose_filter" in faults and router == design.zone_of("loose_filter").router
+    # The higher of `all` and an interface's own counts, and 2 is the laxer.
+    yield f"net.ipv4.conf.{'default' if is_strict and not is_fault else 'all'}.rp_filter = 2"
+    if is_strict:
         yield "net.ipv4.conf.lan.rp_filter = 1"
 
 
@@ -36,9 +40,16 @@ def nftables(design: Design, router: str, faults: Faults) -> Iterator[str]:
             yield from _gateway(design, lan, faults)
 
 
-def _trusts_the_kernel(design: Design) -> bool:
-    """Whether the site checks sources by reverse path, and not by lists."""
-    return design.draws("sources").chance(0.5)
+def _trusts_the_kernel(design: Design, router: str) -> bool:
+    """Whether it checks sources by reverse path, and not by lists. Routers differ in this."""
+    is_needed = router == design.zone_of("loose_filter").router
+    return is_needed or design.draws(f"sources on {router}").chance(0.5)
+
+
+def _publishing(design: Design, faults: Faults) -> tuple[bool, bool]:
+    """Whether the whole address is translated, and whether all that was translated may pass."""
+    habit = design.draws("publishing").choice(((True, False), (False, True)))
+    return (True, True) if "translation_accepted" in faults else habit
 
 
 def _listed(items: list[str]) -> str:
@@ -109,6 +120,7 @@ def _gateway(design: Design, lan: Lan, faults: Faults) -> Iterator[str]:
         "table inet filter",
         [
             *(_sets(design, faults) if lan.name == "servers" else ()),
+            *(_untracking(design, faults) if lan == design.untracking else ()),
             *_input(*_tunnel_rules(design, lan.router, faults)),
             *_chain("forward", "filter", "filter", forward),
             *block("chain to_lan", _to_lan(design, lan, faults)),
@@ -116,12 +128,18 @@ def _gateway(design: Design, lan: Lan, faults: Faults) -> Iterator[str]:
     )
     if lan.name == "servers":
         server, own = lan.address(4), _listed(list(lan.subnets))
-        rule = f"ip daddr {design.published} tcp dport {design.access[0].port} dnat to {server}"
+        port = f" tcp dport {design.access[0].port}" * (not _publishing(design, faults)[0])
+        rule = f"ip daddr {design.published}{port} dnat to {server}"
         chains = _chain("prerouting", "nat", "dstnat", [rule])
         if "no_hairpin" not in faults:
             rule = f'oifname "lan" ip saddr {own} ct status dnat masquerade'
             chains += _chain("postrouting", "nat", "srcnat", [rule])
         yield from ("", *block("table ip nat", chains))
+
+
+def _untracking(design: Design, faults: Faults) -> list[str]:
+    scope = 'iifname "eth*"' if "untracked_accepted" in faults else "fib daddr type local"
+    return _chain("prerouting", "filter", "raw", [f"{scope} udp dport {design.tunnel[1]} notrack"])
 
 
 def _sets(design: Design, faults: Faults) -> Iterator[str]:
@@ -135,8 +153,9 @@ def _sets(design: Design, faults: Faults) -> Iterator[str]:
 
 
 def _source_checks(design: Design, lan: Lan, faults: Faults) -> Iterator[str]:
-    is_lax = "forged_source" in faults
-    if _trusts_the_kernel(design):
+    router = lan.router
+    is_lax = "forged_source" in faults and lan == design.zone_of("forged_source")
+    if _trusts_the_kernel(design, router):
         yield f'iifname "lan" meta nfproto ipv6 fib saddr{" . iif" * (not is_lax)} oif missing drop'
     else:
         yield f'iifname "lan" ip saddr != {_listed(list(lan.subnets))} drop'
@@ -150,9 +169,9 @@ def _tunnel_rules(design: Design, router: str, faults: Faults) -> Iterator[str]:
     # A reverse path filter also guards the router itself, and a list in the forward chain does not.
     by_address, by_port = f"ip saddr {peer} ", 'iifname "eth*" '
     if "open_tunnel" in faults:
-        match = by_port if _trusts_the_kernel(design) else by_address
+        match = by_port if _trusts_the_kernel(design, router) else by_address
     else:
-        match = by_address if _trusts_the_kernel(design) else by_port + by_address
+        match = by_address if _trusts_the_kernel(design, router) else by_port + by_address
     yield f"{match}udp dport {design.tunnel[1]} accept"
 
 
@@ -160,17 +179,21 @@ def _to_lan(design: Design, lan: Lan, faults: Faults) -> Iterator[str]:
     if lan.name == "servers":
         yield "ip saddr @barred drop"
     errors = ["destination-unreachable", "time-exceeded", "parameter-problem", "echo-request"]
+    has_untracked = lan == design.untracking or design.draws(f"states {lan.name}").chance(0.5)
+    states = "untracked," * has_untracked + "established"
     if design.draws("icmp").chance(0.5) and "lost_too_big" not in faults:
-        yield "ct state established,related accept"
+        yield f"ct state {states},related accept"
     else:
-        yield "ct state established accept"
+        yield f"ct state {states} accept"
         yield f"icmp type {_listed(errors)} accept"
         errors[1:1] = ["packet-too-big"] * ("lost_too_big" not in faults)
         yield f"icmpv6 type {_listed(errors)} accept"
     for source, target, protocol, port in design.access:
         service = f"{protocol} dport {port} accept"
         if target == lan.name and source == ANYWHERE:
-            yield service
+            by_status = ["ct status dnat accept", f"meta nfproto ipv6 {service}"]
+            inside = f"ip saddr {design.private} {service}"
+            yield from [*by_status, inside] if _publishing(design, faults)[1] else [service]
         elif target == lan.name:
             client = design.lans[source]
             is_stale = "reassigned_subnet" in faults and source == "office"

@@ -54,7 +54,7 @@ def _routers(design: Design, faults: Faults) -> dict[str, Files]:
     return {
         router: Files(
             network=text(routing.network(design, router, faults)),
-            sysctl=text(firewalls.sysctls(design, router)),
+            sysctl=text(firewalls.sysctls(design, router, faults)),
             nftables=text(firewalls.nftables(design, router, faults)),
             bird=text(routing.bird(design, router, faults)),
         )
