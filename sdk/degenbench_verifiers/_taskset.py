@@ -108,6 +108,7 @@ class DegenbenchTask(vf.Task[DegenbenchData, Rollout, DegenbenchTaskConfig]):
         run = episode.out.name if kept else None
         trace.info[_INFO_KEY] = {
             **summary_of(record.verdict),
+            "mechanisms": list(record.mechanisms),
             "stop": record.stop,
             "run": run,
             "solver": record.solver,

@@ -95,6 +95,7 @@ def test_the_commands_of_the_manual(tmp_path, monkeypatch):
     logged, stored = map(degenbench.report, ("first", "degenbench-out"))
     assert (logged.cells[0].of_tried.total, logged.cells[0].spending.tokens) == (2, 8)
     assert [cell.of_all.count for cell in stored.cells] == [2, 0]
+    assert logged.cells[0].mechanisms == stored.cells[1].mechanisms != {}
     assert degenbench.report(".", html="report.html").duplicates == 4
 
 

@@ -37,7 +37,7 @@ from degenbench._results.readers.harness_logs import (
 )
 from degenbench._sandbox.settings import COMMAND_SECONDS, Sandbox
 
-_RUN_KEY = "degenbench:run"
+_RUN_KEY, _MECHANISMS_KEY = "degenbench:run", "degenbench:mechanisms"
 _MOST_MESSAGES = 200
 # A sample's store holds only JSON, so it holds the name of the run and this the live episode.
 _episodes: dict[str, ChatEpisode] = {}
@@ -139,16 +139,18 @@ def verdict(out: str = DEFAULT_FOLDER, sandbox: str = "auto", reward: str = "pas
             record = await _finish(_episodes[run], state)
             found = record.verdict
             state.store.set(STOP_KEY, record.stop)
+            state.store.set(_MECHANISMS_KEY, list(record.mechanisms))
         elif run:
             found = await asyncio.to_thread(Store(out).check_again, run, Sandbox(level=sandbox))
         else:
             found = Verdict(outcome="unavailable", reason="this sample has no degenbench run")
         earned = found.progress if reward == "progress" else found.reward
         shares = {name: float(found.outcome == name) for name in ("passed", "unavailable", "error")}
+        mechanisms = state.store.get(_MECHANISMS_KEY, list[str]())
         return Score(
             value={"reward": _or_nan(earned), "progress": _or_nan(found.progress), **shares},
             explanation=found.reason or found.feedback(),
-            metadata={**summary_of(found), "run": run},
+            metadata={**summary_of(found), "mechanisms": mechanisms, "run": run},
         )
 
     return score
