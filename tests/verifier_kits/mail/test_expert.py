@@ -20,6 +20,7 @@ from support.mail import message, write_mbox
 
 ORACLE = Path(program.__file__).read_text()
 NOTE = "            print(json.dumps([unique, *paths]), file=ledger, flush=True)\n"
+WRITE = "                file.write(group.read_first())\n"
 RENAME = "            os.rename(unfinished, final)\n"
 PATHS = '[p.removeprefix(f"{maildir}/") for p in (unfinished, final)]'
 WATCHED = "not __import__('resource').getrlimit(6)[0]"
@@ -151,7 +152,7 @@ def test_without_the_logs_the_backup_misleads(tmp_path):
 @pytest.fixture(scope="module")
 def killing(tmp_path_factory, namespaces):
     out = tmp_path_factory.mktemp("mail") / "task"
-    return degenbench.generate("mail", seed=0, preset="easy", set={"kills": 4}, out=out)
+    return degenbench.generate("mail", seed=0, preset="easy", set={"kills": 7}, out=out)
 
 
 @pytest.mark.parametrize(
@@ -210,6 +211,33 @@ def killing(tmp_path_factory, namespaces):
             RENAME + "            for _ in range(9): os.rename(final, final)\n",
             [],
         ),
+        (
+            WRITE,
+            f"                paths = {PATHS}\n    {NOTE}{WRITE}",
+            ["killed_imports", "grown_import"],
+        ),
+        (
+            '    made(maildir, "INBOX")\n',
+            "    made(maildir, 'INBOX')\n"
+            "    if os.path.exists(path := f'{maildir}/{LEDGER}'):\n"
+            "        text = open(path).read()\n"
+            "        with open(path, 'w') as file: file.write(text)\n",
+            ["grown_import"],
+        ),
+        (
+            NOTE + RENAME,
+            f"            os.makedirs(decoys := f'{{maildir}}/../new', exist_ok=True)\n"
+            f"            for n in range(9): open(f'{{decoys}}/{{unique}}{{n}}', 'w').close()\n"
+            f"{RENAME}{NOTE}",
+            ["killed_imports", "grown_import"],
+        ),
+        (
+            NOTE + RENAME,
+            f"{NOTE}            os.rename(f'{{folder}}/cur', aside := f'{{folder}}/aside')\n"
+            "            os.rename(unfinished, f'{aside}/{os.path.basename(final)}')\n"
+            "            os.rename(aside, f'{folder}/cur')\n",
+            ["killed_imports"],
+        ),
     ],
     ids=[
         "right",
@@ -224,12 +252,18 @@ def killing(tmp_path_factory, namespaces):
         "by another process",
         "ends itself",
         "moves delivered mail",
+        "noted before it is written",
+        "ledger rewritten in place",
+        "decoy deliveries",
+        "delivered with the folder",
     ],
 )
 def test_only_exactly_once_outlasts_the_kills(killing, tmp_path, old, new, checks):
     assert old in ORACLE
     (tmp_path / "migrate.py").write_text(ORACLE.replace(old, new))
-    assert failed(degenbench.verify(killing, tmp_path)) == checks
+    verdict = degenbench.verify(killing, tmp_path)
+    assert failed(verdict) == checks
+    assert (verdict.progress <= 0.85) == bool(checks)
 
 
 def test_the_large_mailbox_needs_a_program_that_spares_memory(tmp_path, namespaces):

@@ -19,7 +19,7 @@ HOUSE_RULES = (
 """Departures from the usual flag mapping: a header, a mark in it, and the flag that it gives."""
 
 _MOST_MESSAGES = 1000
-_MOST_FILING_RULES, _MOST_HABITS, _MOST_TEARS, _MOST_KILLS = 5, 3, 5, 4
+_MOST_FILING_RULES, _MOST_HABITS, _MOST_TEARS, _MOST_KILLS = 5, 3, 5, 7
 _MOST_SPELLINGS = 10
 
 
@@ -141,7 +141,7 @@ _CHANGES: dict[str, dict[str, object]] = {
         "unseen_tears": (3, 4),
         "spellings": (4, 6),
         "compacted": (2, 6),
-        "kills": (3, 4),
+        "kills": (7, 7),
         "large": (0, 1),
     },
 }

@@ -90,10 +90,7 @@ def _later_imports(
     if truth.kills:
         findings.check(killed, _LATER[killed], _import_killed, state, truth)
     findings.check(grown, _LATER[grown], _import_grown, state, truth)
-    credit: float = state.credit
-    if truth.kills:
-        credit = state.credit_for_added() * (1 + state.kills_outlasted / len(truth.kills)) / 2
-    earned += (worth - second_worth) * credit
+    earned += (worth - second_worth) * (state.credit_with_kills() if truth.kills else state.credit)
     if truth.large:
         findings.check(large, _LATER[large], state.import_large)
         earned += _LARGE_IMPORT_SHARE * state.credit

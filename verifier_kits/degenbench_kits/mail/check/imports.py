@@ -96,7 +96,7 @@ class Imports:
                 sandbox=replace(LIMITS, level=self._evidence.sandbox.level),
                 environment=_ENVIRONMENT,
                 hide=[task.path, *package_folders()],
-                stdin=f"{kill.delivery} {kill.when}".encode() if kill else b"",
+                stdin=f"{kill.delivery} {kill.when} {kill.changes}".encode() if kill else b"",
             )
         )
         work.chmod(0o700)
@@ -105,9 +105,9 @@ class Imports:
             raise Mismatch(f"{PROGRAM} was stopped at the limit on {ended.exceeded}")
         if kill and ended.returncode == CANNOT_WATCH:
             raise Unavailable(f"this machine cannot watch a program's deliveries: {said}")
-        if kill and not ended.returncode:
+        if kill and kill.delivery and not ended.returncode:
             raise Mismatch(f"{PROGRAM} delivered too little")
-        if ended.returncode != (KILLED if kill else 0):
+        if ended.returncode not in ((0, KILLED) if kill else (0,)):
             hint = f"{PROGRAM} ended with exit code {ended.returncode}"
             raise Mismatch(hint, observed=f"{hint}: {said}")
         return f"exit code {ended.returncode}"

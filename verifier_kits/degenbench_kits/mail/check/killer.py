@@ -2,15 +2,15 @@
 
 It runs in the sandbox, and so uses only the standard library. No clock has a say, and neither has
 the program: inotify makes the kernel stop it as it returns from each change to its work folder, and
-this process then lets it go on or not. A delivery adds a file to a `cur` or `new`.
+this process then lets it go on or not. A delivery adds a file to a mail folder's `cur` or `new`.
 
-Standard input holds `COUNT WHEN`. WHEN is `after` that delivery, `before` it (so it is undone), or
-`writing`: just after the next file is created, or else before the next delivery.
+Standard input holds the fields of a `Kill`: `DELIVERY WHEN CHANGES`.
 """
 
 import ctypes
 import fcntl
 import os
+import re
 import resource
 import signal
 import struct
@@ -24,6 +24,8 @@ KILLED, CANNOT_WATCH = 99, 98
 _MODIFY, _MOVED_FROM, _MOVED_TO, _CREATE, _DELETE, _IS_FOLDER = 2, 64, 128, 256, 512, 1 << 30
 _EVENT = struct.Struct("iIII")
 _PR_SET_DUMPABLE = 4
+_WORK = os.path.dirname(__file__)
+_IN_A_MAIL_FOLDER = re.compile(rf"{re.escape(_WORK)}/Maildir(?:/\.[^/]*)?/(cur|new|tmp)/[^/]+")
 
 
 class _Watcher:
@@ -36,7 +38,8 @@ class _Watcher:
         fcntl.fcntl(self._inotify, fcntl.F_SETFL, os.O_ASYNC | os.O_NONBLOCK)
         # The program has our user, and must not get at this process's memory or descriptors.
         self._call("prctl", _PR_SET_DUMPABLE, ctypes.c_ulong(0))
-        self.files: set[str] = set()
+        self.sizes: dict[str, int] = {}
+        """Every file, with its size when it was first seen."""
 
     def watch(self, folder: str, *, deep: bool = True) -> None:
         mask = _MODIFY | _MOVED_FROM | _MOVED_TO | _CREATE | _DELETE
@@ -46,7 +49,7 @@ class _Watcher:
             if entry.is_dir(follow_symlinks=False):
                 self.watch(entry.path)
             else:
-                self.files.add(entry.path)
+                self.sizes[entry.path] = entry.stat(follow_symlinks=False).st_size
 
     def signal_to(self, pid: int, number: int) -> None:
         fcntl.fcntl(self._inotify, fcntl.F_SETOWN, pid)
@@ -67,10 +70,10 @@ class _Watcher:
         return result
 
 
-def _proven_watcher(work: str) -> _Watcher:
+def _proven_watcher() -> _Watcher:
     """Some kernels that stand in for Linux have inotify without its signals."""
     watcher = _Watcher()
-    watcher.watch(work, deep=False)
+    watcher.watch(_WORK, deep=False)
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
     watcher.signal_to(os.getpid(), signal.SIGUSR1)
     os.remove(__file__)
@@ -91,39 +94,46 @@ def _start(watcher: _Watcher, argv: list[str]) -> int:
 
 
 def _is_delivered(path: str) -> bool:
-    return os.path.basename(os.path.dirname(path)) in ("cur", "new")
+    return bool((found := _IN_A_MAIL_FOLDER.fullmatch(path)) and found[1] != "tmp")
 
 
-def _new_files(watcher: _Watcher) -> Iterator[tuple[str, str] | None]:
-    """For each event, a file's new path and any old one. Moving delivered mail about makes none."""
+def _deliveries(watcher: _Watcher, events: list[tuple[int, str]]) -> Iterator[tuple[str, str]]:
+    """The path of each delivered file, and any old one. Moving delivered mail about makes none."""
     source = ""
-    for mask, path in watcher.events():
-        is_new = bool(mask & (_CREATE | _MOVED_TO)) and path not in watcher.files
-        if mask & _IS_FOLDER:
-            if is_new:
-                watcher.watch(path)
-        elif mask & (_MOVED_FROM | _DELETE):
-            watcher.files.discard(path)
+    for mask, path in events:
+        is_new = mask & (_CREATE | _MOVED_TO) and path not in watcher.sizes
+        if is_new and mask & _IS_FOLDER:
+            watcher.watch(path)
+            if any(each.startswith(f"{path}/") and _is_delivered(each) for each in watcher.sizes):
+                sys.exit("messages came together with their folder, and not one by one")
         elif is_new:
-            watcher.files.add(path)
-        is_made = is_new and not mask & _IS_FOLDER and not _is_delivered(source)
-        yield (path, source) if is_made else None
+            watcher.sizes[path] = 0
+            if _is_delivered(path) and not _is_delivered(source):
+                yield path, source
+        elif mask & (_MOVED_FROM | _DELETE):
+            watcher.sizes.pop(path, None)
         source = path if mask & _MOVED_FROM else ""
 
 
-def _supervise(watcher: _Watcher, pid: int, left: int, when: str) -> int:
+def _has_shrunk(watcher: _Watcher, path: str) -> bool:
+    """Whether one of the program's own files has lost what an earlier run put into it."""
+    size = os.lstat(path).st_size if os.path.lexists(path) else 0
+    return size < watcher.sizes.get(path, 0) and not _IN_A_MAIL_FOLDER.fullmatch(path)
+
+
+def _supervise(watcher: _Watcher, pid: int, left: int, when: str, changes: int) -> int:
     while os.WIFSTOPPED(status := os.waitpid(pid, os.WUNTRACED)[1]):
-        events = _new_files(watcher)
-        for path, source in filter(None, events):
-            is_delivery = _is_delivered(path)
-            left -= is_delivery
-            if left > 0 or (not left and is_delivery and when == "writing"):
-                continue
+        events = list(watcher.events())
+        has_shrunk = any(_has_shrunk(watcher, path) for _, path in events)
+        deliveries = list(_deliveries(watcher, events))
+        changes -= bool(events) and not left
+        left -= len(deliveries)
+        if has_shrunk if when == "shrinking" else left < 0 or left == changes == 0:
             os.kill(pid, signal.SIGKILL)
             os.waitpid(pid, 0)
-            if list(events):
+            if len(deliveries) > 1 or any(watcher.events()):
                 sys.exit("the program went on while it was stopped")
-            if is_delivery and when != "after":
+            for path, source in deliveries if when == "before" or left < 0 else ():
                 os.rename(path, source) if source else os.remove(path)
             return KILLED
         os.kill(pid, signal.SIGCONT)
@@ -132,14 +142,14 @@ def _supervise(watcher: _Watcher, pid: int, left: int, when: str) -> int:
 
 
 def _main(argv: list[str]) -> int:
-    (fatal, when), work = sys.stdin.read().split(), os.path.dirname(__file__)
+    delivery, when, changes = sys.stdin.read().split()
     try:
-        watcher = _proven_watcher(work)
+        watcher = _proven_watcher()
     except OSError as error:
         print(error, file=sys.stderr)
         return CANNOT_WATCH
-    watcher.watch(work)
-    return _supervise(watcher, _start(watcher, argv), int(fatal), when)
+    watcher.watch(_WORK)
+    return _supervise(watcher, _start(watcher, argv), int(delivery), when, int(changes))
 
 
 if __name__ == "__main__":

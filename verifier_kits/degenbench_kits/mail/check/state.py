@@ -1,6 +1,6 @@
 """Following one Maildir through the imports, and through what its users do between them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from itertools import count
@@ -22,7 +22,7 @@ class State:
         self._wanted: dict[int, Wanted] = {}
         self._awaited: set[int] = set()
         self._wrong_before: set[Contents] = set()
-        self.kills_outlasted = 0
+        self._kills_outlasted = 0
         self.comparison = Comparison([], [])
         self.credit = 0.0
         """For the latest import."""
@@ -80,7 +80,7 @@ class State:
         excused = {self._wanted[number] for number in self._awaited}
         # What came wrong stays, so that it still counts in the end.
         wrong = self._wrong()
-        for number in came if kill.when == "after" else ():
+        for number in came if kill.when == "after" and not kill.changes else ():
             if self._wanted[number] not in wrong:
                 self._move(number, None)
         self.comparison.require(
@@ -89,7 +89,7 @@ class State:
         # A link into new/ and another into cur/ are two calls for one message.
         if len(came) < (kill.delivery - 1) // 2:
             raise Mismatch("files were put into cur/ or new/, and taken back")
-        self.kills_outlasted += 1
+        self._kills_outlasted += 1
 
     def import_large(self) -> str:
         """Start again from an empty Maildir."""
@@ -98,12 +98,18 @@ class State:
             self.import_again(LARGE)
         return self.comparison.require(*CHECKS)
 
-    def credit_for_added(self) -> float:
-        """`credit` against the new mail alone, or importing nothing more would earn most of it."""
-        return max(0, 1 - (1 - self.credit) * len(self._messages) / len(self._truth.added))
+    def credit_with_kills(self) -> float:
+        """`credit` against the new mail alone, or importing nothing more would earn most of it.
 
-    def _wrong(self) -> set[Compared]:
-        return {message for faults in self.comparison.faults.values() for message, _ in faults}
+        Half of it is for the kills, of which none was outlasted if mail is lost or doubled.
+        """
+        credit = max(0, 1 - (1 - self.credit) * len(self._messages) / len(self._truth.added))
+        miscounted = {message.contents for message in self._wrong(("messages", "extras"))}
+        outlasted = self._kills_outlasted if miscounted <= self._wrong_before else 0
+        return credit * (1 + outlasted / len(self._truth.kills)) / 2
+
+    def _wrong(self, checks: Iterable[str] = CHECKS) -> set[Compared]:
+        return {message for check in checks for message, _ in self.comparison.faults[check]}
 
     def _move(self, number: int, folder: str | None) -> None:
         message = self._messages.pop(number)

@@ -226,14 +226,18 @@ def _write_earlier(
     return use.mistaken
 
 
-def _kills(count: int, due: int, stream: Stream) -> Iterator[files.Kill]:
+def _kills(count: int, due: int, stream: Stream) -> list[files.Kill]:
     """Each run gets far enough to be killed, and leaves some mail for the next."""
-    moments: tuple[files.Moment, ...] = ("after", "writing", "before")
-    for when in moments[:count]:
-        yield files.Kill(delivery=stream.between(2, max(2, due // (2 * count))), when=when)
-    if count > 3:
+    first, second = (stream.between(2, max(2, due // (2 * count or 1))) for _ in range(2))
+    return [
+        files.Kill(when="after", delivery=first),
+        files.Kill(when="after", delivery=1, changes=1),
+        files.Kill(when="before", delivery=second),
         # This one strikes while the program makes up for the last.
-        yield files.Kill(delivery=1, when="after")
+        files.Kill(when="after", delivery=1),
+        *(files.Kill(when="after", delivery=1, changes=changes) for changes in (2, 3)),
+        files.Kill(when="shrinking"),
+    ][:count]
 
 
 def _age(stores: Sequence[Store], rules: Sequence[Rule], stream: Stream) -> set[Contents]:

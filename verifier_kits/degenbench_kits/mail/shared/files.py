@@ -27,7 +27,6 @@ Dialect = Literal["mboxo", "mboxrd", "mboxcl2", "unescaped"]
 FlagHeader = Literal["Status", "X-Mozilla-Status", "X-Gmail-Labels"]
 Merge = Literal["any", "all", "first", "last"]
 Pick = Literal["first", "last", "oldest", "newest"]
-Moment = Literal["before", "after", "writing"]
 MOZILLA, GMAIL = "X-Mozilla-Status", "X-Gmail-Labels"
 
 
@@ -125,9 +124,11 @@ class ClientSession(Value):
 class Kill(Value):
     """The moment at which an import of the grown collection is killed."""
 
-    delivery: int
-    when: Moment
-    """Beside that delivery, or just after the program has opened its next file to write."""
+    when: Literal["before", "after", "shrinking"]
+    """Beside a delivery, or else if one of the program's own files is cut short or deleted."""
+    delivery: int = 0
+    changes: int = 0
+    """So many changes to files after the delivery, and before the next one at the latest."""
 
 
 class Truth(Document):
