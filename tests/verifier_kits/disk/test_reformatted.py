@@ -5,11 +5,13 @@ import hashlib
 import json
 import random
 import subprocess
+import zlib
 
 import pytest
 
 import degenbench
 from degenbench_kits.disk.shared.files import ORIGINALS, TRUTH, Truth
+from degenbench_kits.disk.trials.positions import by_lengths, in_disk_order
 from degenbench_reference.disk import carve
 from support.machine import cli, require_program
 
@@ -30,6 +32,12 @@ def test_the_new_file_system_is_sound_and_has_none_of_the_files(card):
     assert b"/" not in subprocess.check_output(["mdir", "-b", "-i", image]).replace(b"::/", b"")
     for file in card.read_model(TRUTH, Truth).files:
         assert (len(file.extents) > 1, bool(file.lost)) == (True, file.path.endswith(".ogg"))
+
+
+def test_neither_order_nor_lengths_join_the_files_of_any_format(card):
+    truth = card.read_model(TRUTH, Truth)
+    for places in in_disk_order, by_lengths((card.public / "disk.img").read_bytes(), truth):
+        assert [file.path for file in truth.files if tuple(places(file)) == file.extents] == []
 
 
 def test_a_browser_opens_the_pictures_and_ogg_pages_have_their_crc(card, page):
@@ -67,6 +75,34 @@ def test_carving_saves_only_what_its_checksums_prove(card, tmp_path):
         *(hashlib.sha256(it).hexdigest() for it in saved),
         None,
     ]
+
+
+def carved(tmp_path, *pieces):
+    (tmp_path / "image").write_bytes(b"".join(it + bytes(-len(it) % 512) for it in pieces))
+    files = carve(tmp_path / "image", tmp_path / "out").files
+    return [it.path and (tmp_path / "out/recovered" / it.path).read_bytes() for it in files]
+
+
+@pytest.mark.parametrize("skipped", [0, 7])
+def test_a_log_is_joined_backwards_even_if_its_count_skips(tmp_path, skipped):
+    noise = random.Random(2)
+    numbers = (1000 + n + skipped * (n > 500) for n in range(1500))
+    log = gzip.compress("".join(f"{n},{noise.randrange(10**9):09}\n" for n in numbers).encode())
+    assert carved(tmp_path, log[8192:], log[4096:8192], log[:4096]) == [log]
+
+
+def test_a_picture_does_not_take_the_nearer_chunk_of_another(tmp_path):
+    def picture(seed):
+        packed = zlib.compress(random.Random(seed).randbytes(3000))
+        # The second IDAT chunk begins with the second sector.
+        bodies = b"IHDR" + bytes(13), b"IDAT" + packed[:467], b"IDAT" + packed[467:], b"IEND"
+        return b"\x89PNG\r\n\x1a\n" + b"".join(
+            (len(it) - 4).to_bytes(4, "big") + it + zlib.crc32(it).to_bytes(4, "big")
+            for it in bodies
+        )
+
+    one, other = picture(1), picture(2)
+    assert carved(tmp_path, one[:2048], other, bytes(1 << 16), one[2048:]) == [one, other]
 
 
 def test_an_empty_image_has_no_files_and_a_folder_is_refused(tmp_path):

@@ -7,7 +7,7 @@ from degenbench_reference.disk.carving.sectors import SECTOR, Data, after
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 
 _LONGEST_CHUNK = 64 << 20
-_MOST_BYTES_TRIED = 1 << 30
+_MOST_BYTES_TRIED = 1 << 31
 _PIECE = 1 << 20
 
 
@@ -29,7 +29,13 @@ def _next_chunk(image: Data, offset: int) -> tuple[bytes, int] | None:
     head = image[offset : offset + 8]
     size = 12 + int.from_bytes(head[:4], "big") if head[4:].isalpha() else 8
     cuts = range(offset + -offset % SECTOR, offset + min(size, _LONGEST_CHUNK), SECTOR)
-    # Near jumps first, for every cut, since most fragments lie close together.
+    # A cut before the data fits any picture's chunk of that length, so it is the last resort.
+    proving, other = [at for at in cuts if at > offset + 8], [at for at in cuts if at <= offset + 8]
+    return _across(image, offset, size, proving) or _across(image, offset, size, other)
+
+
+def _across(image: Data, offset: int, size: int, cuts: list[int]) -> tuple[bytes, int] | None:
+    """Near jumps first, for every cut, since most fragments lie close together."""
     for tried, jumps in enumerate(zip(*(after(image, cut) for cut in cuts), strict=False)):
         if tried * len(cuts) * max(size, SECTOR) > _MOST_BYTES_TRIED:
             break

@@ -3,10 +3,13 @@
 import mmap
 import re
 from collections.abc import Iterator
+from functools import cache
 
 SECTOR = 512
 FARTHEST_JUMP = 16 << 20
 """How far from one fragment's end the next may begin, in either direction."""
+
+_USUAL_CLUSTER = 2048
 
 Data = bytes | mmap.mmap
 
@@ -18,6 +21,13 @@ def starts_of(image: Data, signature: bytes) -> Iterator[int]:
 
 
 def after(image: Data, offset: int) -> Iterator[int]:
-    """Where a file may go on whose fragment ends here: at once, then onwards, then backwards."""
-    yield from range(offset, min(offset + FARTHEST_JUMP, len(image)), SECTOR)
-    yield from range(offset - 2 * SECTOR, max(offset - FARTHEST_JUMP, -1), -SECTOR)
+    """Where a file may go on whose fragment ends here, the likeliest places first."""
+    size = len(image)
+    return (offset + jump for jump in _jumps() if 0 <= offset + jump < size)
+
+
+@cache
+def _jumps() -> list[int]:
+    """Short ones first, either way. Most are by whole clusters, so others count as longer."""
+    jumps = range(FARTHEST_JUMP, -FARTHEST_JUMP, -SECTOR)
+    return sorted(jumps, key=lambda jump: abs(jump) * (4 if jump % _USUAL_CLUSTER else 1))

@@ -9,6 +9,7 @@ from typing import Any
 from degenbench import Task
 from degenbench.kit import Job, Trial, edit_json
 from degenbench_kits.disk.shared.files import (
+    IMAGE,
     JOURNAL_MAGIC,
     MAP,
     RECOVERED,
@@ -21,8 +22,10 @@ from degenbench_kits.disk.shared.files import (
     status_of,
 )
 from degenbench_kits.disk.shared.ranges import Range, merged, without
+from degenbench_kits.disk.trials.positions import by_lengths, in_disk_order
 from degenbench_kits.disk.trials.recoveries import (
     Losses,
+    Places,
     as_carved,
     by_the_record,
     from_image,
@@ -46,9 +49,7 @@ def trials(task: Task) -> Iterator[Trial]:
     if truth.array:
         yield from _wrong_arrays(task, truth, truth.array)
     if truth.is_reformatted:
-        yield Trial(
-            "holes_filled_from_later_streams", caught_by="losses", change=partial(as_carved, task)
-        )
+        yield from _wrong_carvings(task, truth)
     yield from _wrong_bytes(task, truth)
     yield from _wrong_reports(truth)
     yield Trial("image_repaired", caught_by="image", solve=partial(_repair_in_place, task, truth))
@@ -162,6 +163,18 @@ def _wrong_arrays(task: Task, truth: Truth, array: Array) -> Iterator[Trial]:
     for name, (believed, rebuilt) in assemblies.items():
         change = partial(from_members, task, striping=believed, rebuilt=rebuilt)
         yield Trial(name, caught_by="contents", change=change)
+
+
+def _wrong_carvings(task: Task, truth: Truth) -> Iterator[Trial]:
+    """Solvers that go by less than the files' own structure."""
+    filled = partial(as_carved, task)
+    yield Trial("holes_filled_from_later_streams", caught_by="losses", change=filled)
+    joins: dict[str, Places] = {
+        "joined_in_disk_order": in_disk_order,
+        "joined_by_lengths": by_lengths((task.public / IMAGE).read_bytes(), truth),
+    }
+    for name, places in joins.items():
+        yield Trial(name, caught_by="contents", change=partial(from_image, task, places=places))
 
 
 def _wrong_bytes(task: Task, truth: Truth) -> Iterator[Trial]:

@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import ClassVar
 
 from degenbench_kits.disk.generate.volumes.programs import run
-from degenbench_kits.disk.generate.volumes.volume import LABEL, Step, Volume
+from degenbench_kits.disk.generate.volumes.volume import FORMATTED_AT, LABEL, Step, Volume
 from degenbench_kits.disk.shared.files import SECTOR, Structure
 from degenbench_kits.disk.shared.ranges import Range, runs_of, without
 
@@ -14,6 +14,8 @@ from degenbench_kits.disk.shared.ranges import Range, runs_of, without
 _FEWEST_CLUSTERS = {"fat16": 4200, "fat32": 66_800}
 _SPACE_FOR_FOLDERS = 256
 _LAST_GIVEN_OUT_AT = SECTOR + 492
+_FIRST_CLUSTER_AT = 26
+_END_OF_CHAIN = 0xFFFF
 _BAD_CLUSTER = {2: b"\xf7\xff", 4: b"\xf7\xff\xff\x0f"}
 
 
@@ -62,6 +64,21 @@ class Fat(Volume):
                     self._mtools(step, "mdel", f"::{step.path}")
                 if action in ("hide", "delete"):
                     self._mark(step.runs, _BAD_CLUSTER[self._entry_bytes])
+
+    def link(self, name: str, size: int, clusters: Sequence[int]) -> None:
+        """Enter an 8.3 name in FAT16's root folder, with clusters in any order. Writes no data.
+
+        mtools would only take them in ascending order.
+        """
+        self.apply([Step("create", FORMATTED_AT, name)])
+        for cluster, following in zip(clusters, [*clusters[1:], _END_OF_CHAIN], strict=True):
+            self._mark([(cluster, cluster + 1)], struct.pack("<H", following))
+        stem, suffix = name.split(".")
+        with self.path.open("r+b") as file:
+            root = file.seek(self._fats[1] + self._fat_bytes)
+            entry = file.read(self._data - root).index(f"{stem:8}{suffix:3}".encode())
+            file.seek(root + entry + _FIRST_CLUSTER_AT)
+            file.write(struct.pack("<HI", clusters[0], size))
 
     def free(self) -> list[Range]:
         """The clusters whose entry in the FAT is 0."""
