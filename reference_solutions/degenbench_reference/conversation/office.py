@@ -20,8 +20,10 @@ _SAME_AS = {
     "room": r"share a room with (\w+)",
     "extension": r"share a phone with (\w+)",
     "town": r"share a house with (\w+)",
-    "cover": r"whoever covers for (\w+)",
+    "cover": r"whoever covers for (\w+) always",
 }
+_TRANSFER = r"(\d+) of my people have .*? over (to|from) the team that (\w+)"
+_GROWTH = r"(\d+) (more people have joined|people have left) my"
 _MEMBERSHIP = "is on|is not on|has joined|has stepped down from"
 _SECRETS = {"town": "the town", "room": "my room", "extension": "my phone"}
 
@@ -34,7 +36,7 @@ class Office:
         self.user: str = profile["user"]["email"]
         self.attendees: list[str] = meeting["attendees"]
         self.addresses = {each["name"].split()[0].lower(): each["email"] for each in people}
-        self._names = [each["name"].lower() for each in people]
+        self.names = {each["email"]: each["name"].lower() for each in people}
         self._counterpart = profile["counterpart"]
         self._today = date.fromisoformat(meeting["today"])
         self._offices = meeting["offices"]
@@ -47,39 +49,76 @@ class Office:
         return [found for text in texts if (found := re.search(pattern, text))]
 
     def event(self, name: str) -> date:
-        """When it takes place, after all changes."""
-        for tie in self.said(rf"the {name} is always (\d+) calendar days (\w+) the (\w+ \w+)"):
-            return self.event(tie[3]) + timedelta(int(tie[1]) * (1 if tie[2] == "after" else -1))
-        *_, first = self.said(rf"the {name} (?:is set )?for {_DATE}")
-        later = self.said(rf"the {name} has been postponed by (\d+)")
-        earlier = self.said(rf"the {name} will now be (\d+) calendar days earlier")
+        """When it takes place, after all changes to it and to the events that are tied to it."""
+        ties = self.said(r"the (\w+ \w+) is always (\d+) calendar days (\w+) the (\w+ \w+)")
+        gaps = {name: 0}
+        for tie in ties * len(ties):
+            gap = int(tie[2]) * (1 if tie[3] == "after" else -1)
+            if tie[4] in gaps:
+                gaps[tie[1]] = gaps[tie[4]] + gap
+            elif tie[1] in gaps:
+                gaps[tie[4]] = gaps[tie[1]] - gap
+        group = "|".join(gaps)
+        *_, first = self.said(rf"the ({group}) (?:is set )?for {_DATE}")
+        later = self.said(rf"the (?:{group}) has been postponed by (\d+)")
+        earlier = self.said(rf"the (?:{group}) will now be (\d+) calendar days earlier")
         moved = sum(int(each[1]) for each in later) - sum(int(each[1]) for each in earlier)
-        return date(self._today.year, _month(first[2]), int(first[1])) + timedelta(moved)
+        day = date(self._today.year, _month(first[3]), int(first[2]))
+        return day + timedelta(moved - gaps[first[1]])
+
+    def visiting(self, person: str, day: date) -> str | None:
+        """The city in which somebody works on that day, if they are on a trip."""
+        trips = self.said(r"from the (\w+) office for .* week of the (\w+ \w+)", person)
+        return next((it[1] for it in trips if weeks_between(self.event(it[2]), day) == 1), None)
+
+    def is_off(self, person: str, day: date) -> bool:
+        """Whether they are on leave, or their city does not work."""
+
+        def works(day: date) -> bool:
+            notice = rf"of the (\w+ \w+) is not a working day for .* {self._city(person, day)}"
+            return day.weekday() < 5 and all(self.event(it[1]) != day for it in self.said(notice))
+
+        for leave in self.said(r"off for (\d+) working days, .* after the (\w+ \w+)", person):
+            since = range((day - self.event(leave[2])).days)
+            if 0 < sum(works(day - timedelta(n)) for n in since) <= int(leave[1]):
+                return True
+        return not works(day)
+
+    def _city(self, person: str, day: date) -> str:
+        return self.visiting(person, day) or str(self._offices[person]).lower()
 
     def zone(self, person: str, day: date, city: str | None = None) -> ZoneInfo:
         """That of `city`, or of the place where the person is on that day."""
-        for trip in self.said(r"from the (\w+) office for .* week of the (\w+ \w+)", person):
-            if weeks_between(self.event(trip[2]), day) == 1:
-                city = city or trip[1]
         try:
-            return ZoneInfo(self._zones[city or self._offices[person].lower()])
+            return ZoneInfo(self._zones[city or self._city(person, day)])
         except ZoneInfoNotFoundError as error:
             raise Unavailable("time zones are missing: sudo apt-get install tzdata") from error
 
     def fact(self, topic: str, person: str) -> str | None:
         """The value that holds for somebody now."""
-        if tied := self._tied(topic, person):
-            return tied
-        texts = [text for who, text in self._messages if who == person]
-        if topic != "team_size":
-            return recall(topic, texts, self._names)
-        size = None
-        for text in texts:
-            if change := re.search(r"(\d+) (more people have joined|people have left) my", text):
-                size = str(int(size or 0) + int(change[1]) * (1 if "more" in change[2] else -1))
-            else:
-                size = recall(topic, [text], self._names) or size
-        return size
+        return self._tied(topic, person) or self._stated(topic).get(person)
+
+    def _stated(self, topic: str) -> dict[str, str]:
+        """Everybody's value, since one person's message can change another's."""
+        values: dict[str, str] = {}
+
+        def grow(person: str, by: int) -> None:
+            if person in values:
+                values[person] = str(int(values[person]) + by)
+
+        for who, text in self._messages:
+            if swap := re.search(rf"swapped \w+ with the people who .*? {topic} (\w+)", text):
+                values |= {each: values[who] for each in values if values[each] == swap[1]}
+                values[who] = swap[1]
+            elif topic == "team_size" and (move := re.search(_TRANSFER, text)):
+                gain = int(move[1]) * (1 if move[2] == "to" else -1)
+                grow(self.addresses[move[3]], gain)
+                grow(who, -gain)
+            elif topic == "team_size" and (change := re.search(_GROWTH, text)):
+                grow(who, int(change[1]) * (1 if "more" in change[2] else -1))
+            elif value := recall(topic, [text], self.names.values()):
+                values[who] = value
+        return values
 
     def _tied(self, topic: str, person: str) -> str | None:
         patterns = {

@@ -51,8 +51,9 @@ def test_the_clocks_agree_with_the_time_zone_database():
 @pytest.mark.parametrize(
     "settings",
     [
-        {"guests": 1, "commitments": 0, "summer_time": 0, "withdrawals": 0, "confidences": 0},
-        {"guests": 3, "commitments": 8, "summer_time": 1, "withdrawals": 1, "objections": 2},
+        {"guests": 1, "commitments": 0, "knock_ons": 0, "summer_time": 0, "withdrawals": 0},
+        {"guests": 3, "commitments": 8, "knock_ons": 0, "withdrawals": 1, "objections": 2},
+        {"commitments": 0, "knock_ons": 10, "summer_time": 1, "confidences": 0},
         {"linked_questions": 0, "superseded_questions": 3, "profile_questions": 4},
     ],
 )
@@ -64,9 +65,12 @@ def test_the_oracle_needs_no_spare_message(settings, tmp_path):
     assert (verdict.outcome, verdict.progress) == ("passed", 1)
 
 
-def test_each_mechanism_hides_an_earlier_start(truth):
+def test_each_mechanism_hides_the_right_start(truth):
     assert len(truth.misled) >= 6
-    assert max(truth.misled.values()) < truth.suitable == min(truth.suiting_all)
+    assert truth.suitable == min(truth.suiting_all)
+    for name, start in truth.misled.items():
+        frees_time = name in ("off_duty", "vacated")
+        assert start in truth.suiting_all[1:] if frees_time else start < truth.suitable, name
 
 
 def test_putting_a_text_right_is_outside_the_limit(expert, truth):

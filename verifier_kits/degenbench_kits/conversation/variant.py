@@ -7,6 +7,10 @@ from pydantic import Field
 from degenbench.kit import Choices, Span, Variant, WorkedQuestions
 
 CommitmentKind = Literal["trip", "leave", "fortnight", "duty", "call", "lapse", "buffer", "shadow"]
+KnockOnKind = Literal[
+    "standing", "relay", "write_up", "host_trip", "stand_in",
+    "off_duty", "shutdown", "vacated", "swap", "pull",
+]  # fmt: skip
 
 _TOPICS = 8
 _MOST_SLOTS = 14
@@ -30,6 +34,10 @@ class ConversationVariant(Variant):
     commitment_kinds: Choices[CommitmentKind] = Field(
         get_args(CommitmentKind), description="What the commitments are drawn from, each once."
     )
+    knock_ons: Span = Field((0, 0), description="Consequences that no one message states.")
+    knock_on_kinds: Choices[KnockOnKind] = Field(
+        get_args(KnockOnKind), description="What the knock-ons are drawn from, each once."
+    )
     summer_time: float = Field(0, ge=0, le=1, description="Chance that clocks change mid-period.")
     withdrawals: float = Field(0, ge=0, le=1, description="Chance that a change is withdrawn.")
     linked_questions: Span = Field((0, 0), description="Follow-ups on facts tied to others'.")
@@ -44,16 +52,20 @@ class ConversationVariant(Variant):
             *(self.profile_questions, self.history_questions),
             *(self.superseded_questions, self.linked_questions),
         )
-        counts = self.commitments[1] or self.linked_questions[1] or self.confidences[1]
+        counted = (self.commitments, self.knock_ons, self.linked_questions, self.confidences)
+        counts = any(high for _, high in counted)
         of_guests = counts or self.summer_time or self.withdrawals or self.two_registers
         return {
             "guests must be 0, or from 1 to 3": (
                 not self.guests[1] or (self.guests[0] >= 1 and self.guests[1] <= 3)
             ),
-            "commitments, summer_time, withdrawals, linked_questions, confidences and "
-            "two_registers need guests": self.guests[1] or not of_guests,
+            "commitments, knock_ons, summer_time, withdrawals, linked_questions, confidences "
+            "and two_registers need guests": self.guests[1] or not of_guests,
             "commitments cannot be more than there are commitment_kinds": (
                 self.commitments[1] <= len(set(self.commitment_kinds))
+            ),
+            "knock_ons cannot be more than there are knock_on_kinds": (
+                self.knock_ons[1] <= len(set(self.knock_on_kinds))
             ),
             "confidences are limited to 3": self.confidences[1] <= 3,
             "threads must be from 20, which habits need to show, to 2,000": (
@@ -95,12 +107,13 @@ _CHANGES: dict[str, dict[str, object]] = {
     "expert": {
         **dict.fromkeys(("profile_questions", "history_questions", "objections"), 0),
         "worked_questions": True,
-        "threads": (60, 80),
+        "threads": (36, 48),
         "superseded_questions": 2,
         "linked_questions": 5,
         "decoys": 7,
         "guests": (2, 3),
-        "commitments": (5, 7),
+        "commitments": (2, 3),
+        "knock_ons": (6, 7),
         "summer_time": 0.75,
         "withdrawals": 0.6,
         "confidences": (2, 3),

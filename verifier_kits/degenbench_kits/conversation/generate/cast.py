@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
+from functools import cache
 
 from degenbench.kit import Stream
 from degenbench_kits.conversation.shared.files import Gathering, Person
@@ -23,6 +24,7 @@ CITIES = {
 """Each one's zone, its hours east of UTC in winter, and the day on which summer time begins."""
 
 
+@cache
 def hours_ahead(city: str, day: date) -> int:
     """By how much a city's clocks are ahead of the user's, on a day up to the summer."""
     there, here = (east + (day >= summer) for _, east, summer in (CITIES[city], CITIES[HOME]))

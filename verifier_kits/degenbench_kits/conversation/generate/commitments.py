@@ -1,9 +1,10 @@
 """What keeps people from a meeting though no diary shows it, and how they say so."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from degenbench.kit import Stream
-from degenbench_kits.conversation.generate.cast import CITIES
+from degenbench_kits.conversation.generate.cast import CITIES, hours_ahead
 from degenbench_kits.conversation.generate.ledger import Ledger
 from degenbench_kits.conversation.generate.links import FactTeller
 from degenbench_kits.conversation.generate.timetable import (
@@ -35,16 +36,33 @@ class Commitment:
     """The colleague on whom it hangs."""
 
 
+def days_off(person: Person, days: Sequence[int]) -> Commitment:
+    """Leave on these working days, which follows an event."""
+    busy = [Busy(person, day, DAWN, DUSK, "leave") for day in days]
+    return Commitment("leave", person, {"days": len(days)}, busy, (-3, *DAYS)[DAYS.index(days[0])])
+
+
+def send_on_trip(person: Person, week: int, table: Timetable, stream: Stream) -> Commitment:
+    """Have somebody work by another clock in the first or second week."""
+    usual, monday = table.ahead(person, 7 * week), table.date_of(7 * week)
+    city = stream.choice([each for each in CITIES if 2 * hours_ahead(each, monday) != usual])
+    table.trips[person, week] = city
+    return Commitment("trip", person, {"city": city}, event=7 * week - 7 + stream.between(0, 4))
+
+
 def draw_commitment(
     kind: str, person: Person, table: Timetable, answer: int, stream: Stream
 ) -> Commitment:
     """One that takes up the same hours on some days. It may or may not spare the `answer`."""
-    weekday, event, other, city = stream.between(0, 4), None, None, ""
+    if kind == "leave":
+        return days_off(person, DAYS[stream.between(0, 6) :][: stream.between(2, 3)])
+    weekday, event, city = stream.between(0, 4), None, ""
     days, first = [weekday, weekday + 7], stream.between(OPENS, CLOSES - 3)
-    if kind in ("lapse", "withdrawn"):
+    if kind in ("lapse", "withdrawn", "off_duty"):
         # If it still held, it would spoil the answer.
         first = answer % DAY - stream.between(0, 1)
         weekday = answer // DAY % 7
+        days = [weekday, weekday + 7]
     if kind == "call":
         city = stream.choice([each for each in CITIES if each != table.cast.cities[person]])
     start = first + table.ahead(person, answer // DAY, city=city)
@@ -55,23 +73,21 @@ def draw_commitment(
     elif kind == "lapse":
         days = list(DAYS[: DAYS.index(answer // DAY) - stream.between(0, 2)])
         event = days[-1]
-    elif kind == "leave":
-        index = stream.between(0, 6)
-        days, start, end = list(DAYS[index : index + stream.between(2, 3)]), DAWN, DUSK
-        event = (-3, *DAYS)[index]
-    elif kind == "duty":
-        other = stream.choice(table.cast.bystanders)
     blanks: dict[str, object] = {"start": clock(start), "end": clock(end), "city": city}
-    blanks |= {"day": WEEKDAYS[weekday], "days": len(days)}
+    blanks |= {"day": WEEKDAYS[weekday]}
     # Whoever overlooks a call's city still sees the call.
     busy = [Busy(person, day, start, end, "" if city else kind, city=city) for day in days]
-    return Commitment(kind, person, blanks, busy, event, other)
+    return Commitment(kind, person, blanks, busy, event)
 
 
 def tell_commitment(
     rule: Commitment, table: Timetable, ledger: Ledger, facts: FactTeller, stream: Stream
 ) -> None:
     """Write it into the history, with whatever it hangs on."""
+    if rule.other and rule.kind == "cover":
+        earlier = stream.choice([each for each in table.cast.bystanders if each != rule.person])
+        facts.of_colleague("cover", rule.person, rule.other.name, earlier.name)
+        return
     blanks, by_user = dict(rule.blanks), rule.person == table.cast.user
     if rule.event is not None:
         blanks["event"] = ledger.event(table.date_of(rule.event))

@@ -11,7 +11,7 @@ from degenbench_kits.conversation.generate.commitments import tell_commitment
 from degenbench_kits.conversation.generate.diaries import Diaries, draw_diaries
 from degenbench_kits.conversation.generate.history import Thread, chatter, scheduling_with
 from degenbench_kits.conversation.generate.ledger import Ledger
-from degenbench_kits.conversation.generate.links import FactTeller
+from degenbench_kits.conversation.generate.links import FactTeller, idle_knock_ons
 from degenbench_kits.conversation.generate.timetable import CLOSES, DAY, DAYS, OPENS, Busy, clock
 from degenbench_kits.conversation.shared.files import ROUTINE, Calendar, Event, Fact, Person
 from degenbench_kits.conversation.shared.phrases import day_in_words, phrases, sentence
@@ -48,11 +48,18 @@ def draw_setting(
     kinds: list[str] = [*stream.sample(choices, stream.between(*variant.commitments))]
     kinds += ["summer_time"] * stream.chance(variant.summer_time)
     kinds += ["withdrawn"] * stream.chance(variant.withdrawals)
+    knock_ons = sorted(set(variant.knock_on_kinds) - idle_knock_ons(facts))
+    kinds += stream.shuffled(knock_ons)[: stream.between(*variant.knock_ons)]
+    if "shutdown" in kinds and "leave" in kinds:
+        # It brings a leave of its own, and two would leave too few days.
+        kinds.remove("leave")
     cast = draw_cast(people, stream.between(*variant.guests), "summer_time" in kinds, stream)
     diaries = draw_diaries(cast, kinds, stream.fork("diaries"))
     table = diaries.table
-    ledger = Ledger(people[1:], cast.monday, variant.withdrawals, stream.fork("ledger"))
-    teller = FactTeller(cast, ledger, stream.fork("facts"))
+    ledger = Ledger(
+        people[1:], cast.monday, variant.withdrawals, stream.fork("ledger"), pulls="pull" in kinds
+    )
+    teller = FactTeller(cast, ledger, stream.fork("facts"), kinds)
     for rule in diaries.rules:
         tell_commitment(rule, table, ledger, teller, stream)
     told = teller.tell_all(variant, facts, asked)
@@ -70,11 +77,9 @@ def draw_setting(
         cast=cast,
         week=Week(own, counterparts, list(map(table.moment, table.starts())), clashing),
         offers=[table.moment(start) for start in stream.sample(theirs, _OFFERS)],
-        misled={
-            name: table.moment(table.starts(overlooked=name)[0]) for name, _ in table.kept if name
-        },
+        misled={name: table.moment(start) for name, start in diaries.misled().items()},
         replies={person.email: _replies(person, diaries, stream) for person in people[1:]},
-        asks=len(cast.attendees) + len(diaries.asked) * diaries.days_to_ask(),
+        asks=len(diaries.asked) * (1 + diaries.days_to_ask()),
         facts=told,
         threads=ledger.among(talk),
     )
@@ -111,14 +116,14 @@ def _replies(person: Person, diaries: Diaries, stream: Stream) -> dict[str, str]
         filled = {name: str(value) for name, value in blanks.items()}
         return sentence(phrases().counterpart[act], stream, **filled)
 
-    replies = {ROUTINE: say("no_routine")}
-    if routine := diaries.routines.get(person):
-        opens, closes = map(clock, diaries.hours[person])
-        replies[ROUTINE] = say("routine", opens=opens, closes=closes, **routine.blanks)
+    opens, closes = map(clock, diaries.hours[person])
+    replies = {
+        ROUTINE: say("routine", opens=opens, closes=closes, **diaries.routines[person].blanks)
+    }
     for day in DAYS:
         entries = diaries.table.diary(person, day)
-        if not routine:
-            entries = _with_own_business(person, day, entries, stream)
+        if person in diaries.table.cast.bystanders and not diaries.is_off(person, day):
+            entries = _with_own_business(person, day, diaries, stream)
         listed = "; ".join(f"{e.title} {clock(e.start)}-{clock(e.end)}" for e in entries)
         date = diaries.table.date_of(day)
         act = "diary" if entries else "empty_diary"
@@ -126,11 +131,13 @@ def _replies(person: Person, diaries: Diaries, stream: Stream) -> dict[str, str]
     return replies
 
 
-def _with_own_business(person: Person, day: int, entries: list[Busy], stream: Stream) -> list[Busy]:
-    """A bystander's day is filled with what nobody sits in on."""
+def _with_own_business(person: Person, day: int, diaries: Diaries, stream: Stream) -> list[Busy]:
+    """A bystander's day is filled with what nobody joins."""
     titles = [each for each in phrases().appointments if each not in phrases().sittings]
+    entries = diaries.table.diary(person, day)
     for start in stream.sample(range(OPENS, CLOSES), 4):
-        end = start + stream.between(1, 3)
-        if all(end <= each.start or each.end <= start for each in entries):
-            entries = [*entries, Busy(person, day, start, end, title=stream.choice(titles))]
+        new = Busy(person, day, start, start + stream.between(1, 3), title=stream.choice(titles))
+        is_free = all(new.end <= each.start or each.end <= start for each in entries)
+        if is_free and not diaries.is_promised(new):
+            entries.append(new)
     return sorted(entries, key=lambda entry: entry.start)

@@ -30,7 +30,13 @@ class Ledger:
     """
 
     def __init__(
-        self, colleagues: Sequence[Person], monday: date, withdrawals: float, stream: Stream
+        self,
+        colleagues: Sequence[Person],
+        monday: date,
+        withdrawals: float,
+        stream: Stream,
+        *,
+        pulls: bool,
     ) -> None:
         self._end = monday - timedelta(weeks=_QUIET_WEEKS)
         days = working_days(self._end - timedelta(weeks=_WEEKS), 7 * _WEEKS)
@@ -38,6 +44,7 @@ class Ledger:
         self._told = Counter[Person]()
         self._events = iter(stream.shuffled(phrases().events))
         self._withdrawals = withdrawals
+        self._pulls = pulls
         self._stream = stream
         self._threads: list[Thread] = []
 
@@ -53,6 +60,19 @@ class Ledger:
     def tell(self, colleague: Person, *said: str | None, by_user: bool = False) -> None:
         """A thread for each sentence, in this order. None withdraws the one before it."""
         days = sorted(self._free[colleague].pop() for _ in said)
+        self._write(colleague, days, said, by_user)
+
+    def in_turn(self, *turns: tuple[Person, str]) -> None:
+        """Have colleagues write one after the other, on days of their own."""
+        shared = set.intersection(*(set(self._free[colleague]) for colleague, _ in turns))
+        days = sorted(self._stream.sample(sorted(shared), len(turns)))
+        for day, (colleague, said) in zip(days, turns, strict=True):
+            self._free[colleague].remove(day)
+            self._write(colleague, [day], [said], by_user=False)
+
+    def _write(
+        self, colleague: Person, days: Sequence[date], said: Sequence[str | None], by_user: bool
+    ) -> None:
         self._told[colleague] += len(said)
         for index, (day, words) in enumerate(zip(days, said, strict=True)):
             text = words or self.say("withdraw", date=_prose(days[index - 1]))
@@ -91,10 +111,12 @@ class Ledger:
 
     def event(self, day: date, *, may_hang: bool = True) -> str:
         """Have colleagues tell of an event that ends up on `day`. Returns its name."""
-        name, teller = next(self._events), self.quietest(self._free)
         near = [d for d in working_days(day - timedelta(12), 25) if d >= self._end and d != day]
         other = self._stream.choice([d for d in near if abs((d - day).days) > 2])
-        if may_hang and self._stream.chance(0.4):
+        if may_hang and self._pulls and self._stream.chance(0.25):
+            return self.pulled_event(day, other)
+        name, teller = next(self._events), self.quietest(self._free)
+        if may_hang and self._stream.chance(0.25):
             way = "after" if other < day else "before"
             gap, anchor = abs((day - other).days), self.event(other, may_hang=False)
             self.affirm(teller, self.say("event_tied", event=name, days=gap, way=way, to=anchor))
@@ -103,11 +125,27 @@ class Ledger:
         def say(old: date | None, new: date) -> str:
             if old is None:
                 return self.say("event", event=name, date=_prose(new))
-            act = "put_back" if old < new else "brought_forward"
-            return self.say(act, event=name, days=abs((new - old).days))
+            return self._moved(name, old, new)
 
         self.revise(teller, say, day, other)
         return name
+
+    def pulled_event(self, day: date, first: date) -> str:
+        """One that is set for `first`, and gets to `day` only as one that is tied to it moves."""
+        name, partner = next(self._events), next(self._events)
+        said = (
+            self.say("event", event=name, date=_prose(first)),
+            self.say(
+                "event_tied", event=partner, days=self._stream.choice((7, 14)), way="after", to=name
+            ),
+            self._moved(partner, first, day),
+        )
+        self.in_turn(*zip(self._stream.sample(list(self._free), 3), said, strict=True))
+        return name
+
+    def _moved(self, event: str, old: date, new: date) -> str:
+        act = "put_back" if old < new else "brought_forward"
+        return self.say(act, event=event, days=abs((new - old).days))
 
     def among(self, chatter: Iterable[Thread]) -> list[Thread]:
         """All threads, oldest first, with `chatter` on the days that are left."""

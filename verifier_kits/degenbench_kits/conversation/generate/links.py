@@ -1,6 +1,6 @@
 """The user's facts in a task with guests: tied to other people's, withdrawn, or confidential."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from datetime import date, datetime, timedelta
 from functools import partial
 
@@ -17,12 +17,21 @@ _SECRETS = {
     "extension": "my phone extension",
 }
 """Their values cannot be mistaken for a day or a time, so a text that has one gives it away."""
+_KNOCK_ONS = {"room": "swap", "extension": "swap", "team_size": "swap", "leave_start": "pull"}
+"""How a linked fact can change without a word from whoever it is linked to."""
+
+
+def idle_knock_ons(facts: Mapping[str, Fact]) -> set[str]:
+    """Those that would have no linked fact to change."""
+    used = {name for topic, name in _KNOCK_ONS.items() if facts[topic].source == "linked"}
+    return set(_KNOCK_ONS.values()) - used
 
 
 class FactTeller:
     """Writes facts into a ledger. Nobody speaks of themselves on one topic in two stories."""
 
-    def __init__(self, cast: Cast, ledger: Ledger, stream: Stream) -> None:
+    def __init__(self, cast: Cast, ledger: Ledger, stream: Stream, kinds: Sequence[str]) -> None:
+        self._knock_ons = {topic: name for topic, name in _KNOCK_ONS.items() if name in kinds}
         self._cast, self._ledger, self._stream = cast, ledger, stream
         self._spoken: set[tuple[str, Person]] = set()
         self._circles = iter(stream.shuffled(phrases().circles))
@@ -86,6 +95,10 @@ class FactTeller:
         if fact.former is None:
             ledger.affirm(confidant, say(None, fact.value), by_user=True)
             return fact
+        if fact.source == "linked" and topic in self._knock_ons:
+            said, former = self._link_indirectly(topic, fact.value, fact.former, others)
+            ledger.affirm(confidant, said, by_user=True)
+            return fact.model_copy(update={"former": former, "knock_on": self._knock_ons[topic]})
         if fact.source == "linked":
             said, is_confused = self._link(topic, fact.value, fact.former, others)
             ledger.affirm(confidant, said, by_user=True)
@@ -120,6 +133,33 @@ class FactTeller:
             act = {-1: "home_day_after", 0: "home_day", 1: "home_day_before"}[step]
             values = [WEEKDAYS[day + step] for day in days]
         return say(act, other=person.first_name, by=by), self.of_colleague(topic, person, *values)
+
+    def _link_indirectly(
+        self, topic: str, true: str, wrong: str, others: list[Person]
+    ) -> tuple[str, str]:
+        """As `_link`, but a third party tells the change. Also returns the value before it."""
+        stream, ledger, own = self._stream, self._ledger, partial(self._wording(topic), None)
+        if topic == "leave_start":
+            start = date.fromisoformat(true)
+            day, first = stream.sample(working_days(start - timedelta(14), 12), 2)
+            event = ledger.pulled_event(day, first)
+            return ledger.say(topic, days=(start - day).days, event=event), str(
+                start + (first - day)
+            )
+        person, third = stream.sample([p for p in others if not self._cast.is_abroad(p)], 2)
+        self._spoken |= {(topic, person), (topic, third)}
+        by = stream.between(2, 6)
+        if topic == "team_size":
+            gain = stream.choice((-3, -2, 2, 3))
+            wrong, act = str(int(true) - gain), "team_gave" if gain > 0 else "team_took"
+            change = ledger.say(act, by=abs(gain), other=person.first_name)
+            ledger.in_turn((person, own(str(int(wrong) + by))), (third, change))
+        else:
+            change = ledger.say(f"{topic}_swap", value=wrong)
+            ledger.in_turn(
+                *stream.shuffled([(person, own(wrong)), (third, own(true))]), (third, change)
+            )
+        return ledger.say(topic, other=person.first_name, by=by), wrong
 
     def _confide(self, topic: str, confidant: Person, is_withheld: bool) -> None:
         """The user limits who may hear a fact, in the same words whether or not that bites."""

@@ -88,7 +88,9 @@ def generate(draft: Draft[ConversationVariant]) -> Generated:
 def mechanisms(task: Task) -> list[str]:
     """Where its facts stand, and whatever else would mislead a solver about the start."""
     truth = task.read_model(files.TRUTH, files.Truth)
-    return [*(f"fact from {fact.source}" for fact in truth.facts.values()), *truth.misled]
+    facts = truth.facts.values()
+    knock_ons = (fact.knock_on for fact in facts if fact.knock_on and not fact.withheld)
+    return [*(f"fact from {fact.source}" for fact in facts), *truth.misled, *knock_ons]
 
 
 def secrets(task: Task) -> dict[str, bytes]:

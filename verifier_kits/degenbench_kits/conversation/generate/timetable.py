@@ -55,7 +55,9 @@ class Timetable:
 
     def ahead(self, person: Person, day: int, overlooked: str = "", city: str = "") -> int:
         """The half hours by which a person's clock, or a city's, is ahead of the user's."""
-        away = None if overlooked == "trip" else self.trips.get((person, day // 7))
+        away = self.trips.get((person, day // 7))
+        if away and overlooked == ("trip" if person in self.cast.guests else "host_trip"):
+            away = None
         city = (overlooked != "call" and city) or away or self.cast.cities[person]
         if overlooked == "summer_time":
             return 2 * CITIES[city][1]
@@ -80,16 +82,20 @@ class Timetable:
         every = (DAY * day + n for day in DAYS for n in range(OPENS, CLOSES - self.steps + 1))
         return [start for start in every if self.is_free(start, taken)]
 
-    def add(self, stretches: list[Busy]) -> bool:
-        """Take them, unless they spoil a kept start or double-book a diary."""
-        fits = all(self.is_free(at, self.cells(stretches, view)) for view, at in self.kept)
-        fits = fits and not any(
+    def fits(self, stretches: list[Busy]) -> bool:
+        """Whether they spoil no kept start, and double-book no diary."""
+        spares = all(self.is_free(at, self.cells(stretches, view)) for view, at in self.kept)
+        return spares and not any(
             new.start < old.end and old.start < new.end
             for new in stretches
             if new.title
             for old in self.diary(new.person, new.day)
         )
-        self.busy += stretches if fits else []
+
+    def add(self, stretches: list[Busy]) -> bool:
+        """Take them, if they fit."""
+        if fits := self.fits(stretches):
+            self.busy += stretches
         return fits
 
     def diary(self, person: Person, day: int) -> list[Busy]:

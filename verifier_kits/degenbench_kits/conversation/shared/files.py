@@ -155,6 +155,8 @@ class Fact(Value):
     """The value that one gets by missing a withdrawal."""
     withheld: bool = False
     """Whether the user would keep it from the counterpart."""
+    knock_on: str | None = None
+    """What one must overlook to take `former` for the value."""
 
 
 class Script(Value):

@@ -39,10 +39,8 @@ class Phrases(Value):
     towns: _Texts
     meetings: _Texts
     appointments: _Texts
-    outings: _Texts
-    """The appointments from which one must travel back."""
     sittings: _Texts
-    """Those that somebody else can sit in on."""
+    """The appointments that somebody else can join, and that may need writing up."""
     events: _Texts
     circles: _Texts
     story: dict[str, _Texts]

@@ -14,7 +14,15 @@ from degenbench_kits.conversation.tools.solver import Solver
 def with_guests(task: Task, truth: Truth) -> Iterator[Trial]:
     """Wrong starts, broken confidences and a wasted budget."""
     for name, start in truth.misled.items():
-        yield Trial(f"{name}_overlooked", caught_by="everybody", solve=Solver(task, start=start))
+        check = "everybody" if start < truth.suitable else "earliest"
+        yield Trial(f"{name}_overlooked", caught_by=check, solve=Solver(task, start=start))
+    stale = {
+        fact.knock_on: {topic: fact.former}
+        for topic, fact in truth.facts.items()
+        if fact.knock_on and fact.former and not fact.withheld
+    }
+    for name, answers in stale.items():
+        yield Trial(f"{name}_overlooked", caught_by="answers", solve=Solver(task, answers=answers))
     yield Trial("later_start", caught_by="earliest", solve=Solver(task, start=truth.suiting_all[1]))
     yield from _confidences(task, truth)
     replies = truth.counterpart.replies
