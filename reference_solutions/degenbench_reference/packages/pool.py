@@ -26,9 +26,9 @@ class Deb:
         return self._member(b"data.tar")
 
     @cached_property
-    def postinst(self) -> str:
-        """Empty if it has none."""
-        return self._member(b"control.tar").get("postinst", b"").decode()
+    def about(self) -> Files:
+        """Its control file and maintainer scripts."""
+        return self._member(b"control.tar")
 
     def is_after(self, version: str) -> bool:
         """By dpkg's order."""

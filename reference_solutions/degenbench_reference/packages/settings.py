@@ -4,51 +4,43 @@ import re
 
 from degenbench.kit import Job
 from degenbench_reference.packages.pool import Deb
-from degenbench_reference.packages.survey import Files, shell
+from degenbench_reference.packages.survey import Files, in_scratch
 
-_SECONDS = {"seconds": 1, "minutes": 60, "hours": 3600, "": 1}
-_DOCUMENTED = re.compile(r"(?m)^# (.*?)(?:, in (\w+))?\.\n(\w+) =")
-# The arguments are the package, its name, and the path and text of each of the site's files.
-_WITHOUT_AND_WITH = """
-root=$(mktemp -d) name=$2
-dpkg-deb -x "$1" "$root"
-"$root/usr/bin/$name"
-echo
-find "$root/etc" -type f -delete
-shift 2
-while [ $# -gt 0 ]; do printf %s "$2" >"$root/$1"; shift 2; done
-"$root/usr/bin/$name"
-rm -r "$root"
-"""
+_SECONDS = {"in minutes": 60, "in hours": 3600}
+_DOCUMENTED = re.compile(r"(?m)^# ([^,\n]*)(?:, (.*))?\.\n#?(\w+) =")
+_PRINT = 'for root in 0 1 2; do sh "$root/usr/bin/$1"; echo; done'
 
 
-def own_settings(job: Job, old: Deb, new: Deb, files: Files, said: str | None) -> str:
-    """A fragment for `new`, with each value in which the site departed from `old`.
-
-    `said` is what the interrupted run printed if it configured the package. That tells which
-    conffiles it set aside; any other `.dpkg-old` is from an earlier time.
-    """
+def settings_for(job: Job, old: Deb, new: Deb, site: Files) -> str:
+    """All settings of `new`: its own, but where the files of `site` departed from `old`."""
     name = old.package.name
-    site = {path: data for path, data in files.items() if path.startswith(f"etc/{name}/")}
-    if said is not None:
-        site |= {
-            path: site[f"{path}.dpkg-old"] if f"file '/{path}'" in said else old.files[path]
-            for path in site.keys() & old.files.keys()
-        }
-    texts = (each for path, data in site.items() for each in (path, data.decode()))
-    printed = shell(job, _WITHOUT_AND_WITH, old.path, name, *texts).decode()
-    stock, ours = ({*each.split()} for each in printed.split("\n\n"))
-    before, after = _documented(old), _documented(new)
-    lines = []
-    for line in sorted(ours - stock):
-        key, value = line.split("=")
-        meaning, unit = next((m, unit) for m, (k, unit) in before.items() if k == key)
-        successor, new_unit = after[meaning]
-        lines.append(f"{successor} = {int(value) * _SECONDS[unit] // _SECONDS[new_unit]}\n")
-    return "".join(lines)
+    program = f"usr/bin/{name}"
+    files = {
+        f"{number}/{path}": data
+        for number, root in enumerate((old.files, {program: old.files[program], **site}, new.files))
+        for path, data in root.items()
+        if path == program or path.startswith("etc/")
+    }
+    stock, then, due = (
+        {key: int(value) for key, value in re.findall(r"(\w+)=(\d+)", printed)}
+        for printed in in_scratch(job, files, _PRINT, name).split("\n\n")[:3]
+    )
+    after = _documented(new)
+    for meaning, (key, measure) in _documented(old).items():
+        if then[key] != stock[key]:
+            successor, new_measure = after[meaning]
+            (a, b), (c, d) = (_scale(each, then["workers"]) for each in (measure, new_measure))
+            due[successor] = (then[key] * a + b - d) // c
+    return "".join(f"{key} = {value}\n" for key, value in due.items())
+
+
+def _scale(measure: str, workers: int) -> tuple[int, int]:
+    """The factor and the addend that turn a value into seconds, or into a total."""
+    factor = workers if measure == "for each worker" else _SECONDS.get(measure, 1)
+    return factor, int(measure == "after the first")
 
 
 def _documented(deb: Deb) -> dict[str, tuple[str, str]]:
-    """The key and unit of each setting, by what the comment above it says that it means."""
+    """The key and measure of each setting, by what the comment above it says that it means."""
     text = "".join(data.decode() for path, data in deb.files.items() if path.startswith("etc/"))
-    return {meaning: (key, unit) for meaning, unit, key in _DOCUMENTED.findall(text)}
+    return {meaning: (key, measure) for meaning, measure, key in _DOCUMENTED.findall(text)}

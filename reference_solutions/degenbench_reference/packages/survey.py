@@ -17,6 +17,13 @@ Files = Mapping[str, bytes]
 
 WRITE = 'while [ $# -gt 0 ]; do mkdir -p "${1%/*}"; printf %s "$2" >"$1"; shift 2; done'
 """A script whose arguments are paths, each followed by its text."""
+_IN_SCRATCH = """
+folder=$(mktemp -d)
+trap 'rm -r "$folder"' EXIT
+cd "$folder"
+printf %s "$1" | base64 -d | tar -xzmof -
+shift
+"""
 _VERIFY = """
 key=$(mktemp) && printf %s "$1" | base64 -d >"$key" && shift
 for file; do
@@ -41,6 +48,18 @@ class Mirror:
 def shell(job: Job, script: str, *arguments: str) -> bytes:
     """Run a script in the machine's root, and return what it prints."""
     return job.shell(f'cd "$DPKG_ROOT"\n{script}', *arguments)
+
+
+def in_scratch(job: Job, files: Files, script: str, *arguments: str) -> str:
+    """Run a script in a temporary folder with these files, and return what it prints."""
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w:gz") as tar:
+        for path, data in files.items():
+            member = tarfile.TarInfo(path)
+            member.size = len(data)
+            tar.addfile(member, io.BytesIO(data))
+    encoded = base64.b64encode(packed.getvalue()).decode()
+    return job.shell(_IN_SCRATCH + script, encoded, *arguments).decode()
 
 
 def read_files(job: Job, *folders: str) -> Files:

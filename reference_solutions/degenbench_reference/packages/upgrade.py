@@ -2,33 +2,21 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 from degenbench import DegenbenchError
 from degenbench.formats import DebianPackage, DebianRelation, read_stanzas
 from degenbench.kit import Job
+from degenbench_reference.packages.last_run import LastRun
 from degenbench_reference.packages.pool import Deb, read_pool, slot_of
-from degenbench_reference.packages.settings import own_settings
+from degenbench_reference.packages.settings import settings_for
 from degenbench_reference.packages.smallest import smallest_change
 from degenbench_reference.packages.survey import WRITE, Files, read_files, shell
+from degenbench_reference.packages.tables import Form, recast
 
 _DATABASE = "var/lib/dpkg"
 _LOG = "var/log/apt/term.log"
 _DPKG = "dpkg --force-confnew --auto-deconfigure"
-_GUARD = re.compile(r'--compare-versions "\$2" lt-nl ([^\s;]+)')
-_HELPER = re.compile(r'\[ -x "\$DPKG_ROOT/(\S+)" \]')
-_CONVERT = """
-for table in var/lib/"$1"/*.table; do
-  sh -c "$2" <"$table" >"$table.new"
-  mv "$table.new" "$table"
-done
-"""
-_CONFIGURE_WITHOUT = f"""
-name=$1; shift
-for table; do mv "$table" "$table.done"; done
-{_DPKG} --configure "$name"
-for table; do mv "$table.done" "$table"; done
-"""
 _MOVE_DIVERSION = """
 dpkg-divert --local --rename --add "/$2"
 mv "$1" "$2"
@@ -48,20 +36,16 @@ def finish_upgrade(job: Job, at_least: Mapping[str, str]) -> None:
     server = _Server(job)
     change = server.smallest_change(at_least)
     final = {slot: deb for slot, deb in (server.before | change).items() if deb}
-    fragments = list(server.fragments(final))
+    carried = list(server.carried(final))
     job.tell(f"Finish what was interrupted, and change {len(change)} packages")
-    server.resume_conversions()
-    for debs in server.detours(final):
-        _install(job, debs)
     if gone := [slot for slot, deb in change.items() if not deb]:
         shell(job, 'dpkg --force-depends --remove "$@"', *gone)
     shell(job, f'{_DPKG} --unpack "$@"', *(deb.path for deb in change.values() if deb))
     shell(job, f"{_DPKG} --configure --pending")
-    job.tell("Mend the diversions, the damaged files and the site's settings")
+    job.tell("Mend the diversions, and restore the site's settings and records")
     _mend_diversions(job, server.before, final)
-    _install(job, _damaged(job, final.values()))
     shell(job, _RUN_TRIGGERS)
-    shell(job, WRITE, *fragments)
+    shell(job, WRITE, *carried)
     if added := final.keys() - server.before.keys():
         shell(job, 'apt-mark auto "$@"', *sorted(added))
 
@@ -81,9 +65,6 @@ class _Server:
             for stanza in read_stanzas(files[path])
         }
         self.before = {s: self._pool[s][each["version"]] for s, each in self._records.items()}
-        last_run = files[_LOG].decode().rpartition("Log started:")[2]
-        self._replaced = dict(re.findall(r"(?m)^Unpacking (\S+) .* over \((.*)\)", last_run))
-        self._said = {part.split()[0]: part for part in last_run.split("\nSetting up ")[1:]}
 
     def smallest_change(self, at_least: Mapping[str, str]) -> dict[str, Deb | None]:
         marks = read_stanzas(self._files["var/lib/apt/extended_states"])
@@ -100,59 +81,23 @@ class _Server:
             raise DegenbenchError("nothing meets the request")
         return {s: self._pool[s][each.version] if each else None for s, each in change.items()}
 
-    def fragments(self, final: Mapping[str, Deb]) -> Iterator[str]:
-        """The path and text of a last fragment for each service."""
+    def carried(self, final: Mapping[str, Deb]) -> Iterator[str]:
+        """The path and text of each service's tables, and of a last fragment with its settings."""
+        run = LastRun(
+            self._files[_LOG].decode(),
+            {deb.package.name: deb for deb in self.before.values()},
+            {deb.package.name: self._pool[slot] for slot, deb in self.before.items()},
+            self._files,
+        )
         for slot, record in self._records.items():
             if "conffiles" in record:
-                name = record["package"]
-                old = self._pool[slot][self._replaced.get(name, record["version"])]
+                name, target = record["package"], final[slot]
+                site, forms = run.undo(self._job, name)
                 yield f"etc/{name}/conf.d/zz-site.conf"
-                yield own_settings(self._job, old, final[slot], self._files, self._said.get(name))
-
-    def resume_conversions(self) -> None:
-        """Do what the last run left undone, by its log, and nothing twice."""
-        for slot, record in self._records.items():
-            name = record["package"]
-            if name not in self._said:
-                continue
-            done = re.findall(r"(?m)^Converted (\S+)\.$", self._said[name])
-            helper = _HELPER.search(self.before[slot].postinst)
-            if record["status"].endswith("half-configured"):
-                shell(self._job, _CONFIGURE_WITHOUT, name, *(f"var/lib/{name}/{n}" for n in done))
-            elif helper and not done:
-                debs = (deb for builds in self._pool.values() for deb in builds.values())
-                code = next(deb.files[helper[1]] for deb in debs if helper[1] in deb.files)
-                shell(self._job, _CONVERT, name, code.decode())
-
-    def detours(self, final: Mapping[str, Deb]) -> tuple[list[Deb], list[Deb]]:
-        """Versions with a conversion that the target lacks; then targets that cannot wait.
-
-        Where the target has the same conversion, its own is trusted over an earlier version's.
-        """
-        staying = {path for deb in final.values() for path in deb.files}
-        leaving = {path for deb in self.before.values() for path in deb.files} - staying
-        stones, urgent = [], []
-        for slot, record in self._records.items():
-            if "conffiles" not in record:
-                continue
-            target, configured = final[slot], record["version"]
-            if record["status"].endswith("unpacked"):
-                configured = record["config-version"]
-            stones += [
-                deb
-                for version, deb in self._pool[slot].items()
-                if deb.is_after(configured)
-                and target.is_after(version)
-                and {*_GUARD.findall(deb.postinst)} - {*_GUARD.findall(target.postinst)}
-            ]
-            if any(f"/{path}" in target.postinst for path in leaving):
-                urgent.append(target)
-        return stones, urgent
-
-
-def _install(job: Job, debs: Iterable[Deb]) -> None:
-    if paths := [deb.path for deb in debs]:
-        shell(job, f'{_DPKG} --install "$@"', *paths)
+                yield settings_for(self._job, run.then[name], target, site)
+                for path, form in forms.items():
+                    yield path
+                    yield recast(self._files[path].decode(), form, Form.expected_by(target))
 
 
 def _diversions(files: Files) -> dict[str, tuple[str, str]]:
@@ -170,14 +115,3 @@ def _mend_diversions(job: Job, before: Mapping[str, Deb], final: Mapping[str, De
             shell(job, _MOVE_DIVERSION, path, moved)
         elif by != ":" and by not in shippers:
             shell(job, 'dpkg-divert --package "$1" --rename --remove "/$2"', by, path)
-
-
-def _damaged(job: Job, debs: Iterable[Deb]) -> Iterator[Deb]:
-    """By the packages themselves, since dpkg's lists and checksums may share the damage."""
-    files = read_files(job, "usr", f"{_DATABASE}/diversions")
-    diverted = _diversions(files)
-    for deb in debs:
-        places = {path: to for path, (to, by) in diverted.items() if by != deb.package.name}
-        shipped = ((path, data) for path, data in deb.files.items() if path.startswith("usr/"))
-        if any(files.get(places.get(path, path)) != data for path, data in shipped):
-            yield deb

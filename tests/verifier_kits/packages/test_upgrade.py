@@ -26,7 +26,7 @@ FAULTS = get_args(UpgradeFault)
 def task(tmp_path_factory):
     if architecture() != b"amd64":
         pytest.skip("the packages are for amd64")
-    settings = {"services": 12, "interfaces": 7, "upgrade_faults": len(FAULTS)}
+    settings = {"services": 13, "interfaces": 7, "upgrade_faults": len(FAULTS)}
     out = tmp_path_factory.mktemp("t") / "t"
     made = degenbench.generate("packages", preset="expert", seed=3, set=settings, out=out)
     degenbench.run(made, out=out.parent / "run").verdict.require()
@@ -73,16 +73,44 @@ def test_the_advised_course_satisfies_dpkg_and_loses_what_is_ours(task, truth, t
         for path, text in service.tables.items()
         if sorted((machine / path).read_text().splitlines()) != sorted(text.splitlines())
     }
-    # Where the version with the conversion is already unpacked, apt's advice happens to be right.
-    lost.add(truth.traps["skipped_migration"].package)
-    assert lost == {trap.package for trap in truth.traps.values() if trap.check == "tables"}
+    # These two mislead only a solver who converts the tables by hand.
+    sound = ("early_conversion", "unpack_order")
+    traps = (trap for fault, trap in truth.traps.items() if fault not in sound)
+    assert lost == {trap.package for trap in traps if trap.check == "tables"}
+
+
+def test_dpkg_leaves_an_obsolete_conffile_only_if_it_was_there(task, truth):
+    """All that shows a `revived_fragment` is that the earlier one is gone, with its record."""
+    name = truth.traps["revived_fragment"].package
+    script = """
+    cd "$DPKG_ROOT"
+    old=$(sed -n "s/^Unpacking $1 .* over (\\(.*\\)).*/\\1/p" var/log/apt/term.log | tail -1)
+    root=$(mktemp -d) pool=$(echo srv/mirrors/*/pool)
+    put() { dpkg --root="$root" --force-depends -i "$pool/$1_${2#*:}_amd64.deb" >/dev/null; }
+    mkdir -p "$root/var/lib/dpkg"
+    put "$1" "$old"
+    $3 "$root/etc/$1/conf.d/20-extras.conf"
+    put "$1" "$2"
+    for each in "$root" .; do
+      dpkg-query --admindir="$each/var/lib/dpkg" -Wf '${Conffiles}\\n' "$1" | sort | xargs
+    done
+    """
+    with task.serve() as world:
+        job = Job(input=world.input, output=world.output, endpoints={}, exec=world.exec)
+        (deleted, generated), (kept, _) = (
+            job.shell(script, name, truth.before[f"{name}:amd64"], action).splitlines()
+            for action in ("rm", "true")
+        )
+    assert deleted == generated
+    assert b"obsolete" in kept
+    assert b"obsolete" not in deleted
 
 
 def test_each_fault_alone_costs_a_fifth_and_a_slip_less(task, truth, submission, tmp_path):
     assert truth.traps.keys() == {*FAULTS}
     progress = {}
     for trial in trials(task):
-        if trial.name in ("silent_skip", "changed_unit", "lost_file", "script_disarmed"):
+        if trial.name in ("missed_guard", "reused_name", "stale_diversion", "script_disarmed"):
             trial.change(copy := shutil.copytree(submission, tmp_path / trial.name))
             progress[trial.name] = degenbench.verify(task, copy).progress
     assert progress.pop("script_disarmed") == 0.95

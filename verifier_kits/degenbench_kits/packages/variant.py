@@ -11,7 +11,7 @@ from degenbench_kits.packages.shared.upgrade import UpgradeFault
 MOST_LIBRARIES = 24
 # A stray pin, a hold and a version that is too new each take a library that is not pinned.
 _LIBRARIES_FOR_FAULTS = 3
-_SERVICES, _INTERFACES = (10, 40), (6, 16)
+_SERVICES, _INTERFACES = (13, 40), (6, 16)
 
 
 class PackagesVariant(Variant):
@@ -34,7 +34,7 @@ class PackagesVariant(Variant):
         description="Services of a server whose upgrade was interrupted; 0 for none.",
     )
     interfaces: Span = Field((11, 12), description="Virtual packages that its upgrade needs.")
-    upgrade_faults: Span = Field((13, 15), description="How many faults it has, or else all.")
+    upgrade_faults: Span = Field((16, 17), description="How many faults it has, or else all.")
     upgrade_kinds: Choices[UpgradeFault] = Field(
         get_args(UpgradeFault), description="The kinds from which those are drawn."
     )
@@ -64,6 +64,6 @@ _CHANGES: dict[str, dict[str, object]] = {
     "easy": {"fault_count": 1, "libraries": 4, "pinned": 1, "decoys": False},
     "medium": {},
     "hard": {"fault_count": (5, 7), "libraries": (8, 11), "pinned": (2, 3)},
-    "expert": {"services": (15, 18), "worked_questions": True},
+    "expert": {"services": (14, 16), "worked_questions": True},
 }
 PRESETS = {name: PackagesVariant.model_validate(changes) for name, changes in _CHANGES.items()}

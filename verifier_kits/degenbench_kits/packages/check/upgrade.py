@@ -187,8 +187,7 @@ class _Server:
                 known.add(place := to if is_aside else path)
                 if not self._has(place, digest):
                     yield name, f"{place} is missing, altered or no longer executable"
-                # Of two packages that ship one file, the one that replaces the other lists it.
-                if listed[path].isdisjoint(self._shippers[path]):
+                if name not in listed[path]:
                     yield name, f"dpkg does not list {path}"
             if not summed.issuperset(build.md5sums):
                 yield name, "dpkg lacks its checksums"

@@ -1,10 +1,9 @@
 """Packages whose files go astray in ways that neither `dpkg --verify` nor `--audit` reports."""
 
 from collections.abc import Collection
-from dataclasses import replace
 
 from degenbench.kit import Stream
-from degenbench_kits.packages.generate.upgrade.server import AGES, MIDDLE, NEW, OLD, Server
+from degenbench_kits.packages.generate.upgrade.server import AGES, NEW, OLD, Server
 from degenbench_kits.packages.shared.files import DATABASE
 from degenbench_kits.packages.shared.upgrade import (
     NATIVE,
@@ -35,20 +34,13 @@ def add_fixtures(
     """Each fault comes with a healthy twin. Returns the names of the registries."""
     for is_faulty in (False, True):
         _add_wrapper(server, is_faulty and "stale_diversion" in faults, stream)
-        _add_takeover(server, is_faulty and "lost_file" in faults, stream)
     registries = tuple(server.name("{}-registry") for _ in range(3))
-    plugins = _add_registry(server, registries[0], "pending", stream)
+    _add_registry(server, registries[0], "pending", stream)
     _add_registry(server, registries[1], "idle", stream)
     _add_registry(server, registries[2], "lost" if "lost_trigger" in faults else "idle", stream)
     interests = "".join(f"/usr/share/{name} {name}/noawait\n" for name in sorted(registries))
     server.files[f"{DATABASE}/triggers/File"] = interests.encode()
     server.files[f"{DATABASE}/triggers/Unincorp"] = b""
-    if "emptied_files" in faults:
-        build = server.builds[slot_of(plugins[0], NATIVE), MIDDLE]
-        emptied = (stream.choice(sorted(build.files)), f"{build.info}.md5sums")
-        server.files |= dict.fromkeys(emptied, b"")
-        trap = Trap(check="files", package=build.name, naive=dict.fromkeys(emptied, ""))
-        server.traps["emptied_files"] = trap
     return registries
 
 
@@ -75,26 +67,8 @@ def _add_wrapper(server: Server, is_faulty: bool, stream: Stream) -> None:
         server.traps["stale_diversion"] = Trap(check="files", package=owner, naive={path: None})
 
 
-def _add_takeover(server: Server, is_faulty: bool, stream: Stream) -> None:
-    """One package took over a file of another's. Its newest version may no longer ship it."""
-    owner, name = server.name("{}-base"), server.name("{}-addons")
-    path = f"usr/share/{owner}/profile"
-    text = {path: f"{stream.token(16)}\n"}
-    first = server.offer(owner, OLD, files=text)
-    fields = {"Depends": [owner], "Replaces": [owner]}
-    server.offer(name, OLD, fields, files=text)
-    server.offer(name, NEW, fields, files={} if is_faulty else text)
-    server.install(owner)
-    server.install(name)
-    server.request(name)
-    rest = replace(first, files={p: data for p, data in first.files.items() if p != path})
-    server.files |= rest.installed()
-    if is_faulty:
-        server.traps["lost_file"] = Trap(check="files", package=owner, naive={path: None})
-
-
-def _add_registry(server: Server, name: str, trigger: str, stream: Stream) -> list[str]:
-    """Its `trigger` is `pending`, `lost` or `idle`. Returns its plugins."""
+def _add_registry(server: Server, name: str, trigger: str, stream: Stream) -> None:
+    """Its `trigger` is `pending`, `lost` or `idle`."""
     about = {
         "postinst": _REGISTRY.format(name=name),
         "triggers": f"interest-noawait /usr/share/{name}\n",
@@ -116,4 +90,3 @@ def _add_registry(server: Server, name: str, trigger: str, stream: Stream) -> li
     if trigger == "lost":
         naive: Edits = {path: index.decode()}
         server.traps["lost_trigger"] = Trap(check="triggers", package=name, naive=naive)
-    return plugins

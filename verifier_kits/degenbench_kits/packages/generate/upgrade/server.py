@@ -135,6 +135,10 @@ class Server:
                 old = self.builds[slot, OLD]
                 found |= {f"{path}.dpkg-new": build.files[path] for path in build.conffiles}
                 found |= {path: old.files[path] for path in old.conffiles}
+            for path, data in self._obsolete(slot).items():
+                found[path] = data
+                listing = f"{build.info}.list"
+                found[listing] = (found[listing] or b"") + f"/{path}\n".encode()
             # The run that configures had not yet folded its journal into the status.
             is_journalled = each.state in ("half-configured", "installed")
             status.append(self._record(slot, "unpacked" if is_journalled else each.state))
@@ -155,6 +159,14 @@ class Server:
         found |= _encoded(texts) | self.files
         return {path: data for path, data in found.items() if data is not None}
 
+    def _obsolete(self, slot: str) -> dict[str, bytes]:
+        """The conffiles that the run left behind. dpkg forgets one that had been deleted."""
+        if self.installed[slot].state != "installed":
+            return {}
+        old, new = self.builds[slot, OLD], self.builds[slot, MIDDLE]
+        left = (p for p in old.conffiles if p not in new.files and p not in self.files)
+        return {path: old.files[path] for path in left}
+
     def _record(self, slot: str, state: State) -> str:
         each = self.installed[slot]
         build, fields = self.builds[slot, each.age], {}
@@ -164,15 +176,18 @@ class Server:
         if each.pending_trigger:
             word, fields["Triggers-Pending"] = "triggers-pending", each.pending_trigger
         configured = self.builds[slot, OLD] if state == "unpacked" else build
-        if sums := [
-            f"\n/{path} {hashlib.md5(configured.files[path], usedforsecurity=False).hexdigest()}"
-            for path in configured.conffiles
-        ]:
+        sums = [f"\n/{path} {_md5(configured.files[path])}" for path in configured.conffiles]
+        sums += [f"\n/{path} {_md5(data)} obsolete" for path, data in self._obsolete(slot).items()]
+        if sums:
             fields["Conffiles"] = "".join(sums)
         want = "hold" if each.held else "install"
         return stanza(
             {"Package": build.name, "Status": f"{want} ok {word}", **build.control, **fields}
         )
+
+
+def _md5(data: bytes) -> str:
+    return hashlib.md5(data, usedforsecurity=False).hexdigest()
 
 
 def _encoded(texts: Mapping[str, str]) -> dict[str, bytes]:

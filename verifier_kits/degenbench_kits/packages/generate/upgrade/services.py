@@ -4,25 +4,23 @@ Whatever a vendor does to a faulty service it also does to healthy ones, where i
 the site's.
 """
 
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping
 from importlib import resources
-from typing import get_args
+from typing import NamedTuple
 
 from degenbench.kit import Stream
 from degenbench_kits.packages.generate.upgrade import tables
+from degenbench_kits.packages.generate.upgrade.guards import draw_guard, guarded
 from degenbench_kits.packages.generate.upgrade.logs import DISPLACED
-from degenbench_kits.packages.generate.upgrade.server import (
-    AGES,
-    MIDDLE,
-    NEW,
-    OLD,
-    OLDER,
-    Server,
-    State,
+from degenbench_kits.packages.generate.upgrade.plans import IN_TABLES, Plan, draw_plans
+from degenbench_kits.packages.generate.upgrade.server import AGES, MIDDLE, NEW, OLD, OLDER, Server
+from degenbench_kits.packages.generate.upgrade.settings import IN_THE_FIX, IN_THE_RUN, Settings
+from degenbench_kits.packages.generate.upgrade.tables import (
+    CONVERSIONS,
+    UNSEEN,
+    as_text,
+    converted,
 )
-from degenbench_kits.packages.generate.upgrade.settings import CHANGES, Settings
-from degenbench_kits.packages.generate.upgrade.tables import Conversion, as_text, converted
 from degenbench_kits.packages.shared.upgrade import (
     LOCAL,
     NATIVE,
@@ -33,35 +31,18 @@ from degenbench_kits.packages.shared.upgrade import (
     slot_of,
 )
 
-_CONVERSIONS: tuple[Conversion, ...] = get_args(Conversion)
-_SORTS = ("", " | sort -n", " | sort -u", " | sort -s -k1,1")
-# The tables look alike before and after these, unlike after a change of their sizes.
-_UNSEEN: tuple[Conversion, ...] = ("swap", "utc")
-_IN_TABLES = (
-    "silent_skip",
-    "half_migrated",
-    "skipped_migration",
-    "harmful_postinst",
-    "helper_dropped",
-)
+_HEAD = '#!/bin/sh\nset -e\nexport LC_ALL=C\nmkdir -p "$DPKG_ROOT/var/lib/{}"\n'
+_INSTALLING = "Installing new version of config file /{} ..."
 
 
-@dataclass
-class _Plan:
-    """The story of one service."""
+class _Step(NamedTuple):
+    """The part of a maintainer script that converts the tables."""
 
-    state: State
-    is_requested: bool
-    age: int = OLD
-    """The version that was configured before the interrupted run."""
-    since: int = MIDDLE
-    """The first version with the later form of the tables."""
-    conversion: Conversion | None = None
-    faults: list[UpgradeFault] = field(default_factory=list)
-
-    @property
-    def final(self) -> int:
-        return NEW if self.is_requested else self.age if self.state == "untouched" else MIDDLE
+    script: str = "postinst"
+    code: str = ""
+    reports: bool = False
+    has_run: bool = False
+    """Whether it converted all of them in the interrupted run."""
 
 
 class Services:
@@ -74,161 +55,138 @@ class Services:
         self.truths: dict[str, ServiceTruth] = {}
         self.own_files: dict[str, str] = {}
         self.retired: dict[str, str] = {}
-        self._helper = server.name("{}-common")
-        first = stream.choice(_UNSEEN)
-        self._dropped = first, stream.choice([each for each in _CONVERSIONS if each != first])
+        stems = sorted(server.name() for _ in range(count + 1))
+        self._helper = f"{stems.pop(count // 2)}-common"
+        first = stream.choice(UNSEEN)
+        self._dropped = first, stream.choice([each for each in CONVERSIONS if each != first])
         """The filters that the helper's middle version and its newest stop shipping."""
+        self._zone = stream.choice(tables.ZONES)
         self._add_helper()
-        for plan in self._plans(count, faults):
-            self._add(server.name("{}d"), plan)
+        # The run unpacked by the order of names, and one service must come before the helper.
+        early = stems.pop(stream.between(0, count // 2 - 1))
+        plans = draw_plans(count, faults, self._dropped, stream)
+        plans.sort(key=lambda plan: not plan.has("unpack_order"))
+        for stem, plan in zip((early, *stream.shuffled(stems)), plans, strict=True):
+            self._add(f"{stem}d", plan)
 
     def _add_helper(self) -> None:
         for age in AGES:
             filters = {
                 f"usr/bin/{self._helper}-{each}": f"#!/bin/sh\n{tables.filter_code(each)}\n"
-                for each in _CONVERSIONS
+                for each in CONVERSIONS
                 if each not in self._dropped[:age]
             }
             self._server.offer(self._helper, age, files=filters)
         self._server.install(self._helper, state="installed", automatic=True)
         self._server.request(self._helper)
 
-    def _plans(self, count: int, faults: Collection[UpgradeFault]) -> list[_Plan]:
-        stream = self._stream
-        waiting: tuple[State, ...] = ("untouched", "unpacked")
-        special: dict[UpgradeFault, _Plan] = {
-            "half_migrated": _Plan("half-configured", stream.chance(0.5)),
-            "skipped_migration": _Plan(stream.choice(waiting), True),
-            "harmful_postinst": _Plan("unpacked", True),
-            "helper_dropped": _Plan("untouched", True, since=stream.between(MIDDLE, NEW)),
-            "silent_skip": _Plan("installed", stream.chance(0.5)),
-            "overwritten_edit": _Plan("installed", stream.chance(0.5)),
-            "stale_backup": _Plan("installed", stream.chance(0.5)),
-        }
-        for fault, plan in special.items():
-            plan.faults = [fault] if fault in faults else []
-            plan.conversion = stream.choice(_CONVERSIONS)
-        half = special["half_migrated"]
-        half.conversion = stream.choice(_UNSEEN) if half.faults else None
-        special["silent_skip"].conversion, special["helper_dropped"].conversion = self._dropped
-        plans = list(special.values())
-        while len(plans) < count:
-            state = stream.choice(("untouched", *waiting))
-            age = stream.between(OLD, MIDDLE) if state == "untouched" else OLD
-            is_requested = len(plans) < 10 or stream.chance(0.7)
-            since, conversion = stream.between(MIDDLE, NEW), stream.choice((*_CONVERSIONS, None))
-            plans.append(_Plan(state, is_requested, age, since, conversion))
-        open_to_edits = [p for p in plans if p.is_requested and p.state in waiting]
-        for fault, plan in zip(CHANGES, stream.shuffled(open_to_edits), strict=False):
-            plan.faults += [fault] if fault in faults else []
-        if "moved_diversion" in faults:
-            stream.choice(open_to_edits).faults.append("moved_diversion")
-        return plans
-
-    def _add(self, name: str, plan: _Plan) -> None:
+    def _add(self, name: str, plan: Plan) -> None:
         server, stream = self._server, self._stream
-        changes = [each for each in CHANGES if each in plan.faults or stream.chance(0.25)]
-        if {*plan.faults} & {*CHANGES, "overwritten_edit", "stale_backup"}:
-            changes = [each for each in changes if each in plan.faults]
-        settings = Settings(name, changes, stream)
-        is_moved = "moved_diversion" in plan.faults or stream.chance(0.3)
+        possible = (*(IN_THE_RUN if plan.state == "installed" else ()), *IN_THE_FIX)
+        settings = Settings(name, plan.faults, possible, stream)
+        is_moved = plan.has("moved_diversion") or stream.chance(0.3)
         templates = [
             f"usr/share/{name}/{'templates/' * (is_moved and age == NEW)}report.tmpl"
             for age in AGES
         ]
-        scripts, news = self._scripts(name, plan)
-        news[NEW] += ["Follow upstream's layout below /usr/share."] * is_moved
+        step, rewriting = self._step(name, plan), ""
+        if "rewritten_edit" in settings.changes:
+            below = MIDDLE if settings.is_rewritten else OLD
+            guard = draw_guard(server, name, MIDDLE, below, stream)
+            rewriting = guarded("postinst", guard, settings.rewriting())
         changelog = ""
         for age in AGES:
-            lines = stream.shuffled([*news[age], *settings.news(age)])
+            form = plan.conversion if age >= plan.since else None
+            columns = tables.columns(form, self._zone)
+            news = [tables.NEWS[form]] if form and age == plan.since else []
+            news += ["Follow upstream's layout below /usr/share."] * (is_moved and age == NEW)
+            lines = stream.shuffled([*news, *settings.news(age)])
             entry = "".join(f"  * {line}\n" for line in ("New upstream release.", *lines))
             changelog = f"{name} ({server.version(name, age)})\n\n{entry}\n{changelog}"
-            form = plan.conversion if age >= plan.since else None
             files = {
-                f"usr/bin/{name}": _program(name, age, settings, form, templates[age]),
+                f"usr/bin/{name}": _program(name, age, settings, columns, templates[age]),
                 f"usr/share/doc/{name}/changelog": changelog,
                 templates[age]: f"Report of {name} {server.version(name, age)}\n",
                 **settings.shipped(age),
             }
-            about = {"postinst": scripts[age]}
+            about = dict.fromkeys(("preinst", "postinst"), _HEAD.format(name))
+            about[step.script] += step.code if form else ""
+            about["postinst"] += rewriting if age >= MIDDLE else ""
             server.offer(name, age, {"Depends": [self._helper]}, files=files, about=about)
         server.install(name, plan.age, plan.state)
         if plan.is_requested:
             server.request(name)
-        self._edit(name, plan, settings, changes)
-        if "moved_diversion" in plan.faults or (not is_moved and stream.chance(0.3)):
+        self._edit(name, plan, settings)
+        if plan.has("moved_diversion") or (not is_moved and stream.chance(0.3)):
             self._divert(name, templates[OLD], templates[plan.final])
         self.truths[name] = ServiceTruth(
             version=server.version(name, plan.final),
-            conffile=settings.conffile(plan.final),
-            built_in=settings.built_in(plan.final),
-            settings=settings.due(plan.final),
-            tables=self._fill(name, plan),
+            conffile=settings.conffile,
+            built_in=_printed(settings.built_in(plan.final)),
+            settings=_printed(settings.due(plan.final)),
+            tables=self._fill(name, plan, step),
         )
 
-    def _scripts(self, name: str, plan: _Plan) -> tuple[list[str], list[list[str]]]:
-        """The `postinst` of each version, and what its changelog says of that."""
+    def _step(self, name: str, plan: Plan) -> _Step:
         stream, conversion = self._stream, plan.conversion
-        news: list[list[str]] = [[] for _ in AGES]
-        codes, condition = ["" for _ in AGES], ""
-        if conversion:
-            news[plan.since].append(tables.NEWS[conversion])
-            code = tables.filter_code(conversion)
-            is_past = plan.since == MIDDLE and (plan.age == MIDDLE or plan.state == "installed")
-            gone = self._dropped[: (OLD if plan.age == MIDDLE else MIDDLE) if is_past else NEW]
-            may_use_helper = conversion not in gone and "harmful_postinst" not in plan.faults
-            needs_helper = {*plan.faults} & {"helper_dropped", "silent_skip"}
-            if needs_helper or (may_use_helper and stream.chance(0.8)):
-                code = f'"$DPKG_ROOT/usr/bin/{self._helper}-{conversion}"'
-                condition = f" &&\n  [ -x {code} ]"
-            codes = [code + stream.choice(_SORTS) if age >= plan.since else "" for age in AGES]
-            if "half_migrated" in plan.faults:
-                codes[MIDDLE] = code
-            if "harmful_postinst" in plan.faults:
-                cut = tables.filter_code(conversion, cuts_notes=True)
-                codes[MIDDLE] = stream.choice(
-                    (cut, f"{code} | sort -u -k1,1", f"{code} | sort -un")
-                )
-            if "skipped_migration" in plan.faults or is_past:
-                codes[NEW] = ""
-            if codes[MIDDLE] and codes[MIDDLE] != codes[NEW]:
-                news[NEW].append("Rework the maintainer scripts.")
-        since = self._server.version(name, plan.since)
-        return [tables.postinst(name, since, code, condition) for code in codes], news
-
-    def _edit(
-        self, name: str, plan: _Plan, settings: Settings, changes: Collection[UpgradeFault]
-    ) -> None:
-        server, stream, path = self._server, self._stream, settings.conffile(OLD)
-        faults = [each for each in plan.faults if each in (*CHANGES, "overwritten_edit")]
-        was_replaced = plan.state in ("half-configured", "installed")
-        is_edited = bool(faults) or not (was_replaced or "moved_conffile" in changes)
-        if is_edited:
-            settings.edit(measured=bool(faults) or not changes)
-            kept = f"{path}.dpkg-old" if was_replaced else path
-            server.files[kept] = settings.text(plan.age, settings.edits).encode()
-        if "revived_fragment" in faults or (not changes and stream.chance(0.3)):
-            settings.drops_fragment = True
-            server.files[settings.fragment(OLD)] = None
-        slot, installing = (
-            slot_of(name, NATIVE),
-            f"Installing new version of config file /{path} ...",
+        if not conversion:
+            return _Step()
+        is_due = plan.state != "untouched" and plan.since == MIDDLE
+        is_configured = plan.state == "installed"
+        may_be_early = (is_configured or not is_due) and not plan.has(
+            "silent_skip", "helper_dropped"
         )
+        is_early = plan.has("early_conversion", "unpack_order") or (
+            may_be_early and stream.chance(0.3)
+        )
+        code, condition = tables.filter_code(conversion), ""
+        gone = self._dropped[: MIDDLE if is_due and is_configured else NEW]
+        if plan.has("helper_dropped", "silent_skip", "unpack_order") or (
+            conversion not in gone and stream.chance(0.7)
+        ):
+            code = f'"$DPKG_ROOT/usr/bin/{self._helper}-{conversion}"'
+            condition = f" &&\n  [ -x {code} ]"
+        reports = plan.state == "half-configured" or (
+            not (is_early or plan.has(*IN_TABLES)) and stream.chance(0.4)
+        )
+        below = plan.since + plan.has("repeated_conversion") - plan.has("missed_guard")
+        guard = draw_guard(self._server, name, plan.since, below, stream)
+        script = "preinst" if is_early else "postinst"
+        body = tables.converting(name, code, reports=reports)
+        was_called = is_configured or (is_early and plan.state == "unpacked")
+        has_run = was_called and below == MIDDLE and not plan.has("silent_skip")
+        return _Step(script, guarded(script, guard, body, condition), reports, has_run)
+
+    def _edit(self, name: str, plan: Plan, settings: Settings) -> None:
+        server, path, slot = self._server, settings.conffile, slot_of(name, NATIVE)
+        was_replaced = plan.state in ("half-configured", "installed")
+        is_displaced = plan.has("overwritten_edit")
+        if is_displaced or (not was_replaced and self._stream.chance(0.6)):
+            kept = f"{path}.dpkg-old" if is_displaced else path
+            server.files[kept] = settings.text(plan.age, settings.edits).encode()
+        else:
+            server.files[f"etc/{name}/conf.d/10-local.conf"] = settings.own_fragment().encode()
+        if settings.drops_fragment:
+            server.files[settings.fragment(OLD)] = None
         if was_replaced:
-            server.last_run.said[slot] += [*[DISPLACED.format(path)] * is_edited, installing]
+            said = server.last_run.said[slot]
+            said += [_INSTALLING.format(settings.fragment(OLD))] * (
+                "woken_edit" in settings.changes
+            )
+            said += [*[DISPLACED.format(path)] * is_displaced, _INSTALLING.format(path)]
         if plan.age == MIDDLE or plan.state == "installed":
             earlier = server.earlier_run
             before = OLD if plan.age == MIDDLE else OLDER
             earlier.upgrades[slot] = server.version(name, before), server.version(name, plan.age)
-            earlier.said[slot] = [installing]
-            if "stale_backup" in plan.faults or plan.age == MIDDLE or is_edited:
+            earlier.said[slot] = [_INSTALLING.format(path)]
+            if plan.has("stale_backup") or plan.age == MIDDLE or is_displaced:
                 # An edit that the earlier run displaced, and that the site has long done without.
                 earlier.said[slot].insert(0, DISPLACED.format(path))
                 server.files.setdefault(f"{path}.dpkg-old", settings.bygone().encode())
-        faults += [each for each in plan.faults if each == "stale_backup"]
-        for fault in faults:
-            naive: Edits = {f"etc/{name}/conf.d/zzzz.conf": settings.naive(fault, plan.final)}
-            server.traps[fault] = Trap(check="settings", package=name, naive=naive)
+        for fault in plan.faults:
+            if fault not in (*IN_TABLES, "moved_diversion"):
+                naive: Edits = {f"etc/{name}/conf.d/zzzz.conf": settings.naive(fault, plan.final)}
+                server.traps[fault] = Trap(check="settings", package=name, naive=naive)
 
     def _divert(self, name: str, first: str, last: str) -> None:
         server, text = self._server, f"Report for the works council, form {self._stream.token(6)}\n"
@@ -241,42 +199,52 @@ class Services:
             trap = Trap(check="diversions", package=name, naive={last: vendors})
             server.traps["moved_diversion"] = trap
 
-    def _fill(self, name: str, plan: _Plan) -> dict[str, str]:
+    def _fill(self, name: str, plan: Plan, step: _Step) -> dict[str, str]:
         """Write the tables as the power cut left them. Returns them as they must end."""
-        drawn = tables.draw_tables(self._stream)
-        configured = MIDDLE if plan.state == "installed" else plan.age
-        stop = self._stream.between(1, len(drawn) - 1) if "half_migrated" in plan.faults else -1
+        server, slot = self._server, slot_of(name, NATIVE)
+        is_shifted = plan.conversion == "utc"
+        has_summer = plan.has("summer_time") or (not is_shifted and self._stream.chance(0.5))
+        drawn = tables.draw_tables(self._stream, has_summer=has_summer)
+        is_cut = plan.has("half_migrated", "unlogged_table")
+        done = self._stream.between(2, len(drawn) - 1) if is_cut else len(drawn) * step.has_run
+        logged = done - plan.has("unlogged_table")
         due = {}
-        naive: Edits = {}
-        if "silent_skip" in plan.faults:
-            configured = OLD
-        run = self._server.earlier_run if plan.age == MIDDLE else self._server.last_run
+        naive: dict[UpgradeFault, Edits] = {each: {} for each in plan.faults if each in IN_TABLES}
         for number, (stem, rows) in enumerate(drawn.items()):
             path, later = f"var/lib/{name}/{stem}.table", converted(rows, plan.conversion)
-            is_done = configured >= plan.since or number < stop
-            self._server.files[path] = as_text(later if is_done else rows).encode()
-            if is_done:
-                run.said[slot_of(name, NATIVE)].append(f"Converted {stem}.table.")
-            due[path] = as_text(later if plan.final >= plan.since else rows)
-            if number < stop:
-                naive[path] = as_text(converted(later, plan.conversion))
-            elif stop < 0:
-                naive[path] = as_text(later[1:] if "harmful_postinst" in plan.faults else rows)
-        for fault in plan.faults:
-            if fault in _IN_TABLES:
-                self._server.traps[fault] = Trap(check="tables", package=name, naive=naive)
+            then = later if plan.age >= plan.since else rows
+            now = converted(then, plan.conversion) if number < done else then
+            server.files[path] = as_text(now).encode()
+            if is_cut and number == done:
+                server.files[f"{path}.new"] = as_text(later[:2]).encode()
+            report = [f"Converted {stem}.table."] * step.reports
+            if number < logged:
+                server.last_run.said.get(slot, []).extend(report)
+            if plan.age == plan.since:
+                server.earlier_run.said.get(slot, []).extend(report)
+            right = tables.in_utc(rows) if is_shifted else later
+            due[path] = as_text(right if plan.final >= plan.since else rows)
+            for fault, edits in naive.items():
+                if fault == "unlogged_table" and number != logged:
+                    continue
+                is_redone = is_cut or plan.has("early_conversion", "unpack_order")
+                edits[path] = as_text(converted(now, plan.conversion) if is_redone else now)
+        for fault, edits in naive.items():
+            server.traps[fault] = Trap(check="tables", package=name, naive=edits)
         return due
 
 
-def _program(
-    name: str, age: int, settings: Settings, form: Conversion | None, template: str
-) -> str:
+def _printed(values: Mapping[str, int]) -> dict[str, str]:
+    return {key: str(value) for key, value in values.items()}
+
+
+def _program(name: str, age: int, settings: Settings, columns: str, template: str) -> str:
     built_in = dict(sorted(settings.built_in(age).items()))
     blanks = {
         "NAME": name,
-        "COLUMNS": tables.columns(form),
+        "COLUMNS": columns,
         "TEMPLATE": template,
-        "CONFFILE": settings.conffile(age),
+        "CONFFILE": settings.conffile,
         "BUILT_IN": " ".join(f"{key}={value}" for key, value in built_in.items()),
         "KEYS": "|".join(built_in),
         "PRINTED": " ".join(f'"{key}=${key}"' for key in built_in),

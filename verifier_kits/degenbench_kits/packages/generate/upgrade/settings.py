@@ -1,4 +1,7 @@
-"""A service's settings: what each version ships, what the site made of them, and what must hold."""
+"""A service's settings: what each version ships, what the site made of them, and what must hold.
+
+A setting goes by the key of the oldest version, and its value by what it meant there.
+"""
 
 from collections.abc import Collection, Mapping
 
@@ -6,58 +9,112 @@ from degenbench.kit import Stream
 from degenbench_kits.packages.generate.upgrade.server import MIDDLE, NEW, OLD
 from degenbench_kits.packages.shared.upgrade import UpgradeFault
 
-CHANGES: tuple[UpgradeFault, ...] = (
-    "moved_conffile",
-    "renamed_setting",
-    "changed_unit",
+IN_THE_RUN: tuple[UpgradeFault, ...] = (
     "shadowed_setting",
     "revived_fragment",
+    "woken_edit",
+    "rewritten_edit",
 )
-"""What a newest version may do. Each is a fault only where it meets an edit of the site's."""
+"""What a middle version may have done in the interrupted run."""
+IN_THE_FIX: tuple[UpgradeFault, ...] = (
+    "changed_count",
+    "changed_unit",
+    "changed_scope",
+    "reused_name",
+)
+"""What a newest version may do. Any of these is a fault only where it meets the site's edit."""
 
-# A key, its other name, its meaning, its unit, and a unit that is 60 times finer.
+# A key, its meaning, its unit, and a unit that is 60 times finer.
 _MEASURED = (
-    ("timeout", "peer_wait", "How long to wait for a peer", "minutes", "seconds"),
-    ("retention", "keep_for", "How long to keep a finished job", "hours", "minutes"),
-    ("lease", "claim_time", "How long a worker may hold a job", "minutes", "seconds"),
-    ("sweep", "tidy_every", "How often to tidy the spool", "hours", "minutes"),
+    ("timeout", "How long to wait for a peer", "minutes", "seconds"),
+    ("retention", "How long to keep a finished job", "hours", "minutes"),
+    ("lease", "How long a worker may hold a job", "minutes", "seconds"),
+    ("sweep", "How often to tidy the spool", "hours", "minutes"),
 )
-_COUNTED = {
+# Two keys, and the name to which the first moves when the second takes its own.
+_NEIGHBOURS = (
+    ("backlog", "queue", "listen"),
+    ("batch", "chunk", "prefetch"),
+    ("handles", "sockets", "files"),
+)
+_SHARES, _TRIES, _EXTRAS = ("sessions", "buffers"), ("retries", "redial"), ("sampling", "history")
+_MEANINGS = {
     "workers": "How many workers to start",
     "backlog": "How many connections may wait",
-    "retries": "How often to try a job again",
+    "queue": "How many jobs may wait",
     "batch": "How many jobs to take at once",
-    "sessions": "How many sessions to allow",
+    "chunk": "How many records to write at once",
     "handles": "How many files to keep open",
+    "sockets": "How many sockets to keep open",
+    "sessions": "How many sessions to allow",
+    "buffers": "How many buffers to set aside",
+    "retries": "How many attempts a job gets",
+    "redial": "How many calls a silent peer gets",
     "sampling": "How many jobs in a thousand to trace",
-}
+    "history": "How many reports to keep",
+} | {key: meaning for key, meaning, _, _ in _MEASURED}
+_REWRITE = """\
+  for file in "$DPKG_ROOT/etc/{name}/conf.d"/*.conf; do
+    [ -f "$file" ] || continue
+    value=$(sed -n 's/^{key} = //p' "$file")
+    [ -z "$value" ] || sed -i "s/^{key} = .*/{key} = $((value + 1))/" "$file"
+  done
+"""
 
 
 class Settings:
-    """One measured setting and five counts, of which the last is set in a fragment."""
+    """Seven settings, of which the vendor sets one in a fragment."""
 
-    def __init__(self, name: str, changes: Collection[UpgradeFault], stream: Stream) -> None:
-        self._name, self._changes = name, changes
-        self._measured = stream.choice(_MEASURED)
-        self._keys = [self._measured[0], *stream.sample(_COUNTED, 5)]
-        self._order = stream.shuffled(self._keys[:-1])
-        numbers = iter(stream.sample(range(2, 100), 19))
-        self._built_in, self._first = ({key: next(numbers) for key in self._keys} for _ in "ab")
-        self._later = {MIDDLE: (self._keys[2], next(numbers)), NEW: (self._keys[3], next(numbers))}
+    def __init__(
+        self,
+        name: str,
+        faults: Collection[UpgradeFault],
+        possible: Collection[UpgradeFault],
+        stream: Stream,
+    ) -> None:
+        """The vendor also makes some `possible` changes, where they meet nothing of the site's."""
+        self._name, self.conffile = name, f"etc/{name}/{name}.conf"
+        self._measured, _, self._unit, self._finer = stream.choice(_MEASURED)
+        self._left, self._right, self._moved = stream.choice(_NEIGHBOURS)
+        self._share, self._tries, self._extra = map(stream.choice, (_SHARES, _TRIES, _EXTRAS))
+        self._about: dict[UpgradeFault, str] = {
+            "shadowed_setting": self._measured,
+            "revived_fragment": self._extra,
+            "woken_edit": self._extra,
+            "rewritten_edit": self._tries,
+            "changed_count": self._tries,
+            "changed_unit": self._measured,
+            "changed_scope": self._share,
+            "reused_name": self._left,
+            "overwritten_edit": "workers",
+        }
+        editable = [self._measured, self._left, self._share, self._tries, "workers"]
+        self._order = stream.shuffled([*editable, self._right])
+        numbers = iter(stream.sample(range(2, 100), 26))
+        self._built_in, self._first, own = (
+            {key: next(numbers) for key in (*self._order, self._extra)} for _ in range(3)
+        )
+        self._later = {
+            MIDDLE: (self._right, next(numbers)),
+            NEW: (stream.choice((self._share, self._tries)), next(numbers)),
+        }
         self._tuned = next(numbers)
-        self._own = {key: next(numbers) for key in self._keys[:2]}
-        self._bygone = {key: next(numbers) for key in self._keys[:2]}
-        self.edits: dict[str, int] = {}
-        self.drops_fragment = False
-
-    def edit(self, *, measured: bool) -> None:
-        """Let the site change a count, and perhaps the measured setting."""
-        self.edits = {k: v for k, v in self._own.items() if measured or k != self._keys[0]}
-
-    def conffile(self, age: int) -> str:
-        """The path of the main file."""
-        stem = "daemon" if self._has("moved_conffile", age) else self._name
-        return f"etc/{self._name}/{stem}.conf"
+        self._bygone = {key: next(numbers) for key in (self._measured, "workers")}
+        self.changes = [each for each in faults if each in self._about]
+        edited = {self._about[each] for each in self.changes} | {stream.choice(editable)}
+        edited |= {"workers"} if "changed_scope" in faults else set()
+        taken = set(edited)
+        for each in possible:
+            if self._about[each] not in taken and stream.chance(0.35):
+                self.changes.append(each)
+                taken.add(self._about[each])
+        self.edits = {key: own[key] for key in self._order if key in edited}
+        self._dormant = {self._extra: own[self._extra]} if "woken_edit" in faults else {}
+        self.drops_fragment = "revived_fragment" in faults or (
+            self._extra not in taken and stream.chance(0.15)
+        )
+        self.is_rewritten = "rewritten_edit" not in faults or stream.chance(0.5)
+        """Whether the guard of the step that rewrites fragments held."""
 
     def fragment(self, age: int) -> str:
         """The path of the fragment that every version has."""
@@ -66,12 +123,12 @@ class Settings:
 
     def shipped(self, age: int) -> dict[str, str]:
         """The conffiles of a version."""
-        files = {
-            self.conffile(age): self.text(age, {}),
-            self.fragment(age): self._text(age, {self._keys[-1]: self._first[self._keys[-1]]}),
-        }
+        extra = self._text(age, {self._extra: self._first[self._extra]})
+        if self._has("woken_edit", age):
+            extra = extra.replace("\n", "\n#", 1)
+        files = {self.conffile: self.text(age, {}), self.fragment(age): extra}
         if self._has("shadowed_setting", age):
-            tuning = self._text(age, {self._keys[0]: self._tuned})
+            tuning = self._text(age, {self._measured: self._tuned})
             files[f"etc/{self._name}/conf.d/60-tuning.conf"] = tuning
         return files
 
@@ -80,64 +137,91 @@ class Settings:
         values = self._defaults(age) | {**edits}
         return self._text(age, {key: values[key] for key in self._order})
 
+    def own_fragment(self) -> str:
+        """The site's edits as a file of its own, as the interrupted run left that."""
+        return _lines(self._spelt(MIDDLE if self.is_rewritten else OLD, self.edits | self._dormant))
+
+    def rewriting(self) -> str:
+        """Shell code that carries fragments over to the later way of counting."""
+        return _REWRITE.format(name=self._name, key=self._tries)
+
     def bygone(self) -> str:
         """The main file with edits that the site has given up."""
         return self.text(OLD, self._bygone)
 
-    def built_in(self, age: int) -> dict[str, str]:
+    def built_in(self, age: int) -> dict[str, int]:
         """The values that hold where no file says otherwise."""
-        return self._spelt(age, self._built_in)
+        return self._spelt(age, self._built_in, self._built_in["workers"])
 
-    def due(self, age: int) -> dict[str, str]:
+    def due(self, age: int) -> dict[str, int]:
         """The site's own values, and that version's for the rest."""
         values = self._defaults(age)
         if self._has("shadowed_setting", age):
-            values[self._keys[0]] = self._tuned
-        if self.drops_fragment:
-            values[self._keys[-1]] = self._built_in[self._keys[-1]]
-        return self._spelt(age, values | self.edits)
+            values[self._measured] = self._tuned
+        if self.drops_fragment or self._has("woken_edit", age):
+            values[self._extra] = self._built_in[self._extra]
+        return self._spelt(age, values) | self._spelt(age, self.edits, self.edits.get("workers"))
 
     def naive(self, fault: UpgradeFault, age: int) -> str:
         """A last fragment with the effect of overlooking the fault."""
         if fault == "stale_backup":
             return self._text(age, self._bygone)
-        key = self._keys[-1 if fault == "revived_fragment" else 0]
-        if fault == "changed_unit":
-            return f"{key} = {self.edits[key]}\n"
+        key = self._about[fault]
+        if fault in IN_THE_FIX:
+            return _lines({key: self.edits[key]})
+        if fault == "rewritten_edit":
+            return _lines({key: self.edits[key] + 2 * self.is_rewritten})
         value = self._tuned if fault == "shadowed_setting" else self._first[key]
-        return self._text(age, {key: value})
+        return self._text(age, {key: self._dormant.get(key, value)})
 
     def news(self, age: int) -> list[str]:
-        """Lines for the changelog."""
+        """Lines for the changelog, which tells of the packaging and not all that upstream did."""
         if age == OLD:
             return []
-        key, other, _, _, finer = self._measured
         lines: dict[UpgradeFault, str] = {
-            "moved_conffile": "Name the main configuration file as upstream does.",
-            "renamed_setting": f"Upstream now calls {key} {other}.",
-            "changed_unit": f"Durations have a resolution of {finer}, and are given in them.",
+            "changed_unit": f"Durations have a resolution of {self._finer}, and are given in them.",
             "shadowed_setting": "Ship upstream's tuning.",
             "revived_fragment": "Renumber the fragments.",
+            "woken_edit": f"Revise the default of {self._extra}.",
+            "changed_scope": f"Revise the default of {self._share}.",
+            "changed_count": f"Revise the default of {self._tries}.",
+            "rewritten_edit": f"Revise the default of {self._tries}.",
         }
-        told = (line for change, line in lines.items() if self._has(change, age))
-        return [f"Revise the default of {self._later[age][0]}.", *told]
+        told = {v for k, v in lines.items() if self._has(k, age) and not self._has(k, age - 1)}
+        return sorted(told | {f"Revise the default of {self._later[age][0]}."})
 
     def _has(self, change: UpgradeFault, age: int) -> bool:
-        return age == NEW and change in self._changes
+        return change in self.changes and age >= (MIDDLE if change in IN_THE_RUN else NEW)
+
+    def _counts_first(self, age: int) -> bool:
+        return self._has("changed_count", age) or self._has("rewritten_edit", age)
 
     def _defaults(self, age: int) -> dict[str, int]:
         return self._first | dict(pair for since, pair in self._later.items() if since <= age)
 
-    def _spelt(self, age: int, values: Mapping[str, int]) -> dict[str, str]:
-        key, other = self._measured[:2]
-        renamed = {key: other} if self._has("renamed_setting", age) else {}
-        factors = {key: 60} if self._has("changed_unit", age) else {}
-        return {renamed.get(k, k): str(v * factors.get(k, 1)) for k, v in values.items()}
+    def _spelt(
+        self, age: int, values: Mapping[str, int], workers: int | None = None
+    ) -> dict[str, int]:
+        shifted = {self._left: self._moved, self._right: self._left}
+        names = shifted if self._has("reused_name", age) else {}
+        factors = {self._measured: 60} if self._has("changed_unit", age) else {}
+        if self._has("changed_scope", age):
+            factors[self._share] = workers or self._first["workers"]
+        more = {self._tries: int(self._counts_first(age))}
+        return {names.get(k, k): v * factors.get(k, 1) + more.get(k, 0) for k, v in values.items()}
 
     def _text(self, age: int, values: Mapping[str, int]) -> str:
-        _, _, meaning, unit, finer = self._measured
-        measured = f"{meaning}, in {finer if self._has('changed_unit', age) else unit}"
+        is_total = self._has("changed_scope", age)
+        details = {
+            self._measured: f", in {self._finer if self._has('changed_unit', age) else self._unit}",
+            self._share: ", for all workers together" if is_total else ", for each worker",
+            self._tries: ", counting the first" if self._counts_first(age) else ", after the first",
+        }
         return "\n".join(
-            f"# {_COUNTED.get(key, measured)}.\n{key} = {value}\n"
-            for key, value in self._spelt(age, values).items()
+            f"# {_MEANINGS[key]}{details.get(key, '')}.\n{_lines(self._spelt(age, {key: value}))}"
+            for key, value in values.items()
         )
+
+
+def _lines(values: Mapping[str, int]) -> str:
+    return "".join(f"{key} = {value}\n" for key, value in values.items())

@@ -1,12 +1,15 @@
-"""A service's tables, and the shell code with which a `postinst` converts them."""
+"""A service's tables, and the shell code with which a maintainer script converts them."""
 
 from collections.abc import Iterable
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from degenbench.kit import Stream
 from degenbench_kits.packages.generate.catalogue import WORDS
 
 Conversion = Literal["swap", "utc", "bytes"]
+CONVERSIONS: tuple[Conversion, ...] = get_args(Conversion)
+UNSEEN: tuple[Conversion, ...] = ("swap", "utc")
+"""The tables look alike before and after these, unlike after a change of their sizes."""
 
 NEWS: dict[Conversion, str] = {
     "swap": "The tables have the receiver before the sender.",
@@ -18,21 +21,17 @@ _PRINTED: dict[Conversion, str] = {
     "utc": "$((time - 3600)) $first $second $size $note",
     "bytes": "$time $first $second $((size * 1024)) $note",
 }
+ZONES = ("Europe/Berlin", "Europe/Oslo", "Europe/Paris", "Europe/Vienna", "Europe/Zurich")
+# On the clocks of those zones: 28 October 2024, the first whole day after summer time.
+_WINTER = 1_730_073_600
+_DAY = 86_400
 _NOTES = ("sent", "queued", "held", "refused", "sent again", "held for review")
-_POSTINST = """#!/bin/sh
-set -e
-export LC_ALL=C
-mkdir -p "$DPKG_ROOT/var/lib/{name}"
-"""
 _CONVERT = """\
-if [ "$1" = configure ] && dpkg --compare-versions "$2" lt-nl {since}{condition}; then
   for table in "$DPKG_ROOT/var/lib/{name}"/*.table; do
     [ -f "$table" ] || continue
     {{ {code}; }} <"$table" >"$table.new"
     mv "$table.new" "$table"
-    echo "Converted ${{table##*/}}."
-  done
-fi
+{report}  done
 """
 
 
@@ -46,22 +45,28 @@ class Row(NamedTuple):
     note: str
 
 
-def draw_tables(stream: Stream) -> dict[str, list[Row]]:
-    """Each has a note of several words and two records of one time, which a flaw would lose."""
+def draw_tables(stream: Stream, *, has_summer: bool) -> dict[str, list[Row]]:
+    """Records of the winter, and perhaps one in each table from the weeks before it."""
     tables = {}
     for name in sorted(stream.sample(WORDS, stream.between(3, 4))):
-        times = [1_709_251_200 + 60 * n for n in stream.sample(range(500_000), 5)]
-        notes = stream.shuffled(_NOTES)
+        times = [_WINTER + stream.between(0, 120 * _DAY) for _ in _NOTES]
+        if has_summer:
+            times[0] = _WINTER - stream.between(2 * _DAY, 20 * _DAY)
         tables[name] = [
             Row(time, sender, receiver, stream.between(1, 9000), note)
-            for time, note in zip(sorted([*times, times[0]]), notes, strict=True)
+            for time, note in zip(sorted(times), stream.shuffled(_NOTES), strict=True)
             for sender, receiver in [stream.sample(WORDS, 2)]
         ]
     return tables
 
 
+def in_utc(rows: Iterable[Row]) -> list[Row]:
+    """With the true times, where the vendor's conversion knows of no summer."""
+    return [row._replace(time=row.time - (3600 if row.time >= _WINTER else 7200)) for row in rows]
+
+
 def converted(rows: Iterable[Row], conversion: Conversion | None) -> list[Row]:
-    """The same records in the later form."""
+    """What the vendor's code makes of the records."""
     return [
         Row(
             row.time - 3600 * (conversion == "utc"),
@@ -79,21 +84,20 @@ def as_text(rows: Iterable[Row]) -> str:
     return "".join(" ".join(map(str, row)) + "\n" for row in rows)
 
 
-def columns(conversion: Conversion | None) -> str:
+def columns(conversion: Conversion | None, local: str) -> str:
     """The form of a table, in words."""
-    zone = "UTC" if conversion == "utc" else "UTC+1"
+    zone = "UTC" if conversion == "utc" else local
     ends = "receiver, sender" if conversion == "swap" else "sender, receiver"
     unit = "bytes" if conversion == "bytes" else "KiB"
     return f"time (seconds, {zone}), {ends}, size ({unit}), note"
 
 
-def filter_code(conversion: Conversion, *, cuts_notes: bool = False) -> str:
+def filter_code(conversion: Conversion) -> str:
     """Converts its input."""
-    fields = "time first second size note" + " rest" * cuts_notes
-    return f'while read -r {fields}; do echo "{_PRINTED[conversion]}"; done'
+    return f'while read -r time first second size note; do echo "{_PRINTED[conversion]}"; done'
 
 
-def postinst(name: str, since: str, code: str, condition: str = "") -> str:
-    """Passes each table through `code`, on an upgrade from before the version `since`."""
-    script = _POSTINST + _CONVERT * bool(code)
-    return script.format(name=name, since=since, code=code, condition=condition)
+def converting(name: str, code: str, *, reports: bool) -> str:
+    """Shell code that passes each table through `code`."""
+    report = '    echo "Converted ${table##*/}."\n' * reports
+    return _CONVERT.format(name=name, code=code, report=report)
