@@ -81,5 +81,7 @@ def test_an_oracle_tells_its_steps_and_a_replay_gives_the_verdict_again(task, tm
     with degenbench.Episode(task, out=tmp_path / "mine") as episode:
         episode.exec(["sh", "-c", f"ls {episode.world.input} | tee {episode.world.output}/list"])
     again = degenbench.replay(tmp_path / "mine", task=task, out=tmp_path / "again")
-    assert (bool(again), again.record.verdict.outcome) == (True, "failed")
+    # There, only a change to the machine is an attempt.
+    outcome = "not_attempted" if task.family == "packages" else "failed"
+    assert (bool(again), again.record.verdict.outcome) == (True, outcome)
     assert again.difference.parting is None

@@ -112,7 +112,8 @@ def test_a_stored_submission_keeps_what_a_checker_may_look_at(example_task, tmp_
     tool = (stored / "tool").stat()
     assert (stat.S_IMODE(tool.st_mode), tool.st_mtime, tool.st_nlink) == (0o750, 7, 2)
     assert os.readlink(stored / "link") == "/etc/passwd"
-    assert sorted(record.digests) == ["submission/\\xff", "submission/tool", "submission/twin"]
+    files = ["instruction.md", "submission/\\xff", "submission/tool", "submission/twin"]
+    assert sorted(record.digests) == files
 
 
 @pytest.mark.parametrize("place", ["private", "public/new"])

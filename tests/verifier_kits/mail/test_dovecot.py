@@ -54,7 +54,8 @@ def test_dovecot_reads_generated_mboxes_as_the_truth(tmp_path):
     repeated = set()
     for number, box in enumerate(boxes):
         (tmp_path / f"boxes/box{number}").write_bytes(data := (source / box["file"]).read_bytes())
-        keys = [(date, program.key_of(each)) for date, each in program.split(data, box["dialect"])]
+        messages = program.split(data, box["dialect"])
+        keys = [(date, program.key_of(each)) for _, date, each in messages]
         counts = Counter(key for _, key in keys)
         repeated |= {(box["folder"], date) for date, key in keys if counts[key] > 1}
     with dovecot(tmp_path / "boxes", "mbox") as server:

@@ -58,7 +58,7 @@ def test_each_flag_rule_decides_the_flags_of_some_message(task):
     messages = [
         message
         for box in json.loads((task.private / "grown/collection.json").read_bytes())["mailboxes"]
-        for _, message in program.split(
+        for *_, message in program.split(
             (task.private / "grown" / box["file"]).read_bytes(), box["dialect"]
         )
     ]
