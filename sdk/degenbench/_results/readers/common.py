@@ -11,7 +11,7 @@ from degenbench._model.provider import blame_for, stop_for
 from degenbench._model.solver import claim_in
 from degenbench._model.trajectory import Trajectory
 from degenbench._model.verdict import Check, Outcome
-from degenbench._results.readers.run_result import RunResult, number, shared, spell
+from degenbench._results.readers.run_result import RunResult, number, spell
 
 
 def read_json(path: str) -> Any:
@@ -36,7 +36,7 @@ def take_summary(run: RunResult, summary: Mapping[str, Any]) -> None:
     run.ending, run.cause = summary["outcome"], tidy(summary["reason"])
     run.checker, run.attempted = spell(summary["checker_version"]), True
     run.progress, run.folder = number(summary.get("progress")), str(summary.get("run") or "")
-    run.mechanisms = shared(tuple(map(spell, summary.get("mechanisms", ()))))
+    run.take_mechanisms(summary.get("mechanisms", ()))
     run.take_checks(Check(name=name, status=each) for name, each in summary["checks"].items())
     run.measures = {tidy(k): (int(n), int(of)) for k, (n, of) in summary["measures"].items()}
     run.judgments = {

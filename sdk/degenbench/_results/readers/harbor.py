@@ -24,14 +24,7 @@ from degenbench._results.readers.harbor_errors import (
     is_misnamed,
 )
 from degenbench._results.readers.harness_logs import Json, chosen, sampling_in, total
-from degenbench._results.readers.run_result import (
-    MALFORMED,
-    RunResult,
-    explain,
-    number,
-    shared,
-    spell,
-)
+from degenbench._results.readers.run_result import MALFORMED, RunResult, explain, number, spell
 from degenbench._results.readers.runs import read_trajectory, take_verdict
 
 _OUR_TASK = re.compile(r"(.+?)(?:-(guided|knowledge))?-([0-9a-f]{20})")
@@ -191,7 +184,7 @@ def _take_result(run: RunResult, folder: str, result: Json) -> None:
         task = read_json(os.path.join(folder, "verifier/graded-task.json"))
         verdict = Verdict.model_validate(read_json(os.path.join(folder, "verifier/verdict.json")))
         common.take_task(run, task)
-        run.mechanisms = shared(tuple(map(spell, task.get("mechanisms", ()))))
+        run.take_mechanisms(task.get("mechanisms", ()))
         # Exports that do not say were open by default.
         run.could_rebuild = bool(task.get("rebuildable")) and task.get("network") is not False
         take_verdict(run, verdict)

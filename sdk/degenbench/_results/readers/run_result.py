@@ -115,14 +115,18 @@ class RunResult:
         """Keep a verdict's checks."""
         rows = [(c.name, c.status, c.expected, c.observed, c.hint) for c in checks]
         self.packed_checks = zlib.compress(json.dumps(rows).encode(), 1)
-        self.failed_checks = shared(tuple(tidy(row[0]) for row in rows if row[1] == "failed"))
+        self.failed_checks = _shared(tuple(tidy(row[0]) for row in rows if row[1] == "failed"))
+
+    def take_mechanisms(self, names: Iterable[object]) -> None:
+        """Keep the names of the task's mechanisms."""
+        self.mechanisms = _shared(tuple(map(spell, names)))
 
     def describe(self, solver: Mapping[str, object]) -> None:
         """Take a solver's description, as our records keep it."""
         self.solver, self.series, self.stage, *setup = (
             spell(solver.get(key)) for key in ("name", "series", "stage", *SETUP)
         )
-        self.setup = shared(tuple(setup))
+        self.setup = _shared(tuple(setup))
         self.step = number(solver.get("step"))
         if type(attempt := solver.get("attempt")) is int:
             self.attempt = attempt
@@ -174,8 +178,9 @@ class RunResult:
 
 
 @lru_cache(maxsize=1024)
-def shared(setup: tuple[str, ...]) -> tuple[str, ...]:
-    return setup
+def _shared(words: tuple[str, ...]) -> tuple[str, ...]:
+    """One copy for all the runs that have these words."""
+    return words
 
 
 def spell(value: object) -> str:

@@ -9,14 +9,7 @@ from degenbench._base.messages import tidy
 from degenbench._model.trajectory import TRAJECTORY_FILE, Trajectory
 from degenbench._model.verdict import Verdict
 from degenbench._results.readers.common import read_json, sum_of_tokens, take_effort
-from degenbench._results.readers.run_result import (
-    MALFORMED,
-    RunResult,
-    number,
-    shared,
-    spell,
-    unreadable,
-)
+from degenbench._results.readers.run_result import MALFORMED, RunResult, number, spell, unreadable
 from degenbench._results.regrading.stored_run import Skip, StoredRun
 
 # A stored run may have been regraded since its harness logged it.
@@ -34,7 +27,6 @@ def read_run(folder: str) -> RunResult:
     run = RunResult(
         name=tidy(folder),
         folder=folder,
-        mechanisms=shared(tuple(map(tidy, record.mechanisms))),
         ending=record.verdict.outcome,
         identity=in_harness if isinstance(in_harness, str) and _is_an_id(in_harness) else None,
         rank=_ABOVE_ANY_LOG,
@@ -51,6 +43,7 @@ def read_run(folder: str) -> RunResult:
         tokens=sum_of_tokens(cost.input_tokens, cost.output_tokens),
     )
     run.describe(record.solver)
+    run.take_mechanisms(record.mechanisms)
     take_verdict(run, record.verdict)
     if record.trajectory == TRAJECTORY_FILE:
         run.trajectory = partial(read_trajectory, os.path.join(folder, TRAJECTORY_FILE))
