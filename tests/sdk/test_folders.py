@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from degenbench import UsageError
-from degenbench._base.new_folder import MARKER
+from degenbench._base.new_folder import MARKER, recover_in
 from degenbench.kit import new_folder
 
 OLD = {"a": "old", "both": "old", "d/x": "old"}
@@ -99,6 +99,25 @@ def test_a_mount_point_is_whole_or_marked_and_the_next_writer_mends_it(tmp_path,
         assert shown(out) in (before, NEW)
         write(out, {"next": ""}, force=True)
         assert os.listdir(out) == ["next"]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("can_exchange", [True, False], ids=["local", "nfs"])
+@pytest.mark.parametrize("before", [None, OLD], ids=["absent", "full"])
+def test_recovery_leaves_only_the_whole_output(tmp_path, monkeypatch, before, can_exchange):
+    if not can_exchange:
+        monkeypatch.setattr("degenbench._base.new_folder._exchange", lambda *paths: False)
+    for out in each_stop(tmp_path, before, "kill"):
+        recover_in(out.parent)
+        assert held(out) in (before or {}, NEW)
+        assert os.listdir(out.parent) == (["out"] if held(out) else [])
+
+
+def test_recovery_spares_a_live_writer(tmp_path):
+    with new_folder(tmp_path / "out") as folder:
+        fill(folder, NEW)
+        recover_in(tmp_path)
+    assert held(tmp_path / "out") == NEW
 
 
 @pytest.mark.parametrize("is_mount_point", [False, True])

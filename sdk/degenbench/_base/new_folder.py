@@ -74,11 +74,30 @@ def keep(folder: Path) -> Path:
     return folder.rename(folder.parent.with_name(f".degenbench-kept-{os.urandom(6).hex()}"))
 
 
+def recover_in(parent: Path) -> None:
+    """Clear up after the writers that were killed in `parent`, and leave their outputs whole.
+
+    The next writer of an output does that too, but one that was finished gets no next writer.
+    """
+
+    def rescue(area: Path, label: str) -> None:
+        if any((area / stage).exists() for stage in (_OLD, _REPLACED)):
+            for name in os.listdir(parent):
+                if _label_of(name) == label:
+                    _finish_or_undo(area, parent / name)
+
+    remove_dead(parent, rescue)
+
+
+def _label_of(name: str) -> str:
+    return hashlib.sha256(os.fsencode(name)).hexdigest()[:12]
+
+
 def _place_for_staging(target: Path) -> tuple[Path, str]:
     if target.exists() and not _can_be_renamed(target):
         return target, "inside"
     target.parent.mkdir(parents=True, exist_ok=True)
-    return target.parent, hashlib.sha256(os.fsencode(target.name)).hexdigest()[:12]
+    return target.parent, _label_of(target.name)
 
 
 def _can_be_renamed(folder: Path) -> bool:

@@ -4,7 +4,7 @@ import os
 import stat
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -42,14 +42,16 @@ def turn(parent: Path, label: str) -> Iterator[None]:
         time.sleep(0.01)
 
 
-def remove_dead(folder: Path) -> None:
-    """Delete what killed writers have left in `folder`."""
+def remove_dead(folder: Path, rescue: Callable[[Path, str], None] | None = None) -> None:
+    """Delete what killed writers have left in `folder`, once `rescue` has seen area and label."""
     for path in [folder / name for name in os.listdir(folder) if is_unfinished(name)]:
-        if not stat.S_ISDIR(path.lstat().st_mode):
+        if path.is_symlink() or path.is_file():
             path.unlink(missing_ok=True)
             continue
         with _claimed(path) as is_ours:
             if is_ours:
+                if rescue:
+                    rescue(path, path.name.removeprefix(UNFINISHED).rpartition("-")[0])
                 empty_area(path)
 
 

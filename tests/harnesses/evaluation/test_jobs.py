@@ -95,6 +95,15 @@ def test_a_job_that_is_killed_again_and_again_makes_each_attempt_once():
     assert (len(os.listdir("job/runs")), len(os.listdir("job/tasks"))) == (24, 8)
 
 
+def test_what_a_kill_left_beside_a_finished_attempt_goes_on_resuming():
+    degenbench.evaluate("room", seeds=[0], out="job", oracle=True)
+    whole = sorted(Path("job").glob("*/*"))
+    for path in whole:
+        path.with_name(f".degenbench-unfinished-{path.name}-turn").mkdir()
+    degenbench.evaluate("room", seeds=[0], out="job", oracle=True)
+    assert (len(whole), sorted(Path("job").glob("*/*"))) == (2, whole)
+
+
 @pytest.mark.parametrize(
     ("change", "named"),
     [

@@ -13,6 +13,7 @@ from pydantic_core import to_jsonable_python
 
 from degenbench._base.errors import Unavailable, UsageError
 from degenbench._base.folders import StrPath, require_outside
+from degenbench._base.new_folder import recover_in
 from degenbench._base.pool import map_in_chunks
 from degenbench._base.version import __version__
 from degenbench._generating.recipe import TaskOptions
@@ -219,8 +220,12 @@ def _work(
             else:
                 yield planned, source
 
-    for name in (TASKS, RUNS):
-        (make.job / name).mkdir(0o700, exist_ok=True)
+    def recover() -> None:
+        for name in (TASKS, RUNS):
+            (make.job / name).mkdir(0o700, exist_ok=True)
+            recover_in(make.job / name)
+
+    recover()
     results = spread(
         make, still_due(), lost=lambda _, death: Result("unfinished", outage=str(death))
     )
@@ -236,3 +241,5 @@ def _work(
                     )
     finally:
         make.cancel()
+    # A worker may have died meanwhile.
+    recover()
