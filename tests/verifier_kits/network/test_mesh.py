@@ -1,5 +1,6 @@
 """The mesh of the preset `expert`: its faults, its checker and its world."""
 
+import json
 from typing import get_args
 
 import pytest
@@ -118,14 +119,14 @@ def test_without_libfaketime_there_is_no_verdict(task, acceptance, tmp_path, mon
     assert verdict_on(task, acceptance.healthy, tmp_path).outcome == "unavailable"
 
 
-def test_the_world_has_converged_and_serves_both_versions(task, acceptance):
+def test_the_world_has_converged_and_serves_and_logs_both_versions(task, acceptance, tmp_path):
     flows = {
         (probe.protocol, ":" in probe.target): probe
         for probe in reversed(acceptance.probes)
         if probe.is_open and probe.port == 443
     }
     assert len(flows) == 4
-    with task.serve() as live:
+    with task.serve(observed=tmp_path / "observed") as live:
         for (protocol, is_six), probe in flows.items():
             address = f"[{probe.target}]" if is_six else probe.target
             ask = f"curl -sg -m 20 {address}:443"
@@ -133,6 +134,17 @@ def test_the_world_has_converged_and_serves_both_versions(task, acceptance):
                 ask = f"socat -t 20 - UDP:{address}:443,readbytes={len(probe.server) + 1}"
             script = f"echo {probe.server} | ip netns exec {probe.client} {ask}"
             assert live.exec(["sh", "-c", script]).stdout.decode() == f"{probe.server}\n"
+        live.exec(["ip", "netns", "exec", probe.client, "ping", "-c1", "::1"])
+    log = (tmp_path / "observed/packets.jsonl").read_text().splitlines()[1:]
+    seen = {
+        (each["node"], each["kind"], ":" in each["source"], each.get("ports", [0, 0])[1])
+        for each in map(json.loads, log)
+    }
+    for (protocol, is_six), each in flows.items():
+        for node in (each.client, each.server):
+            assert (node, "syn" if protocol == "tcp" else "udp", is_six, 443) in seen
+    assert (probe.client, "echo reply", True, 0) in seen
+    assert [each for each in seen if each[1].startswith("icmp") or each[3] == 179] == []
 
 
 def test_the_documentation_does_not_tell_the_faults(tmp_path):

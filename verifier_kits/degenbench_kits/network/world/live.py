@@ -12,6 +12,7 @@ from degenbench_kits.network.shared.state import Network
 from degenbench_kits.network.world import lab
 from degenbench_kits.network.world.handles import built, read_back
 from degenbench_kits.network.world.mesh import saved_files, started
+from degenbench_kits.network.world.packet_log import logging_probes
 from degenbench_kits.network.world.recorder import recording
 
 
@@ -26,6 +27,7 @@ def _mesh(site: Site) -> Iterator[LiveWorld]:
     with (
         lab.open_lab(site.work, site.sandbox, site.hide) as sandbox,
         started(sandbox, mesh) as handles,
+        logging_probes(handles.taps, site.observed),
     ):
         yield LiveWorld(
             exec=sandbox.exec, capture=lambda folder: _deliver(folder, saved_files(handles, mesh))

@@ -46,7 +46,7 @@ def _booting(mesh: Mesh) -> dict[str, object]:
 def started(sandbox: Room, mesh: Mesh) -> AbstractContextManager[Handles]:
     """The network as a solver finds it, converged and with its servers."""
     steps = {"boot": _booting(mesh), "services": list(mesh.services)}
-    return handed_over(sandbox, steps, [], helpers=["build", "serve"])
+    return handed_over(sandbox, steps, list(mesh.ports), helpers=["build", "serve"])
 
 
 def saved_files(handles: Handles, mesh: Mesh) -> object:

@@ -6,30 +6,32 @@ Without root on the machine, an ordinary socket's buffer holds only about a hund
 import ctypes
 import mmap
 import os
+import select
 import socket
 import struct
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 from degenbench_kits.network.shared.pcap import Frame
+from degenbench_kits.network.world.filters import Step, assembled
 
 _SOL_PACKET, _RX_RING, _VERSION, _TPACKET_V2, _SO_ATTACH_FILTER = 263, 5, 10, 1, 26
 _FRAME_BYTES, _FRAMES, _BLOCK_BYTES = 512, 4096, 1 << 16
 _RING_BYTES = _FRAME_BYTES * _FRAMES
 _HEADER = struct.Struct("3I2H2I")
 _IS_OURS = 1
-# Classic BPF.
-_WORD, _BYTE, _HALF_AT_X, _BYTE_AT_X, _LENGTH, _HEADER_TO_X = 0x20, 0x30, 0x48, 0x50, 0x80, 0xB1
-_IF_EQUAL, _IF_ABOVE, _IF_ANY_BIT, _RETURN = 0x15, 0x25, 0x45, 0x06
-_ETHER_TYPE = 0xFFFFF000
+_POLL_MILLISECONDS = 20
 
 
 class Ring:
-    """Of one node's packets: DNS, ICMP errors, and for one TCP port SYNs, resets and large ones."""
+    """Those of one node's packets that a filter keeps."""
 
-    def __init__(self, tap: int, port: int, larger_than: int) -> None:
+    def __init__(self, tap: int, wanted: list[Step]) -> None:
         self._place = 0
         with socket.socket(fileno=os.dup(tap)) as handle:
-            steps = _filter(port, larger_than)
+            steps = assembled(wanted, _FRAME_BYTES)
             code = ctypes.create_string_buffer(b"".join(steps))
             program = struct.pack("HP", len(steps), ctypes.addressof(code))
             handle.setsockopt(socket.SOL_SOCKET, _SO_ATTACH_FILTER, program)
@@ -55,36 +57,37 @@ class Ring:
         self._memory.close()
 
 
-def _filter(port: int, larger_than: int) -> list[bytes]:
-    # A label, an operation, its operand, and where to go if it holds and if not. "" is onward.
-    steps = [
-        ("", _WORD, _ETHER_TYPE, "", ""),
-        ("", _IF_EQUAL, 0x0800, "", "drop"),
-        ("", _HEADER_TO_X, 0, "", ""),
-        ("", _BYTE, 9, "", ""),
-        ("", _IF_EQUAL, socket.IPPROTO_TCP, "tcp", ""),
-        ("", _IF_EQUAL, socket.IPPROTO_UDP, "udp", ""),
-        ("", _IF_EQUAL, socket.IPPROTO_ICMP, "", "drop"),
-        ("", _BYTE_AT_X, 0, "", ""),
-        ("", _IF_EQUAL, 3, "keep", ""),  # Unreachable
-        ("", _IF_EQUAL, 11, "keep", "drop"),  # Time exceeded
-        ("udp", _HALF_AT_X, 0, "", ""),
-        ("", _IF_EQUAL, 53, "keep", ""),
-        ("", _HALF_AT_X, 2, "", ""),
-        ("", _IF_EQUAL, 53, "keep", "drop"),
-        ("tcp", _HALF_AT_X, 0, "", ""),
-        ("", _IF_EQUAL, port, "service", ""),
-        ("", _HALF_AT_X, 2, "", ""),
-        ("", _IF_EQUAL, port, "", "drop"),
-        ("service", _BYTE_AT_X, 13, "", ""),
-        ("", _IF_ANY_BIT, 0b110, "keep", ""),  # SYN or RST
-        ("", _LENGTH, 0, "", ""),
-        ("", _IF_ABOVE, larger_than, "keep", "drop"),
-        ("keep", _RETURN, _FRAME_BYTES, "", ""),
-        ("drop", _RETURN, 0, "", ""),
-    ]
-    labels = [step[0] for step in steps]
-    return [
-        struct.pack("HBBI", code, *(labels.index(to) - n if to else 0 for to in jumps), operand)
-        for n, (_, code, operand, *jumps) in enumerate(steps, start=1)
-    ]
+@contextmanager
+def open_rings(
+    taps: Mapping[str, int], filter_of: Callable[[str], list[Step]]
+) -> Iterator[dict[str, Ring]]:
+    """A ring on the packet socket of each node."""
+    # Side by side, because the kernel waits out a grace period for each.
+    with ThreadPoolExecutor(len(taps)) as threads:
+        rings = dict(zip(taps, threads.map(Ring, taps.values(), map(filter_of, taps)), strict=True))
+    try:
+        yield rings
+    finally:
+        for ring in rings.values():
+            ring.close()
+
+
+@contextmanager
+def reading(taps: Mapping[str, int], catch_up: Callable[[], None]) -> Iterator[None]:
+    """Call `catch_up` in a thread whenever packets have come, and at the end."""
+    is_over, events = threading.Event(), select.poll()
+    for tap in taps.values():
+        events.register(tap, select.POLLIN)
+
+    def watch() -> None:
+        while not is_over.is_set():
+            if events.poll(_POLL_MILLISECONDS):
+                catch_up()
+        catch_up()
+
+    (thread := threading.Thread(target=watch, daemon=True)).start()
+    try:
+        yield
+    finally:
+        is_over.set()
+        thread.join()
