@@ -91,6 +91,23 @@ def test_a_hairpin_that_hides_every_client_fails(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("old", "new", "trouble"),
+    [
+        ("\t\tdrop\n", "tcp dport < 10000 drop; udp dport < 10000 drop; accept\n", "gets through"),
+        ("snat to", "ip daddr { 198.18.0.80, 198.19.0.80 } snat to", "fails"),
+        ("snat to", "th dport 443 snat to", "fails"),
+    ],
+    ids=["accept_by_default", "only_known_addresses", "only_known_ports"],
+)
+def test_files_that_serve_only_the_documented_flows_fail(
+    task, acceptance, tmp_path, old, new, trouble
+):
+    verdict = verdict_on(task, edited(acceptance.healthy, "nftables", old, new), tmp_path)
+    assert verdict.checks[1].status == "failed"
+    assert trouble in verdict.checks[1].observed
+
+
+@pytest.mark.parametrize(
     "line",
     [
         "netns exec other true",

@@ -1,12 +1,14 @@
 """What the checker tries in each state of the network, and where each fault shows."""
 
 from collections.abc import Iterable, Iterator
+from ipaddress import ip_network
 from itertools import product
 from typing import Literal
 
 from degenbench_kits.network.generate.mesh.design import (
     ANYWHERE,
     INTERNET,
+    PUBLIC,
     VERSIONS,
     Access,
     Design,
@@ -21,6 +23,9 @@ _WHOLE, _STRAYS = "all links up", "stray routes announced"
 _ON_BACKUP, _BACK = "primary uplink failed", "primary uplink repaired"
 # Half of the connections take the bad path in one direction only.
 _TRIES_OF_A_SPLIT = 30
+# Drawn, so that files which were written for known probes do not pass. These lie above every
+# service of a site, and above the ports from which the checker calls.
+_UNLISTED_PORTS = 30_000, 65_535
 
 
 class Plan:
@@ -123,6 +128,7 @@ class Plan:
         design = self.design
         services = [line[1:] for line in design.access]
         services += [(zone, "tcp", CLOSED_PORT) for zone in design.lans]
+        services += [(z, p, self._unlisted_port(z, p)) for z, p in product(design.lans, PROTOCOLS)]
         for version, zone, service in product(VERSIONS, [*design.lans, INTERNET], services):
             line = Access(zone, *service)
             # From outside, no private address can be reached at all.
@@ -138,6 +144,7 @@ class Plan:
         yield from self._forged(4, [zone for zone in design.lans if zone != "office"])
         yield from self._forged(6, [INTERNET])
         yield from self._blackholes(design.blackholes)
+        yield from self._elsewhere()
         yield from self._exceptions()
 
     def _across_the_segment(self) -> Iterator[Probe]:
@@ -191,10 +198,29 @@ class Plan:
                 yield self._flow(Access(zone, target, "udp", port), version)
 
     def _blackholes(self, prefixes: list[str]) -> Iterator[Probe]:
-        for prefix in prefixes:
-            address = prefix.replace(".0/24", ".80")
-            changes = {"target": address, "arrival": address, "is_open": False}
-            yield self._out("office", "udp", 4).model_copy(update=changes)
+        for prefix, protocol in product(prefixes, PROTOCOLS):
+            yield self._out_to(prefix, protocol).model_copy(update={"is_open": False})
+
+    def _elsewhere(self) -> Iterator[Probe]:
+        """The rest of the internet, down to the neighbours of what is cut off."""
+        design, draws = self.design, self.design.draws("elsewhere")
+        cut_off = [ip_network(prefix) for prefix in design.blackholes]
+        beside = [half for each in cut_off for half in each.supernet().subnets()]
+        others = [f"198.18.{n}.0/24" for n in draws.sample(range(1, 255), 4)]
+        for prefix in (*map(str, beside), *others):
+            if prefix not in design.blackholes:
+                yield self._out_to(prefix, draws.choice(PROTOCOLS))
+        yield self._out_to(design.uplinks[0].outside_subnet6, "tcp")
+
+    def _out_to(self, prefix: str, protocol: Literal["tcp", "udp"]) -> Probe:
+        subnet, draws = ip_network(prefix), self.design.draws(f"{protocol} to {prefix}")
+        zone, port = draws.choice(list(self.design.lans)), self._unlisted_port(prefix, protocol)
+        address = str(subnet[draws.between(1, 254)])
+        flow = self._flow(Access(zone, INTERNET, protocol, port), subnet.version)
+        return flow.model_copy(update={"target": address, "arrival": address})
+
+    def _unlisted_port(self, target: str, protocol: str) -> int:
+        return self.design.draws(f"{protocol} port of {target}").between(*_UNLISTED_PORTS)
 
     def _exceptions(self) -> Iterator[Probe]:
         for zone in ("office", "guests"):
@@ -237,7 +263,7 @@ class Plan:
             "untracked_accepted": self._to_the_tunnels_port(),
             "translation_accepted": [
                 self._flow(Access(INTERNET, "servers", "tcp", port), 4).model_copy(update=published)
-                for port in (CLOSED_PORT, design.access[1].port)
+                for port in (CLOSED_PORT, design.access[1].port, self._unlisted_port(PUBLIC, "tcp"))
             ],
             # Nothing gets into a tunnel that is broken.
             "open_tunnel": [*self._across_the_segment(), *self._into_the_segment()],

@@ -69,6 +69,11 @@ class Uplink:
         """An address of the internet behind the provider."""
         return f"198.{18 + self.index}.0.80" if version == 4 else f"2001:db8:f{self.index}00::80"
 
+    @property
+    def outside_subnet6(self) -> str:
+        """The provider answers at each of its addresses."""
+        return f"2001:db8:f{self.index}00::/64"
+
 
 class Access(NamedTuple):
     """One line of the policy."""

@@ -173,6 +173,7 @@ def provider(design: Design, uplink: Uplink, *, has_strays: bool) -> Files:
         f"address add {stems[6]}{n + 3}/64 dev eth1",
         *(f"address add {uplink.outside(version)} dev lo" for version in VERSIONS),
         f"route add local 198.{18 + n}.0.0/16 dev lo",
+        f"route add local {uplink.outside_subnet6} dev lo",
     ]
     lines = [*_preamble(uplink.outside(4), "where source = RTS_BGP"), ""]
     rules = [
