@@ -1,5 +1,6 @@
 """The interrupted upgrade, held against what apt, dpkg and the services' programs really do."""
 
+import re
 import shutil
 import subprocess
 from typing import get_args
@@ -104,6 +105,22 @@ def test_dpkg_leaves_an_obsolete_conffile_only_if_it_was_there(task, truth):
     assert deleted == generated
     assert b"obsolete" in kept
     assert b"obsolete" not in deleted
+
+
+def test_versions_that_were_never_built_earn_nothing(task, submission):
+    status = submission / "machine/var/lib/dpkg/status"
+    status.write_text(re.sub(r"(?m)^Version: .*", "Version: 99:1", status.read_text()))
+    verdict = degenbench.verify(task, submission)
+    assert ("request" in failures(verdict), verdict.progress) == (True, 0)
+
+
+def test_a_fault_is_not_escaped_by_another_version_of_its_service(task, truth, submission):
+    name = truth.traps["missed_guard"].package
+    status = submission / "machine/var/lib/dpkg/status"
+    version = rf"(?m)(^Package: {name}\n(?:.+\n)*?Version: ).*"
+    status.write_text(re.sub(version, r"\g<1>99:1", status.read_text()))
+    # A fifth each for `records`, `smallest` and the fault.
+    assert 0 < degenbench.verify(task, submission).progress < 0.8**3
 
 
 def test_each_fault_alone_costs_a_fifth_and_a_slip_less(task, truth, submission, tmp_path):

@@ -81,9 +81,13 @@ def check_upgrade(evidence: Evidence) -> Findings:
     found = {name: list(rule()) for name, rule in rules.items()}
     for name, complaints in found.items():
         findings.check(name, _DUE[name], _require_none, complaints)
-    done = len(request.at_least) - len(found.pop("request"))
+    unmet = {package for package, _ in found.pop("request")}
+    done = len(request.at_least) - len(unmet)
     wrong = {(name, package) for name, each in found.items() for package, _ in each}
-    missed = wrong & {(trap.check, trap.package) for trap in truth.traps.values()}
+    # Keeping a package from its upgrade would otherwise be the cheapest way past its fault.
+    avoided = unmet | (truth.services.keys() - server.services.keys())
+    traps = {(trap.check, trap.package) for trap in truth.traps.values()}
+    missed = {trap for trap in traps if trap in wrong or trap[1] in avoided}
     findings.measure("requests_met", done, len(request.at_least))
     findings.progress = (
         (done / len(request.at_least))
@@ -130,8 +134,8 @@ class _Server:
             path.removeprefix("/"): (to.removeprefix("/"), by)
             for path, to, by in zip(lines[::3], lines[1::3], lines[2::3], strict=False)
         }
-        # At any other version, a service already fails `request` or `smallest`.
-        self._services = {
+        # At any other version, a service already fails `records`, `request` or `smallest`.
+        self.services = {
             name: service
             for name, service in truth.services.items()
             if now.get(slot_of(name, NATIVE)) == service.version
@@ -148,9 +152,11 @@ class _Server:
 
     def request(self) -> Complaints:
         for name, version in self._request.at_least.items():
-            record = self._records.get(slot_of(name, NATIVE))
+            record = self._records.get(slot := slot_of(name, NATIVE))
             if not (record and record.package.meets(DebianRelation(name, ">=", version))):
                 yield name, f"is not at {version} or later"
+            elif slot not in self.builds:
+                yield name, "is at a version that the vendor never built"
 
     def marks(self) -> Complaints:
         truth, automatic = self._truth, set()
@@ -210,13 +216,13 @@ class _Server:
                 yield by, f"the diversion of {path} serves no file"
 
     def settings(self) -> Complaints:
-        for name, service in self._services.items():
+        for name, service in self.services.items():
             found = settings_in_effect(name, service, self._files)
             if wrong := sorted(key for key, _ in found.items() - service.settings.items()):
                 yield name, f"wrong value of {some(wrong)}"
 
     def tables(self) -> Complaints:
-        for name, service in self._services.items():
+        for name, service in self.services.items():
             there = (p for p in self._files if p.rpartition("/")[0] == f"var/lib/{name}")
             for path in sorted({*service.tables, *(p for p in there if p.endswith(".table"))}):
                 if sorted(self._lines(path)) != sorted(service.tables.get(path, "").splitlines()):
