@@ -25,12 +25,12 @@ SELECT json_build_object(
     'versions', (
         SELECT json_agg(json_build_array(t_xmin, CASE WHEN t_xmax <> 0 AND t_infomask & 128 = 0
             THEN CASE pg_xact_status(t_xmax::text::xid8) WHEN 'committed' THEN t_xmax END END,
-            t_attrs))
+            t_field3, t_attrs))
         FROM generate_series(0, pg_relation_size(c.oid)::int / 8192 - 1) page,
         heap_page_item_attrs(get_raw_page(c.oid::regclass::text, page), c.oid, true)
         WHERE lp_flags = 1 AND pg_xact_status(t_xmin::text::xid8) = 'committed'))
 FROM pg_class c JOIN pg_index ON indrelid = c.oid AND indisprimary
-WHERE c.oid >= 16384 AND relkind = 'r' AND pg_relation_size(c.oid) > 0;
+WHERE (c.oid >= 16384 OR relname = 'pg_trigger') AND relkind = 'r' AND pg_relation_size(c.oid) > 0;
 DROP EXTENSION pageinspect;
 """
 _EPOCH = datetime(2000, 1, 1, tzinfo=UTC)
@@ -42,7 +42,8 @@ def _integer(data: bytes) -> int:
 
 # Columns of other types are left out. The wiki's search vectors come from its triggers.
 _TYPES: dict[str, Callable[[bytes], object]] = {
-    **dict.fromkeys(("smallint", "integer", "bigint"), _integer),
+    **dict.fromkeys(("smallint", "integer", "bigint", "oid"), _integer),
+    "bytea": bytes,
     "text": bytes.decode,
     "double precision": lambda data: struct.unpack("<d", data)[0],
     "timestamp with time zone": lambda data: str(_EPOCH + timedelta(microseconds=_integer(data))),
@@ -57,6 +58,8 @@ class Version(NamedTuple):
     row: Row
     made: int
     ended: int | None
+    command: int
+    """Which statement of the last of the two wrote it, from 0. Replaying the WAL makes that 0."""
 
 
 @dataclass
@@ -79,27 +82,30 @@ class Transaction(NamedTuple):
     xid: int
     writes: list[Write]
     found: Tables
+    is_compound: bool
+    """Whether the rows that it ended show more than one statement."""
 
 
 def read_versions(shell: Shell) -> list[Version]:
     """From the running server."""
     versions = []
     for table in map(json.loads, shell.sql(_VERSIONS).splitlines()):
-        for made, ended, values in table["versions"] or ():
+        for made, ended, command, values in table["versions"] or ():
             row = {
                 name: value and _TYPES[kind](bytes.fromhex(value[2:]))
                 for (name, kind, _), value in zip(table["columns"], values, strict=True)
                 if kind in _TYPES
             }
             key = tuple(row[name] for name, _, is_key in table["columns"] if is_key)
-            versions.append(Version(table["name"], key, row, int(made), ended and int(ended)))
+            xids = int(made), ended and int(ended)
+            versions.append(Version(table["name"], key, row, *xids, command))
     return versions
 
 
 def before(versions: list[Version], xid: int) -> Tables:
     """The rows that this transaction found, if each ran after the one with the id before."""
     tables: Tables = defaultdict(dict)
-    for table, key, row, made, ended in versions:
+    for table, key, row, made, ended, _ in versions:
         if made < xid <= (ended or xid):
             tables[table][key] = dict(row)
     return tables
@@ -113,11 +119,14 @@ def last_xid(versions: list[Version]) -> int:
 def transactions(versions: list[Version], after: int) -> Iterator[Transaction]:
     """Those with higher ids, in order."""
     writes: dict[int, dict[tuple[str, Key], Write]] = defaultdict(dict)
-    for table, key, row, made, ended in versions:
+    for table, key, row, made, ended, _ in versions:
         if made != ended:
             writes[made].setdefault((table, key), Write(table, key)).new = row
             if ended:
                 writes[ended].setdefault((table, key), Write(table, key)).old = row
+    compound = {each.ended for each in versions if each.command or each.made == each.ended}
     for xid in sorted(writes):
         if xid > after:
-            yield Transaction(xid, list(writes[xid].values()), before(versions, xid))
+            yield Transaction(
+                xid, list(writes[xid].values()), before(versions, xid), xid in compound
+            )

@@ -41,6 +41,7 @@ def merge(shell: Shell, given: Path) -> Tables:
             requests.renumber((each for each in history if each.xid > done), shift)
         for transaction in history:
             requests.repeat(transaction, sound, offset)
+    sound["sessions"].clear()
     _store(shell, sound, heap.before(versions, done + 1))
     return sound
 

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from degenbench_reference.service.heap import Key, Row, Tables, Transaction, Write
 
 _COPIED = ("owner", "title", "body", "folder", "due")
+# By the type of its log entry, the group that MediaWiki requires of a user by default.
+_ENTITLED = {"rights": "bureaucrat", "delete": "suppress"}
 # For each table of the wiki with a sequence: its id, and the columns that refer to it.
 WIKI_IDS = {
     "mediawiki.page": ("page_id", "rev_page", "log_page"),
@@ -31,8 +33,9 @@ def repeat(transaction: Transaction, sound: Tables, offset: int) -> None:
             for note in sound["notes"].values():
                 note["due"] = note["due"] and note["due"] - offset
     elif tables == {"notes"}:
-        _repeat_on_notes(transaction, sound["notes"])
-    elif tables == {"files"} or any(map(_is_by_mediawiki, writes)):
+        if _is_by_daybook(transaction):
+            _repeat_on_notes(transaction, sound["notes"])
+    elif tables == {"files"} or any(_is_accepted_by_mediawiki(w, sound) for w in writes):
         _apply(writes, sound)
 
 
@@ -55,10 +58,31 @@ def renumber(lost: Iterable[Transaction], shift: int) -> None:
         write.old, write.new = moved(write.old), moved(write.new)
 
 
-def _is_by_mediawiki(write: Write) -> bool:
-    """It saves a revision, or logs what it does, or gives a new password a new token."""
-    is_recorded = write.table in ("mediawiki.revision", "mediawiki.logging") and not write.old
-    return is_recorded or "user_token" in write.changed()
+def _is_accepted_by_mediawiki(write: Write, sound: Tables) -> bool:
+    """A new text for a page, a logged act by a user who has the right, or a new password."""
+    row = write.changed()
+    if write.table == "mediawiki.revision" and not write.old:
+        page = sound["mediawiki.page"].get((row["rev_page"],))
+        return not page or sound[write.table][page["page_latest"],]["rev_sha1"] != row["rev_sha1"]
+    if write.table == "mediawiki.logging" and not write.old:
+        user = sound["mediawiki.actor"][row["log_actor"],]["actor_user"]
+        return (user, _ENTITLED[row["log_type"]]) in sound["mediawiki.user_groups"]
+    return "user_token" in row
+
+
+def _is_by_daybook(transaction: Transaction) -> bool:
+    """A route runs one statement, for a user with a session, on one note or all in a folder."""
+    writes, found = transaction.writes, transaction.found["notes"]
+    note = writes[0].old or writes[0].changed()
+    users = {session["owner"] for session in transaction.found["sessions"].values()}
+    if transaction.is_compound or note["owner"] not in users:
+        return False
+    if not writes[0].old:
+        # A sequence never goes back.
+        return len(writes) == 1 and writes[0].key > max(found)
+    met = {key for key, other in found.items() if _place(other) == _place(note)}
+    is_counted = all("edits" in write.changed() for write in writes if write.new)
+    return is_counted and (len(writes) == 1 or {write.key for write in writes} == met)
 
 
 def _apply(writes: Iterable[Write], sound: Tables) -> None:
@@ -75,20 +99,24 @@ def _repeat_on_notes(transaction: Transaction, notes: dict[Key, Row]) -> None:
     if first.new and not first.old:
         _repeat_insert(first.key, first.new, found, notes)
         return
-    place = next(_place(write.old) for write in writes if write.old)
-    met = {key for key, note in found.items() if _place(note) == place}
-    # A route counts its edit, and meets one note or all in a folder.
-    if any(write.new and "edits" not in write.changed() for write in writes) or (
-        len(writes) > 1 and {write.key for write in writes} != met
-    ):
-        return
-    in_folder = [key for key, note in notes.items() if _place(note) == place]
+    owner, _ = place = next(_place(write.old) for write in writes if write.old)
+    if is_on_folder := len(writes) > 1:
+        met = [key for key, note in notes.items() if _place(note) == place]
+    else:
+        met = [key for key, note in notes.items() if (key, note["owner"]) == (first.key, owner)]
     telling = max(writes, key=lambda write: len(write.changed()))
-    for key in in_folder if len(writes) > 1 else [first.key]:
+    if "due" in (asked := telling.changed()):
+        asked["due"] -= _skew(transaction.found)
+    for key in met:
         if telling.old and telling.new:
-            notes[key] |= _edited(notes[key], telling.old, telling.changed(), len(writes) > 1)
+            notes[key] |= _edited(notes[key], telling.old, asked, is_on_folder)
         else:
             del notes[key]
+
+
+def _skew(found: Tables) -> int:
+    """What triggers added to a due time. The wiki's own have no argument."""
+    return sum(int(row["tgargs"].rstrip(b"\0") or 0) for row in found["pg_trigger"].values())
 
 
 def _place(note: Row) -> tuple[int, str]:
@@ -101,7 +129,8 @@ def _repeat_insert(key: Key, new: Row, found: dict[Key, Row], notes: dict[Key, R
         notes[key] = dict(new)
         return
     for source, note in found.items():
-        if all(note[column] == new[column] for column in _COPIED):
+        is_theirs = source in notes and notes[source]["owner"] == new["owner"]
+        if is_theirs and all(note[column] == new[column] for column in _COPIED):
             notes[key] = new | {column: notes[source][column] for column in _COPIED}
 
 

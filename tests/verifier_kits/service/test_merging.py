@@ -72,6 +72,16 @@ def test_each_mechanism_costs_a_real_share_and_one_slip_a_small_one(seed):
     assert shares[len(shares) // 2] > 0.93
 
 
+def test_without_a_wiki_its_complications_are_not_drawn():
+    variant = KIT.presets["expert"].model_copy(update={"wiki": False})
+    drawn = variant.possible_complications()
+    assert set(get_args(Complication)) - set(drawn) == {"wiki_rights", "null_edits"}
+    incident, _, naive = draw_incident(variant, drawn, "pepper", Stream(b"0"))
+    assert set(naive) == {"late_writes", *drawn}
+    updates = [each.sql for each in incident.changes if "UPDATE notes" in each.sql]
+    assert all("edits = edits + 1" in sql or "migrations" in sql for sql in updates)
+
+
 def test_a_solver_may_try_every_route_with_the_test_account(task, tmp_path):
     truth = task.read_model(TRUTH, Truth)
     with task.serve() as world:

@@ -11,6 +11,7 @@ _FEWEST_NOTES = 6
 _MOST_NOTES = 5000
 _MOST_FILES = 500
 _OF_ONE_RESTORE = {"bad_delete", "corrupt_backup", "sequences"}
+_OF_THE_WIKI = {"wiki_rights", "null_edits"}
 
 
 class ServiceVariant(Variant):
@@ -24,12 +25,16 @@ class ServiceVariant(Variant):
     mistakes: Span = Field(
         (0, 0), description="Bulk statements by hand, after which users work on; 0 for no merging."
     )
-    requests: Span = Field((5, 8), description="Plain requests in each spell of work after those.")
+    requests: Span = Field((3, 5), description="Plain requests in each spell of work after those.")
     complications: Choices[Complication] = Field(
         get_args(Complication), description="What else can happen meanwhile, to draw from."
     )
     complication_count: Span = Field((0, 0), description="How many of them a task has.")
     wiki: bool = Field(False, description="Whether MediaWiki runs beside Daybook.")
+
+    def possible_complications(self) -> list[Complication]:
+        """Those to draw from, of which some need the wiki."""
+        return [each for each in self.complications if self.wiki or each not in _OF_THE_WIKI]
 
     def constraints(self) -> dict[str, object]:
         """What must hold between the parameters."""
@@ -50,10 +55,11 @@ class ServiceVariant(Variant):
         if not self.mistakes[1]:
             asked = self.wiki or self.complication_count[1]
             return {"wiki and complication_count need mistakes": not asked}
-        kinds = len(set(self.complications))
+        kinds = len(self.possible_complications())
         return {
             "mistakes must be 0, or from 2 to 4": self.mistakes[0] >= 2 and self.mistakes[1] <= 4,
-            "complications names one twice": kinds == len(self.complications),
+            "complications names one twice": len(set(self.complications))
+            == len(self.complications),
             f"complication_count cannot exceed the {kinds} complications": (
                 self.complication_count[1] <= kinds
             ),
@@ -82,8 +88,8 @@ _CHANGES: dict[str, dict[str, object]] = {
         "fault_count": (1, 2),
         "notes": (16, 22),
         "files": (2, 3),
-        "mistakes": (2, 4),
-        "complication_count": (8, 10),
+        "mistakes": (2, 3),
+        "complication_count": (13, 14),
         "wiki": True,
         "worked_questions": True,
     },

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from degenbench.kit import Stream
-from degenbench_kits.service.generate import daybook, wiki
+from degenbench_kits.service.generate import daybook, mistakes, wiki
 from degenbench_kits.service.generate.backups import Archive
 from degenbench_kits.service.generate.history import NAMES, draw_login
 from degenbench_kits.service.generate.records import Change, File, Records, literals, nothing
@@ -41,6 +41,25 @@ class Script:
         self.batches[-1] += statements
 
 
+@dataclass
+class _Agendas:
+    """What is to happen in each spell."""
+
+    spells: list[list[_Action]]
+    stream: Stream
+
+    def add(self, spell: int | None, *actions: _Action) -> None:
+        """Strew these over a spell, in their order. By default, one early enough to be built on."""
+        agenda = self.spells[self.stream.between(0, _SPELLS - 2) if spell is None else spell]
+        places = sorted(self.stream.between(0, len(agenda)) for _ in actions)
+        for before, (place, action) in enumerate(zip(places, actions, strict=True)):
+            agenda.insert(place + before, action)
+
+    def add_anywhere(self, *actions: _Action) -> None:
+        """The same, for any spell."""
+        self.add(self.stream.between(0, _SPELLS - 1), *actions)
+
+
 class Incident:
     """One course of events. The records are kept here as it is drawn, and never read back."""
 
@@ -65,11 +84,12 @@ class Incident:
         self._volume: dict[str, tuple[int, bytes]] = {}
         self._resumed: list[Change] = []
         self._has_erred = False
-        names = [*stream.sample(NAMES, stream.between(3, 4)), "tester"]
+        names = [*stream.sample(NAMES, stream.between(4, 5)), "tester"]
         *members, self.tester = (self._enrol(name, pepper) for name in names)
         self.visitor = members[-1]
         owners = [member.id for member in members]
         self._daybook = daybook.Daybook(self._actual, self._sound, owners, stream)
+        self._hands = mistakes.Hands(self._daybook, stream)
         editors = [member.name.capitalize() for member in members]
         self._wiki = wiki.Editing(self._actual, self._sound, editors, stream)
         self._prehistory([*members, self.tester])
@@ -102,8 +122,9 @@ class Incident:
     def _prehistory(self, accounts: Collection[Account]) -> None:
         stream, variant = self._stream, self._variant
         self._daybook.fill(_DAYS_BEFORE * stream.between(*variant.notes))
-        for number in range(_DAYS_BEFORE * stream.between(*variant.files)):
-            owner = None if number else self.visitor.id
+        owners = iter(self._daybook.owners)
+        for _ in range(_DAYS_BEFORE * stream.between(*variant.files)):
+            owner = next(owners, None)
             self._apply(self._store(*self._daybook.upload(self._now(), owner)))
         if variant.wiki:
             for account in accounts:
@@ -127,7 +148,12 @@ class Incident:
         whole = [spell for spell in range(_SPELLS) if spell != gap]
         rehearsal = stream.choice(whole) if "rehearsal" in has else None
         backup = stream.choice(whole)
-        for spell, agenda in enumerate(self._agendas(gap)):
+        agendas = _Agendas([self._routine() for _ in range(_SPELLS)], stream)
+        self._plan_bulk_mistakes(agendas, gap)
+        self._plan_small_mistakes(agendas, gap)
+        if self._variant.wiki:
+            self._plan_wiki_mistakes(agendas)
+        for spell, agenda in enumerate(agendas.spells):
             if spell == failover:
                 self._fail_over()
             saved = {} if spell == failover else dict(self._volume)
@@ -145,44 +171,53 @@ class Incident:
                 self._outlive_wal()
             self._archive(saved)
 
-    def _agendas(self, gap: int | None) -> list[list[_Action]]:
-        """What happens in each spell. All mistakes come early enough to be built upon."""
-        stream, agendas = self._stream, [self._routine() for _ in range(_SPELLS)]
-
-        def plan(action: _Action, spell: int | None = None) -> None:
-            agenda = agendas[stream.between(0, _SPELLS - 2) if spell is None else spell]
-            agenda.insert(stream.between(0, len(agenda)), action)
-
-        first, *others = daybook.MISTAKES
-        others = (
-            others[:1] + stream.shuffled(others[1:])
-            if "round_trip" in self._has
-            else stream.shuffled(others)
-        )
-        plan(partial(self._mistake, first), gap)
-        for kind in others[: stream.between(*self._variant.mistakes) - 1]:
-            plan(partial(self._mistake, kind))
+    def _plan_bulk_mistakes(self, agendas: _Agendas, gap: int | None) -> None:
+        stream, book = self._stream, self._daybook
+        first, *others = mistakes.BULK
+        agendas.add(gap, partial(self._mistake, first))
+        count = stream.between(*self._variant.mistakes) - 1
+        if "wrong_owner" in self._has:
+            others.remove("refile")
+            count -= 1
+            refile = partial(self._mistake, "refile")
+            agendas.add(None, refile, book.wrong_gift, *[book.foreign_request] * 3)
+        for kind in stream.sample(others, count):
+            agendas.add(None, partial(self._mistake, kind))
         if "migration" in self._has:
-            plan(self._migrate)
-        for _ in range(stream.between(2, 3) * ("stray_edits" in self._has)):
-            plan(self._daybook.stray_edit, stream.between(0, _SPELLS - 1))
-        for _ in range(stream.between(2, 3) * ("lookalikes" in self._has)):
-            plan(self._daybook.lookalike, stream.between(0, _SPELLS - 1))
-        if self._variant.wiki:
-            plan(self._wiki.mistake)
-            for _ in range(stream.between(1, 2)):
-                by_hand = partial(self._wiki.administer, 0, by_hand=True)
-                plan(by_hand, stream.between(0, _SPELLS - 1))
-        return agendas
+            agendas.add(None, self._migrate)
+        if "trigger" in self._has:
+            agendas.add(gap, self._hands.trigger)
 
-    def _routine(self, *, uploads: bool = True) -> list[_Action]:
+    def _plan_small_mistakes(self, agendas: _Agendas, gap: int | None) -> None:
+        stream, hands, has = self._stream, self._hands, self._has
+        if "piecemeal" in has:
+            agendas.add(gap, partial(hands.piecemeal, is_in_heap=gap is not None))
+        strays = stream.between(0, _SPELLS - 1) if "stray_edits" in has else None
+        for spell in range(_SPELLS):
+            # Whoever was away in the morning may log in later, and work like the others.
+            late = [self._daybook.log_in] * stream.chance(0.7)
+            agendas.add(spell, *[hands.stray_edit] * 3 * (spell == strays), *late)
+        for _ in range(2 * ("lookalikes" in has)):
+            agendas.add_anywhere(hands.lookalike)
+        for _ in range(2 * ("unissued_ids" in has)):
+            agendas.add_anywhere(hands.unissued_id)
+
+    def _plan_wiki_mistakes(self, agendas: _Agendas) -> None:
+        editing = self._wiki
+        agendas.add(None, editing.mistake)
+        agendas.add_anywhere(editing.administer_by_hand)
+        if "wiki_rights" in self._has:
+            agendas.add_anywhere(editing.promotion, *[partial(self._timed, editing.usurp)] * 3)
+        if "null_edits" in self._has:
+            agendas.add_anywhere(editing.overwrite, *[partial(self._timed, editing.retype)] * 2)
+
+    def _routine(self, *, uploads: bool = True, passwords: bool = True) -> list[_Action]:
         """What users do in one spell."""
         stream, book, has = self._stream, self._daybook, self._has
         actions: list[_Action] = [book.plain_request] * stream.between(*self._variant.requests)
         actions += [book.rolled_back] * stream.between(0, 1)
         actions += [book.folder_request] * stream.between(1, 2) * ("folder_requests" in has)
         actions += [book.derived_write] * stream.between(2, 3) * ("derived_writes" in has)
-        actions += [book.round_trip] * ("round_trip" in has)
         if uploads:
             actions.append(lambda: [self._store(*book.upload(self._now()))])
             replacing: list[_Action] = [lambda: [self._store(*book.replacement(self._now()))]]
@@ -190,7 +225,7 @@ class Incident:
         if self._variant.wiki:
             editing = self._wiki
             ways = [editing.edit, editing.edit, editing.administer]
-            ways += [editing.new_password] * stream.between(0, 1)
+            ways += [editing.new_password] * stream.between(0, 1) * passwords
             actions += [partial(self._timed, way) for way in ways]
         return stream.shuffled(actions)
 
@@ -198,11 +233,11 @@ class Incident:
         return action(self._now())
 
     def _mistake(self, kind: str) -> Iterator[Change]:
-        yield from self._daybook.mistake(kind)
+        yield from self._hands.bulk(kind)
         self._has_erred = True
 
     def _migrate(self) -> list[Change]:
-        changes, again = self._daybook.migration(self.offset)
+        changes, again = self._hands.migration(self.offset)
         self._resumed.append(Change("", nothing, nothing, {"migration": again}))
         return changes
 
@@ -229,10 +264,11 @@ class Incident:
         return self.changes[first:]
 
     def _begin_spell(self) -> None:
-        tables = ["notes", "files", "migrations"]
+        tables = ["notes", "files", "sessions", "migrations"]
         tables += [f"mediawiki.{name}" for name in wiki.CHANGED_TABLES] * self._variant.wiki
         self.script.run(self.server, f"VACUUM {', '.join(tables)};")
         self.script.steps.append(f"hold {self.server}")
+        self._work([self._daybook.morning])
 
     def _back_up(self) -> None:
         self.script.steps.append(f"back_up {self.server} {self._backups}")
@@ -275,7 +311,8 @@ class Incident:
         standby, actual, volume = self._copy_server(), self._actual.copy(), dict(self._volume)
         ids = dict(self._daybook.last_ids)
         self._begin_spell()
-        for change in self._work(self._routine()):
+        # With a password that was lost, later logins would have failed on a sound server.
+        for change in self._work(self._routine(passwords=False)):
             change.misread["failover"] = nothing
         self._archive(volume)
         self.script.steps += ["release", f"stop {self.server}", f"start {standby}"]

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from degenbench import UsageError
 from degenbench.kit import Stream
 from degenbench_kits.service.generate import backups, history, wiki
-from degenbench_kits.service.generate.daybook import MIGRATION_BATCH
 from degenbench_kits.service.generate.incident import Incident
+from degenbench_kits.service.generate.mistakes import MIGRATION_BATCH
 from degenbench_kits.service.shared.files import (
     Complication,
     Customizations,
@@ -55,8 +55,12 @@ def draw_incident(
     for draw in range(_MOST_DRAWS):
         incident = Incident(variant, complications, pepper, stream.fork(str(draw)))
         right = _answer(incident, None)
-        naive = {mechanism: _answer(incident, mechanism) for mechanism in mechanisms}
-        if all(len(right.differences(each)) >= _FEWEST_AT_STAKE for each in naive.values()):
+        naive: dict[Mechanism, Answer] = {}
+        for mechanism in mechanisms:
+            naive[mechanism] = _answer(incident, mechanism)
+            if len(right.differences(naive[mechanism])) < _FEWEST_AT_STAKE:
+                break
+        else:
             return incident, right, naive
     raise UsageError("no incident was found in which each complication matters; allow more notes")
 

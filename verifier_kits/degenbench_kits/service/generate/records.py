@@ -1,6 +1,7 @@
 """The records of Daybook's second edition and of the wiki, and what a transaction does to them."""
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -53,10 +54,12 @@ class Records:
     files: dict[int, File] = field(default_factory=dict)
     revisions: dict[int, Revision] = field(default_factory=dict)
     editors: dict[str, Editor] = field(default_factory=dict)
+    sessions: frozenset[int] = frozenset()
+    """The users who have one in Daybook."""
 
     def copy(self) -> "Records":
         """One that can change by itself."""
-        return Records(dict(self.notes), dict(self.files), dict(self.revisions), dict(self.editors))
+        return Records(**{name: copy(table) for name, table in vars(self).items()})
 
     def reset(self, other: "Records") -> None:
         """Become that one, for all who hold this."""
@@ -65,6 +68,10 @@ class Records:
     def latest(self) -> dict[str, int]:
         """The time of each page's current revision."""
         return {self.revisions[time].title: time for time in sorted(self.revisions)}
+
+    def texts(self) -> dict[str, str]:
+        """The current text of each page."""
+        return {title: self.revisions[time].text for title, time in self.latest().items()}
 
     def rows(self) -> dict[str, tuple[Row, ...]]:
         """As the checker reads them."""

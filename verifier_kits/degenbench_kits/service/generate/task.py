@@ -140,7 +140,7 @@ def _troubled(
     """A past whose records must be merged from several recoveries."""
     variant, stream = draft.variant, draft.stream.fork("incident")
     drawn = sorted(
-        stream.sample(variant.complications, stream.between(*variant.complication_count))
+        stream.sample(variant.possible_complications(), stream.between(*variant.complication_count))
     )
     incident, right, naive = merging.draw_incident(variant, drawn, setup.sound["pepper"], stream)
     visitor, wiki, roles = incident.visitor, None, customs.roles

@@ -19,7 +19,7 @@ from degenbench_kits.service.generate.records import (
 )
 from degenbench_kits.service.shared.machine import MEDIAWIKI
 
-CHANGED_TABLES = ("page", "revision", "text", '"user"', "user_groups")
+CHANGED_TABLES = ("page", "revision", "content", "text", '"user"', "user_groups")
 SETTLE_SEQUENCES = """
 SELECT setval(format('%I.%I', schemaname, sequencename), last_value) FROM pg_sequences
 WHERE schemaname = 'mediawiki' AND last_value IS NOT NULL;
@@ -30,6 +30,11 @@ _GROUPS = ("bureaucrat", "interface-admin", "suppress", "sysop")
 _KINDS = ("checklist", "contacts", "costs", "history", "how-to", "plan")
 _SUMMARIES = ("update", "typo", "after the meeting", "new figures", "tidy up", "")
 _ROUNDS = 1000
+# By MediaWiki's defaults, only these groups have the rights `userrights` and `deleterevision`.
+_POWERS = ("bureaucrat", "suppress")
+
+_Way = tuple[str, Effect, tuple[str, str, int, str, str]]
+"""A statement, its effect, and the type, action, namespace, title and parameters to be logged."""
 
 
 def founding() -> str:
@@ -136,6 +141,15 @@ def _hiding(time: int, hidden: int) -> Effect:
     return effect
 
 
+def _granting(name: str, group: str, *, is_added: bool) -> Effect:
+    def effect(records: Records) -> None:
+        groups = records.editors[name].groups
+        groups = groups | {group} if is_added else groups - {group}
+        records.editors[name] = records.editors[name]._replace(groups=groups)
+
+    return effect
+
+
 class Editing:
     """Draws transactions for a server that has `actual` and should have `sound`.
 
@@ -159,32 +173,62 @@ class Editing:
         self.actual.editors[name] = self.sound.editors[name] = editor
 
     def edit(self, time: int) -> Iterator[Change]:
-        """A page is saved with a text that is all new."""
-        stream, titles = self._stream, list(self.actual.latest())
-        is_new = len(titles) < 4 or stream.chance(0.25)
-        title = self._unused.pop() if is_new else stream.choice(titles)
-        text = draw_text(stream.choice(THINGS), stream)
-        revision = Revision(title, stream.choice(self._names), stream.choice(_SUMMARIES), text)
+        """A page is saved with a text that is all new, or is reverted to an earlier one."""
+        stream, actual = self._stream, self.actual.texts()
+        is_new = len(actual) < 4 or stream.chance(0.25)
+        title = self._unused.pop() if is_new else stream.choice(list(actual))
+        current = (actual.get(title), self.sound.texts().get(title))
+        old = (self.actual.revisions[each] for each in self._old())
+        earlier = [
+            r.text for r in old if r.title == title and not r.hidden and r.text not in current
+        ]
+        is_revert = earlier and stream.chance(0.3)
+        text = stream.choice(earlier) if is_revert else draw_text(stream.choice(THINGS), stream)
+        yield self._save(time, title, text)
 
-        def effect(records: Records) -> None:
-            records.revisions[time] = revision
+    def retype(self, time: int) -> Iterator[Change]:
+        """A user gives a damaged page the text that it should have had all along."""
+        actual, sound = self.actual.texts(), self.sound.texts()
+        if damaged := [title for title in actual if actual[title] != sound[title]]:
+            title = self._stream.choice(damaged)
+            yield self._save(time, title, sound[title])
 
-        yield Change(_in_schema(_saving(time, revision, is_new=is_new)), effect, effect)
+    def administer(self, time: int) -> Iterator[Change]:
+        """A user who has the right on either server changes groups, or hides a revision."""
+        power = self._stream.choice(_POWERS)
+        entitled = [
+            n for n in self._holders(self.actual, power) if n in self._holders(self.sound, power)
+        ]
+        yield from self._exercise(power, self._stream.choice(entitled), time)
 
-    def administer(self, time: int, *, by_hand: bool = False) -> Iterator[Change]:
-        """Change a user's groups or hide a revision. MediaWiki logs that, and a hand does not."""
-        ways = [*self._rights(), *self._visibility()]
-        sql, effect, (kind, action, namespace, title, parameters) = self._stream.choice(ways)
-        if by_hand:
+    def administer_by_hand(self) -> Iterator[Change]:
+        """The same by SQL, which leaves nothing in the log."""
+        for sql, effect, _ in self._ways(self._stream.choice(_POWERS)):
             yield Change(_in_schema(sql), effect, nothing, {"wiki": effect})
-            return
-        sql += (
-            f"{_comment('')} INSERT INTO logging (log_type, log_action, log_namespace, log_title, "
-            "log_params, log_timestamp, log_actor, log_comment_id, log_page) VALUES "
-            f"({literals(kind, action, namespace, title)}, {parameters}, to_timestamp({time}), "
-            f"{_actor(self._names[0])}, currval('comment_comment_id_seq'), 0);"
-        )
-        yield Change(_in_schema(sql), effect, effect)
+
+    def promotion(self) -> Iterator[Change]:
+        """A user is put in a powerful group by hand."""
+        lacking = [
+            (name, power)
+            for name in self._names
+            for power in _POWERS
+            if name not in self._holders(self.actual, power) + self._holders(self.sound, power)
+        ]
+        for name, power in self._stream.sample(lacking, min(len(lacking), 1)):
+            effect = _granting(name, power, is_added=True)
+            sql = _in_schema(_membership(name, power, is_added=True))
+            yield Change(sql, effect, nothing, {"wiki": effect})
+
+    def usurp(self, time: int) -> Iterator[Change]:
+        """A user makes use of a right that they would not have had."""
+        usurped = [
+            (power, name)
+            for power in _POWERS
+            for name in self._holders(self.actual, power)
+            if name not in self._holders(self.sound, power)
+        ]
+        if usurped:
+            yield from self._exercise(*self._stream.choice(usurped), time)
 
     def new_password(self, time: int) -> Iterator[Change]:
         """A user changes theirs."""
@@ -204,52 +248,106 @@ class Editing:
         """Old revisions are deleted by hand, or a word is replaced in their texts."""
         old = self._old()
         times = self._stream.sample(old, min(len(old), self._stream.between(2, 4)))
-        chosen = f"rev_timestamp IN ({', '.join(f'to_timestamp({time})' for time in times)})"
-        is_purge = self._stream.chance(0.5)
+        if self._stream.chance(0.5):
+            yield from self._rewriting(times)
+        elif times:
+
+            def effect(records: Records) -> None:
+                for time in times:
+                    records.revisions.pop(time, None)
+
+            chosen = ", ".join(f"to_timestamp({time})" for time in times)
+            sql = _in_schema(f"DELETE FROM revision WHERE rev_timestamp IN ({chosen});")
+            yield Change(sql, effect, nothing, {"wiki": effect})
+
+    def overwrite(self) -> Iterator[Change]:
+        """A word is replaced by hand in the current texts of some pages."""
+        sound = self.sound.latest().values()
+        current = [time for time in self.actual.latest().values() if time in sound]
+        yield from self._rewriting(self._stream.sample(current, min(len(current), 3)))
+
+    def _rewriting(self, times: Sequence[int]) -> Iterator[Change]:
+        """The digests are set too, or MediaWiki would go on taking the texts for the old ones."""
+        texts = {time: self.actual.revisions[time].text.replace("The ", "Our ") for time in times}
 
         def effect(records: Records) -> None:
-            for time in records.revisions.keys() & times:
-                revision = records.revisions.pop(time)
-                if not is_purge:
-                    text = revision.text.replace("The ", "Our ")
-                    records.revisions[time] = revision._replace(text=text)
+            for time in records.revisions.keys() & texts:
+                records.revisions[time] = records.revisions[time]._replace(text=texts[time])
 
-        replacing = (
-            "UPDATE text SET old_text = replace(old_text, 'The ', 'Our ') FROM revision, slots, "
-            f"content WHERE {chosen} AND slot_revision_id = rev_id "
-            "AND content_id = slot_content_id AND content_address = 'tt:' || old_id;"
+        statements = []
+        for time, text in texts.items():
+            digest, chosen = _base36_sha1(text), f"rev_timestamp = to_timestamp({time})"
+            slot = f"{chosen} AND slot_revision_id = rev_id AND content_id = slot_content_id"
+            statements += [
+                f"UPDATE text SET old_text = {literals(text)} FROM revision, slots, content "
+                f"WHERE {slot} AND content_address = 'tt:' || old_id;",
+                f"UPDATE content SET content_sha1 = '{digest}' FROM revision, slots WHERE {slot};",
+                f"UPDATE revision SET rev_sha1 = '{digest}' WHERE {chosen};",
+            ]
+        if statements:
+            yield Change(_in_schema(" ".join(statements)), effect, nothing, {"wiki": effect})
+
+    def _save(self, time: int, title: str, text: str) -> Change:
+        author, summary = self._stream.choice(self._names), self._stream.choice(_SUMMARIES)
+        revision = Revision(title, author, summary, text)
+
+        def add(records: Records) -> None:
+            records.revisions[time] = revision
+
+        def effect(records: Records) -> None:
+            # Saving the text that a page has is a null edit, which makes no revision.
+            if records.texts().get(title) != text:
+                add(records)
+
+        sql = _saving(time, revision, is_new=title not in self.actual.latest())
+        return Change(_in_schema(sql), add, effect, {"null_edits": add})
+
+    @staticmethod
+    def _holders(records: Records, group: str) -> list[str]:
+        return [name for name, editor in records.editors.items() if group in editor.groups]
+
+    def _ways(self, power: str) -> Iterator[_Way]:
+        return self._rights() if power == "bureaucrat" else self._visibility()
+
+    def _exercise(self, power: str, name: str, time: int) -> Iterator[Change]:
+        if not (way := next(self._ways(power), None)):
+            return
+        sql, granted, (kind, action, namespace, title, parameters) = way
+
+        def effect(records: Records) -> None:
+            if power in records.editors[name].groups:
+                granted(records)
+
+        sql += (
+            f"{_comment('')} INSERT INTO logging (log_type, log_action, log_namespace, log_title, "
+            "log_params, log_timestamp, log_actor, log_comment_id, log_page) VALUES "
+            f"({literals(kind, action, namespace, title)}, {parameters}, to_timestamp({time}), "
+            f"{_actor(name)}, currval('comment_comment_id_seq'), 0);"
         )
-        if times:
-            sql = f"DELETE FROM revision WHERE {chosen};" if is_purge else replacing
-            yield Change(_in_schema(sql), effect, nothing, {"wiki": effect})
+        yield Change(_in_schema(sql), granted, effect, {"wiki_rights": granted})
 
     def _old(self) -> list[int]:
-        """The revisions that are as they should be, and no page's current one."""
-        current = self.actual.latest().values()
+        """The revisions that are as they should be, and on neither server a page's current one."""
+        current = {*self.actual.latest().values(), *self.sound.latest().values()}
         return [
             time
             for time, revision in self.actual.revisions.items()
             if time not in current and self.sound.revisions.get(time) == revision
         ]
 
-    def _rights(self) -> Iterator[tuple[str, Effect, tuple[str, str, int, str, str]]]:
+    def _rights(self) -> Iterator[_Way]:
         name = self._stream.choice(self._names[1:])
         before = self.actual.editors[name].groups
         agreed = sorted(set(_GROUPS) - (before ^ self.sound.editors[name].groups))
         group = self._stream.choice(agreed or _GROUPS)
         is_added = group not in before
-
-        def effect(records: Records) -> None:
-            groups = records.editors[name].groups
-            groups = groups | {group} if is_added else groups - {group}
-            records.editors[name] = records.editors[name]._replace(groups=groups)
-
+        effect = _granting(name, group, is_added=is_added)
         # The log's oldest form, which MediaWiki still reads: the groups before and after.
         told = "\n".join(", ".join(sorted(groups)) for groups in (before, before ^ {group}))
         entry = ("rights", "rights", 2, name, literals(told))
         yield _membership(name, group, is_added=is_added), effect, entry
 
-    def _visibility(self) -> Iterator[tuple[str, Effect, tuple[str, str, int, str, str]]]:
+    def _visibility(self) -> Iterator[_Way]:
         for time in self._stream.sample(old := self._old(), min(len(old), 1)):
             title, *_, before = self.actual.revisions[time]
             where = f"WHERE rev_timestamp = to_timestamp({time})"

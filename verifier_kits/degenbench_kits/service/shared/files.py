@@ -34,14 +34,19 @@ Fault = Literal[
 Complication = Literal[
     "folder_requests",
     "derived_writes",
-    "round_trip",
-    "stray_edits",
+    "wrong_owner",
     "lookalikes",
+    "stray_edits",
+    "unissued_ids",
+    "piecemeal",
+    "trigger",
     "failover",
     "rehearsal",
     "wal_gap",
     "migration",
     "upload_skew",
+    "wiki_rights",
+    "null_edits",
 ]
 Mechanism = Complication | Literal["late_writes", "wiki"]
 

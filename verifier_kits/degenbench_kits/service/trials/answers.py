@@ -96,16 +96,16 @@ def _restoring_trials(solver: Solver, way: Recovery, turns: Stream) -> Iterator[
 def _merging_trials(solver: Solver, way: Recovery, turns: Stream) -> Iterator[Trial]:
     """These services are larger, and the other presets try all that is not about merging."""
     yield turns.choice(_equivalents(solver))
-    overlooked = misreadings(solver, way)
+    # A careless proxy fails checks of its own, so it can share a database with a misreading.
+    careless = f"sed -i 's|add_header|{_LEAKS['uploads_listed']} #|' {PROXY_SETTINGS}"
+    overlooked = misreadings(replace(solver, afterwards=careless), way)
     yield from turns.sample(overlooked, min(len(overlooked), _MISREADINGS_A_TASK))
     if solver.truth.wiki:
         yield turns.choice(wiki_trials(solver))
-    careless = _replace(PROXY_SETTINGS, "add_header", f"{_LEAKS['uploads_listed']} #")
-    yield Trial("uploads_listed_and_header_lost", caught_by="access", change=careless)
 
 
 def misreadings(solver: Solver, way: Recovery) -> list[Trial]:
-    """For each mechanism of a task that needs merging, an answer that is right but for it."""
+    """For each mechanism of a task that needs merging, an answer whose data is right but for it."""
     return [
         Trial(
             f"{mechanism}_overlooked",
