@@ -154,6 +154,13 @@ def test_oracle_earns_one_and_nop_zero(family, tmp_path):
 
 
 @in_the_full_run
+@pytest.mark.parametrize("family", FAMILIES)
+def test_the_oracle_earns_one_at_expert(family, tmp_path):
+    with built(task := export(family, tmp_path / "set", "--preset", "expert")):
+        assert results(run(task, ["oracle"])) == {"oracle": RIGHT["oracle"]}
+
+
+@in_the_full_run
 def test_knowledge(tmp_path):
     prove(export("nntp", tmp_path / "set", "--condition", "knowledge"))
 
