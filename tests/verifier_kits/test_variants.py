@@ -50,7 +50,7 @@ from support.usenet import CALM
         ("ps3", {"fields": 1}, "setting fields: .*preset"),
         ("ps3", {"fields": 13}, "setting fields: .*preset"),
         ("ps3", {"copies": 3}, "setting copies: .*preset"),
-        ("ps3", {"filters": 7}, "2 to 6 filters"),
+        ("ps3", {"filters": 6}, "2 to 5 filters"),
         ("ps3", {"old_versions": 7}, "at most 6 old versions"),
         ("ps3", {"inputs": 999}, "inputs: .*preset"),
         ("service", {"wiki": True}, "need mistakes"),

@@ -9,7 +9,12 @@ import degenbench
 from degenbench_hw import load, read_executable
 from degenbench_kits.ps3 import shared
 from degenbench_kits.ps3.generate.packed.formats import draw_cast
-from degenbench_kits.ps3.generate.packed.sources import Without, answer_source, packer_source
+from degenbench_kits.ps3.generate.packed.sources import (
+    LIBERTIES,
+    Without,
+    answer_source,
+    packer_source,
+)
 from degenbench_kits.ps3.trials.packed import with_encoder
 from degenbench_kits.ps3.variant import PRESETS
 from support.kits import failed
@@ -23,7 +28,8 @@ pytestmark = pytest.mark.usefixtures("namespaces")
 def task(tmp_path_factory):
     require_toolchain()
     out = tmp_path_factory.mktemp("ps3") / "task"
-    return degenbench.generate("ps3", seed=1, preset="expert", set={"overlay_count": 3}, out=out)
+    settings = {"overlay_count": 3, "filters": 3}
+    return degenbench.generate("ps3", seed=1, preset="expert", set=settings, out=out)
 
 
 @pytest.fixture(scope="module")
@@ -87,8 +93,9 @@ def test_a_missed_overlay_costs_a_real_share(verify, answer, live):
     assert 0.6 < verdict.progress < 0.85
 
 
-def test_an_unused_filter_costs_a_real_share(verify, answer):
-    verdict = verify(answer(Without.FIRST_FILTER))
+def test_an_unused_second_code_costs_a_real_share_though_each_file_is_right(verify, answer, live):
+    assert live.in_level.aliased
+    verdict = verify(answer(Without.ALIASES))
     assert failed(verdict) == ["size"]
     assert 0.6 < verdict.progress < 0.85
 
@@ -98,7 +105,7 @@ def test_an_unused_filter_costs_a_real_share(verify, answer):
     [
         ("encoder", "*(uint8_t *)context ^= 1;"),
         ("encoder", "for (;;);"),
-        ("accepted", "return pack(context, asset, size, file, 0, 0, 0, 0) + 1;"),
+        ("accepted", "return pack(context, asset, size, file, 0, 0, 0, 0) + 3;"),
     ],
 )
 def test_one_slip_of_the_encoder_costs_only_its_share(verify, answer, check, slip):
@@ -115,12 +122,13 @@ def test_a_decoder_alone_earns_half_and_stubs_nothing(verify, live):
 def test_the_instructions_commands_work(task, answer, tmp_path):
     require_program("qemu-ppc64", "qemu-user")
     public = shutil.copytree(task.public, tmp_path / "in", copy_function=shutil.copyfile)
-    (tmp_path / "decode.c").write_text(answer())
+    (tmp_path / "decode.c").write_text(answer(LIBERTIES))
     places = {"DEGENBENCH_INPUT": str(public), "DEGENBENCH_OUTPUT": str(tmp_path)}
     address = task.read_model(shared.TRUTH, shared.Truth).address
     script = re.search(r"(?s)```sh\n(.*?)```", task.instruction)[1]
     script += f"qemu-ppc64 run.elf game.elf {address:#x} packed.bin again.bin 1024"
-    subprocess.run(["sh", "-ec", script], env=os.environ | places, check=True, capture_output=True)
+    printed = subprocess.check_output(["sh", "-ec", script], env=os.environ | places, text=True)
+    assert 10_000 < int(re.search(r"(?m)^\d+$", printed)[0]) < shared.ENCODE_BASE
     assert (public / "packed.bin").read_bytes() == (public / "samples/01.bin").read_bytes()
     assert (public / "again.bin").read_bytes() == (public / "asset.bin").read_bytes()
 
@@ -128,6 +136,12 @@ def test_the_instructions_commands_work(task, answer, tmp_path):
 def test_seeds_differ_in_more_than_constants():
     formats = [draw_cast(str(key), PRESETS["expert"]).live.in_level for key in range(10)]
     assert len({(each.filters, each.savings) for each in formats}) == 10
+
+
+def test_a_saving_brings_what_it_builds_on():
+    changes = {"savings": ("clipping", "remapping", "trimming"), "saving_count": (3, 3)}
+    own = draw_cast("0", PRESETS["expert"].model_copy(update=changes)).live.in_level
+    assert own.savings == {*changes["savings"], "long_matches", "palette", "history", "bare_end"}
 
 
 def test_a_routine_of_ones_own_cannot_be_packed(tmp_path):

@@ -30,7 +30,7 @@ SAMPLE_CAPACITY = 64
 MOST_PACKED_CAPACITY = 2048
 SPARE_BYTES = 64
 """By how much the room for an encoder's file exceeds the asset."""
-ENCODE_BASE, ENCODE_PER_BYTE = 3_000_000, 40_000
+ENCODE_BASE, ENCODE_PER_BYTE = 5_000_000, 200_000
 
 
 class Truth(Document):

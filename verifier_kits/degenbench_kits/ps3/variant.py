@@ -6,7 +6,19 @@ from pydantic import Field
 
 from degenbench.kit import Choices, Span, Variant, WorkedQuestions
 
-Saving = Literal["dictionary", "history", "repeats", "padding"]
+Saving = Literal[
+    "dictionary",
+    "history",
+    "padding",
+    "aliases",
+    "short_matches",
+    "long_matches",
+    "clipping",
+    "palette",
+    "remapping",
+    "bare_end",
+    "trimming",
+]
 Overlay = Literal["filter", "table", "dictionary"]
 
 _MOST_FIELDS = 12
@@ -29,19 +41,18 @@ class Ps3Variant(Variant):
     )
     old_versions: Span = Field((2, 3), description="Other decoders that read every sample alike.")
     look_alikes: Span = Field((2, 3), description="Decoders of other formats of the same build.")
-    filters: Span = Field((4, 6), description="Filters that a chunk can have.")
+    filters: Span = Field((3, 5), description="Filters that predict from earlier bytes.")
     vector_filters: Span = Field((1, 3), description="How many of those are in AltiVec.")
     savings: Choices[Saving] = Field(
         get_args(Saving), description="Further ways to save bytes, which an encoder must use."
     )
-    saving_count: Span = Field((3, 4), description="How many of those a format has.")
+    saving_count: Span = Field(
+        (8, 10), description="How many of those a format has, besides any that they build on."
+    )
     overlays: Choices[Overlay] = Field(
         get_args(Overlay), description="What the game can replace while its levels load."
     )
     overlay_count: Span = Field((1, 3), description="How many of those it replaces.")
-    slack: int = Field(
-        3, ge=2, le=4, description="Per cent by which a file may exceed the lost packer's."
-    )
 
     def constraints(self) -> dict[str, object]:
         """What must hold between the parameters."""
@@ -50,8 +61,8 @@ class Ps3Variant(Variant):
                 self.fields[0] >= 1 + self.varints and self.fields[1] <= _MOST_FIELDS
             ),
             "there are only 2 kinds of copies": self.copies[1] <= 2,
-            "a format has 2 to 6 filters, and at most 3 in AltiVec": (
-                self.filters[0] >= 2 and self.filters[1] <= 6 and self.vector_filters[1] <= 3
+            "a format has 2 to 5 filters, and at most 3 in AltiVec": (
+                self.filters[0] >= 2 and self.filters[1] <= 5 and self.vector_filters[1] <= 3
             ),
             "a game has at most 6 old versions and 6 look-alikes": (
                 max(self.old_versions[1], self.look_alikes[1]) <= 6

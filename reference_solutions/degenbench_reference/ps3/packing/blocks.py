@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate, product
+from itertools import product
 from struct import unpack_from
 
-SYMBOLS = 272
+SYMBOLS, _ENTRIES, _LONGEST_CODE = 512, 288, 16
 PREDICTORS = ("add", "xor", "slope", "mean", "big", "little")
 
 Event = tuple[int, int, int]
@@ -98,15 +98,13 @@ class Matches:
     far_value: int
     repeats: int
 
-    def events(self, length: int, distance: int | None) -> list[Event]:
-        """One match. Without a distance, it repeats the last."""
+    def events(self, length: int, distance: int) -> list[Event]:
+        """One match."""
         beyond = length - self.shortest
         events = [(-1, 0, 256 + min(beyond, 15))] + [(0, self.long_bits, beyond - 15)] * (
             beyond > 14
         )
-        events += [(1, 1, distance is None)] * self.repeats
-        if distance is None:
-            return events
+        events += [(1, 1, 0)] * self.repeats
         if distance > 1 << self.near_bits:
             return [*events, (2, 1, self.far_value), (3, self.far_bits, distance - 1)]
         return [*events, (2, 1, 1 - self.far_value), (4, self.near_bits, distance - 1)]
@@ -121,20 +119,18 @@ MATCHES = [
 class Huffman:
     """A canonical code, and how its bits lie in the bytes."""
 
-    lengths: bytes
-    descends: int
+    entries: tuple[tuple[int, int], ...]
+    """The symbol and the length of each code, in order."""
     is_inverted: int
     low_bit_first: int
 
     @cached_property
     def codes(self) -> dict[int, str]:
-        """Each symbol's bits as they are stored."""
-        ties = range(SYMBOLS)[:: -1 if self.descends else 1]
-        codes, used = {}, 0
-        for symbol in sorted(ties, key=self.lengths.__getitem__):
-            length = self.lengths[symbol]
-            codes[symbol] = f"{used ^ 0xFFFF * self.is_inverted:016b}"[:length]
-            used += 1 << 16 - length
+        """Each symbol's bits as they are stored. Of several codes, the first is the shortest."""
+        codes, used = dict[int, str](), 0
+        for symbol, length in self.entries:
+            codes.setdefault(symbol, f"{used ^ 0xFFFF * self.is_inverted:016b}"[:length])
+            used += 1 << _LONGEST_CODE - length
         return codes
 
     def write(self, events: Sequence[Event]) -> bytes:
@@ -148,13 +144,18 @@ class Huffman:
         return bytes(int(octet[::order], 2) for octet in octets)
 
 
-def code_lengths(memory: bytes) -> list[bytes]:
-    """The lengths of a complete code show in memory by Kraft's equality."""
+def code_tables(memory: bytes) -> list[tuple[tuple[int, int], ...]]:
+    """Counts for 32 lengths, and then the symbols. They show in memory by Kraft's equality."""
     found = []
-    for run in re.findall(rb"[\x01-\x10]{%d,}" % SYMBOLS, memory):
-        sums = [0, *accumulate(1 << 16 - length for length in run)]
-        starts = range(len(run) - SYMBOLS + 1)
-        found += [run[n : n + SYMBOLS] for n in starts if sums[n + SYMBOLS] - sums[n] == 1 << 16]
+    shape = rb"(?s)(?=\x00\x00(?!\x00{32})(?:[\x00\x01].){16}\x00{30}.{%d})" % (2 * _ENTRIES)
+    for table in re.finditer(shape, memory):
+        counts = unpack_from(f">{1 + _LONGEST_CODE}H", memory, table.start())
+        room = sum(count << _LONGEST_CODE - length for length, count in enumerate(counts))
+        if (sum(counts), room) == (_ENTRIES, 1 << _LONGEST_CODE):
+            symbols = unpack_from(f">{_ENTRIES}H", memory, table.start() + 64)
+            lengths = (length for length, count in enumerate(counts) for _ in range(count))
+            if set(symbols) >= set(range(272)):
+                found.append(tuple(zip(symbols, lengths, strict=True)))
     return list(dict.fromkeys(found))
 
 

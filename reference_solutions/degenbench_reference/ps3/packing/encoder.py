@@ -12,9 +12,13 @@ from degenbench_reference.ps3.packing.recognise import Scheme
 def encoder_source(scheme: Scheme) -> str:
     """It defines `encode`. Its other names start with `pk_`, to keep clear of lifted code."""
     frame, checksum = scheme.frame, scheme.frame.checksum
-    codes = (
-        _list([flips, _list(code.lengths), _list(int(code.codes[n], 2) for n in range(SYMBOLS))])
+    rows = {
+        flips: [code.codes.get(symbol, "") for symbol in range(SYMBOLS)]
         for flips, code in scheme.codes.items()
+    }
+    codes = (
+        _list([flips, _list(map(len, row)), _list(int(bits or "0", 2) for bits in row)])
+        for flips, row in rows.items()
     )
     filters = (
         _list([flips, PREDICTORS.index(each.predictor), each.stride, each.grain])
@@ -29,7 +33,10 @@ def encoder_source(scheme: Scheme) -> str:
         },
         "ranged": scheme.ranged,
         "is_padded": scheme.is_padded,
-        "first_distance": scheme.first_distance,
+        "is_clipped": scheme.is_clipped,
+        "may_end_bare": scheme.may_end_bare,
+        "is_filled": scheme.is_filled,
+        "palette_flips": scheme.palette[0],
         "window_is_restored": scheme.window_is_restored,
         "window_bytes": len(scheme.window),
         "low_bit_first": next(iter(scheme.codes.values())).low_bit_first,
@@ -44,6 +51,7 @@ def encoder_source(scheme: Scheme) -> str:
         {name: int(number) for name, number in numbers.items()},
         magic=_list(frame.magic),
         window=_list(scheme.window or b"\0"),
+        palette=_list(scheme.palette[1] or b"\0"),
         sums=_list(checksum.table or (0,)),
         codes=",\n    ".join(codes),
         filters=", ".join(filters),

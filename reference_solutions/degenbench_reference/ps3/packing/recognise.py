@@ -18,13 +18,20 @@ class Scheme:
 
     frame: Frame
     filters: dict[int, Filter]
+    palette: tuple[int, bytes]
+    """A filter that looks each byte up in a table, or 0 and no table."""
     codes: dict[int, Huffman]
     matches: Matches
     ranged: int
     range_coder: RangeCoder
     is_padded: bool
     """Whether the range coder reads zeros beyond its payload."""
-    first_distance: int
+    is_clipped: bool
+    """Whether a match may claim more than is left of its chunk."""
+    may_end_bare: bool
+    """Whether the checksum may be left out."""
+    is_filled: bool
+    """Whether zeros make up a stored chunk in which the file ends."""
     window_is_restored: bool
     """Whether later matches see a chunk as it is after its filter."""
     window: bytes
@@ -40,7 +47,8 @@ def recognise(original: Original, samples: Sequence[bytes]) -> Scheme:
     for bit in (1 << place for place in range(8)):
         taken |= bit * frame.gives(original, frame.chunk(bit, len(PLAIN), PLAIN), PLAIN)
     filters = dict(_filters(original, frame, _flips_without(taken)))
-    for flips in filters:
+    palette = next(_palettes(original, frame, _flips_without(taken)), (0, b""))
+    for flips in (*filters, palette[0]):
         taken |= flips
     codes = dict(_codes(original, frame, _flips_without(taken)))
     probe = _Probe(original, frame, *first("Huffman code", codes.items()))
@@ -59,12 +67,15 @@ def recognise(original: Original, samples: Sequence[bytes]) -> Scheme:
     return Scheme(
         frame=frame,
         filters=filters,
+        palette=palette,
         codes=codes,
         matches=matches,
         ranged=ranged,
         range_coder=coder,
         is_padded=empty != cut_short,
-        first_distance=probe.first_distance(matches),
+        is_clipped=probe.is_clipped(matches),
+        may_end_bare=original.unpack(frame.magic + frame.chunk(0, 1, b"a"))[0] == 1,
+        is_filled=original.unpack(frame.magic + frame.chunk(0, 9, b"a"))[0] == 9,
         window_is_restored=probe.window_is_restored(matches, *first("filter", filters.items())),
         window=window,
         history=history,
@@ -99,15 +110,27 @@ def _filters(
             yield flips, found[0]
 
 
+def _palettes(
+    original: Original, frame: Frame, open_flips: list[int]
+) -> Iterator[tuple[int, bytes]]:
+    """A chunk of all bytes shows the table, and a second chunk that it is one."""
+    for flips in open_flips:
+        table = original.unpack(frame.magic + frame.chunk(flips, 256, bytes(range(256))))[1][:256]
+        chunk = frame.chunk(flips, len(PLAIN), PLAIN)
+        if len(set(table)) > 1 and frame.gives(original, chunk, PLAIN.translate(table)):
+            original.mark()
+            yield flips, table
+
+
 def _codes(
     original: Original, frame: Frame, open_flips: list[int]
 ) -> Iterator[tuple[int, Huffman]]:
     """Memory holds the codes of other decoders too, and those that an overlay has replaced."""
-    tables = [each for s in original.program.segments for each in blocks.code_lengths(s.data)]
-    data, forms = bytes(range(256)), list(product((0, 1), repeat=3))
-    for lengths in tables:
+    memory = b"".join(each.data for each in original.program.segments if each.writable)
+    data, forms = bytes(range(256)), list(product((0, 1), repeat=2))
+    for entries in blocks.code_tables(memory):
         for form in list(forms):
-            code = Huffman(lengths, *form)
+            code = Huffman(entries, *form)
             payload = code.write(_literals(data))
             for flips in open_flips:
                 if frame.gives(original, frame.chunk(flips, len(data), payload), data):
@@ -145,11 +168,9 @@ class _Probe:
         chunk = self.frame.chunk(flips, len(data), bytes([len(code)]) + code)
         return self.frame.gives(self.original, chunk, data)
 
-    def first_distance(self, form: Matches) -> int:
-        if not form.repeats:
-            return 1
-        events = _literals(bytes(range(_PIECE, 0, -1))) + form.events(form.shortest, None)
-        return self.output(self.chunk(_PIECE + form.shortest, events))[_PIECE]
+    def is_clipped(self, form: Matches) -> bool:
+        chunk = self.chunk(5, _literals(b"a") + form.events(9, 1))
+        return self.frame.gives(self.original, chunk, b"aaaaa")
 
     def window_is_restored(self, form: Matches, flips: int, own: Filter) -> bool:
         data = NOISE[:96]

@@ -23,15 +23,15 @@ def answers(task: Task) -> Iterator[Answer]:
     cast = draw_cast(key, Ps3Variant.model_validate(task.variant))
     own = cast.live.in_level
     right = answer_source(own)
-    yield "studio_sources", None, with_encoder(packer_source(own), decoder=right)
+    yield "generators_sources", None, with_encoder(packer_source(own), decoder=right)
     for old in cast.old[:1]:
         yield "old_version", "records", answer_source(old.in_level)
     for other in cast.look_alikes[:1]:
         yield "look_alike", "results", answer_source(other.in_level)
     for name, lacking in cast.live.overlays.items():
         yield f"{name}_overlay_missed", "records", answer_source(lacking)
-    surplus = "return size > 1 ? 0 : pack(context, asset, size, file, 0, 0, 0, 0) + 1;"
-    yield "surplus_byte", "accepted", _QUICKLY + with_encoder(packer_source(own), before=surplus)
+    surplus = "return size > 1 ? 0 : pack(context, asset, size, file, 0, 0, 0, 0) + 3;"
+    yield "surplus_bytes", "accepted", _QUICKLY + with_encoder(packer_source(own), before=surplus)
     vectors = (Without.FIRST_FILTER << n for n, each in enumerate(own.filters) if each.is_vector)
     handicaps = {
         "longest_matches": Without.WEIGHING,
@@ -45,9 +45,8 @@ def answers(task: Task) -> Iterator[Answer]:
     kinds = {kind.name: kind.needs for kind in kinds_of(own)}
     for name, without in handicaps.items():
         if without:
-            sizes = {len(each.data) for each in assets if kinds.get(each.kind, 0) & without}
-            only = " && ".join(f"size != {size}" for size in sorted(sizes))
-            source = with_encoder(packer_source(own), without, f"if ({only}) return 0;")
+            size = next(len(each.data) for each in assets if kinds.get(each.kind, 0) & without)
+            source = with_encoder(packer_source(own), without, f"if (size != {size}) return 0;")
             yield name, "size", _QUICKLY + source
     yield "stray_write", "memory", "int decode(char *context) { return context[-1] ^= 1; }"
     yield "inline_assembly", "source", 'int decode(void) { __asm__("nop"); return 0; }'

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from degenbench.kit import Stream
-from degenbench_kits.ps3.generate.packed.filters import Filter
+from degenbench_kits.ps3.generate.packed.filters import ROW, Filter
 from degenbench_kits.ps3.generate.packed.formats import CHUNK, Format
 from degenbench_kits.ps3.generate.packed.sources import Without
 from degenbench_kits.ps3.generate.packed.words import NAME_BYTES
@@ -25,22 +25,30 @@ class Kind:
 
 def kinds_of(own: Format) -> list[Kind]:
     """All that this format has a use for."""
+    palette = len(own.filters) + 1
     optional = {
         "dictionary": Kind("names", partial(_names, own), (60, 120), Without.DICTIONARY),
         "history": Kind("sequel", _sequel, (60, 120), Without.HISTORY),
-        "repeats": Kind("table", _table, (200, 256), Without.REPEATS),
-        "padding": Kind("mask", partial(_tiles, 2), (290, 330), Without.PADDING),
+        "padding": Kind("mask", partial(_tiles, 7), (230, 256), Without.PADDING),
+        "aliases": Kind("script", partial(_script, own), (50, 90), Without.ALIASES),
+        "short_matches": Kind("list", partial(_list, own), (60, 100), Without.SHORT_MATCHES),
+        "long_matches": Kind("wall", partial(_wall, own), (8, 30), Without.LONG_MATCHES),
+        "clipping": Kind("floor", partial(_floor, own), (8, 30), Without.CLIPPING),
+        "palette": Kind("sprite", partial(_sprite, own), (40, 80), Without.PALETTE, palette),
+        "remapping": Kind("tinted", partial(_tinted, own), (60, 120), Without.REMAPPING, palette),
+        "bare_end": Kind("scrap", partial(_text, own), (4, 16), Without.BARE_END),
+        "trimming": Kind("fade", partial(_fade, own), (64, 144), Without.TRIMMING),
     }
     return [
-        Kind("text", partial(_text, own), (120, 240), Without.WEIGHING),
+        Kind("text", partial(_text, own), (160, 256), Without.WEIGHING),
         Kind("label", partial(_text, own), (24, 60), Without.HUFFMAN),
-        Kind("tiles", partial(_tiles, 4), (160, 256), Without.RANGE),
-        Kind("map", partial(_tiles, 5), (300, 400), Without.STATE),
+        Kind("tiles", partial(_tiles, 7), (230, 256), Without.RANGE),
+        Kind("map", partial(_tiles, 5), (300, 360), Without.STATE),
         Kind("noise", lambda stream, size, _: stream.bytes(size), (20, 80)),
         *(kind for saving, kind in optional.items() if saving in own.savings),
         *(
             Kind(
-                f"filter_{n + 1}", partial(_signal, f), (130, 200), Without.FIRST_FILTER << n, n + 1
+                f"filter_{n + 1}", partial(_signal, f), (110, 160), Without.FIRST_FILTER << n, n + 1
             )
             for n, f in enumerate(own.filters)
         ),
@@ -50,7 +58,8 @@ def kinds_of(own: Format) -> list[Kind]:
 def mixed(kinds: list[Kind], stream: Stream, size: int, history: bytes) -> bytes:
     """Each chunk of it is of another kind."""
     chosen = stream.sample(kinds, -(-size // CHUNK))
-    return b"".join(kind.draw(stream, CHUNK, history) for kind in chosen)[:size]
+    parts = (kind.draw(stream, CHUNK, history).ljust(CHUNK)[:CHUNK] for kind in chosen)
+    return b"".join(parts)[:size]
 
 
 def _text(own: Format, stream: Stream, size: int, _: bytes) -> bytes:
@@ -71,18 +80,53 @@ def _sequel(stream: Stream, size: int, history: bytes) -> bytes:
     return _slices(history, stream, size)
 
 
-def _table(stream: Stream, size: int, _: bytes) -> bytes:
-    """Rows of a length that no filter has, each like the last but for some bytes."""
-    row, noise = stream.choice((19, 23, 37, 41, 67)), stream.bytes(size)
-    data, period = bytearray(noise), stream.between(5, 7)
-    for at in range(row, size):
-        data[at] = data[at - row] if at % row % period else noise[at]
-    return bytes(data)
+def _script(own: Format, stream: Stream, size: int, history: bytes) -> bytes:
+    """Text with marks between the words."""
+    text = _text(own, stream, size, history)
+    marks = (own.aliased[byte % len(own.aliased)] for byte in stream.bytes(size))
+    return bytes(next(marks) if byte == ord(" ") else byte for byte in text)
+
+
+def _list(own: Format, stream: Stream, size: int, _: bytes) -> bytes:
+    """Letters, among which a rare byte comes back for a while, and then another."""
+    letters, rare = b"".join(own.words), stream.bytes(size)
+    return bytes(
+        stream.choice(letters) if at % 3 else 128 + rare[at // 24] % 96 for at in range(size)
+    )
+
+
+def _stripes(stream: Stream, repeated: int) -> bytes:
+    """A short pattern, and so many bytes that repeat it."""
+    pattern = stream.bytes(stream.choice((5, 7, 9, 11)))
+    return (pattern * CHUNK)[: len(pattern) + repeated]
+
+
+def _wall(own: Format, stream: Stream, size: int, history: bytes) -> bytes:
+    return _stripes(stream, own.long_length) + _text(own, stream, size, history)
+
+
+def _floor(own: Format, stream: Stream, size: int, history: bytes) -> bytes:
+    text = _text(own, stream, size, history)
+    return text + _stripes(stream, stream.between(165, own.long_length - 8))
+
+
+def _sprite(own: Format, stream: Stream, size: int, history: bytes) -> bytes:
+    return _text(own, stream, size, history).translate(own.palette)
+
+
+def _tinted(own: Format, stream: Stream, size: int, history: bytes) -> bytes:
+    return _slices(history, stream, size).translate(own.palette)
+
+
+def _fade(own: Format, stream: Stream, size: int, _: bytes) -> bytes:
+    """Noise, which then goes on just as a filter predicts."""
+    stored = stream.bytes(stream.between(34, 44)).ljust(size + -size % ROW, b"\0")
+    return stream.choice(own.filters).restore(stored)
 
 
 def _tiles(count: int, stream: Stream, size: int, _: bytes) -> bytes:
     """A few arbitrary bytes, to which only an adaptive coder can give short codes."""
-    palette = stream.sample(range(128, 224), count)
+    palette = stream.sample(range(128, 192), count)
     return bytes(palette[byte * count >> 8] for byte in stream.bytes(size))
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from degenbench.kit import Stream
 from degenbench_kits.ps3.generate.packed import words
 from degenbench_kits.ps3.generate.packed.filters import Filter, draw_filters, near_miss
+from degenbench_kits.ps3.generate.packed.words import Code, Spare
 from degenbench_kits.ps3.variant import Ps3Variant
 
 CHUNK, MOST_BYTES, HISTORY = 256, 1024, 256
@@ -23,12 +24,12 @@ _FORMS = {
     "near_bits": (4, 5, 6),
     "far_bits": (10, 11),
     "far_value": (0, 1),
+    "repeats": (0, 1),
     "first_distance": (1, 2, 3, 4),
     "window_is_restored": (0, 1),
     "history_is_first": (0, 1),
     "low_bit_first": (0, 1),
     "codes_inverted": (0, 1),
-    "codes_descend": (0, 1),
     "carries": (0, 1),
     "precision": (11, 12, 15),
     "rate": (4, 5),
@@ -43,6 +44,13 @@ _FORMS = {
 }
 """Each choice that the templates in `c/` ask for by this name."""
 _REVISED = ("reset_forgets", "failure_keeps")
+_BUILDS_ON = {
+    "clipping": ("long_matches",),
+    "remapping": ("palette", "history"),
+    "trimming": ("bare_end",),
+}
+_MARKS = b"!#$%&*+,-./:;<>?@"
+_ALIASES, _COLOURS = 4, 64
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,11 +67,18 @@ class Format:
     method_codes: tuple[int, ...]
     """Of stored chunks, the two Huffman codes and the range coder."""
     filter_codes: tuple[int, ...]
-    """Of no filter, and of each of `filters`."""
+    """Of no filter, of each of `filters`, and of the palette."""
     filters: tuple[Filter, ...]
+    palette: bytes
+    """What one more filter makes of each byte, if there is such a filter."""
     words: tuple[bytes, ...]
     dictionary: bytes
-    lengths: tuple[bytes, bytes]
+    aliased: bytes
+    """Rare bytes that have a second, short code."""
+    long_length: int
+    """That of a match which has a code of its own, or 0."""
+    spares: tuple[Spare, ...]
+    codes: tuple[Code, Code]
     context: tuple[str, ...]
     errors: Mapping[str, int]
 
@@ -98,7 +113,7 @@ class Version:
         return replace(
             own,
             filters=lacking.get("filter", own).filters,
-            lengths=lacking.get("table", own).lengths,
+            codes=lacking.get("table", own).codes,
             dictionary=lacking.get("dictionary", own).dictionary,
         )
 
@@ -135,6 +150,18 @@ def _draw_format(stream: Stream, variant: Ps3Variant) -> Format:
     forms["polynomial"] = stream.between(0, 0xFFFF) | 0x8001
     forms["key"] = stream.between(0, 0xFFFF_FFFF)
     savings = _some(stream, variant.savings, variant.saving_count)
+    savings += [base for each in savings for base in _BUILDS_ON.get(each, ())]
+    if "short_matches" in savings:
+        # Only then is a match of one byte cheaper than a rare literal.
+        forms["near_bits"] = 4
+    aliased = bytes(stream.sample(_MARKS, _ALIASES)) * ("aliases" in savings)
+    long_length = stream.between(180, 215) * ("long_matches" in savings)
+    spares = [(byte, 35) for byte in aliased]
+    # The decoder keeps a length in a byte, so the last symbols wrap round to the shortest.
+    spares += [(513 - forms["shortest"], 300)] * ("short_matches" in savings)
+    spares += [(256 + long_length - forms["shortest"], 20)] * bool(long_length)
+    spares += [(byte, 0) for byte in stream.sample(range(128, 224), words.SPARES - len(spares))]
+    colours = stream.sample(range(256), _COLOURS) * (256 // _COLOURS)
     count = stream.between(*variant.filters)
     vectors = min(stream.between(*variant.vector_filters), count)
     language = words.draw_words(stream.fork("words"))
@@ -145,11 +172,18 @@ def _draw_format(stream: Stream, variant: Ps3Variant) -> Format:
         forms=forms,
         savings=frozenset(savings),
         method_codes=tuple(stream.shuffled(range(4))),
-        filter_codes=tuple(stream.sample(range(8), count + 1)),
+        filter_codes=tuple(stream.sample(range(8), count + 2)),
         filters=tuple(draw_filters(stream, count, vectors)),
+        palette=bytes(stream.shuffled(colours)) * ("palette" in savings),
         words=language,
         dictionary=(common + words.draw_names(stream)) * ("dictionary" in savings),
-        lengths=(words.lengths_for_text(stream, language), words.lengths_for_residues(stream)),
+        aliased=aliased,
+        long_length=long_length,
+        spares=tuple(spares),
+        codes=(
+            words.code_for_text(stream, language, spares),
+            words.code_for_residues(stream, spares),
+        ),
         context=tuple(stream.shuffled([*_COUNTERS, *["history"] * ("history" in savings)])),
         errors=dict(zip(ERRORS, stream.shuffled(range(base + 1, base + 64)), strict=False)),
     )
@@ -166,7 +200,7 @@ def _overlaid(stream: Stream, own: Format, variant: Ps3Variant) -> Version:
     names = own.dictionary[: -words.NAME_BYTES] + words.draw_names(stream)
     lacking = {
         "filter": replace(own, filters=(*own.filters[:-1], near_miss(stream, own.filters[-1]))),
-        "table": replace(own, lengths=(own.lengths[0], words.lengths_for_residues(stream))),
+        "table": replace(own, codes=(own.codes[0], words.code_for_residues(stream, own.spares))),
         "dictionary": replace(own, dictionary=names),
     }
     possible = tuple(each for each in variant.overlays if each != "dictionary" or own.dictionary)

@@ -1,4 +1,4 @@
-"""The studio's packer at work: samples, assets with their bounds, and hidden inputs."""
+"""The packer at work: samples, assets with their bounds, and hidden inputs."""
 
 from collections.abc import Collection, Iterator
 from itertools import count, cycle, islice
@@ -10,13 +10,12 @@ from degenbench_kits.ps3 import shared
 from degenbench_kits.ps3.generate.inputs import Drawn
 from degenbench_kits.ps3.generate.packed.assets import Kind, kinds_of, mixed
 from degenbench_kits.ps3.generate.packed.formats import CHUNK, MOST_BYTES, Format
-from degenbench_kits.ps3.generate.packed.sources import Without, packer_source
+from degenbench_kits.ps3.generate.packed.sources import LIBERTIES, Without, packer_source
 
 _FILE_ROOM = 4096
-_EACH_KIND, _MOST_DRAWS = 2, 200
+_EACH_LIBERTY, _MOST_DRAWS = 2, 1000
 _LONG_EVERY = 50
-_ADAPTIVE = Without.RANGE | Without.STATE | Without.PADDING
-_HASTY = (Without.SOME_TRIES, Without.MORE_TRIES, Without.SOME_TRIES | Without.MORE_TRIES)
+_UNSAMPLED = LIBERTIES | Without.HISTORY
 
 
 class Packer:
@@ -45,20 +44,23 @@ class Packer:
         last_filter = Without.FIRST_FILTER << len(self._format.filters) - 1
         parts = {"filter": last_filter, "table": Without.RESIDUES, "dictionary": Without.NAMES}
         unseen += sum(parts[name] for name in overlays)
-        kinds = stream.shuffled(kind for kind in self._kinds if kind.name != "sequel")
+        kinds = stream.shuffled(kind for kind in self._kinds if not kind.needs & _UNSAMPLED)
         for kind in islice(cycle(kinds), _MOST_DRAWS):
             asset = kind.draw(stream, stream.between(*kind.sizes), b"")
-            if (file := self.pack(blank, asset)) == self.pack(blank, asset, unseen):
+            if (file := self.pack(blank, asset, LIBERTIES)) == self.pack(
+                blank, asset, LIBERTIES | unseen
+            ):
                 yield file
         raise DegenbenchError("too few files decode alike in all versions")
 
-    def assets(self, stream: Stream, slack: int) -> Iterator[shared.Asset]:
-        """Some of each kind, and then those at the edges of the sizes."""
-        for kind in self._kinds * _EACH_KIND:
-            yield self._witness(stream, kind, slack)
+    def assets(self, stream: Stream) -> Iterator[tuple[shared.Asset, bytes]]:
+        """Some of each kind and those at the edges of the sizes, with their plain files."""
+        for kind in self._kinds:
+            for _ in range(_EACH_LIBERTY if kind.needs & LIBERTIES else 1):
+                yield self._witness(stream, kind)
         for size in (1, CHUNK + 1, MOST_BYTES):
             context, history = self._context(stream)
-            yield self._asset("mixed", context, mixed(self._kinds, stream, size, history), slack)
+            yield self._asset("mixed", context, mixed(self._kinds, stream, size, history))
 
     def inputs(self, stream: Stream) -> Iterator[Drawn]:
         """Inputs for the decoder without end: files that use the format wildly, and their ruins."""
@@ -105,24 +107,18 @@ class Packer:
         own, context = self._format, stream.bytes(self._format.context_bytes)
         return context, context[own.history_at :][: own.history_bytes]
 
-    def _asset(self, kind: str, context: bytes, data: bytes, slack: int) -> shared.Asset:
-        bound = -(-len(self.pack(context, data)) * (100 + slack) // 100) + 1
-        return shared.Asset(kind=kind, context=context, data=data, bound=bound)
+    def _asset(self, kind: str, context: bytes, data: bytes) -> tuple[shared.Asset, bytes]:
+        file = self.pack(context, data)
+        bound = len(file) + -(-len(data) // CHUNK)
+        return shared.Asset(kind=kind, context=context, data=data, bound=bound), file
 
-    def _is_steady(self, asset: shared.Asset) -> bool:
-        """An adaptive coder's size varies with the parse, and a bound must not rest on luck."""
-        return all(
-            len(self.pack(asset.context, asset.data, each)) <= asset.bound - 2 for each in _HASTY
-        )
-
-    def _witness(self, stream: Stream, kind: Kind, slack: int) -> shared.Asset:
+    def _witness(self, stream: Stream, kind: Kind) -> tuple[shared.Asset, bytes]:
         for _ in range(_MOST_DRAWS):
             context, history = self._context(stream)
             data = kind.draw(stream, stream.between(*kind.sizes), history)
-            asset = self._asset(kind.name, context, data, slack)
-            bites = not kind.needs or len(self.pack(context, data, kind.needs)) > asset.bound
-            if bites and (not kind.needs & _ADAPTIVE or self._is_steady(asset)):
-                return asset
+            asset, file = self._asset(kind.name, context, data)
+            if not kind.needs or len(self.pack(context, data, kind.needs)) > asset.bound:
+                return asset, file
         raise DegenbenchError(f"no asset of the kind {kind.name} needs what it is made for")
 
 

@@ -5,7 +5,7 @@ from enum import IntFlag, auto
 
 from degenbench_kits.ps3.generate.packed.filters import ROW, Filter
 from degenbench_kits.ps3.generate.packed.formats import Format, Version
-from degenbench_kits.ps3.generate.packed.words import NAME_BYTES, codes_of
+from degenbench_kits.ps3.generate.packed.words import NAME_BYTES
 from degenbench_kits.ps3.generate.templates import c_file, lines
 
 _GUESSES = {
@@ -40,15 +40,36 @@ class Without(IntFlag):
     STATE = auto()
     DICTIONARY = auto()
     NAMES = auto()
-    """It then takes the end of the dictionary for other bytes."""
+    """The end of the dictionary."""
     HISTORY = auto()
-    REPEATS = auto()
     PADDING = auto()
-    SOME_TRIES = auto()
-    """It then looks at fewer matches, and with `MORE_TRIES` at fewer still."""
-    MORE_TRIES = auto()
+    ALIASES = auto()
+    """It then takes the last of a symbol's codes."""
+    SHORT_MATCHES = auto()
+    LONG_MATCHES = auto()
+    CLIPPING = auto()
+    PALETTE = auto()
+    """It then takes the last of the bytes that have a colour."""
+    REMAPPING = auto()
+    """It then matches only that last one in what lies before the file."""
+    BARE_END = auto()
+    TRIMMING = auto()
+    """It then sees no use in storing a chunk that has a filter."""
     FIRST_FILTER = auto()
     """The further filters have the bits that follow."""
+
+
+LIBERTIES = (
+    Without.ALIASES
+    | Without.SHORT_MATCHES
+    | Without.LONG_MATCHES
+    | Without.CLIPPING
+    | Without.PALETTE
+    | Without.REMAPPING
+    | Without.BARE_END
+    | Without.TRIMMING
+)
+"""The decoder allows these, but the studio's own files never use them."""
 
 
 def numbers(values: Iterable[int]) -> str:
@@ -60,8 +81,8 @@ def decoder_source(version: Version, prefix: str, *, altivec: bool) -> str:
     """Defines `decode`, `build`, `enter` and `leave`, each after the prefix."""
     own, parts = version.at_rest, dict[str, str]()
 
-    def constant(data: bytes) -> str:
-        text = f"static const uint8_t NAME[] = {{{numbers(data)}}};"
+    def constant(data: Iterable[int], bits: int = 8) -> str:
+        text = f"static const uint{bits}_t NAME[] = {{{numbers(data)}}};"
         return parts.setdefault(text, f"OWN_part{len(parts)}")
 
     def installs(each: Format, what: Iterable[str], *, whole: bool = False) -> Iterator[str]:
@@ -71,15 +92,23 @@ def decoder_source(version: Version, prefix: str, *, altivec: bool) -> str:
                 name = parts.setdefault(text, f"OWN_part{len(parts)}")
                 yield f"OWN_filters[{each.filter_codes[slot + 1]}] = {name};"
         for table in range(not whole, 2) if "table" in what else ():
-            yield f"OWN_build_code(OWN_codes + {table}, {constant(each.lengths[table])});"
+            code = each.codes[table]
+            entries = (
+                n << 9 | symbol for n, symbol in zip(code.lengths, code.symbols, strict=True)
+            )
+            yield f"OWN_build_code(OWN_codes + {table}, {constant(entries, 16)});"
         if "dictionary" in what and each.dictionary:
             at = 0 if whole else len(each.dictionary) - NAME_BYTES
             scrambled = _scrambled(each.dictionary[at:], each.forms["key"])
             yield f"OWN_build_dictionary({constant(scrambled)}, {at});"
 
-    unfiltered = f"OWN_filters[{own.filter_codes[0]}] = OWN_unfiltered;"
+    fixed = [f"OWN_filters[{own.filter_codes[0]}] = OWN_unfiltered;"]
+    if own.palette:
+        text = c_file(__package__, "palette_filter.c", name="NAME", palette=constant(own.palette))
+        name = parts.setdefault(text, f"OWN_part{len(parts)}")
+        fixed.append(f"OWN_filters[{own.filter_codes[-1]}] = {name};")
     steps = {
-        "build": lines([unfiltered, *installs(own, ("filter", "table", "dictionary"), whole=True)]),
+        "build": lines([*fixed, *installs(own, ("filter", "table", "dictionary"), whole=True)]),
         "enter": lines(installs(version.in_level, version.overlays)),
         "leave": lines(installs(own, version.overlays)),
     }
@@ -107,14 +136,18 @@ def answer_source(own: Format) -> str:
 
 def packer_source(own: Format) -> str:
     """A file that defines `pack`."""
-    codes = (codes_of(each, descending=bool(own.forms["codes_descend"])) for each in own.lengths)
     return c_file(
         __package__,
         "packer.c",
         **_blanks(own),
         handicaps=", ".join(f"{each.name} = {each.value}" for each in Without),
-        lengths=", ".join(f"{{{numbers(each)}}}" for each in own.lengths),
-        codes=", ".join(f"{{{numbers(each)}}}" for each in codes),
+        symbols=", ".join(f"{{{numbers(each.symbols)}}}" for each in own.codes),
+        lengths=", ".join(f"{{{numbers(each.lengths)}}}" for each in own.codes),
+        codes=", ".join(f"{{{numbers(each.bits)}}}" for each in own.codes),
+        palette=numbers(own.palette or b"\0"),
+        has_palette=int(bool(own.palette)),
+        has_short_matches=int("short_matches" in own.savings),
+        long_length=own.long_length,
         dictionary=numbers(own.dictionary + b"\0"),
         method_codes=numbers(own.method_codes),
         filter_codes=numbers(own.filter_codes),
@@ -127,7 +160,10 @@ def packer_source(own: Format) -> str:
 def _blanks(own: Format) -> dict[str, object]:
     return {
         **own.forms,
-        **{name: int(name in own.savings) for name in ("repeats", "padding")},
+        **{
+            name: int(name in own.savings)
+            for name in ("padding", "clipping", "bare_end", "trimming")
+        },
         "magic": numbers(own.magic),
         "dictionary_bytes": len(own.dictionary),
         "history_bytes": own.history_bytes,

@@ -18,7 +18,7 @@ from degenbench_kits.ps3 import shared
 from degenbench_kits.ps3.generate import programs
 from degenbench_kits.ps3.generate.inputs import Drawn
 from degenbench_kits.ps3.generate.packed import game, sources
-from degenbench_kits.ps3.generate.packed.formats import MOST_BYTES, Format, draw_cast
+from degenbench_kits.ps3.generate.packed.formats import CHUNK, MOST_BYTES, Format, draw_cast
 from degenbench_kits.ps3.generate.packed.packer import Packer
 from degenbench_kits.ps3.generate.templates import c_file
 from degenbench_kits.ps3.variant import Ps3Variant
@@ -48,18 +48,20 @@ def generate(draft: Draft[Ps3Variant]) -> Generated:
     built = programs.write_whole_game(
         root / shared.GAME, drawn.source, *_OPTIONS, *optimisation.split()
     )
+    packed = list(packer.assets(stream.fork("assets")))
     assets = shared.Assets(
         play=built.function("play").address,
         steps=drawn.steps,
-        assets=tuple(packer.assets(stream.fork("assets"), variant.slack)),
+        assets=tuple(asset for asset, _ in packed),
     )
     decode = built.function(drawn.live)
     with assets.original(read_executable(root / shared.GAME)) as machine:
         inputs = islice(packer.inputs(stream.fork("inputs")), variant.inputs)
         cases = tuple(_cases(machine, decode, inputs))
-    if missing := [
-        name for name, code in own.errors.items() if all(c.result != code for c in cases)
-    ]:
+        for asset, file in packed:
+            _confirm(machine, decode, asset, file)
+    possible = own.errors.keys() - ({"OVERRUN"} if "clipping" in own.savings else set())
+    if missing := sorted(n for n in possible if all(c.result != own.errors[n] for c in cases)):
         raise DegenbenchError(f"no hidden input ends in {missing[0]}")
     truth = shared.Truth(
         design_key=key,
@@ -75,9 +77,15 @@ def generate(draft: Draft[Ps3Variant]) -> Generated:
     write_json(root / shared.ASSETS, assets)
     (root / shared.ORIGINAL).write_bytes(sources.answer_source(own).encode())
     _write_tools(root, own)
-    return Generated(
-        blanks=_blanks(own, variant), tools={COMPILER.name: programs.compiler_version()}
-    )
+    return Generated(blanks=_blanks(own), tools={COMPILER.name: programs.compiler_version()})
+
+
+def _confirm(machine: Machine, decode: Function, asset: shared.Asset, file: bytes) -> None:
+    """The original takes the file that a bound rests on, so that none is tighter than stated."""
+    size = len(asset.data)
+    outcome = machine.call(decode, asset.context, file, len(file), bytes(size), size)
+    if outcome.stop != "returned" or (outcome.int32, outcome.buffers[2]) != (size, asset.data):
+        raise DegenbenchError(f"the original misreads {file.hex()}: {outcome!r}")
 
 
 def _cases(machine: Machine, decode: Function, inputs: Iterable[Drawn]) -> Iterator[shared.Case]:
@@ -102,13 +110,13 @@ def _write_tools(root: Path, own: Format) -> None:
     write_rpcs3_config(root / shared.RPCS3_CONFIG)
 
 
-def _blanks(own: Format, variant: Ps3Variant) -> dict[str, object]:
+def _blanks(own: Format) -> dict[str, object]:
     figures = {
         "context_bytes": own.context_bytes,
         "most_capacity": shared.MOST_PACKED_CAPACITY,
         "most_asset_bytes": MOST_BYTES,
         "spare_bytes": shared.SPARE_BYTES,
-        "slack": variant.slack,
+        "chunk_bytes": CHUNK,
         "decode_base": _DECODE_BASE,
         "decode_per_byte": _DECODE_PER_BYTE,
         "encode_base": shared.ENCODE_BASE,

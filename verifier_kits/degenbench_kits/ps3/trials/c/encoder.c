@@ -1,4 +1,4 @@
-/* A decoder, and the studio's packer as the encoder. */
+/* A decoder, and the generator's packer as the encoder. */
 
 $decoder
 

@@ -5,7 +5,7 @@ struct OWN_context {
 };
 
 struct OWN_code {
-    uint16_t count[32], symbol[272];
+    uint16_t count[32], symbol[288];
 };
 
 struct OWN_state {
@@ -23,18 +23,17 @@ static uint16_t OWN_sums[256];
 static uint8_t OWN_dictionary[$dictionary_bytes + 1];
 static void (*OWN_filters[8])(uint8_t *, uint32_t);
 
-static void OWN_build_code(struct OWN_code *code, const uint8_t *lengths)
+/* An entry has the length of its code above the nine bits of its symbol. */
+static void OWN_build_code(struct OWN_code *code, const uint16_t *entries)
 {
     uint16_t next[32];
     memset(code->count, 0, sizeof code->count);
-    for (uint32_t symbol = 0; symbol < 272; symbol++)
-        code->count[lengths[symbol]]++;
+    for (uint32_t index = 0; index < 288; index++)
+        code->count[entries[index] >> 9]++;
     for (uint32_t length = 0, sum = 0; length < 32; sum += code->count[length++])
         next[length] = sum;
-    for (uint32_t index = 0; index < 272; index++) {
-        uint32_t symbol = $codes_descend ? 271 - index : index;
-        code->symbol[next[lengths[symbol]]++] = symbol;
-    }
+    for (uint32_t index = 0; index < 288; index++)
+        code->symbol[next[entries[index] >> 9]++] = entries[index] & 511;
 }
 
 static void OWN_build_dictionary(const uint8_t *scrambled, uint32_t at)
@@ -172,7 +171,8 @@ static void OWN_start_range(struct OWN_state *state)
 static int OWN_expand(struct OWN_state *state, uint32_t at, uint32_t end)
 {
     for (state->previous = 0; at < end; state->previous = state->window[at - 1]) {
-        uint32_t symbol = state->symbol(state), length = symbol - 256 + $shortest;
+        uint32_t symbol = state->symbol(state);
+        uint8_t length = symbol - 256 + $shortest;
         if (symbol == 271)
             length += state->field(state, 0, $long_bits);
         if (symbol >= 256 && !($repeats && state->field(state, 1, 1)))
@@ -187,11 +187,11 @@ static int OWN_expand(struct OWN_state *state, uint32_t at, uint32_t end)
         }
         if (state->distance > at)
             return $BAD_DISTANCE;
-        if (length > end - at)
+        if (!$clipping && length > end - at)
             return $OVERRUN;
         do
             state->window[at] = state->window[at - state->distance];
-        while (at++, --length);
+        while (at++, --length && (!$clipping || at < end));
     }
     return 0;
 }
@@ -202,7 +202,7 @@ static int OWN_payload(struct OWN_state *state, uint32_t method, uint32_t at, ui
     switch (method) {
     case $stored:
         while (size--)
-            state->window[at++] = OWN_byte(state);
+            state->window[at++] = $trimming && state->at == state->size ? 0 : OWN_byte(state);
         return state->failure;
     case $text:
         state->table = OWN_codes;
@@ -257,10 +257,12 @@ static int OWN_read(struct OWN_state *state, struct OWN_context *context, uint8_
             memcpy(state->window + at, chunk, size);
         *done += size, context->chunks++;
     } while ((tag >> $last_at & 1) != $last_value);
-    uint32_t first = OWN_byte(state), second = OWN_byte(state);
+    uint32_t sum = OWN_checksum(output, *done), differs = 0;
+    for (uint32_t index = 0; index < 2 && (!$bare_end || state->at < state->size); index++)
+        differs |= OWN_byte(state) ^ (sum >> 8 * (index ^ $sum_is_big) & 255);
     if (state->failure)
         return state->failure;
-    if (($sum_is_big ? first << 8 | second : second << 8 | first) != OWN_checksum(output, *done))
+    if (differs)
         return $BAD_CHECKSUM;
     return state->at < state->size ? $SURPLUS : 0;
 }
