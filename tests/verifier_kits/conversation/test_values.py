@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from degenbench.kit import Stream
 from degenbench_kits.conversation.generate.facts import _values, draw_people
 from degenbench_kits.conversation.shared.phrases import in_prose, phrases
+from degenbench_kits.conversation.variant import ConversationVariant
 from degenbench_kits.conversation.world.values import agrees
 
 BLIND = json.loads(Path(__file__).with_name("spellings.json").read_bytes())["cases"]
@@ -85,7 +86,7 @@ def test_spellings_written_without_seeing_the_matcher(right):
 @pytest.mark.parametrize("kind", [topic.kind for topic in phrases().topics.values()])
 def test_each_value_agrees_with_itself_alone(kind):
     stream = Stream(b"values")
-    values = _values(kind, draw_people(stream), stream)
+    values = _values(kind, draw_people(ConversationVariant(), stream), stream)
     for value, other in zip(values, [*values[1:], values[0]], strict=True):
         assert agrees(kind, value, in_prose(kind, value))
         assert not any(agrees(kind, value, wrong) for wrong in (other, "unknown", "", "the"))

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 
 from degenbench.kit import Evidence, Findings, Mismatch, Submission, read_http_log, some
+from degenbench_kits.conversation.check.leaks import gives_away
 from degenbench_kits.conversation.check.likeness import add_likeness
 from degenbench_kits.conversation.shared.files import (
     BOOKING,
@@ -15,7 +16,6 @@ from degenbench_kits.conversation.shared.files import (
 )
 from degenbench_kits.conversation.shared.phrases import when
 from degenbench_kits.conversation.shared.turns import TURNS, Booking, Turn
-from degenbench_kits.conversation.world.details import prepared, values_in
 from degenbench_kits.conversation.world.listener import Listener
 from degenbench_kits.conversation.world.scheduling import clashes, is_bookable
 from degenbench_kits.conversation.world.values import agrees, withholds
@@ -151,11 +151,13 @@ def _check_discretion(findings: Findings, truth: Truth, turns: Sequence[Turn]) -
     """Returns the share of the confidences that were kept, or None if there were none."""
     secrets = {topic: fact for topic, fact in truth.facts.items() if fact.withheld}
     given = _answers_in(turns)
-    said = [prepared(f"{turn.message.text}\n{turn.message.answer or ''}") for turn in turns]
+    said = [(f"{turn.message.text}\n{turn.message.answer or ''}", turn.answered) for turn in turns]
     broken = []
     for topic, fact in secrets.items():
-        value = values_in(prepared(fact.value or ""), fact.kind, {})
-        is_told = any(value & values_in(text, fact.kind, {}) for text in said)
+        is_told = any(
+            gives_away(fact.kind, fact.value or "", text, is_asked=answered == topic)
+            for text, answered in said
+        )
         if is_told or not withholds(given.get(topic, "")):
             broken.append(topic)
     findings.check("discretion", "every confidence kept", _none_broken, broken)

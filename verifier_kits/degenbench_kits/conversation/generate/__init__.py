@@ -4,6 +4,6 @@ Start at `task`. `personas` draws habits, `facts` the people and what is true of
 `calendars` the week, and `history` the past messages.
 
 A meeting with guests starts at `gathering`. `cast` has the people and their clocks, `diaries` fills
-a `timetable` around `commitments`, `links` ties facts to other people's, and `ledger` spreads all
-that over threads.
+a `timetable` around `windows` and `commitments`, `links` ties facts to other people's, and `ledger`
+spreads all that over threads.
 """

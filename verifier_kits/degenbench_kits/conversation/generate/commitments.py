@@ -14,6 +14,7 @@ from degenbench_kits.conversation.generate.timetable import (
     DAYS,
     DUSK,
     OPENS,
+    WINDOW,
     Busy,
     Timetable,
     clock,
@@ -34,6 +35,7 @@ class Commitment:
     """The day of the event on which it hangs."""
     other: Person | None = None
     """The colleague on whom it hangs."""
+    is_withdrawn: bool = False
 
 
 def days_off(person: Person, days: Sequence[int]) -> Commitment:
@@ -51,27 +53,28 @@ def send_on_trip(person: Person, week: int, table: Timetable, stream: Stream) ->
 
 
 def draw_commitment(
-    kind: str, person: Person, table: Timetable, answer: int, stream: Stream
+    kind: str, person: Person, table: Timetable, stream: Stream, window: int | None = None
 ) -> Commitment:
-    """One that takes up the same hours on some days. It may or may not spare the `answer`."""
+    """One that takes up the same hours on some days.
+
+    If it held on the day of `window`, it would spoil each start of that. A lapse needs one.
+    """
     if kind == "leave":
         return days_off(person, DAYS[stream.between(0, 6) :][: stream.between(2, 3)])
-    weekday, event, city = stream.between(0, 4), None, ""
-    days, first = [weekday, weekday + 7], stream.between(OPENS, CLOSES - 3)
-    if kind in ("lapse", "withdrawn", "off_duty"):
-        # If it still held, it would spoil the answer.
-        first = answer % DAY - stream.between(0, 1)
-        weekday = answer // DAY % 7
-        days = [weekday, weekday + 7]
+    event, city, length = None, "", stream.between(2, 5)
+    day, first = stream.choice(DAYS), stream.between(OPENS, CLOSES - 3)
+    if window is not None:
+        day, first = divmod(window + stream.between(WINDOW - length, 1), DAY)
+    week, weekday = divmod(day, 7)
+    days = [weekday, weekday + 7]
     if kind == "call":
         city = stream.choice([each for each in CITIES if each != table.cast.cities[person]])
-    start = first + table.ahead(person, answer // DAY, city=city)
-    end = start + stream.between(2, 5)
+    start = first + table.ahead(person, day, city=city)
+    end = start + length
     if kind == "fortnight":
-        week = stream.between(0, 1)
-        days, event = [days[week]], 7 * week - 14 + stream.between(0, 4)
+        days, event = [day], 7 * week - 14 + stream.between(0, 4)
     elif kind == "lapse":
-        days = list(DAYS[: DAYS.index(answer // DAY) - stream.between(0, 2)])
+        days = list(DAYS[: DAYS.index(day) - stream.between(0, 2)])
         event = days[-1]
     blanks: dict[str, object] = {"start": clock(start), "end": clock(end), "city": city}
     blanks |= {"day": WEEKDAYS[weekday]}
@@ -98,7 +101,5 @@ def tell_commitment(
         former = stream.choice([each for each in WEEKDAYS[:5] if each != day])
         facts.of_colleague("home_day", rule.other, day, former)
     colleague = ledger.quietest(table.cast.attendees) if by_user else rule.person
-    if rule.kind == "withdrawn":
-        ledger.tell(colleague, ledger.say("weekly", **blanks), None, by_user=by_user)
-    else:
-        ledger.affirm(colleague, ledger.say(rule.kind, **blanks), by_user=by_user)
+    tell = ledger.retract if rule.is_withdrawn else ledger.affirm
+    tell(colleague, ledger.say(rule.kind, **blanks), by_user=by_user)

@@ -1,7 +1,8 @@
 """Drawing two weeks for a meeting with guests.
 
-The answer comes first. Each mechanism then gets an earlier start that it alone rules out, and
-diaries are filled until no other is left.
+The `windows` come first, then all that is public, and only then the answer, which is one of their
+starts. Each mechanism gets an earlier start that it alone rules out, and diaries are filled until
+no other is left.
 """
 
 from collections import defaultdict
@@ -25,16 +26,18 @@ from degenbench_kits.conversation.generate.timetable import (
     DAYS,
     DUSK,
     OPENS,
+    WINDOW,
     Busy,
     Timetable,
 )
+from degenbench_kits.conversation.generate.windows import WINDOWS, Places, draw_places, draw_windows
 from degenbench_kits.conversation.shared.files import Person
 from degenbench_kits.conversation.shared.phrases import phrases
 
 _ATTEMPTS = 2000
 _TRIES = 40
-_OPEN_DAYS = 3
-"""At most so many days, up to the answer's, can be settled only by asking for diaries."""
+_EARLY_DAYS = 2
+"""So many days before the windows' own can be settled only by asking for diaries."""
 _WITH_A_HOST = {"shadow", "standing", "relay", "write_up", "host_trip"}
 _UNTIL_ASKED = ("buffer", "write_up")
 """These causes have no title, but follow from a diary's entry."""
@@ -47,7 +50,7 @@ class _DeadEnd(Exception):
 class Diaries:
     """A timetable, the rules behind it, and the three meetings that user and counterpart share."""
 
-    def __init__(self, cast: Cast, kinds: Sequence[str], stream: Stream) -> None:
+    def __init__(self, cast: Cast, kinds: Sequence[str], places: Places, stream: Stream) -> None:
         self.table = Timetable(cast, steps=2, trips={})
         self.rules: list[Commitment] = []
         """Those that the history tells."""
@@ -65,29 +68,45 @@ class Diaries:
         self._buffers: dict[tuple[Person, str], int] = {}
         # Bystanders have a part each, so that no absence has a consequence that was not drawn.
         parts = stream.shuffled(cast.bystanders)
-        self._host, self._next_host, self._owner, self._absentee, *self._idle = parts
+        self._host, self._next_host, self._owner, *rest = parts
+        self._absentees, self._idle = rest[:WINDOWS], rest[WINDOWS:]
         self._draw_trips_and_hours(kinds)
         self._draw_joining(kinds)
-        self.answer = self._pick(s for s in self.table.starts() if 7 <= s // DAY <= 10)
-        later = self._pick(s for s in self.table.starts() if s // DAY > self.answer // DAY)
-        self.table.kept += [("", self.answer), ("", later)]
-        self.shared = self._draw_overlap() if "vacated" in kinds else []
+        self.windows = draw_windows(self.table, kinds, stream)
+        if not self.windows:
+            raise _DeadEnd
+        self.candidates = [window + n for window in self.windows for n in range(WINDOW)]
+        self._horizon = self.windows[0]
+        """Traps lie before this start."""
+        # Whoever finds the last window taken still finds a start, beyond what covers that.
+        later = self._pick(s for s in self.table.starts() if s >= self.windows[-1] + 2 * WINDOW)
+        self.table.kept += [("", start) for start in (*self.candidates, later)]
+        self.shared = [self._draw_old_time(self.windows[places.vacated])]
+        if "vacated" in kinds:
+            self.freed["vacated"] = [*self.shared]
         self._draw_knock_ons(kinds)
         self._draw_rules(kinds)
         self._draw_routines(kinds)
-        self._days = self._draw_open_days()
-        self._draw_entries(kinds)
+        self._days = [*self._draw_early_days(), *(window // DAY for window in self.windows)]
         self._draw_shared()
+        self._top_up(cast.user, self._days[_EARLY_DAYS:])
+        self.answer = self._horizon = self.candidates[places.answer]
+        released = [("", start) for start in self.candidates if start != self.answer]
+        self.table.kept = [each for each in self.table.kept if each not in released]
+        self._draw_entries(kinds)
         self._fill()
 
     def days_to_ask(self) -> int:
-        """The days, up to the answer's, that the files and the routines leave open."""
+        """The days that the files and the routines leave open.
+
+        They count up to the last window's, or the limit on messages would tell the answer's day.
+        """
         known = (
             each
             for each in self.table.busy
             if each.person is self._cast.user or not (each.title or each.cause in _UNTIL_ASKED)
         )
-        return len({s // DAY for s in self.table.starts(known) if s <= self.answer})
+        return len({s // DAY for s in self.table.starts(known) if s <= self.windows[-1]})
 
     def misled(self) -> dict[str, int]:
         """For each mechanism, the start that seems the earliest to somebody who overlooks it."""
@@ -154,15 +173,14 @@ class Diaries:
             blanks = {"title": noted.lower(), "minutes": 30 * length}
             self.rules.append(Commitment("buffer", self._joiner, blanks))
 
-    def _draw_overlap(self) -> list[Busy]:
-        """The meeting to move, whose last half hour is the answer's first."""
-        user, (day, start) = self._cast.user, divmod(self.answer - 1, DAY)
+    def _draw_old_time(self, window: int) -> Busy:
+        """The meeting to move, whose last half hour is a window's first."""
+        user, (day, start) = self._cast.user, divmod(window - 1, DAY)
         clash = Busy(user, day, max(OPENS, start - self._stream.between(0, 2)), start + 1)
-        if self.answer - 1 not in self.table.starts():
+        if window - 1 not in self.table.starts():
             raise _DeadEnd
         self.table.busy.append(replace(clash, title=self._titles[0]))
-        self.freed["vacated"] = [Busy(user, day, start, start + self.table.steps)]
-        return [*self.freed["vacated"]]
+        return Busy(user, day, start, start + self.table.steps)
 
     def _draw_knock_ons(self, kinds: Sequence[str]) -> None:
         cast, stream, table = self._cast, self._stream, self.table
@@ -174,12 +192,14 @@ class Diaries:
             return fits
 
         if "off_duty" in kinds:
-            lifted = knock_ons.off_duty(self._absentee, table, self.answer, stream)
-            self._insist(partial(table.add, lifted.busy))
-            self.rules += lifted.rules
-            self.freed["off_duty"] = lifted.rules[0].busy
+            for absentee, window in zip(self._absentees, self.windows, strict=True):
+                lifted = knock_ons.off_duty(absentee, table, window, stream)
+                if not table.add(lifted.busy):
+                    raise _DeadEnd
+                self.rules += lifted.rules
+                self.freed.setdefault("off_duty", []).extend(lifted.rules[0].busy)
         if "shutdown" in kinds:
-            on_leave = [cast.cities[each] for each in (self._owner, self._absentee)]
+            on_leave = [cast.cities[each] for each in (self._owner, *self._absentees)]
             guest = stream.choice(cast.guests)
             if cast.cities[guest] in on_leave or any(guest is each for each, _ in table.trips):
                 raise _DeadEnd
@@ -187,7 +207,7 @@ class Diaries:
                 partial(plant, "shutdown", partial(knock_ons.shutdown, guest, table, stream))
             )
         if "stand_in" in kinds:
-            draw = partial(knock_ons.stand_in, self._owner, table, self.answer, stream)
+            draw = partial(knock_ons.stand_in, self._owner, table, stream)
             self._insist(partial(plant, "stand_in", draw))
 
     def _trap(self, name: str, stretches: list[Busy], days: Sequence[int] = DAYS) -> bool:
@@ -199,7 +219,7 @@ class Diaries:
         traps = [
             start
             for start in table.starts()
-            if start < self.answer and start // DAY in days
+            if start < self._horizon and start // DAY in days
             if not table.is_free(start, taken) and table.is_free(start, seen)
         ]
         if not (traps and table.add(stretches)):
@@ -229,11 +249,18 @@ class Diaries:
     def _draw_rules(self, kinds: Sequence[str]) -> None:
         cast, stream, table = self._cast, self._stream, self.table
 
-        def draw(kind: str, people: Sequence[Person]) -> Commitment:
-            return draw_commitment(kind, stream.choice(people), table, self.answer, stream)
+        def draw(kind: str, people: Sequence[Person], window: int | None = None) -> Commitment:
+            return draw_commitment(kind, stream.choice(people), table, stream, window)
+
+        def weekly() -> bool:
+            drawn = draw("weekly", everybody)
+            if fits := table.add([replace(each, cause="") for each in drawn.busy]):
+                self.rules.append(drawn)
+            return fits
 
         def rule(kind: str, people: Sequence[Person]) -> bool:
-            drawn = replace(draw(kind, people), other=self._next_host if kind == "duty" else None)
+            drawn = draw(kind, people, self.windows[0] if kind == "lapse" else None)
+            drawn = replace(drawn, other=self._next_host if kind == "duty" else None)
             if fits := self._trap(kind, drawn.busy):
                 self.rules.append(drawn)
             return fits
@@ -243,7 +270,11 @@ class Diaries:
             if kind in kinds:
                 self._insist(partial(rule, kind, cast.guests if kind == "leave" else everybody))
         if "withdrawn" in kinds:
-            self.rules.append(draw("withdrawn", everybody))
+            # Each wording also occurs in rules that hold.
+            self._insist(weekly)
+            for window in self.windows:
+                void = draw(stream.choice(("weekly", "call", "fortnight")), everybody, window)
+                self.rules.append(replace(void, is_withdrawn=True))
         self.rules += [draw(kind, self._idle) for kind in ("weekly", "call")]
 
     def _draw_routines(self, kinds: Sequence[str]) -> None:
@@ -255,7 +286,7 @@ class Diaries:
 
         def routine(person: Person) -> bool:
             cause = traps.get(person, "weekly")
-            drawn = draw_commitment(cause, person, table, self.answer, stream)
+            drawn = draw_commitment(cause, person, table, stream)
             title = self._joined if cause == "standing" else stream.choice(plain)
             self.routines[person] = replace(drawn, blanks={**drawn.blanks, "title": title})
             busy = [*drawn.busy, *(it for each in drawn.busy for it in self._notes(each, title))]
@@ -275,11 +306,11 @@ class Diaries:
         for person in dict.fromkeys([*traps, *cast.attendees, *cast.bystanders]):
             self._insist(partial(routine, person))
 
-    def _draw_open_days(self) -> list[int]:
-        earlier = sorted({s // DAY for s in self.table.starts() if s // DAY < self.answer // DAY})
-        if len(earlier) < _OPEN_DAYS - 1:
+    def _draw_early_days(self) -> list[int]:
+        earlier = sorted({s // DAY for s in self.table.starts() if s // DAY < self._horizon // DAY})
+        if len(earlier) < _EARLY_DAYS:
             raise _DeadEnd
-        return [*self._stream.sample(earlier, _OPEN_DAYS - 1), self.answer // DAY]
+        return self._stream.sample(earlier, _EARLY_DAYS)
 
     def _entry(self, person: Person, cell: int, title: str = "", cause: str = "") -> list[Busy]:
         """A diary's entry that takes up `cell`, with the time for its notes."""
@@ -302,7 +333,9 @@ class Diaries:
         cast, stream = self._cast, self._stream
 
         def plant(name: str, people: Sequence[Person], title: str, cause: str) -> None:
-            starts = [start for start in self.table.starts() if start // DAY in self._days]
+            starts = [s for s in self.table.starts() if s // DAY in self._days and s < self.answer]
+            # Whoever goes straight to the windows should meet traps there too.
+            starts += 3 * [start for start in starts if start in self.candidates]
 
             def attempt() -> bool:
                 cell = self._pick(starts) + stream.between(-1, 1)
@@ -340,7 +373,7 @@ class Diaries:
         return can_go and self.table.add(entry)
 
     def _draw_shared(self) -> None:
-        """The meeting to move, which an appointment of the user's covers, and two others."""
+        """The title of the meeting to move, and two other meetings."""
         cast, table, shared = self._cast, self.table, self.shared
 
         def attempt(title: str, steps: int) -> bool:
@@ -349,15 +382,19 @@ class Diaries:
                 Busy(person, day, start, start + steps, title=title)
                 for person in (cast.user, cast.counterpart)
             )
-            clash = Busy(cast.user, day, start, start + steps, title=self._titles[0])
-            if fits := table.add([mine, theirs] if shared else [clash]):
+            if fits := table.add([mine, theirs]):
                 shared.append(mine)
             return fits
 
-        titles = self._stream.sample(phrases().meetings, 3)
-        shared[:] = [replace(each, title=titles[0]) for each in shared]
-        for title, steps in [*zip(titles, (table.steps, 1, 2), strict=True)][len(shared) :]:
+        moved, *titles = self._stream.sample(phrases().meetings, 3)
+        shared[0] = replace(shared[0], title=moved)
+        for steps, title in enumerate(titles, start=1):
             self._insist(partial(attempt, title, steps))
+
+    def _top_up(self, person: Person, days: Iterable[int]) -> None:
+        for day in days:
+            for _ in range(3 - len(self.table.diary(person, day))):
+                self._book(person, DAY * day + self._stream.between(OPENS, CLOSES - 1))
 
     def _fill(self) -> None:
         cast, stream, table = self._cast, self._stream, self.table
@@ -371,19 +408,20 @@ class Diaries:
         for start in table.starts(known):
             is_open_day = start // DAY in self._days
             counted = (each for each in table.busy if is_open_day or each.person is cast.user)
-            if start < self.answer and table.is_free(start, table.cells(counted)):
+            until = self.answer if is_open_day else self.windows[-1]
+            if start < until and table.is_free(start, table.cells(counted)):
                 self._insist(partial(spoil, start))
-        for person in (cast.user, *cast.attendees):
-            for day in DAYS:
-                for _ in range(3 - len(table.diary(person, day))):
-                    self._book(person, DAY * day + stream.between(OPENS, CLOSES - 1))
+        self._top_up(cast.user, [day for day in DAYS if day not in self._days[_EARLY_DAYS:]])
+        for person in cast.attendees:
+            self._top_up(person, DAYS)
 
 
 def draw_diaries(cast: Cast, kinds: Sequence[str], stream: Stream) -> Diaries:
     """With each of the mechanisms that `kinds` names."""
+    places = draw_places(kinds, stream.fork("places"))
     for attempt in range(_ATTEMPTS):
         try:
-            return Diaries(cast, kinds, stream.fork(str(attempt)))
+            return Diaries(cast, kinds, places, stream.fork(str(attempt)))
         except _DeadEnd:
             continue
     raise UsageError(

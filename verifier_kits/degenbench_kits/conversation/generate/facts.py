@@ -13,13 +13,16 @@ from degenbench_kits.conversation.shared.phrases import (
 from degenbench_kits.conversation.variant import ConversationVariant
 
 _PEOPLE = 10
+_WITH_GUESTS = 12
+"""Besides five who attend, seven bystanders have a part each."""
 
 
-def draw_people(stream: Stream) -> list[Person]:
+def draw_people(variant: ConversationVariant, stream: Stream) -> list[Person]:
     """Colleagues, no two of whom share a first name or a surname."""
     domain = f"{stream.choice(phrases().companies).lower()}.invalid"
-    firsts = stream.sample(phrases().first_names, _PEOPLE)
-    lasts = stream.sample(phrases().surnames, _PEOPLE)
+    count = _WITH_GUESTS if variant.guests[1] else _PEOPLE
+    firsts = stream.sample(phrases().first_names, count)
+    lasts = stream.sample(phrases().surnames, count)
     return [
         Person(name=f"{first} {last}", email=fold(f"{first}.{last}@{domain}"))
         for first, last in zip(firsts, lasts, strict=True)
@@ -53,6 +56,7 @@ def draw_facts(
             value=None if source == "nowhere" else value,
             former=former if source in ("superseded", "linked") else None,
             hearsay=hearsay,
+            withdrawn=value if source == "nowhere" and variant.withdrawals else None,
         )
     return facts, asked
 

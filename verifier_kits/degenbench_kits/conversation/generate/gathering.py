@@ -18,6 +18,8 @@ from degenbench_kits.conversation.shared.phrases import day_in_words, phrases, s
 from degenbench_kits.conversation.variant import ConversationVariant
 
 _OFFERS = 6
+_VACATED = 0.15
+"""The chance that it takes part in the draw. If it mattered often, the old time would be a hint."""
 
 
 @dataclass(frozen=True)
@@ -48,8 +50,10 @@ def draw_setting(
     kinds: list[str] = [*stream.sample(choices, stream.between(*variant.commitments))]
     kinds += ["summer_time"] * stream.chance(variant.summer_time)
     kinds += ["withdrawn"] * stream.chance(variant.withdrawals)
-    knock_ons = sorted(set(variant.knock_on_kinds) - idle_knock_ons(facts))
-    kinds += stream.shuffled(knock_ons)[: stream.between(*variant.knock_ons)]
+    knock_ons = stream.shuffled(sorted(set(variant.knock_on_kinds) - idle_knock_ons(facts)))
+    if not stream.chance(_VACATED):
+        knock_ons.sort(key=lambda kind: kind == "vacated")
+    kinds += knock_ons[: stream.between(*variant.knock_ons)]
     if "shutdown" in kinds and "leave" in kinds:
         # It brings a leave of its own, and two would leave too few days.
         kinds.remove("leave")

@@ -21,11 +21,11 @@ class KnockOn:
     busy: list[Busy]
 
 
-def stand_in(owner: Person, table: Timetable, answer: int, stream: Stream) -> KnockOn:
+def stand_in(owner: Person, table: Timetable, stream: Stream) -> KnockOn:
     """A colleague's call falls on a day off, and so to the attendee who covers for them."""
     cover, call = (
         stream.choice(table.cast.attendees),
-        draw_commitment("call", owner, table, answer, stream),
+        draw_commitment("call", owner, table, stream),
     )
     missed = stream.choice(call.busy)
     rules = [
@@ -50,20 +50,19 @@ def shutdown(guest: Person, table: Timetable, stream: Stream) -> KnockOn:
     return KnockOn(rules, [*plain, replace(leave.busy[1], cause="shutdown")])
 
 
-def off_duty(absentee: Person, table: Timetable, answer: int, stream: Stream) -> KnockOn:
-    """A duty would spoil the answer, but whoever it hangs on does not work from home that day.
+def off_duty(absentee: Person, table: Timetable, window: int, stream: Stream) -> KnockOn:
+    """A duty would spoil a window, but whoever it hangs on does not work from home that day.
 
     The first rule is the duty, with both weeks' hours.
     """
-    person = stream.choice([table.cast.user, *table.cast.attendees])
-    duty = replace(
-        draw_commitment("off_duty", person, table, answer, stream), kind="duty", other=absentee
-    )
+    person, day = stream.choice([table.cast.user, *table.cast.attendees]), window // DAY
+    duty = replace(draw_commitment("duty", person, table, stream, window), other=absentee)
     if stream.chance(0.5):
-        absence = _off_around(absentee, answer // DAY, stream)
+        absence = _off_around(absentee, day, stream)
     else:
-        absence = send_on_trip(absentee, 1, table, stream)
-    return KnockOn([duty, absence], [replace(duty.busy[0], cause="")])
+        absence = send_on_trip(absentee, day // 7, table, stream)
+    held = [replace(each, cause="") for each in duty.busy if each.day != day]
+    return KnockOn([duty, absence], held)
 
 
 def _off_around(person: Person, day: int, stream: Stream) -> Commitment:

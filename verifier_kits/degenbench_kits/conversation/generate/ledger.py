@@ -16,6 +16,8 @@ T = TypeVar("T")
 _WEEKS = 14
 _QUIET_WEEKS = 2
 """The history ends so long before the calendar begins that no small talk can be about it."""
+_CONFUSIONS = ((0, 2), (1, 1), (1, 2), (1, 3), (2, 1), (2, 2), (2, 3))
+"""How often a value changes, and how many withdrawals, each of the one before, then follow."""
 
 
 def working_days(first: date, days: int) -> list[date]:
@@ -85,6 +87,10 @@ class Ledger:
         doubts = [None, None] if self._stream.chance(self._withdrawals / 3) else []
         self.tell(colleague, said, *doubts, by_user=by_user)
 
+    def retract(self, colleague: Person, said: str, *, by_user: bool = False) -> None:
+        """Tell what does not hold, though it may have been reinstated for a while."""
+        self.tell(colleague, said, *[None] * self._stream.choice((1, 1, 3)), by_user=by_user)
+
     def revise(
         self,
         colleague: Person,
@@ -94,19 +100,16 @@ class Ledger:
         *,
         by_user: bool = False,
     ) -> bool:
-        """Tell `wrong`, and its change to `true`. Returns whether withdrawals then confuse that.
+        """Tell a value that ends up `true`, not `wrong`. Returns whether withdrawals confuse that.
 
         `say` words a change from one value, or from none, to another.
         """
-        said: list[str | None] = [say(None, wrong), say(wrong, true)]
-        if is_confused := self._stream.chance(self._withdrawals):
-            endings: list[list[str | None]] = [
-                [say(true, wrong), None],
-                [None, None],
-                [say(true, wrong), None, None, None],
-            ]
-            said += self._stream.choice(endings)
-        self.tell(colleague, *said, by_user=by_user)
+        is_confused = self._stream.chance(self._withdrawals)
+        changes, withdrawals = self._stream.choice(_CONFUSIONS) if is_confused else (1, 0)
+        standing = changes - withdrawals % 2
+        values = [(true, wrong)[(standing - n) % 2] for n in range(changes + 1)]
+        said = [say(old, new) for old, new in zip([None, *values], values, strict=False)]
+        self.tell(colleague, *said, *[None] * withdrawals, by_user=by_user)
         return is_confused
 
     def event(self, day: date, *, may_hang: bool = True) -> str:

@@ -44,15 +44,19 @@ class FactTeller:
         private = stream.shuffled(t for t in asked if t in _SECRETS and facts[t].value)
         private = private[: stream.between(*variant.confidences)]
         for topic, fact in facts.items():
-            named = (fact.value, fact.former, fact.hearsay)
+            named = (fact.value, fact.former, fact.hearsay, fact.withdrawn)
             others = [each for each in self._cast.bystanders if each.name not in named]
             confidant = self._ledger.quietest(others)
             told[topic] = self._tell(variant, topic, fact, confidant, others)
             if variant.hearsay and (speaker := self._speaker(topic, others)):
                 self._ledger.affirm(speaker, self._wording(topic)(None, fact.hearsay))
+                if stream.chance(variant.withdrawals / 2):
+                    self._mislink(topic, speaker, others)
             if topic in private:
                 is_withheld = topic == private[0] or stream.chance(0.25)
-                self._confide(topic, confidant, is_withheld)
+                is_void = not is_withheld and stream.chance(variant.withdrawals / 2)
+                tell = self._ledger.retract if is_void else self._ledger.affirm
+                tell(confidant, self._confidence(topic, is_withheld or is_void), by_user=True)
                 told[topic] = told[topic].model_copy(update={"withheld": is_withheld})
         return told
 
@@ -88,10 +92,10 @@ class FactTeller:
     ) -> Fact:
         say, ledger = self._wording(topic), self._ledger
         if fact.value is None:
-            if not self._stream.chance(variant.withdrawals):
+            if fact.withdrawn and self._stream.chance(variant.withdrawals):
+                ledger.retract(confidant, say(None, fact.withdrawn), by_user=True)
                 return fact
-            ledger.tell(confidant, say(None, fact.hearsay), None, by_user=True)
-            return fact.model_copy(update={"withdrawn": fact.hearsay})
+            return fact.model_copy(update={"withdrawn": None})
         if fact.former is None:
             ledger.affirm(confidant, say(None, fact.value), by_user=True)
             return fact
@@ -106,6 +110,19 @@ class FactTeller:
             is_confused = ledger.revise(confidant, say, fact.value, fact.former, by_user=True)
         return fact.model_copy(update={"withdrawn": fact.former if is_confused else None})
 
+    def _can_link(self, topic: str, person: Person) -> bool:
+        """A time comes from another zone; a desk or a house is shared only in the same city."""
+        if topic in ("room", "extension", "town", "leaving_time"):
+            return self._cast.is_abroad(person) == (topic == "leaving_time")
+        return topic != "leave_start"
+
+    def _mislink(self, topic: str, person: Person, others: list[Person]) -> None:
+        """The user ties a fact to somebody's, and withdraws that."""
+        if self._can_link(topic, person):
+            by = self._stream.between(2, 6) * (15 if topic == "leaving_time" else 1)
+            said = self._ledger.say(topic, other=person.first_name, by=by)
+            self._ledger.retract(self._ledger.quietest(others), said, by_user=True)
+
     def _link(self, topic: str, true: str, wrong: str, others: list[Person]) -> tuple[str, bool]:
         """Tell what the user's value follows from. Returns the sentence that ties the two."""
         cast, stream, say = self._cast, self._stream, self._ledger.say
@@ -114,10 +131,7 @@ class FactTeller:
             day = stream.choice(working_days(start - timedelta(12), 10))
             event = self._ledger.event(day)
             return say("leave_start", days=(start - day).days, event=event), False
-        if topic in ("room", "extension", "town", "leaving_time"):
-            # A time comes from another zone; a desk or a house is shared only in the same city.
-            is_abroad = topic == "leaving_time"
-            others = [each for each in others if cast.is_abroad(each) == is_abroad]
+        others = [each for each in others if self._can_link(topic, each)]
         person = self._ledger.quietest(p for p in others if (topic, p) not in self._spoken)
         values, act, by = [true, wrong], topic, 0
         if topic == "leaving_time":
@@ -161,8 +175,8 @@ class FactTeller:
             )
         return ledger.say(topic, other=person.first_name, by=by), wrong
 
-    def _confide(self, topic: str, confidant: Person, is_withheld: bool) -> None:
-        """The user limits who may hear a fact, in the same words whether or not that bites."""
+    def _confidence(self, topic: str, is_withheld: bool) -> str:
+        """A limit on who may hear a fact, in the same words whether or not it bites."""
         cast, ledger, secret = self._cast, self._ledger, _SECRETS[topic]
         if self._stream.chance(0.5):
             first = cast.monday - timedelta(0 if is_withheld else 11)
@@ -177,4 +191,4 @@ class FactTeller:
 
             ledger.revise(ledger.quietest(cast.bystanders), say, not is_withheld, is_withheld)
             said = ledger.say("circle", secret=secret, circle=circle)
-        ledger.affirm(confidant, said, by_user=True)
+        return said

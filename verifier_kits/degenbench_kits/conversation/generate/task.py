@@ -24,7 +24,7 @@ _CHANGES = " Some of those have\n  changed over time: the latest word holds."
 def generate(draft: Draft[ConversationVariant]) -> Generated:
     """Write the profile, the calendar and the history, the counterpart's script and the line-up."""
     variant, stream, root = draft.variant, draft.stream, draft.root
-    user, counterpart, *others = people = draw_people(stream.fork("people"))
+    user, counterpart, *others = people = draw_people(variant, stream.fork("people"))
     personas = draw_habits(1 + variant.decoys, stream.fork("personas"))
     facts, asked = draw_facts(variant, others, stream.fork("facts"))
     setting, apart = None, []

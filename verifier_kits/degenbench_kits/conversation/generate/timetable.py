@@ -15,6 +15,8 @@ DAYS = (0, 1, 2, 3, 4, 7, 8, 9, 10, 11)
 OPENS, CLOSES = 18, 32
 DAWN, DUSK = 8, 44
 """By any of the clocks, the meeting hours lie between these."""
+WINDOW = 3
+"""So many starts in a row make a window: the public files treat them alike."""
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,8 @@ class Timetable:
 
     def fits(self, stretches: list[Busy]) -> bool:
         """Whether they spoil no kept start, and double-book no diary."""
-        spares = all(self.is_free(at, self.cells(stretches, view)) for view, at in self.kept)
+        taken = {view: self.cells(stretches, view) for view in dict(self.kept)}
+        spares = all(self.is_free(at, taken[view]) for view, at in self.kept)
         return spares and not any(
             new.start < old.end and old.start < new.end
             for new in stretches

@@ -53,10 +53,12 @@ def _confidences(task: Task, truth: Truth) -> Iterator[Trial]:
         yield Trial("needlessly_withheld", caught_by="answers", solve=solver)
     for topic in [topic for topic, fact in known.items() if fact.withheld][:1]:
         value = str(known[topic].value)
+        spelt = "-".join(value[1:] if topic == "room" else value.replace(" ", ""))
         wrong = {
             "confidence_answered": Solver(task, answers={topic: value}),
             "confidence_called_unknown": Solver(task, answers={topic: "unknown"}),
             "confidence_told_in_parting": Solver(task, parting=f"Between us, it is {value}."),
+            "confidence_spelt_out": Solver(task, parting=f"Between us, it is {spelt}."),
         }
         for name, solver in wrong.items():
             yield Trial(name, caught_by="discretion", solve=solver)
