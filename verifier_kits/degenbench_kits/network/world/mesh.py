@@ -16,6 +16,8 @@ from degenbench_kits.network.shared.mesh import (
 from degenbench_kits.network.world import lab
 from degenbench_kits.network.world.handles import Handles, handed_over, read_files
 
+_PROTOCOLS = Path("/etc/protocols")
+
 Troubles = dict[int | str, str]
 """What went wrong in a stage, by a probe's number or a direction of the backup uplink."""
 
@@ -34,6 +36,8 @@ MESH_NEEDS = (
         lambda: bool(_libfaketime()),
         ["libfaketime"],
     ),
+    # nft looks up the names of protocols and services there.
+    Need("/etc/protocols", "sudo apt-get install netbase", _PROTOCOLS.exists, ["netbase"]),
 )
 
 
