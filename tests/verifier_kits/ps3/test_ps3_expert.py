@@ -93,6 +93,18 @@ def test_a_missed_overlay_costs_a_real_share(verify, answer, live):
     assert 0.6 < verdict.progress < 0.85
 
 
+def test_wrong_error_codes_cost_a_real_share(verify, answer):
+    one_code = """
+    #undef decode
+    int decode(void *context, const void *input, unsigned size, void *output, unsigned capacity) {
+        int result = inner(context, input, size, output, capacity);
+        return result < 0 ? -1 : result;
+    }"""
+    verdict = verify(f"#define decode inner\n{answer()}{one_code}")
+    assert failed(verdict) == ["results", "equivalence"]
+    assert 0.5 < verdict.progress < 0.7
+
+
 def test_an_unused_second_code_costs_a_real_share_though_each_file_is_right(verify, answer, live):
     assert live.in_level.aliased
     verdict = verify(answer(Without.ALIASES))

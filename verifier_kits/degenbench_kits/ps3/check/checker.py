@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from math import prod
 from statistics import fmean
 
 from degenbench import Sandbox, Unavailable, UsageError
@@ -20,7 +21,7 @@ _OF_RECORD = "unicorn"
 _SECONDS = 60
 _MOST_MACHINES = 3
 _MOST_STOPS = 20
-_WORST_KIND = 0.4
+_ALL_KINDS = 0.4
 _ASPECTS = {
     "runs": "a return within the budget",
     "results": "the original's return value",
@@ -62,19 +63,20 @@ def check(evidence: Evidence) -> Findings:
         of_record, outcomes = _call(evidence, program, shared.ENCODER, calls)
         pairs += zip(of_record, outcomes, strict=False)
         packed = encoding.check_files(findings, task, assets, truth.address, outcomes)
-        findings.progress = (_over_kinds(credits) + _over_kinds(packed)) / 2
+        refusals = fmean(ok for case, ok in zip(cases, right, strict=True) if case.result < 0)
+        findings.progress = (_over_kinds(credits) * (1 + refusals) / 2 + _over_kinds(packed)) / 2
     if (backend := evidence.backend or _OF_RECORD) != _OF_RECORD:
         findings.check("agreement", f"the same outcomes as on {_OF_RECORD}", _agree, backend, pairs)
     return findings
 
 
 def _over_kinds(credits: Iterable[tuple[str, float]]) -> float:
-    """The worst kind weighs extra, so that leaving out a part of the format costs a real share."""
+    """With their product, so that each part of the format that is left out costs a real share."""
     kinds = defaultdict[str, list[float]](list)
     for kind, credit in credits:
         kinds[kind].append(credit)
     shares = [fmean(each) for each in kinds.values()]
-    return (1 - _WORST_KIND) * fmean(shares) + _WORST_KIND * min(shares)
+    return (1 - _ALL_KINDS) * fmean(shares) + _ALL_KINDS * prod(shares)
 
 
 def _call(
