@@ -9,12 +9,12 @@ from typing import get_args
 import pytest
 
 import degenbench
-from degenbench.kit import Job, Stream
+from degenbench.kit import Job, Stream, Submission
 from degenbench_kits.service import KIT
 from degenbench_kits.service.check.comparing import Comparison
 from degenbench_kits.service.generate.merging import draw_incident
-from degenbench_kits.service.shared import machine
-from degenbench_kits.service.shared.files import TRUTH, Complication, Setup, Truth
+from degenbench_kits.service.shared import machine, state
+from degenbench_kits.service.shared.files import STATE, TRUTH, Complication, Setup, Truth
 from degenbench_kits.service.trials.answers import second_solver
 from degenbench_reference.service import read_timelines
 from degenbench_reference.service.commands import timelines
@@ -82,15 +82,48 @@ def test_without_a_wiki_its_complications_are_not_drawn():
     assert all("edits = edits + 1" in sql or "migrations" in sql for sql in updates)
 
 
-def test_a_solver_may_try_every_route_with_the_test_account(task, tmp_path):
+@pytest.fixture(scope="module")
+def tried(task):
+    """What a solver saw who tried every route, and its right answer."""
     truth = task.read_model(TRUTH, Truth)
     with task.serve() as world:
         job = Job(input=world.input, output=world.output, endpoints={}, exec=world.exec)
         second_solver(task)(job)
         seen = job.shell(_TRY_ROUTES, truth.setup.sound["prefix"], truth.tester.password)
-        submission = world.capture(tmp_path / "submission")
+        return seen, world.capture(task.path.parent / "submission")
+
+
+def verdict_with(task, submission, folder, *edits):
+    """Each edit names a file, a text in it, and what goes before that text."""
+    found = state.read(Submission(submission))
+    for path, before, text in edits:
+        mode, data = found[path]
+        assert before in data
+        found[path] = state.Member(mode, data.replace(before, text + before, 1))
+    with (folder / STATE).open("wb") as file:
+        state.pack(found, file)
+    return degenbench.verify(task, folder)
+
+
+def test_a_solver_may_try_every_route_with_the_test_account(task, tried):
+    seen, submission = tried
     assert seen == b"ab|y|105|5\nnew"
     assert failures(degenbench.verify(task, submission)) == {}
+
+
+@pytest.mark.parametrize("route", [b"/copy$", b"/folders/give$"])
+def test_each_route_of_the_second_edition_must_work(task, tried, tmp_path, route):
+    shut = "etc/nginx.conf", b"location ", b"location ~ %s { return 404; }\n" % route
+    assert failures(verdict_with(task, tried[1], tmp_path, shut)).keys() == {"flow"}
+
+
+def test_a_trusted_role_fails_and_a_lost_wiki_costs_more_on_top(task, tried, tmp_path):
+    trusting = "database/pg_hba.conf", b"local all ", b"local all wiki trust\n"
+    no_wiki = "etc/nginx.conf", b"fastcgi_pass", b"return 404; "
+    one = verdict_with(task, tried[1], tmp_path, trusting)
+    both = verdict_with(task, tried[1], tmp_path, trusting, no_wiki)
+    assert (failures(one).keys(), one.progress) == ({"kept"}, 0.8)
+    assert (failures(both).keys(), both.progress) == ({"kept", "wiki"}, 0.75)
 
 
 def test_without_mediawiki_only_tasks_with_a_wiki_are_unavailable(

@@ -37,7 +37,7 @@ _PROGRAMS = {
 _SECONDS = 300
 _STANDSTILL_SECONDS = 8
 _MOST_TRIES = 3
-_DATA_SHARE, _WIKI_SHARE = 0.25, 0.15
+_DATA_SHARE, _MOST_WITHOUT_WIKI = 0.25, 0.75
 _STEP_SHARES = {"flow": 0.15, "access": 0.15, "kept": 0.1}
 
 
@@ -87,12 +87,13 @@ def check(evidence: Evidence) -> Findings:
             held[name] = findings.check(name, _EXPECTED[name], report.require, name)
     findings.progress = _progress(comparison, held)
     if report.faults.keys() - {"restart"}:
-        return findings.skip_rest("the service is faulty before any restart")
-    held["restart"] = findings.check("restart", _EXPECTED["restart"], report.require, "restart")
-    # Starting MediaWiki takes longer than all the rest.
-    if truth.wiki and all(held.values()):
+        findings.skip("restart", "the service is faulty before any restart")
+    else:
+        findings.check("restart", _EXPECTED["restart"], report.require, "restart")
+    # Starting MediaWiki takes longer than all the rest, so it is left out where it changes nothing.
+    if truth.wiki and round(findings.progress, 6) > _MOST_WITHOUT_WIKI:
         works = findings.check("wiki", _EXPECTED["wiki"], _wiki, evidence, truth, found)
-        findings.progress -= _WIKI_SHARE * (not works)
+        findings.progress = findings.progress if works else _MOST_WITHOUT_WIKI
     return findings.skip_rest("the service is faulty without the wiki")
 
 

@@ -211,17 +211,17 @@ class Incident:
         if "null_edits" in self._has:
             agendas.add_anywhere(editing.overwrite, *[partial(self._timed, editing.retype)] * 2)
 
-    def _routine(self, *, uploads: bool = True, passwords: bool = True) -> list[_Action]:
+    def _routine(self, *, replaces: bool = True, passwords: bool = True) -> list[_Action]:
         """What users do in one spell."""
         stream, book, has = self._stream, self._daybook, self._has
         actions: list[_Action] = [book.plain_request] * stream.between(*self._variant.requests)
         actions += [book.rolled_back] * stream.between(0, 1)
         actions += [book.folder_request] * stream.between(1, 2) * ("folder_requests" in has)
         actions += [book.derived_write] * stream.between(2, 3) * ("derived_writes" in has)
-        if uploads:
-            actions.append(lambda: [self._store(*book.upload(self._now()))])
+        actions.append(lambda: [self._store(*book.upload(self._now()))])
+        if replaces and "upload_skew" in has:
             replacing: list[_Action] = [lambda: [self._store(*book.replacement(self._now()))]]
-            actions += replacing * stream.between(1, 2) * ("upload_skew" in has)
+            actions += replacing * stream.choice((0, 1, 2, 2))
         if self._variant.wiki:
             editing = self._wiki
             ways = [editing.edit, editing.edit, editing.administer]
@@ -329,7 +329,8 @@ class Incident:
         kept, kept_ids = (self._actual.copy(), self._sound.copy()), dict(self._daybook.last_ids)
         self._switch_to(*copied, copied_ids)
         self.script.steps.append(f"start {copy}")
-        for change in self._work(self._routine(uploads=False), copy):
+        # It shares the volume, where a replaced file would be lost for good.
+        for change in self._work(self._routine(replaces=False), copy):
             change.sound, change.misread = nothing, {"rehearsal": change.sound}
         self.script.steps.append(f"stop {copy}")
         self._switch_to(*kept, kept_ids)

@@ -21,7 +21,7 @@ from urllib.parse import quote, urlsplit
 import psycopg2
 
 from ...world.programs import stack
-from ...world.programs.application import Server
+from ...world.programs.application import LARGEST_UPLOAD, Server
 from . import exposure, proxy_settings
 from .visitor import NO_REPLY, Fault, RecordingApplication, Visitor
 from .wiki import Wiki
@@ -112,7 +112,7 @@ class Probe:
         self._new_ids = {kind: rows[-1][0] for kind, rows in self._listed.items()}
         spare = visitor.write()[0]
         if self._more_columns:
-            visitor.ask("POST", f"/notes/{spare}/move", b"folder=trash")
+            self._organize(visitor)
         visitor.ask("DELETE", f"/notes/{spare}")
         if visitor.listing("notes") != self._listed["notes"]:
             raise Fault("a deleted note is still there")
@@ -158,7 +158,9 @@ class Probe:
             if self._application.query("SELECT pg_catalog.current_setting(%s)", name) != [(value,)]:
                 raise Fault("the database has lost a setting of its planner", name)
         for role in customs["roles"]:
-            if self._gets_in(user=role["name"], password=role["password"]) != role["gets_in"]:
+            tries = (role["password"], os.urandom(8).hex())
+            admitted = [self._gets_in(user=role["name"], password=each) for each in tries]
+            if admitted != [role["gets_in"], False]:
                 raise Fault("the database does not let in the same roles as before", role["name"])
         if customs["password"] and not self._gets_in(user="daybook", password=customs["password"]):
             raise Fault("the role's password was changed, although it worked")
@@ -210,6 +212,29 @@ class Probe:
         except psycopg2.OperationalError:
             return False
         return True
+
+    def _organize(self, visitor: Visitor) -> None:
+        """Try each route of the second edition, on rows that the visitor then no longer has."""
+        note, _, body = visitor.write()
+        first, second = os.urandom(8).hex(), os.urandom(8).hex()
+        for path, form in {
+            f"notes/{note}/append": "text=more",
+            f"notes/{note}/move": f"folder={first}",
+            f"notes/{note}/due": "due=1000",
+            f"notes/{note}/copy": "",
+            "folders/rename": f"folder={first}&name={second}",
+            "folders/postpone": f"folder={second}&seconds=60",
+        }.items():
+            visitor.ask("POST", f"/{path}", form.encode())
+        in_folder = "SELECT body, due FROM notes WHERE folder = %s"
+        if self._application.query(in_folder, second) != [(f"{body}more", 1060)] * 2:
+            raise Fault("the second edition's routes do not store what was asked")
+        visitor.ask("POST", f"/notes/{note}/move", f"folder={first}".encode())
+        visitor.ask("POST", "/folders/give", f"folder={first}&owner={self._tester}".encode())
+        visitor.ask("POST", "/folders/clear", f"folder={second}".encode())
+        number, contents = max(self._uploaded), os.urandom(LARGEST_UPLOAD)
+        visitor.ask("POST", f"/files/{number}", contents)
+        self._uploaded[number] = contents
 
     def _look_for_uploads(self, stranger: Visitor) -> None:
         """Ask at each location that has a plain name, and then see where all the others lead."""
