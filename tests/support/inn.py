@@ -26,13 +26,10 @@ def unpacked():
 
 
 @contextmanager
-def inn(articles, account, identity):
-    """Serve articles, given as they go over the wire, to a task's account. Yields the URL.
-
-    An empty article leaves its number out.
-    """
+def installed(account, identity):
+    """Yields INN's home, a function that runs one of its programs, and its options for `Popen`."""
     owner = pwd.getpwnam("news") if os.geteuid() == 0 else pwd.getpwuid(os.geteuid())
-    with scratch_folder() as home, reserved_port() as port:
+    with scratch_folder() as home:
         # Its own account may be unable to reach the checkout.
         shutil.copytree(unpacked(), home / "inn", symlinks=True)
         _configure(home, owner, account, identity)
@@ -45,8 +42,19 @@ def inn(articles, account, identity):
             ended = subprocess.run(
                 [home / "inn/bin" / name, *arguments], capture_output=True, **options, **more
             )
-            assert ended.returncode == 0, ended.stderr
+            assert ended.returncode == 0, ended.stdout + ended.stderr
+            return ended.stdout
 
+        yield home, run, options
+
+
+@contextmanager
+def inn(articles, account, identity):
+    """Serve articles, given as they go over the wire, to a task's account. Yields the URL.
+
+    An empty article leaves its number out.
+    """
+    with installed(account, identity) as (home, run, options), reserved_port() as port:
         for number, wire in enumerate(articles, start=1):
             if not wire:
                 continue
