@@ -1,42 +1,64 @@
-"""The answers to the worked questions, held against `zipfile`, zlib and GNU tar."""
+"""The answers to the worked questions, held against GNU tar and zip."""
 
-import io
+import os
 import re
+import shlex
 import subprocess
 import tarfile
 import zipfile
-import zlib
+from datetime import datetime
 
-from support.worked import asked, dumped, last_line, number_after, numbers
-
-
-def test_zipfile_agrees_on_the_offsets():
-    for (block,), prompt, right in asked("archive", "zip_end", 30):
-        name = re.search(r"\w+\.log", last_line(prompt))[0]
-        with zipfile.ZipFile(io.BytesIO(bytes(int(block[:8], 16)) + dumped(block))) as archive:
-            member = archive.getinfo(name)
-        assert member.header_offset + 30 + len(name) + member.compress_size - 1 == int(right)
+from support.machine import require_program
+from support.worked import asked, last_line, numbers
 
 
-def test_zlib_agrees_on_the_letters():
-    for (block,), prompt, right in asked("archive", "deflate", 30):
-        text = zlib.decompress(dumped(block), -15).decode()
-        assert text[number_after("offset", prompt) :][:10] == right
+def cases(kind, count, tmp_path):
+    for case, question in enumerate(asked("archive", kind, count)):
+        (folder := tmp_path / f"{case}/in").mkdir(parents=True)
+        yield folder, *question
 
 
-def test_gnu_tar_agrees_on_the_sizes(tmp_path):
-    kinds = {"-": tarfile.REGTYPE, "h": tarfile.LNKTYPE, "l": tarfile.SYMTYPE}
-    for case, ((block,), prompt, right) in enumerate(asked("archive", "tar_listing", 30)):
-        (out := tmp_path / str(case)).mkdir()
-        with tarfile.open(tmp_path / "x.tar", "w") as archive:
-            for mode, _, size, _, _, name, *link in map(str.split, block.splitlines()):
+def test_gnu_tar_agrees_on_what_it_leaves_out(tmp_path):
+    for folder, (listing, command), prompt, right in cases("exclusions", 20, tmp_path):
+        files = [line.split()[1] for line in listing.splitlines()]
+        for file in files:
+            (folder / file).parent.mkdir(parents=True, exist_ok=True)
+            (folder / file).touch()
+        subprocess.run(["sh", "-c", command], cwd=folder, check=True)
+        with tarfile.open(folder.parent / "x.tar") as archive:
+            held = {name.removeprefix("./") for name in archive.getnames()}
+        tops = re.search("under (.) and (.)", prompt).groups()
+        found = [n for n, file in enumerate(files, start=1) if file in held and file[0] in tops]
+        assert found == numbers(right), prompt
+
+
+def test_gnu_tar_agrees_on_the_new_names(tmp_path):
+    for folder, (listing, command), prompt, right in cases("transforms", 30, tmp_path):
+        with tarfile.open(folder.parent / "x.tar", "w") as archive:
+            for name, *link in (line.split(" -> ") for line in listing.splitlines()):
                 entry = tarfile.TarInfo(name)
-                entry.type, entry.size, entry.linkname = (
-                    kinds[mode[0]],
-                    int(size),
-                    "".join(link[-1:]),
-                )
-                archive.addfile(entry, io.BytesIO(bytes(entry.size)))
-        subprocess.run(["tar", "-xf", tmp_path / "x.tar", "-C", out], check=True)
-        paths = [out / name for name in re.findall(r"[ab]/[xyz]", last_line(prompt))]
-        assert [path.stat().st_size if path.exists() else 0 for path in paths] == numbers(right)
+                if link:
+                    entry.type, entry.linkname = tarfile.SYMTYPE, link[0]
+                archive.addfile(entry)
+        subprocess.run(["sh", "-c", command], cwd=folder, check=True)
+        paths = {path.name: path for path in folder.rglob("*")}
+        a, b, link = (paths[name] for name in re.findall(r".\.txt", last_line(prompt))[:3])
+        found = f"{a.relative_to(folder)}, {b.relative_to(folder)}, {os.readlink(link)}"
+        assert found == right, prompt
+
+
+def test_zip_agrees_on_the_members(tmp_path):
+    require_program("zip", "zip")
+    for folder, (script,), prompt, right in cases("updates", 20, tmp_path):
+        for program, *words in map(shlex.split, script.splitlines()):
+            if program == "zip":
+                # It fails where it has nothing to do.
+                subprocess.run([program, *words], cwd=folder, stdout=subprocess.DEVNULL)
+                continue
+            (path := folder / words[0]).parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(bytes(int(words[1])))
+            os.utime(path, (0, datetime.fromisoformat(f"{words[2]} 12:00").timestamp()))
+        with zipfile.ZipFile(folder / "x.zip") as archive:
+            sizes = {member.filename: member.file_size for member in archive.infolist()}
+        names = re.findall(r"[\w/]+\.[co]\b", last_line(prompt))
+        assert [sizes.get(name, 0) for name in names] == numbers(right), prompt
