@@ -1,136 +1,154 @@
-"""Worked questions on a thread across time zones, several calendars, and a recurring event."""
+"""Worked questions on times in several zones, an event's alarms, and a recurring event."""
 
-from collections.abc import Iterator
+from calendar import isleap, monthrange
+from collections.abc import Callable
 from datetime import date, datetime, timedelta
-from itertools import combinations, count, islice, pairwise
+from itertools import combinations, islice, pairwise
 
 from degenbench.kit import Puzzle, Question, Stream, fenced, worked_questions
+from degenbench_kits.conversation.questions.zones import ZONES, changes, local, readings
 
-# Minutes east of UTC in early March 2025, the UTC time of that spring's change, and its minutes.
-_CITIES = {
-    "New York": (-300, datetime(2025, 3, 9, 7), 60),
-    "Los Angeles": (-480, datetime(2025, 3, 9, 10), 60),
-    "London": (0, datetime(2025, 3, 30, 1), 60),
-    "Berlin": (60, datetime(2025, 3, 30, 1), 60),
-    "Adelaide": (630, datetime(2025, 4, 5, 16, 30), -60),
-    "Kolkata": (330, datetime(2025, 1, 1), 0),
-}
 _EVENTS = ("audit", "review", "briefing", "handover", "inspection", "debrief")
 _DAYS = ("MO", "TU", "WE", "TH", "FR", "SA", "SU")
-_MINUTE = timedelta(minutes=1)
+_HOUR, _DAY = timedelta(hours=1), timedelta(days=1)
+_DATABASE = "release 2025b of the tz database"
+_STAMP = "%Y%m%dT%H%M%S"
 
 
 def questions(stream: Stream) -> list[Question]:
     """The same number of each kind."""
-    return worked_questions(stream, _thread, _free_time, _recurrence)
+    return worked_questions(stream, _clocks, _alarms, _recurrence)
 
 
-def _local(utc: datetime, city: str) -> datetime:
-    east, change, by = _CITIES[city]
-    return utc + (east + by * (utc >= change)) * _MINUTE
+def _clocks(stream: Stream) -> Puzzle:
+    lines, starts = [], {}
+    for event, zone in zip(_EVENTS, stream.sample(ZONES, len(_EVENTS)), strict=True):
+        # Near a change, or near where last year's rule would have put one.
+        change = stream.choice(list(changes(zone)))
+        change += 364 * _DAY * (change.year < 2024 and stream.chance(0.3))
+        utc = change + stream.choice((-1, 1)) * stream.between(3, 30) * _HOUR
+        shown = local(utc, zone)
+        lines.append(f"The {event} is on {shown:%Y-%m-%d} at {shown:%H:%M}, {zone} time.")
+        if readings(shown, zone) == [utc]:
+            starts[event] = f"{utc:%H:%M}"
+    return f"A planner wrote these messages:{fenced(lines)}", {
+        f"By {_DATABASE}, at which times of day in UTC are these: {', '.join(asked)}? Answer as "
+        "in `09:05, 23:30`.": ", ".join(starts[event] for event in asked)
+        for asked in combinations(starts, 4)
+    }
 
 
-def _utc(local: datetime, city: str) -> datetime | None:
-    """None if the city's clocks skip that time, or show it twice."""
-    east, _, by = _CITIES[city]
-    readings = {local - each * _MINUTE for each in (east, east + by)}
-    fitting = [utc for utc in readings if _local(utc, city) == local]
-    return fitting[0] if len(fitting) == 1 else None
+def _alarms(stream: Stream) -> Puzzle:
+    zone = stream.choice([it for it in ZONES if len(changes(it)) > 3])
+    change, next_change = stream.choice(list(pairwise(changes(zone))))
+    passed = []
 
+    def after(utc: datetime, days: int, hours: int) -> datetime:
+        """Days are counted on the clock, and come first. Hours are exact."""
+        if days:
+            passed.append(shown := local(utc, zone) + days * _DAY)
+            utc = [*readings(shown, zone), utc][0]
+        return utc + hours * _HOUR
 
-def _thread(stream: Stream) -> Puzzle:
-    events, cities = stream.shuffled(_EVENTS), list(_CITIES)
-    city = stream.choice(cities)
-    first = datetime(2025, 3, stream.between(3, 7), stream.between(8, 17), stream.choice((0, 30)))
-    lines = [f"The {events[0]} is on {first:%Y-%m-%d} at {first:%H:%M}, {city} time."]
-    utc, corrections, answers = _utc(first, city), list[str](), {}
-    for number, (before, event) in enumerate(pairwise(events)):
-        city, told, meant = stream.choice(cities), *stream.sample(range(4, 13), 2)
-        if by_clock := stream.chance(0.7):
-            unit, how = "days", f", at the same time on the clock in {city}"
-        else:
-            unit, how, told, meant = "hours", "", 7 * told, 7 * meant
-        lines.append(f"The {event} starts {told} {unit} after the {before} does{how}.")
-        if (fate := stream.between(0, 2)) > 0:
-            corrections.append(f"For the {event}, make that {meant} {unit}, not {told}.")
-        if fate > 1:
-            corrections.append(f"Forget my correction about the {event}.")
-        amount = meant if fate == 1 else told
-        if utc and by_clock:
-            utc = _utc(_local(utc, city) + timedelta(days=amount), city)
-        elif utc:
-            utc += timedelta(hours=amount)
-        for asked in stream.sample(cities, 2) if utc and number > 2 else ():
-            question = f"When does the {event} start in {asked}? Answer as in `2025-01-31 09:05`."
-            answers[question] = f"{_local(utc or first, asked):%Y-%m-%d %H:%M}"
-    return f"A planner wrote these messages, in this order:{fenced(lines + corrections)}", answers
-
-
-def _free_time(stream: Stream) -> Puzzle:
-    gap, length = stream.choice((5, 10, 15)), stream.choice((30, 40, 45))
-    busy: dict[str, list[range]] = {}
-    lines = []
-    for name, east in zip("ABCDE", stream.sample((-210, -120, 0, 60, 330, 345), 5), strict=True):
-        busy[name], now = [], 6 * 60 - 5 * stream.between(0, 6)
-        while now < 17 * 60:
-            busy[name].append(range(now, now + 5 * stream.between(4, 14)))
-            now = busy[name][-1].stop + 5 * stream.between(6, 34)
-        spans = (f"{_clock(it.start + east)}-{_clock(it.stop + east)}" for it in busy[name])
-        lines.append(
-            f"{name} (UTC{'-' if east < 0 else '+'}{_clock(abs(east))}): {' '.join(spans)}"
+    starts = [it - stream.between(3, 40) * _HOUR for it in (change, next_change)]
+    first, second = (local(it, zone) for it in starts)
+    lines = [f"DTSTART;TZID={zone}:{first:{_STAMP}}", f"RDATE;TZID={zone}:{second:{_STAMP}}"]
+    if stream.chance(0.5):
+        # A time that is skipped or shown twice is read with the offset from before the change.
+        before, since = (local(it, zone) - it for it in (change - _HOUR, change))
+        shown = change + (before + since) / 2
+        end = shown - before
+        lines.append(f"DTEND;TZID={zone}:{shown:{_STAMP}}")
+        ends = [it + (end - starts[0]) for it in starts]
+    else:
+        lines.append(f"DURATION:P1DT{(hours := stream.between(1, 20))}H")
+        ends = [after(it, 1, hours) for it in starts]
+    times = {}
+    for number in (1, 2, 3):
+        trigger, days, hours = stream.choice(
+            (("-P1D", -1, 0), ("-PT24H", 0, -24), ("P1DT6H", 1, 6), ("PT30H", 0, 30), ("P1W", 7, 0))
         )
-    answers: dict[str, str] = {}
-    for names in combinations(busy, 3):
-        taken = [each for name in names for each in busy[name]]
-        for start in range(6 * 60, 17 * 60, 5):
-            if all(start >= it.stop + gap or start + length + gap <= it.start for it in taken):
-                question = (
-                    f"From 06:00 UTC on, when at the earliest can {', '.join(names)} start a call "
-                    f"of {length} minutes, if each keeps {gap} minutes free before and after it? "
-                    "Answer in UTC, as in `09:05`."
-                )
-                answers |= {question: _clock(start)} if start > 9 * 60 else {}
-                break
-    return f"On one day, five people are busy at these local times:{fenced(lines)}", answers
+        is_from_end, repeats = stream.chance(0.6), stream.choice((0, 0, 2, 3))
+        lines += [
+            "BEGIN:VALARM",
+            "ACTION:AUDIO",
+            f"TRIGGER{';RELATED=END' * is_from_end}:{trigger}",
+        ]
+        lines += [f"REPEAT:{repeats}", "DURATION:PT2H"] * bool(repeats) + ["END:VALARM"]
+        rings = (after(it, days, hours + 2 * repeats) for it in (ends if is_from_end else starts))
+        times[number] = [f"{it:%m-%d %H:%M}" for it in rings]
+    # RFC 5545 does not say what a count of days means that ends at a skipped or doubled time.
+    is_settled = all(len(readings(it, zone)) == 1 for it in (first, second, *passed))
+    text = f"An event has these lines. RFC 5545 and {_DATABASE} apply.{fenced(lines)}"
+    return text, {
+        f"When in UTC does alarm {a} ring last for the first instance, and alarm {b} for the "
+        "second? Alarms count from 1. Answer as in `01-31 09:05, 12-01 23:30`.": (
+            f"{times[a][0]}, {times[b][1]}"
+        )
+        for a in times
+        for b in times
+        if is_settled
+    }
 
 
-def _clock(minutes: int) -> str:
-    return f"{minutes // 60 % 24:02}:{minutes % 60:02}"
+def _week(day: date, week_start: int) -> set[int]:
+    """Its number from both ends of the year in which the week's fourth day lies."""
+    fourth = day + (3 - (day.weekday() - week_start) % 7) * _DAY
+    return _ranks(fourth.timetuple().tm_yday, 365 + isleap(fourth.year), 7)
+
+
+def _ranks(number: int, length: int, step: int = 1) -> set[int]:
+    """The place of a day among those so many days apart, from the start and from the end."""
+    return {(number - 1) // step + 1, -((length - number) // step) - 1}
+
+
+def _rule(stream: Stream) -> tuple[str, Callable[[date], bool]]:
+    """A rule, and whether it yields a day."""
+
+    def in_year(day: date, step: int = 1) -> set[int]:
+        return _ranks(day.timetuple().tm_yday, 365 + isleap(day.year), step)
+
+    def in_month(day: date, step: int = 1) -> set[int]:
+        return _ranks(day.day, monthrange(day.year, day.month)[1], step)
+
+    a, b, week_start = stream.sample(range(7), 3)
+    first, last = stream.choice((5, 4)), stream.choice((-5, -4))
+    week, month = stream.choice((-1, -1, -2, 51)), stream.between(3, 11)
+    days = f"BYDAY={_DAYS[a]},{_DAYS[b]}"
+    nth, ranks = f"BYDAY={first}{_DAYS[a]},{last}{_DAYS[b]}", {a: first, b: last}
+    rules: dict[str, Callable[[date], bool]] = {
+        f"YEARLY;WKST={_DAYS[week_start]};BYWEEKNO=1,{week};{days}": lambda it: (
+            it.weekday() in ranks and bool({1, week} & _week(it, week_start))
+        ),
+        f"YEARLY;{nth}": lambda it: ranks.get(it.weekday()) in in_year(it, 7),
+        f"YEARLY;BYMONTH=2,{month};{nth}": lambda it: (
+            it.month in (2, month) and ranks.get(it.weekday()) in in_month(it, 7)
+        ),
+        f"YEARLY;BYYEARDAY=60,-306,366,-{month}": lambda it: bool(
+            {60, -306, 366, -month} & in_year(it)
+        ),
+        f"MONTHLY;BYMONTHDAY=31,-30,-1;{days}": lambda it: (
+            it.weekday() in ranks and bool({31, -30, -1} & in_month(it))
+        ),
+    }
+    return stream.choice(list(rules.items()))
 
 
 def _recurrence(stream: Stream) -> Puzzle:
-    origin = date(stream.between(2023, 2028), stream.between(1, 12), 1)
-    every, days = stream.between(2, 3), sorted(stream.sample(range(7), 3))
-    week_start, position = stream.choice((0, 6, 3)), stream.choice((-4, -2, 5, 7))
-
-    def weekly() -> Iterator[date]:
-        for week in count(0, 7 * every):
-            start = origin + timedelta(week + (week_start - origin.weekday()) % 7)
-            yield from (it for n in range(7) if (it := start + timedelta(n)).weekday() in days)
-
-    def monthly() -> Iterator[date]:
-        for months in count(12 * origin.year + origin.month - 1, every):
-            start = date(months // 12, months % 12 + 1, 1)
-            month = (it for n in range(31) if (it := start + timedelta(n)).month == start.month)
-            yield [it for it in month if it.weekday() in days][position - (position > 0)]
-
-    is_weekly = stream.chance(0.5)
-    dates = list(islice(weekly() if is_weekly else monthly(), 1, 30))
-    rule = (
-        f"FREQ=WEEKLY;WKST={_DAYS[week_start]}"
-        if is_weekly
-        else f"FREQ=MONTHLY;BYSETPOS={position}"
-    )
-    left_out = {it + timedelta(stream.choice((0, 0, 1))) for it in stream.sample(dates[1:14], 5)}
-    lines = [
-        f"DTSTART;VALUE=DATE:{dates[0]:%Y%m%d}",
-        f"RRULE:{rule};INTERVAL={every};BYDAY={','.join(_DAYS[day] for day in days)}",
-        f"EXDATE;VALUE=DATE:{','.join(f'{it:%Y%m%d}' for it in sorted(left_out))}",
-    ]
-    kept = [it for it in dates if it not in left_out]
-    return f"An iCalendar event recurs so:{fenced(lines)}", {
-        f"On which date does it take place for time number {n}? Answer as in `2025-01-31`.": kept[
-            n - 1
-        ]
-        for n in range(12, 20)
+    origin = date(stream.between(2023, 2030), 1, 10)
+    (rule, is_yielded), total = _rule(stream), stream.between(11, 15)
+    dates = list(islice(filter(is_yielded, (origin + n * _DAY for n in range(9000))), total + 2))
+    # COUNT is reached before dates are added or left out, and a date counts once.
+    added = {stream.choice(dates[-6:]), stream.choice(dates[-6:]) + _DAY}
+    left_out = {it + stream.choice((0, 0, 1)) * _DAY for it in stream.sample(dates[1:], 4)}
+    lines = [f"DTSTART;VALUE=DATE:{dates[0]:%Y%m%d}", f"RRULE:FREQ={rule};COUNT={total}"]
+    for name, listed in (("RDATE", added), ("EXDATE", left_out)):
+        lines.append(f"{name};VALUE=DATE:{','.join(f'{it:%Y%m%d}' for it in sorted(listed))}")
+    kept = sorted({*dates[:total], *added} - left_out)
+    return f"By RFC 5545, an event recurs so:{fenced(lines)}", {
+        "Number backwards the dates on which it does take place, the last as 1. Which are "
+        f"numbers {n} and {n + 3}? Answer as in `2025-01-31, 2024-12-01`.": (
+            f"{kept[-n]}, {kept[-n - 3]}"
+        )
+        for n in range(1, 5)
     }
