@@ -2,38 +2,40 @@
 
 import re
 
-from support.worked import asked, last_line, number_after, numbers
+from support.worked import asked, last_line
 
-CELLS_IN_COLUMN = """column => {
-    const rows = [...document.querySelector("table").rows];
-    const x = rows[0].cells[column].getBoundingClientRect().x + 5;
-    return rows.slice(7).map(row => {
-        const y = row.cells[0].getBoundingClientRect().y + 5;
-        return +document.elementFromPoint(x, y).textContent;
+ANCESTORS = """([source, words]) => {
+    const body = new DOMParser().parseFromString(source, "text/html").body;
+    const paths = {};
+    const walk = (node, path) => node.childNodes.forEach(child => {
+        for (const word of child.data?.match(/w\\d+/g) ?? []) paths[word] = path.join(">");
+        walk(child, [...path, child.localName]);
     });
+    walk(body, []);
+    return words.map(word => paths[word]).join(", ");
 }"""
+SENT = "names => names.flatMap(name => new FormData(f).getAll(name)).join(', ')"
 
 
 def test_chromium_agrees(page):
-    for (block,), prompt, right in asked("web", "table"):
-        page.set_content(f"<!doctype html>{block}")
-        assert page.evaluate(CELLS_IN_COLUMN, number_after("column", prompt) - 1) == numbers(right)
+    for (block,), prompt, right in asked("web", "nesting", 30):
+        words = re.findall(r"w\d+", last_line(prompt))
+        assert page.evaluate(ANCESTORS, [block, words]) == right, prompt
 
-    for (block,), prompt, right in asked("web", "selectors", 20):
-        page.set_content(f"<!doctype html>{block}")
-        matching = "it => [...document.querySelector('#e1').querySelectorAll(it)].map(e => e.id)"
-        found = page.evaluate(matching, re.search("`(.*)`", last_line(prompt))[1])
-        assert found == [f"e{number}" for number in numbers(right)]
+    for (block,), prompt, right in asked("web", "form", 12):
+        page.set_content(block)
+        assert (
+            page.evaluate(SENT, list(re.search("names (.) and (.)", prompt).groups())) == right
+        ), prompt
 
     # Every request is answered here, so none reaches a network.
-    headers = {}
-    page.route(
-        "**", lambda route: route.fulfill(headers=headers, content_type="text/html", body="")
-    )
-    for (block,), prompt, right in asked("web", "cookies", 3):
-        page.context.clear_cookies()
-        for url, headers["Set-Cookie"] in re.findall(r"(\S+)  Set-Cookie: (.*)", block):
-            page.goto(url)
-        headers.clear()
-        page.goto(re.search(r"https\S+", last_line(prompt))[0])
-        assert sorted(numbers(page.evaluate("document.cookie"))) == numbers(right)
+    response = {}
+    page.route("**", lambda route: route.fulfill(**response))
+    for (block,), prompt, right in asked("web", "encodings", 4):
+        pages = {it[0]: it[1:] for it in re.findall(r"(.)  Content-Type: (.*)((?:\n .*)+)", block)}
+        found = []
+        for name in re.findall(r"\b[A-F]\b", last_line(prompt)):
+            response["content_type"], response["body"] = pages[name]
+            page.goto(f"https://shop.example/{name}")
+            found.append(page.evaluate("document.characterSet"))
+        assert ", ".join(found) == right, prompt

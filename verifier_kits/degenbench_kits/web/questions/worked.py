@@ -1,132 +1,168 @@
-"""Worked questions on a table's cells, a page's elements, and a site's cookies."""
+"""Worked questions on what a browser makes of misnested tags, of charset labels, and of forms."""
 
-from dataclasses import dataclass, field
-from itertools import count, product
+from itertools import combinations
 
 from degenbench.kit import Puzzle, Question, Stream, fenced, worked_questions
+from degenbench_kits.web.questions.parsing import FORMATTING, Body
 
-_SITE = "shop.example"
+_TAGS = (*FORMATTING, *FORMATTING, "span", "div", "p", "li", "ul", "h1", "h2", "button", "table")
+_ENCODINGS = {
+    "windows-1252": "ascii cp819 iso88591 x-cp1252",
+    "windows-1254": "latin5 iso-8859-9 iso_8859-9",
+    "windows-874": "tis-620 iso8859-11 dos-874",
+    "ISO-8859-10": "latin6 iso885910",
+    "ISO-8859-13": "iso8859-13 iso885913",
+    "ISO-8859-15": "l9 iso_8859-15 csisolatin9",
+    "ISO-8859-8": "hebrew visual iso-8859-8-e",
+    "KOI8-R": "koi koi8 koi8_r",
+    "IBM866": "866 cp866",
+    "macintosh": "mac x-mac-roman",
+    "x-mac-cyrillic": "x-mac-ukrainian",
+    "GBK": "gb2312 gb_2312 chinese",
+    "Big5": "big5-hkscs cn-big5 x-x-big5",
+    "Shift_JIS": "ms932 shift-jis windows-31j",
+    "EUC-KR": "windows-949 ksc5601 ksc_5601",
+    "UTF-8": "utf8 unicode-1-1-utf-8",
+}
+_LABELS = {label: name for name, labels in _ENCODINGS.items() for label in labels.split()}
+# A `meta` that could be read as ASCII cannot mean these.
+_IN_META = {"utf-16": "UTF-8", "utf-16be": "UTF-8", "x-user-defined": "windows-1252"}
+# Other software knows these, but the Encoding Standard does not.
+_NO_LABELS = """
+    latin-1 latin7 latin8 latin9 l7 l8 l10 cp437 cp850 cp874 cp932 cp936 cp949 cp950 ms936 ms949
+    ms874 windows-932 windows-936 windows-950 eucjp euc_jp euckr euc-cn koi8r koi8_u macroman
+    mac-cyrillic iso8859-16 iso885916 iso_8859-10 iso_8859-11 iso_8859-13 iso_8859-14 tis620 utf-7
+    x-big5 ks_c_5601 iso-ir-203 iso-ir-199 cskoi8u csgbk
+"""
+# Controls, and which of their numbers they send.
+_CONTROLS = {
+    "<select @><option disabled>{0}<option hidden>{1}<option>{2}</select>": [1],
+    "<select @><option disabled selected>{0}<option>{1}</select>": [],
+    "<select @ size=2><option>{0}<option>{1}</select>": [],
+    "<select @ size=1><option selected>{0}<option selected label={1}>{2}</select>": [2],
+    "<select @><optgroup disabled><option>{0}</optgroup><option>{1}</select>": [1],
+    "<select @ multiple><option selected>{0}<option selected disabled>{1}</select>": [0],
+    "<input @ value={0} value={1} readonly>": [0],
+    "<input @ type=checkbox value={0} checked=false>": [0],
+    "<input @ type=datetime value={0} hidden>": [0],
+    "<input @ type=button value={0}>": [],
+    '<input @ value={0} form="">': [],
+    "<textarea @ value={0}>{1}</textarea>": [1],
+    "<output @>{0}</output>": [],
+}
+# What may stand round a control, and whether that is still sent.
+_SURROUNDINGS = {
+    "{}": True,
+    "<fieldset disabled><p></p><legend>{}</legend></fieldset>": True,
+    "<fieldset disabled><legend></legend><legend>{}</legend></fieldset>": False,
+    "<fieldset disabled><div><legend>{}</legend></div></fieldset>": False,
+    "<fieldset disabled><fieldset><legend>{}</legend></fieldset></fieldset>": False,
+    "<fieldset form=other>{}</fieldset>": True,
+    "<div disabled inert>{}</div>": True,
+    "<object>{}</object>": True,
+    "<noscript>{}</noscript>": False,
+    "<iframe/>{}</iframe>": False,
+    "<svg><desc>{}</desc></svg>": True,
+    "<svg><g>{}</g></svg>": False,
+    "<!--->{}-->": True,
+    "<![CDATA[>{}]]>": True,
+    "<script><!--<script></script>{}</script>": False,
+}
 
 
 def questions(stream: Stream) -> list[Question]:
     """The same number of each kind."""
-    return worked_questions(stream, _table, _selectors, _cookies)
+    return worked_questions(stream, _nesting, _encodings, _form)
 
 
-def _table(stream: Stream) -> Puzzle:
-    rows, columns, values = 12, 7, iter(stream.sample(range(100, 1000), 84))
-    grid: dict[tuple[int, int], int] = {}
-    lines = ["<table>"]
-    for row in range(rows):
-        line = "<tr>"
-        for column in (each for each in range(columns) if (row, each) not in grid):
-            free = next(n for n in count(1) if column + n == columns or (row, column + n) in grid)
-            wide = min(free, stream.choice((1, 1, 1, 2, 3)))
-            # The first column has a cell in each row, and the first row one in each column.
-            wide, high = wide if row else 1, stream.choice((1, 1, 2, 3, 4)) if column else 1
-            high, value = min(high, rows - row), next(values)
-            covered = product(range(row, row + high), range(column, column + wide))
-            grid |= dict.fromkeys(covered, value)
-            spans = {"colspan": wide, "rowspan": high}
-            line += f"<td{''.join(f' {k}={n}' for k, n in spans.items() if n > 1)}>{value}"
-        lines.append(line)
-    return f"A page has this table:{fenced([*lines, '</table>'])}", {
-        f"Which numbers stand in column {column + 1} of rows 8 to 12, counted from 1? Give one "
-        "for each row, with commas between.": ", ".join(str(grid[r, column]) for r in range(7, 12))
-        for column in range(1, columns)
-    }
-
-
-@dataclass(eq=False)
-class _Element:
-    number: int
-    tag: str
-    kind: str
-    children: list["_Element"] = field(default_factory=list)
-
-
-def _selectors(stream: Stream) -> Puzzle:
-    numbers, parents = count(1), list[_Element]()
-
-    def grown(tag: str, depth: int) -> _Element:
-        element = _Element(next(numbers), tag, stream.choice("ab"))
-        if tag != "p":
-            parents.append(element)
-            tags = ("li",) if tag == "ul" else ("p", "p", "div", "ul") if depth < 3 else ("p",)
-            width = stream.between(4, 6) if depth < 2 else stream.between(1, 3)
-            element.children = [grown(stream.choice(tags), depth + 1) for _ in range(width)]
-        return element
-
-    def source(element: _Element) -> str:
-        inner = "".join(map(source, element.children))
-        end = "" if element.tag in ("p", "li") else f"</{element.tag}>"
-        return f"\n<{element.tag} id=e{element.number} class={element.kind}>{inner}{end}"
-
-    page, (kind, other) = source(grown("div", 0)), stream.shuffled("ab")
-    found: dict[str, list[int]] = {}
-    for parent in parents:
-        for place, element in enumerate(siblings := parent.children):
-            before = siblings[:place]
-            alike = [each for each in siblings if each.tag == element.tag]
-            is_kind = element.kind == kind
-            follows_other = bool(before) and before[-1].kind == other
-            matches = {
-                f".{kind}:nth-of-type(2)": is_kind and alike.index(element) == 1,
-                f".{other} + .{kind}:last-of-type": is_kind
-                and follows_other
-                and alike[-1] is element,
-                f".{other} > :nth-child(2 of .{kind})": is_kind
-                and parent.kind == other
-                and sum(each.kind == kind for each in before) == 1,
-                f"ul ~ .{kind}": is_kind and any(each.tag == "ul" for each in before),
-                f".{kind}:nth-last-child(2n):not(p)": is_kind
-                and element.tag != "p"
-                and (len(siblings) - place) % 2 == 0,
-            }
-            for selector in filter(matches.__getitem__, matches):
-                found.setdefault(selector, []).append(element.number)
-    is_fitting = 35 <= next(numbers) <= 70
-    return f"A browser parses this as a page's body:{fenced([page.strip()])}", {
-        f"Which elements inside #e1 match `{selector}`? Give the numbers in their ids, rising, "
-        "with commas between.": ", ".join(map(str, sorted(matched)))
-        for selector, matched in found.items()
-        if is_fitting
-    }
-
-
-def _cookies(stream: Stream) -> Puzzle:
-    hosts = (_SITE, f"www.{_SITE}", f"api.{_SITE}", f"v2.api.{_SITE}")
-    paths = ("/list", "/list/7", "/list/7/photos", "/listing/7")
-    jar: dict[tuple[str, str, bool, str], int] = {}
-    lines = []
-    for value in range(1, 25):
-        host, path, name = stream.choice(hosts), stream.choice(paths), stream.choice("ab")
-        domain = stream.choice(("", _SITE, _SITE, f"api.{_SITE}"))
-        scope = stream.choice(("", "", "/", "/list", "/list/", "/list/7"))
-        is_removal = stream.chance(0.2)
-        header = f"{name}={value}" + f"; Domain={domain}" * bool(domain)
-        header += f"; Path={scope}" * bool(scope) + "; Max-Age=0" * is_removal
-        lines.append(f"https://{host}{path}  Set-Cookie: {header}")
-        # RFC 6265 and its successor differ on whether these two would be one cookie.
-        key = (name, domain or host, bool(domain), scope or path.rpartition("/")[0] or "/")
-        if (*key[:2], not key[2], key[3]) in jar:
-            lines.pop()
-        elif f".{host}".endswith(f".{key[1]}"):
-            jar[key] = 0 if is_removal else value
-
-    def sent(host: str, path: str) -> str:
-        values = (
-            value
-            for (_, domain, is_shared, scope), value in jar.items()
-            if value
-            and (host == domain or (is_shared and host.endswith(f".{domain}")))
-            and (path == scope or path.startswith(scope.removesuffix("/") + "/"))
+def _nesting(stream: Stream) -> Puzzle:
+    tokens, words, unclosed = list[str](), list[str](), list[str]()
+    for step in range(40):
+        if step > 7 and unclosed and stream.chance(0.45):
+            tokens.append(f"</{unclosed.pop(stream.between(0, len(unclosed) - 1))}>")
+        else:
+            unclosed.append(stream.choice(_TAGS + ("td",) * 6 * ("table" in unclosed)))
+            tokens.append(f"<{unclosed[-1]}>")
+        if step % 4 == 3:
+            words.append(f"w{len(words) + 1}")
+            tokens.append(words[-1])
+    body = Body(tokens)
+    paths = {word: " ".join(body.ancestors(word)).replace(" ", ">") for word in words[2:]}
+    page = fenced(["<!doctype html><body>" + "".join(tokens)])
+    return f"A browser parses this page by the HTML standard:{page}", {
+        f"Which elements enclose {a}, {b} and {c} in the finished DOM? For each, list those inside "
+        "the body from the outermost on, as in `div>b, p, p>i>a`.": ", ".join(
+            paths[word] for word in (a, b, c)
         )
-        return ", ".join(map(str, sorted(values)))
+        for a, b, c in combinations(filter(paths.get, paths), 3)
+        if body.adoptions > 3 and c == words[-1]
+    }
 
-    return f"A new browser gets these responses, in this order:{fenced(lines)}", {
-        f"Which cookie values does it then send to https://{host}{path} ? Give them rising, "
-        "with commas between.": sent(host, path)
-        for host, path in product(hosts, paths)
-        if sent(host, path)
+
+def _encodings(stream: Stream) -> Puzzle:
+    def label(known: dict[str, str]) -> str:
+        return stream.choice(list(known) if stream.chance(0.35) else _NO_LABELS.split())
+
+    lines, names = list[str](), dict[str, str]()
+    for page in "ABCDEF":
+        sent, in_meta = label(_LABELS), _LABELS | _IN_META
+        lines += [f"{page}  Content-Type: text/html; charset={sent}"]
+        found = [_LABELS.get(sent)]
+        for _ in range(2):
+            given = label(in_meta)
+            form, is_read = stream.choice(
+                (
+                    ("<meta charset={}>", True),
+                    ('<meta charset=" {} ">', True),
+                    ('<meta content="charset={}" http-equiv=content-type>', True),
+                    ('<meta name=content-type content="text/html; charset={}">', False),
+                )
+            )
+            lines.append("   " + form.format(given))
+            found += [in_meta.get(given)] * is_read
+        lines.append(f"   <meta charset={(given := stream.choice(list(in_meta)))}>")
+        names[page] = next(filter(None, found), in_meta[given])
+    text = (
+        "Six pages come with these headers, and begin with these tags and no byte order mark. A "
+        f"browser follows WHATWG's HTML and Encoding standards.{fenced(lines)}"
+    )
+    return text, {
+        f"What is `document.characterSet` in pages {', '.join(asked)}? Give the names, with "
+        "commas between.": ", ".join(names[page] for page in asked)
+        for asked in combinations(names, 5)
+    }
+
+
+def _slider(stream: Stream) -> tuple[str, int]:
+    """A range control, and its value once that is sanitized."""
+    low, step = stream.between(1, 9), stream.choice((4, 6, 10))
+    high, value = low + 2 * stream.between(10, 30), stream.between(10, 90)
+    given = stream.choice((f"min={low}", f"min={low} value={value}", f"value={value}"))
+    wanted = value if "value" in given else (low + high) // 2
+    # Without a minimum, the steps are counted from the value as written.
+    allowed = range(low if "min" in given else value % step, high + 1, step)
+    nearest = min(reversed(allowed), key=lambda each: abs(each - wanted))
+    return f"<input @ type=range max={high} step={step} {given}>", nearest
+
+
+def _form(stream: Stream) -> Puzzle:
+    numbers, lines = iter(stream.sample(range(100, 1000), 72)), list[str]()
+    sent: dict[str, list[int]] = {name: [] for name in "abcd"}
+    for name in stream.shuffled("abcd" * 5):
+        control, values = stream.choice(list(_CONTROLS)), [next(numbers) for _ in range(3)]
+        control, values = control.format(*values), [values[n] for n in _CONTROLS[control]]
+        if stream.chance(0.3):
+            control, value = _slider(stream)
+            values = [value]
+        around = stream.choice(list(_SURROUNDINGS)) if stream.chance(0.7) else "{}"
+        lines.append(around.format(control.replace("@", f"name={name}")))
+        sent[name] += values * _SURROUNDINGS[around]
+    page = fenced(["<!doctype html><form id=f>", *lines, "</form>"])
+    return f"A browser with scripting on loads this page, and nobody touches it:{page}", {
+        f"By the HTML standard, which values does `f.submit()` send under the names {a} and {b}? "
+        f"Give those of {a} in their order, then those of {b}, with commas between.": ", ".join(
+            map(str, sent[a] + sent[b])
+        )
+        for a, b in combinations(sent, 2)
+        if len(sent[a] + sent[b]) > 2
     }
