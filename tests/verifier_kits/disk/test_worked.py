@@ -1,76 +1,91 @@
-"""The answers to the worked questions, held against debugfs, md's pictures and mtools."""
+"""The answers to the worked questions, held against e2fsprogs and ntfs-3g."""
 
+import os
 import re
 import struct
 import subprocess
 
 from support.machine import require_program
-from support.worked import asked, dumped, number_after, numbers
+from support.worked import asked, dumped, last_line, number_after, numbers
 
 
-def output_of(program, package, *arguments, **options):
-    command = [require_program(program, package), *arguments]
-    return subprocess.run(command, check=True, capture_output=True, text=True, **options).stdout
+def output_of(program, *arguments):
+    command = [
+        require_program(program, "ntfs-3g" if "ntfs" in program else "e2fsprogs"),
+        *arguments,
+    ]
+    return subprocess.run(list(map(str, command)), check=True, capture_output=True).stdout
 
 
-def test_debugfs_agrees_on_the_sectors(tmp_path):
+def test_debugfs_agrees_on_the_replay(tmp_path):
     image = tmp_path / "image"
-    output_of("mke2fs", "e2fsprogs", "-t", "ext4", "-O", "64bit,^has_journal", image, "2M")
-    script, due = ["write /dev/null f"], []
-    for (block,), prompt, right in asked("disk", "extents", 30):
-        words, size = struct.unpack("<15I", dumped(block)), number_after("blocks of", prompt)
-        places = [*range(12), "IND", "DIND", "TIND"]
-        script += [f"sif f block[{n}] {word}" for n, word in zip(places, words, strict=True)]
-        logical, inside = divmod(number_after("offset", prompt), size)
-        script.append(f"bmap f {logical}")
-        due.append((size, inside, number_after("at sector", prompt), int(right)))
-    said = output_of("debugfs", "e2fsprogs", "-w", "-f", "-", image, input="\n".join(script))
-    found = re.findall(r"(?m)^(\d+)( \(uninit\))?$", said)
-    for (block, is_unwritten), (size, inside, start, right) in zip(found, due, strict=True):
-        assert right == (0 if is_unwritten else start + (int(block) * size + inside) // 512)
+    output_of("mke2fs", "-text4", "-b1024", "-O^64bit,^metadata_csum", "-Jsize=1", image, "4M")
+    output_of("debugfs", "-wR", "feature needs_recovery", image)
+    extents = re.findall(r"\):(\d+)-(\d+)", output_of("debugfs", "-R", "stat <8>", image).decode())
+    log = [1024 * n for first, last in extents for n in range(int(first), int(last) + 1)]
+    blank = image.read_bytes()
+    for (block,), prompt, right in asked("disk", "journal", 24):
+        data, blocks = bytearray(blank), numbers(last_line(prompt))
+        start = (number_after(f"s_{it} =", prompt) for it in ("sequence", "start"))
+        struct.pack_into(">II8xI", data, log[0] + 24, *start, 1)
+        for place, words in (line.split(maxsplit=1) for line in block.splitlines()):
+            struct.pack_into("1024s", data, log[int(place)], bytes.fromhex(words))
+        for each in blocks:
+            struct.pack_into("4s", data, 1024 * each, b"old!")
+        image.write_bytes(data)
+        output_of("debugfs", "-wR", "journal_run", image)
+        data = image.read_bytes()
+        found = (data[1024 * it : 1024 * it + 4] for it in blocks)
+        assert ", ".join("old" if it == b"old!" else it.hex() for it in found) == right
 
 
-def stripe_of(layout, number, count):
-    """The data chunks of one stripe on each member in turn, with None for parity."""
-    row = [*range(count - 1), None]
-    turns = count - 1 - number % count if layout.startswith("left") else number % count
-    if "asymmetric" in layout:
-        return [*row[:turns], None, *row[turns:-1]]
-    return row[-1 - turns :] + row[: -1 - turns]
+def test_mke2fs_agrees_on_the_descriptors(tmp_path):
+    for case, ((block,), prompt, right) in enumerate(asked("disk", "descriptors")):
+        image, fields = tmp_path / str(case), dict(re.findall(r"s_(\w+) = (\w+)", block))
+        size, width = 1024 << int(fields["log_block_size"]), int(fields["desc_size"])
+        features = "none,ext_attr,dir_index,filetype,extent,flex_bg,sparse_super"
+        features += ",sparse_super2" * (fields["backup_bgs"] == "1") + ",64bit" * bool(width)
+        features += ",meta_bg" * (fields["feature_incompat"][-2] in "5d")
+        options = [f"-b{size}", f"-g{fields['blocks_per_group']}", "-N16", f"-O{features}"]
+        options += [f"-Edesc_size={width}"] * bool(width)
+        output_of("mke2fs", *options, image, fields["blocks_count_lo"])
+        listing = output_of("dumpe2fs", "-g", image).decode()
+        rows = [line.split(":") for line in listing.split()[1:]]
+        tables = (numbers(row[3].replace("-", " ")) for row in rows if row[3] != "-1")
+        blocks = [n for ends in tables for n in range(ends[0], ends[-1] + 1)]
+        with image.open("rb") as file:
+            flags = struct.unpack("<II", os.pread(file.fileno(), 8, 1024 + 0x5C))
+            data = b"".join(os.pread(file.fileno(), size, n * size) for n in blocks)
+        assert flags == tuple(int(fields[f"feature_{it}"], 16) for it in ("compat", "incompat"))
+        # A descriptor begins with the places of its group's bitmaps and inode table.
+        one, other, third = (
+            struct.pack("<3I", *map(int, rows[n][-3:])) for n in numbers(last_line(prompt))
+        )
+        found = (data.rindex(one), data.rindex(other), data.index(third))
+        assert [blocks[at // size] * size + at % size for at in found] == numbers(right)
 
 
-def test_the_layouts_pictures_agree_on_the_members():
-    pictures = [stripe_of("left-symmetric", n, 4) for n in range(3)]
-    assert pictures == [[0, 1, 2, None], [1, 2, None, 0], [2, None, 0, 1]]
-    for (block,), prompt, right in asked("disk", "array", 30):
-        roles = {int(n): name for name, n in re.findall(r"(sd.) .* (\d)", block)}
-        extents = [
-            first + n
-            for length, first in re.findall(r"extent_count = (\d+).* (\d+)\]", block)
-            for first in [int(first)]
-            for n in range(int(length))
-        ]
-        size, chunk = number_after("extent_size =", block), 2 * number_after("Size :", block)
-        extent, inside = divmod(number_after("lies sector", prompt), size)
-        sector = number_after("pe_start =", block) + extents[extent] * size + inside
-        stripe, place = divmod(sector // chunk, len(roles) - 1)
-        row = stripe_of(re.search(r"Layout : (.*)", block)[1], stripe, len(roles))
-        on_member = number_after("Offset :", block) + stripe * chunk + sector % chunk
-        assert f"{roles[row.index(place)]} {on_member}" == right
-
-
-def test_mtools_agrees_on_the_clusters(tmp_path):
-    image = tmp_path / "image"
-    output_of("mkfs.fat", "dosfstools", "-C", "-f1", image, "1440")
-    for (block,), prompt, right in asked("disk", "fat12"):
-        with image.open("r+b") as file:
-            file.seek(512)
-            file.write(dumped(block))
-            file.seek(512 * (1 + int.from_bytes(image.read_bytes()[22:24], "little")))
-            file.write(
-                struct.pack("<26sHI", b"F".ljust(11), number_after("at cluster", prompt), 99)
-            )
-        runs = re.findall(r"<(.*?)>", output_of("mshowfat", "mtools", "-i", image, "::F"))
-        ends = [numbers(run.replace("-", " ")) for run in runs]
-        chain = [n for run in ends for n in range(run[0], run[-1] + 1)]
-        assert chain[number_after("offset", prompt) // number_after("of", prompt)] == int(right)
+def test_ntfs_3g_agrees_on_the_clusters(tmp_path):
+    (image := tmp_path / "image").write_bytes(bytes(16 << 20))
+    output_of("mkntfs", "-FQ", "-c512", "-s512", image)
+    output_of("ntfscp", image, __file__, "f")
+    with image.open("r+b", buffering=0) as file:
+        file.seek(place := 0x4000 + 64 * 1024)  # The record of the first ordinary file.
+        record = bytearray(file.read(1024))
+        file.seek(21000 * 512)
+        file.write(b"".join(struct.pack("<I508x", n) for n in range(21000, 31000)))
+        record[0x71] |= 2  # Its $STANDARD_INFORMATION must call it sparse too.
+        last = 56
+        while record[following := last + record[last + 4]] != 0x80:
+            last = following
+        for (header, attribute), prompt, right in asked("disk", "runs", 30):
+            # The attribute before grows up to where the question's begins.
+            at = int(attribute[:8], 16)
+            struct.pack_into("<I", record, last + 4, at - last)
+            struct.pack_into("56s", record, 0, dumped(header))
+            struct.pack_into(f"{1022 - at}s2s", record, at, dumped(attribute), record[48:50])
+            file.seek(place)
+            file.write(record)
+            data = output_of("ntfscat", "-i64", image)
+            offsets = numbers(last_line(prompt))[:-1]
+            assert [struct.unpack_from("<I", data, it)[0] for it in offsets] == numbers(right)
