@@ -1,6 +1,7 @@
 """The mesh of the preset `expert`: its faults, its checker and its world."""
 
 import json
+import re
 from typing import get_args
 
 import pytest
@@ -57,6 +58,19 @@ def test_each_fault_alone_shows_where_it_should(task, acceptance, kind):
     routers = acceptance.healthy | flaw.files
     found = world.drill(task.read_model(MESH, Mesh), short, routers, degenbench.Sandbox())
     assert any(what in found[stage] for stage, what in flaw.witnesses if stage == flaw.stage)
+
+
+def test_a_neighbour_that_was_asked_too_early_fails_nobody(task, acceptance):
+    def asking(files):
+        trunks = re.findall(r"address add (172\S+\.)(\d+)/30 dev (\w+)", files.network)
+        # The end with the odd address starts first, and asks while the other is still down.
+        asks = (f"neighbour add {a}{int(n) + 1} dev {b} use\n" for a, n, b in trunks if int(n) % 2)
+        return {"network": files.network + "".join(asks)}
+
+    routers = {name: it.model_copy(update=asking(it)) for name, it in acceptance.healthy.items()}
+    short = acceptance.model_copy(update={"stages": acceptance.stages[:1]})
+    found = world.drill(task.read_model(MESH, Mesh), short, routers, degenbench.Sandbox())
+    assert found == {"all links up": {}}
 
 
 def test_no_fault_looks_repaired_because_another_hides_it(task, tmp_path):

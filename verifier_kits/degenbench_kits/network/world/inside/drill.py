@@ -61,6 +61,10 @@ def _enter_stage(daemons: Daemons, stage: Json, providers: list[str], earlier: l
 
 
 def _try_stage(request: Json, stage: Json, tunnels: Json) -> Json:
+    # Who was asked in vain while the routes settled is asked again only after a real second.
+    for router in request["running"]:
+        enter(router)
+        run("ip", "neighbour", "flush", "nud", "incomplete")
     before = _bytes_passed(request["backup"])
     troubles = try_all([request["probes"][number] for number in stage["probes"]], tunnels)
     found = {n: trouble for n, trouble in zip(stage["probes"], troubles, strict=True) if trouble}
