@@ -96,7 +96,7 @@ def _exclusions(stream: Stream) -> Puzzle:
     )
     listing = fenced(f"{number:2}  {file}" for number, file in enumerate(files, start=1))
     command = fenced([" \\\n  ".join(["tar -cf ../x.tar", *lines])])
-    return f"A folder has these files:{listing}In it, GNU tar runs so:{command}", {
+    return f"A folder has these files:{listing}In it, GNU tar 1.34 runs so:{command}", {
         f"Which files under {a} and {b} does the archive hold? Give their numbers, rising, with "
         "commas between.": ", ".join(str(n) for n, top in kept.items() if top in (a, b))
         for a, b in combinations("abcd", 2)
@@ -132,7 +132,7 @@ def _transforms(stream: Stream) -> Puzzle:
     is_plain &= not any("//" in it for it in renamed)
     lines = [*names[:4], *(f"{a} -> {b}" for a, b in zip(names[4:], targets, strict=True))]
     text = (
-        f"An archive has four files and two symbolic links:{fenced(lines)}GNU tar extracts it "
+        f"An archive has four files and two symbolic links:{fenced(lines)}GNU tar 1.34 extracts it "
         "into an empty folder:" + fenced([" \\\n  ".join(["tar -xf ../x.tar", *words])])
     )
     return text, {

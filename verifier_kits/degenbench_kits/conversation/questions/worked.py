@@ -41,7 +41,7 @@ def _clocks(stream: Stream) -> Puzzle:
 def _alarms(stream: Stream) -> Puzzle:
     zone = stream.choice([it for it in ZONES if len(changes(it)) > 3])
     change, next_change = stream.choice(list(pairwise(changes(zone))))
-    passed = []
+    passed, unclear_end = [], []
 
     def after(utc: datetime, days: int, hours: int) -> datetime:
         """Days are counted on the clock, and come first. Hours are exact."""
@@ -60,6 +60,7 @@ def _alarms(stream: Stream) -> Puzzle:
         end = shown - before
         lines.append(f"DTEND;TZID={zone}:{shown:{_STAMP}}")
         ends = [it + (end - starts[0]) for it in starts]
+        unclear_end = [shown]
     else:
         lines.append(f"DURATION:P1DT{(hours := stream.between(1, 20))}H")
         ends = [after(it, 1, hours) for it in starts]
@@ -69,6 +70,7 @@ def _alarms(stream: Stream) -> Puzzle:
             (("-P1D", -1, 0), ("-PT24H", 0, -24), ("P1DT6H", 1, 6), ("PT30H", 0, 30), ("P1W", 7, 0))
         )
         is_from_end, repeats = stream.chance(0.6), stream.choice((0, 0, 2, 3))
+        passed += unclear_end * bool(days and is_from_end)
         lines += [
             "BEGIN:VALARM",
             "ACTION:AUDIO",
@@ -77,7 +79,7 @@ def _alarms(stream: Stream) -> Puzzle:
         lines += [f"REPEAT:{repeats}", "DURATION:PT2H"] * bool(repeats) + ["END:VALARM"]
         rings = (after(it, days, hours + 2 * repeats) for it in (ends if is_from_end else starts))
         times[number] = [f"{it:%m-%d %H:%M}" for it in rings]
-    # RFC 5545 does not say what a count of days means that ends at a skipped or doubled time.
+    # RFC 5545 does not say what a count of days means from or to a skipped or doubled time.
     is_settled = all(len(readings(it, zone)) == 1 for it in (first, second, *passed))
     text = f"An event has these lines. RFC 5545 and {_DATABASE} apply.{fenced(lines)}"
     return text, {

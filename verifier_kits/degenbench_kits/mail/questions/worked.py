@@ -216,7 +216,7 @@ def _mbox(stream: Stream) -> Puzzle:
             for key in keys:
                 found[key].add(uid)
     return (
-        "Dovecot opens this mbox, of which it has no index. Lines end with LF, and the last is "
+        "Dovecot 2.3 opens this mbox, of which it has no index. Lines end with LF, and the last is "
         f"empty.{fenced([text[:-1]])}"
     ), {
         f"Which UIDs does `UID SEARCH OR {flag} KEYWORD {word}` return? Give them rising, with "
