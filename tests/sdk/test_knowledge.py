@@ -4,6 +4,7 @@ import pytest
 
 import degenbench
 from degenbench import knowledge
+from degenbench._generating.quiz import _is_typed_right
 
 
 @pytest.fixture(scope="module")
@@ -122,6 +123,10 @@ def typed(tmp_path_factory):
         ("{}", "passed"),
         ("It might be 7.\n\n**Answer:** `{}`.", "passed"),
         ("Answer: 7\nNo, wait.\nFinal answer:\n{}\n", "passed"),
+        ("Here is my final answer:\n\nAnswer: {}", "passed"),
+        ("Answer: 7? No. **Answer: {}.**", "passed"),
+        ("__Answer:__ {}", "passed"),
+        ("`Answer:`\n{}", "passed"),
         ("Answer:\n```text\n{}\n```", "passed"),
         ("<think>Answer: 7</think>{}", "passed"),
         ("Answer: {} or 7", "failed"),
@@ -136,12 +141,9 @@ def test_a_typed_answer_must_be_exact(typed, tmp_path, reply, outcome):
     assert (record.verdict.outcome, record.verdict.progress) == (outcome, outcome == "passed")
 
 
-@pytest.mark.parametrize("spelt", [int, "{:,}".format])
-def test_a_typed_number_may_be_a_json_number_or_have_commas(typed, tmp_path, spelt):
-    key = json.loads((typed[0].private / "truth.json").read_bytes())["answers"]
-    answers = {name: spelt(int(it)) if it.isdecimal() else it for name, it in key.items()}
-    (tmp_path / "answers.json").write_text(json.dumps(answers))
-    assert (answers != key, degenbench.verify(typed[0], tmp_path).outcome) == (True, "passed")
+def test_a_typed_number_may_be_a_json_number_or_have_commas():
+    spellings = (16384, "16,384", "1,6384", 16384.0)
+    assert [_is_typed_right(each, "16384") for each in spellings] == [True, True, False, False]
 
 
 def test_only_a_model_that_is_given_the_options_can_guess(typed, tmp_path):

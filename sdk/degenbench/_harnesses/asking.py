@@ -37,8 +37,9 @@ def _letter_in(reply: str, letters: str) -> str | None:
 
 
 def _typed_in(reply: str) -> str | None:
-    stated: list[str] = re.findall(r"(?i)answer(?: is)?[*`]*:[*\s]*(?:```\w*\n)?(.+)", reply)
-    return stated[-1].strip().removesuffix(".") if stated else None
+    *before, last = re.split(r"(?i)answer(?: is)?[*_`]*:", reply)
+    stated = re.match(r"_*(?:[*\s]|`(?!``))*(?:```\w*\n)?(.+)", last) if before else None
+    return stated and stated[1].strip("*` \r").removesuffix(".")
 
 
 class Answer(NamedTuple):
