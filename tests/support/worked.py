@@ -3,16 +3,20 @@
 import re
 from importlib import import_module
 
-from degenbench.kit import Stream, worked_questions
+from degenbench.kit import Stream
 
 
 def asked(family, kind, count=12):
     """The artefact's fenced blocks, the whole prompt and the right answer of each question."""
     puzzle = getattr(import_module(f"degenbench_kits.{family}.questions.worked"), f"_{kind}")
-    return [
-        (re.findall(r"(?s)```\n(.*?)\n```", each.prompt), each.prompt, each.right)
-        for each in worked_questions(Stream(kind.encode()), puzzle, each=count)
-    ]
+    stream, found = Stream(kind.encode()), []
+    while len(found) < count:
+        artefact, answers = puzzle(stream)
+        if answers:
+            prompt = f"{artefact.strip()}\n\n{(question := stream.choice(list(answers)))}"
+            blocks = re.findall(r"(?s)```\n(.*?)\n```", prompt)
+            found.append((blocks, prompt, str(answers[question])))
+    return found
 
 
 def dumped(block):

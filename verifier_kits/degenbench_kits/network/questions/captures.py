@@ -35,13 +35,12 @@ def _frame(stream: Stream) -> _Frame:
         stream.choice(("ip", "ip", "ip", "ip6", "ip6", "arp")),
     )
     source, target = stream.sample((1, 2, 3), 2)
-    if network == "arp":
-        return _Frame(tags, network, source, target)
     extras = ("first fragment", "later fragment") if network == "ip" else ("hop-by-hop options",)
     extra = stream.choice(("", "", *extras))
-    ports = () if extra == "later fragment" else tuple(stream.sample((53, 80, 443), 2))
+    ports = tuple(stream.sample((53, 80, 443), 2)) * (extra != "later fragment")
     transport = stream.choice(("tcp", "tcp", "udp", "sctp"))
-    return _Frame(tags, network, source, target, transport, ports, extra)
+    carried = () if network == "arp" else (transport, ports, extra)
+    return _Frame(tags, network, source, target, *carried)
 
 
 def _primitive(stream: Stream) -> tuple[str, Callable[[_Frame], bool]]:

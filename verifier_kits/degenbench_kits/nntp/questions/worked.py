@@ -114,6 +114,7 @@ def _expiry(stream: Stream) -> Puzzle:
             if fnmatchcase(group, pattern) and flag in ("A", "UM"[group in moderated]):
                 rules[group] = days
     articles, listed = [], {group: list[int]() for group in _GROUPS}
+    gone = dict.fromkeys(_GROUPS, 0)
     for number in range(1, 15):
         groups, arrived = (
             stream.sample(_GROUPS, stream.between(1, 3)),
@@ -130,6 +131,8 @@ def _expiry(stream: Stream) -> Puzzle:
         for group in groups:
             if expired != groups if "-k" in options else group not in expired:
                 listed[group].append(number)
+            else:
+                gone[group] += 1
         header = f"Expires {expires:+}" if expires else ""
         row = f"{number:2}  Date {-posted:3}  arrived {-arrived:3}  {header:11}  {','.join(groups)}"
         articles.append(row)
@@ -142,7 +145,7 @@ def _expiry(stream: Stream) -> Puzzle:
         f"Which of these articles can then be read in {group}? Give their numbers, rising, with "
         "commas between.": ", ".join(map(str, kept))
         for group, kept in listed.items()
-        if len(kept) > 1
+        if len(kept) > 1 and gone[group] > 1
     }
 
 
