@@ -17,6 +17,7 @@ from typing import Annotated, TextIO, cast
 
 import typer
 
+from degenbench._base.culprit import culprit, described
 from degenbench._base.disk import is_full, no_space
 from degenbench._base.entry_points import COMMANDS, load_entry, registered
 from degenbench._base.errors import DegenbenchError, Unavailable, printable
@@ -98,6 +99,8 @@ def _explain(error: Exception) -> tuple[str, int]:
         return _explain(no_space(error))
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}", 2
+    if culprit(error):
+        return f"{described(error)}; --debug shows the traceback", 4
     return f"{type(error).__name__}: {error} (this is our fault; --debug shows where)", 4
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
+from degenbench._base.culprit import described
 from degenbench._base.errors import TaskError, Unavailable, UsageError
 from degenbench._base.folders import StrPath
 from degenbench._base.version import __version__
@@ -90,7 +91,7 @@ def run_oracle(episode: Episode) -> None:
     except Unavailable:
         raise
     except Exception as error:
-        episode.finish("crashed", reason=f"the oracle raised {type(error).__name__}: {error}")
+        episode.finish("crashed", reason=f"the oracle raised {described(error)}")
         episode.draft.printed["stderr.log"] = traceback.format_exc().encode(
             errors="backslashreplace"
         )

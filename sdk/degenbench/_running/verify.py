@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from pathlib import Path
 
+from degenbench._base.culprit import described
 from degenbench._base.disk import is_full, no_space
 from degenbench._base.errors import TaskError, Unavailable, unknown
 from degenbench._base.folders import RECORD_FILE, StrPath, existing_folder
@@ -125,7 +126,7 @@ def verdict_of_failure(task: Task, error: Exception) -> Verdict:
     expected = isinstance(error, Unavailable | TaskError)
     return Verdict(
         outcome="unavailable" if isinstance(error, Unavailable) else "error",
-        reason=tidy(str(error) if expected else f"{type(error).__name__}: {error}"),
+        reason=tidy(str(error) if expected else described(error)),
         task_id=task.id,
         family=task.family,
     )

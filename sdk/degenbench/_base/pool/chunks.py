@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
+from degenbench._base.culprit import keep_culprit
 from degenbench._base.errors import DegenbenchError
 
 T = TypeVar("T")
@@ -61,6 +62,7 @@ def do_chunk(work: Callable[[T], R], chunk: list[T]) -> Done[R]:
         except Exception as error:
             # A traceback does not survive pickling, but a note does.
             error.add_note(f"In the worker: {traceback.format_exc()}")
+            keep_culprit(error)
             return Done(results, time.perf_counter() - started, error)
         if time.perf_counter() - started > _MOST_SECONDS:
             break

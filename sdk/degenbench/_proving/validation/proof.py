@@ -8,6 +8,7 @@ from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 
+from degenbench._base.culprit import described
 from degenbench._base.errors import Unavailable
 from degenbench._base.folders import remove_tree
 from degenbench._generating.quiz import kit_for
@@ -64,7 +65,7 @@ class Proof:
         if isinstance(error, Unavailable):
             self.complain("unavailable", trial, str(error))
         else:
-            self.complain("error", trial, f"{type(error).__name__}: {error}")
+            self.complain("error", trial, described(error))
 
 
 def _solve_into(task: Task, solve: Callable[[Job], None], out: Path, sandbox: Sandbox) -> Verdict:
