@@ -5,11 +5,13 @@ from importlib.resources import files
 
 import pytest
 
+from degenbench.kit import Chain
 from degenbench.testing import contract
 
 KITS = {point.name: point.load() for point in entry_points(group="degenbench.kits")}
 
-TestContract = contract(*KITS)
+# Each chain has its own, in tests/chains.
+TestContract = contract(*(name for name, kit in KITS.items() if not isinstance(kit, Chain)))
 
 
 @pytest.mark.parametrize("family", KITS)

@@ -7,6 +7,7 @@ from degenbench._base.scratch import scratch_folder
 from degenbench._base.staging import staging_area
 from degenbench._base.stored import Document, Value, edit_json, first_complaint, write_json
 from degenbench._base.tcp import listen, serve_tcp, url_of
+from degenbench._base.templates import fill_template
 from degenbench._base.text import decode_text
 from degenbench._cli.output import Output
 from degenbench._cli.progress import progress_bar
@@ -20,6 +21,7 @@ from degenbench._generating.worked import (
 )
 from degenbench._model.findings import Findings, Mismatch
 from degenbench._model.kit import (
+    Chain,
     Draft,
     Evidence,
     Generated,
@@ -30,6 +32,7 @@ from degenbench._model.kit import (
     Oracle,
     Question,
     Site,
+    StepDraft,
     Trial,
 )
 from degenbench._model.own_files import (
@@ -42,6 +45,7 @@ from degenbench._model.own_files import (
 )
 from degenbench._model.stream import Stream
 from degenbench._model.submission import Entry, Submission
+from degenbench._model.task import Step
 from degenbench._model.variant import Choices, Span, Variant
 from degenbench._model.verdict import Outcome, Result
 from degenbench._results.regrading.pairing import stored_runs
@@ -55,6 +59,7 @@ from degenbench._sandbox.settings import Launch
 
 __all__ = [
     "SYSTEM_PATH",
+    "Chain",
     "Choices",
     "Document",
     "Draft",
@@ -81,6 +86,8 @@ __all__ = [
     "Served",
     "Site",
     "Span",
+    "Step",
+    "StepDraft",
     "StrPath",
     "Stream",
     "Submission",
@@ -91,6 +98,7 @@ __all__ = [
     "decode_text",
     "edit_json",
     "fenced",
+    "fill_template",
     "first_complaint",
     "hex_dump",
     "listen",

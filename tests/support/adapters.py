@@ -15,7 +15,9 @@ import degenbench
 from support.machine import ROOT, require
 from support.toys import register_toys
 
-KITS = {point.name: point for point in entry_points(group="degenbench.kits")}
+_POINTS = entry_points(group="degenbench.kits")
+KITS = {it.name: it for it in _POINTS if it.module.startswith("degenbench_kits.")}
+CHAINS = sorted(it.name for it in _POINTS if it.module.startswith("degenbench_chains."))
 IS_FULL_RUN = os.environ.get("DEGENBENCH_HARNESSES") == "all"
 FAMILIES = sorted(KITS) if IS_FULL_RUN else ["nntp"]
 # Long enough that it shows in no text by chance.

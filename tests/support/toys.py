@@ -6,6 +6,7 @@ import shutil
 from support.machine import ROOT, register
 
 TOYS = ("script", "room")
+TOY_CHAINS = ("words", "early", "ahead", "behind", "blunt", "trusting", "amnesic")
 
 
 def register_toys(tmp_path_factory, monkeypatch):
@@ -18,5 +19,19 @@ def register_toys(tmp_path_factory, monkeypatch):
             "degenbench.oracles": {name: f"toy_worlds:{name.upper()}_ORACLE" for name in TOYS},
         }
         register(site, "toy_worlds", points)
+    monkeypatch.syspath_prepend(site)
+    monkeypatch.setenv("PYTHONPATH", str(site), prepend=os.pathsep)
+
+
+def register_toy_chains(tmp_path_factory, monkeypatch):
+    """The same for `toy_chain`: `words`, and the faulty ones that are made from it."""
+    site = tmp_path_factory.getbasetemp() / "toy-chain"
+    if not site.exists():
+        shutil.copytree(ROOT / "tests/support/third_party/toy_chain", site / "toy_chain")
+        points = {
+            "degenbench.kits": {name: f"toy_chain:{name.upper()}" for name in TOY_CHAINS},
+            "degenbench.oracles": dict.fromkeys(TOY_CHAINS, "toy_chain:ORACLE"),
+        }
+        register(site, "toy_chain", points)
     monkeypatch.syspath_prepend(site)
     monkeypatch.setenv("PYTHONPATH", str(site), prepend=os.pathsep)

@@ -25,7 +25,11 @@ def _model(metavar: str, text: str) -> Any:
 
 
 def _limit(metavar: str, text: str) -> Any:
-    return Option(metavar=metavar, help=text, rich_help_panel="Limits on each attempt")
+    return Option(
+        metavar=metavar,
+        help=text,
+        rich_help_panel="Limits on each attempt, or each step of a chain",
+    )
 
 
 def eval(
@@ -76,6 +80,9 @@ def eval(
     variant: options.VariantFile = None,
     condition: options.ConditionName = "independent",
     key: options.KeyFile = None,
+    mode: options.ModeName = None,
+    max_step: options.MaxStep = None,
+    earlier_instructions: options.EarlierInstructions = False,
     force: Annotated[bool, Option("--force", help="Delete the job, and begin anew.")] = False,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
@@ -111,6 +118,9 @@ def eval(
             variant=variant,
             condition=condition,
             key=key,
+            mode=mode,
+            max_step=max_step,
+            earlier_instructions=earlier_instructions,
             attempts=attempts,
             budget=Budget(
                 turns=max_turns,

@@ -12,6 +12,7 @@ from degenbench._base.errors import UsageError
 from degenbench._generating.seeds import DEFAULT_SEEDS
 
 _MAKING = "Making tasks"
+_CHAINS = "Chains"
 _WORKERS = "Workers"
 
 TaskFolder = Annotated[Path, Argument(metavar="TASK", help="A task folder.", show_default=False)]
@@ -36,6 +37,29 @@ Seeds = Annotated[
 ]
 KeyFile = Annotated[
     Path | None, Option(metavar="FILE", help="Key for a held-out set.", rich_help_panel=_MAKING)
+]
+ModeName = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help="sequential, or flat for a task of its own for each step.",
+        show_default="sequential",
+        rich_help_panel=_CHAINS,
+    ),
+]
+MaxStep = Annotated[
+    int | None, Option(metavar="N", help="Leave out the later steps.", rich_help_panel=_CHAINS)
+]
+OneStep = Annotated[
+    int | None, Option(metavar="N", help="With flat: only this step.", rich_help_panel=_CHAINS)
+]
+EarlierInstructions = Annotated[
+    bool,
+    Option(
+        "--earlier-instructions",
+        help="With flat: repeat the instructions of the steps before.",
+        rich_help_panel=_CHAINS,
+    ),
 ]
 SolverName = Annotated[str | None, Option(metavar="NAME", help="The solver's name in the record.")]
 Details = Annotated[

@@ -25,6 +25,7 @@ from degenbench._cli.solving import described_by, output_of
 from degenbench._cli.terminal import has_the_terminal, lent_terminal
 from degenbench._harnesses.harbor import bridge
 from degenbench._model.solver import describe_solver
+from degenbench._model.task import Step, Task
 from degenbench._running.episode import Episode
 from degenbench._running.in_world import take_commands
 from degenbench._running.run import drive
@@ -71,7 +72,7 @@ def serve(
             if has_an_inside(world):
                 variables["DEGENBENCH_IN_WORLD"] = str(stack.enter_context(_in_world(episode)))
             has_shell = has_an_inside(world) and has_the_terminal()
-            _announce(variables, env_file, has_shell)
+            _announce(variables, env_file, has_shell, episode.step)
             if has_shell:
                 _open_shell(world)
             else:
@@ -118,12 +119,15 @@ def _open_shell(world: World) -> None:
         run_in(world, replace(launch, environment={**launch.environment, **prompt}, terminal=far))
 
 
-def _announce(variables: dict[str, str], env_file: Path | None, has_shell: bool) -> None:
+def _announce(
+    variables: dict[str, str], env_file: Path | None, has_shell: bool, task: Task
+) -> None:
     lines = [f"export {name}={shlex.quote(value)}" for name, value in variables.items()]
     if "DEGENBENCH_IN_WORLD" in variables:
         lines.append("# $DEGENBENCH_IN_WORLD [-i] COMMAND runs a command in the world.")
     ending = "This is a shell there; leave it" if has_shell else "Press Enter or Ctrl-C"
-    print(*lines, f"# The world is up. {ending} to finish.", sep="\n", file=sys.stderr)
+    part = f" step {task.number}" if isinstance(task, Step) else ""
+    print(*lines, f"# The world is up. {ending} to finish{part}.", sep="\n", file=sys.stderr)
     if env_file:
         write_files({env_file: to_json(variables)})
 
@@ -132,6 +136,8 @@ def _wait_for_enter() -> None:
     """A line or the end of a pipe ends the wait. With no input at all, only a signal does."""
     with suppress(OSError):
         if stat.S_ISFIFO(os.fstat(0).st_mode) or has_the_terminal():
-            os.read(0, 4096)
+            # No more than one line, since the next is for the next step of a chain.
+            while os.read(0, 1) not in (b"\n", b""):
+                pass
             return
     select.select([], [], [])

@@ -1,5 +1,6 @@
 """The commands that put a solver to work and record the result."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -7,10 +8,16 @@ from typer import Argument, Option
 
 import degenbench
 from degenbench._base.errors import UsageError
+from degenbench._base.folders import require_outside
+from degenbench._base.new_folder import new_folder
 from degenbench._cli.options import (
     Details,
+    EarlierInstructions,
     Force,
+    MaxStep,
+    ModeName,
     Network,
+    OneStep,
     SandboxLevel,
     Shared,
     SolverName,
@@ -21,6 +28,7 @@ from degenbench._cli.options import (
 )
 from degenbench._cli.output import Output
 from degenbench._cli.text import record_text
+from degenbench._generating.chain import ChainOptions, cuts_of
 from degenbench._model.record import Record
 from degenbench._model.solver import SolverDescription
 from degenbench._model.verdict import EXIT_CODES
@@ -50,6 +58,10 @@ def run(
     env: Variables = None,
     share: Shared = None,
     network: Network = False,
+    mode: ModeName = None,
+    max_step: MaxStep = None,
+    step: OneStep = None,
+    earlier_instructions: EarlierInstructions = False,
     force: Force = False,
 ) -> Output:
     """Start the world, run a solver, verify and record."""
@@ -64,11 +76,29 @@ def run(
         share=share or (),
         network=network,
     )
-    described = described_by(solver, details)
-    stored = degenbench.run(
-        task, out=out, command=command or None, solver=described, sandbox=limits, force=force
+    play = partial(
+        degenbench.run,
+        loaded := degenbench.load(task),
+        command=command or None,
+        solver=described_by(solver, details),
+        sandbox=limits,
+        mode=mode,
+        max_step=max_step,
+        earlier_instructions=earlier_instructions,
     )
-    return output_of(stored, out)
+    cuts = cuts_of(loaded, ChainOptions(mode, max_step, earlier_instructions, step))
+    if mode != "flat" or step or not cuts:
+        return output_of(play(out=out, step=step, force=force), out)
+    require_outside(out, loaded.path)
+    # Each run is stored as soon as it is made, so that an interruption loses no other.
+    with new_folder(out, force=force, spare=[loaded.path]):
+        folders = [out / str(cut.step) for cut in cuts]
+    records = [play(out=folder, step=int(folder.name)) for folder in folders]
+    return Output(
+        {"format": 1, "runs": [each.model_dump(mode="json") for each in records]},
+        "\n\n".join(map(record_text, records, folders)),
+        max(EXIT_CODES[each.verdict.outcome] for each in records),
+    )
 
 
 def record(

@@ -8,9 +8,13 @@ from typer import Argument, Option
 import degenbench
 from degenbench._cli.options import (
     ConditionName,
+    EarlierInstructions,
     Force,
     Jobs,
     KeyFile,
+    MaxStep,
+    ModeName,
+    OneStep,
     Preset,
     SandboxLevel,
     Scheduler,
@@ -41,6 +45,10 @@ def generate(
     variant: VariantFile = None,
     condition: ConditionName = "independent",
     key: KeyFile = None,
+    mode: ModeName = None,
+    max_step: MaxStep = None,
+    step: OneStep = None,
+    earlier_instructions: EarlierInstructions = False,
     force: Force = False,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -50,13 +58,19 @@ def generate(
         raise degenbench.UsageError("give either --seed N for one task, or --seeds A:B for a set")
     options: dict[str, Any] = {"out": out, "preset": preset, "set": parse_pairs(settings)}
     options |= {"variant": variant, "condition": condition, "key": key, "force": force}
-    if seed is not None and not any(each == "all" or "," in each for each in (family, condition)):
-        task = degenbench.generate(family, seed=seed, **options)
+    options |= {"mode": mode, "max_step": max_step, "earlier_instructions": earlier_instructions}
+    are_several = any(each in ("all", "chains") or "," in each for each in (family, condition))
+    if seed is not None and not are_several and (mode != "flat" or step is not None):
+        task = degenbench.generate(family, seed=seed, step=step, **options)
+        kind = ", ".join([task.preset, task.condition, *([task.cut.label] if task.cut else [])])
+        later = f"; run and serve bring in the later steps, {len(task.steps)} in all"
         return Output(
             {"format": 1, **_described(task, out)},
-            f"{task.family} task {task.id} ({task.preset}, {task.condition}) is in {out}\n"
-            f"A solver gets only {out / 'public'}",
+            f"{task.family} task {task.id} ({kind}) is in {out}\n"
+            f"A solver gets only {out / 'public'}{later * (len(task.steps) > 1)}",
         )
+    if step is not None:
+        raise degenbench.UsageError("--step is for one task: give one chain, condition and --seed")
     with progress_bar("generating") as advance:
         tasks = degenbench.generate_set(
             family,
@@ -75,7 +89,8 @@ def generate(
 
 def _described(task: "degenbench.Task", path: Path) -> dict[str, object]:
     names = ("id", "instance", "family", "preset", "condition", "digest", "key_id")
-    return {"path": str(path), **{name: getattr(task, name) for name in names}}
+    chain = {"chain": task.cut.model_dump(), "steps": len(task.steps)} if task.cut else {}
+    return {"path": str(path), **{name: getattr(task, name) for name in names}, **chain}
 
 
 def validate(
@@ -90,6 +105,9 @@ def validate(
     variant: VariantFile = None,
     condition: ConditionName = "independent",
     key: KeyFile = None,
+    mode: ModeName = None,
+    max_step: MaxStep = None,
+    earlier_instructions: EarlierInstructions = False,
     sandbox: SandboxLevel = "auto",
     junit: Annotated[Path | None, Option(metavar="FILE", help="Write JUnit XML for CI.")] = None,
     force: Annotated[bool, Option("--force", help="Replace that file, whatever it is.")] = False,
@@ -106,6 +124,9 @@ def validate(
             variant=variant,
             condition=condition,
             key=key,
+            mode=mode,
+            max_step=max_step,
+            earlier_instructions=earlier_instructions,
             sandbox=degenbench.Sandbox(level=sandbox),
             junit=junit,
             force=force,

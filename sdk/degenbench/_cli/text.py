@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from degenbench._base.messages import table
-from degenbench._model.verdict import Verdict
+from degenbench._model.verdict import StepVerdict, Verdict
 
 if TYPE_CHECKING:
     from degenbench._model.record import Record
@@ -28,9 +28,25 @@ def verdict_text(verdict: Verdict) -> str:
     for judgment in verdict.judgments:
         value = "not rated" if judgment.value is None else f"{judgment.value:g} ({judgment.rater})"
         rows.append(("judgment", judgment.name, "; ".join(filter(None, [value, judgment.note]))))
-    return "\n".join(
-        filter(None, [f"{verdict.outcome} ({score})", verdict.reason, table(rows, "  ")])
-    )
+    tables = table(rows, "  "), _steps_text(verdict.steps)
+    return "\n".join(filter(None, [f"{verdict.outcome} ({score})", verdict.reason, *tables]))
+
+
+def _steps_text(steps: Sequence[StepVerdict]) -> str:
+    def trend(value: float | None, rose: bool | None) -> str:
+        return "-" if value is None else f"{value:.2f}{' (rose)' * bool(rose)}"
+
+    rows = [
+        (
+            f"{it.number} {it.name}",
+            *(f"{r:.2f}" for r in (it.strict_pass_rate, it.isolated_pass_rate, it.core_pass_rate)),
+            trend(it.verbosity, it.verbosity_rose),
+            trend(it.erosion, it.erosion_rose),
+        )
+        for it in steps
+    ]
+    heading = "step", "strict", "isolated", "core", "verbosity", "erosion"
+    return table([heading, *rows], "  ") if rows else ""
 
 
 def record_text(record: "Record", folder: object) -> str:

@@ -15,10 +15,14 @@ def validation_text(validation: Validation) -> str:
     blocks = []
     for family, checks in validation.checks.items():
         rows = [row for row in validation.matrix if row.family == family]
-        heading = (family, "kind", "passed", *checks)
-        blocks.append(table([heading, *_matrix_lines(rows, checks)]))
+        # A chain has too many cases for a column each.
+        columns = list(dict.fromkeys(map(_column_of, checks)))
+        heading = (family, "kind", "passed", *columns)
+        blocks.append(table([heading, *_matrix_lines(rows, columns)]))
     if blocks:
         blocks.append("A number under a check counts the runs in which that check failed.")
+    if any("/" in check for checks in validation.checks.values() for check in checks):
+        blocks[-1] += " Under a chain's step, it counts failed cases."
     shown = validation.problems[:_MOST_PROBLEMS_SHOWN]
     problems = []
     for command, group in groupby(shown, key=lambda problem: problem.command):
@@ -37,7 +41,15 @@ def validation_text(validation: Validation) -> str:
     return "\n\n".join(filter(None, [*blocks, "\n".join(problems), table(answers), counts]))
 
 
-def _matrix_lines(rows: Sequence[Row], checks: Sequence[str]) -> list[Sequence[object]]:
+def _column_of(check: str) -> str:
+    return check.partition("/")[0]
+
+
+def _failures_under(column: str, rows: Sequence[Row]) -> int:
+    return sum(n for row in rows for it, n in row.failed_checks.items() if _column_of(it) == column)
+
+
+def _matrix_lines(rows: Sequence[Row], columns: Sequence[str]) -> list[Sequence[object]]:
     """One line a trial, but only one for all the junk in an output."""
     groups: dict[tuple[str, str], list[Row]] = {}
     for kind in ("oracle", "equivalent", "wrong", "junk"):
@@ -49,7 +61,7 @@ def _matrix_lines(rows: Sequence[Row], checks: Sequence[str]) -> list[Sequence[o
         (
             *name_and_kind,
             f"{sum(row.passed for row in group)}/{sum(row.runs for row in group)}",
-            *(sum(row.failed_checks.get(check, 0) for row in group) or "." for check in checks),
+            *(_failures_under(column, group) or "." for column in columns),
         )
         for name_and_kind, group in groups.items()
     ]

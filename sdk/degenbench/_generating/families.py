@@ -7,6 +7,7 @@ from degenbench._base.errors import Unavailable
 from degenbench._base.stored import Value
 from degenbench._generating.recipe import known_kit
 from degenbench._generating.variant_file import starter
+from degenbench._model.kit import Chain
 
 
 class Family(Value):
@@ -23,6 +24,8 @@ class Family(Value):
     """What a designer may bring, if anything."""
     starter: str
     """A variant file to begin with."""
+    is_chain: bool
+    """Whether its tasks have several steps."""
 
 
 def families() -> list[Family]:
@@ -51,4 +54,5 @@ def describe_family(name: str) -> Family:
         presets={key: to_jsonable_python(dict(preset)) for key, preset in kit.presets.items()},
         material=kit.material,
         starter=starter(name, kit),
+        is_chain=isinstance(kit, Chain),
     )

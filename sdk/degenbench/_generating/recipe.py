@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, cast, get_args
@@ -10,10 +10,13 @@ from typing import Any, cast, get_args
 from degenbench._base.entry_points import KITS, registered
 from degenbench._base.errors import UsageError, unknown
 from degenbench._base.folders import StrPath
+from degenbench._generating.chain import ChainOptions, step_names
 from degenbench._generating.material import Material, digest_of
 from degenbench._generating.variant_file import choose_variant, read_variant_file
-from degenbench._model.kit import Kit
+from degenbench._model.cut import Cut
+from degenbench._model.kit import Chain, Kit
 from degenbench._model.registry import kit_of
+from degenbench._model.stream import task_stream
 from degenbench._model.task import Condition
 from degenbench._model.variant import Variant
 
@@ -33,9 +36,11 @@ class TaskOptions:
     condition: str | Sequence[str] = "independent"
     """`all`, or names: as a list, or with commas."""
     key: StrPath | bytes | None = None
+    chain: ChainOptions = field(default_factory=ChainOptions)
 
     def __bool__(self) -> bool:
-        return any((self.preset, self.set, self.variant, self.key, self.condition != "independent"))
+        given = self.preset, self.set, self.variant, self.key, self.chain
+        return any(given) or self.condition != "independent"
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,15 @@ class Recipe:
     """The user's files that it was read from, which no output may replace."""
     share: tuple[range, int] = (range(1), 1)
     """In a mix of presets: it makes the seeds that leave these remainders by this number."""
+    chain: ChainOptions | None = None
+    """None unless its tasks have steps."""
+    cut: Cut | None = None
+    """Which of a chain's tasks it makes. That depends on the seed, so `cases_of` sets it."""
+
+    def steps_of(self, seed: int) -> Sequence[str]:
+        """The names of all steps of the chain that a seed gives."""
+        stream = task_stream(self.family, seed, self.key).fork("steps")
+        return step_names(self.family, self.variant, stream) if self.chain is not None else ()
 
     @cached_property
     def material_digest(self) -> str | None:
@@ -69,6 +83,7 @@ def known_kit(family: str) -> Kit[Any]:
 def make_recipe(family: str, options: TaskOptions, seed: int = 0) -> Recipe:
     """The recipe for one family and one condition. Of a mix, `seed` picks the preset."""
     _known_condition(str(options.condition))
+    options.chain.require_one_task()
     return next(cases_of(make_recipes([family], options), [seed]))[0]
 
 
@@ -81,6 +96,9 @@ def make_recipes(families: Iterable[str], options: TaskOptions) -> list[Recipe]:
     # Each is read once, because it may be a pipe.
     from_file = {} if options.variant is None else read_variant_file(Path(options.variant))
     secret = _read_key(options.key)
+    chains = {family for family, kit in kits.items() if isinstance(kit, Chain)}
+    if options.chain and not (chains and chosen.keys() - {"knowledge"}):
+        raise UsageError("modes and steps are for chains, and not for their knowledge questions")
     recipes: list[Recipe] = []
     for family, kit in kits.items():
         if "knowledge" in chosen and kit.questions is None:
@@ -90,9 +108,11 @@ def make_recipes(families: Iterable[str], options: TaskOptions) -> list[Recipe]:
                 family, kit, preset, from_file, options.set
             )
             sources = _files_among(options.variant, options.key, place)
-            recipes += (
-                Recipe(family, name, variant, c, secret, material, sources, share) for c in chosen
-            )
+            for each in chosen:
+                chain = options.chain if family in chains and each != "knowledge" else None
+                recipes.append(
+                    Recipe(family, name, variant, each, secret, material, sources, share, chain)
+                )
     return recipes
 
 
@@ -101,7 +121,12 @@ def cases_of(recipes: Sequence[Recipe], seeds: Iterable[int]) -> Iterator[tuple[
     for seed in seeds:
         if type(seed) is not int or seed < 0:
             raise UsageError(f"a seed is a whole number from 0 up, not {seed!r}")
-        yield from ((each, seed) for each in recipes if seed % each.share[1] in each.share[0])
+        for recipe in (each for each in recipes if seed % each.share[1] in each.share[0]):
+            if recipe.chain is None:
+                yield recipe, seed
+            else:
+                cuts = recipe.chain.cuts(len(recipe.steps_of(seed)))
+                yield from ((replace(recipe, cut=cut), seed) for cut in cuts)
 
 
 def _mix(given: str | None, kit: Kit[Any]) -> Iterator[tuple[str | None, tuple[range, int]]]:

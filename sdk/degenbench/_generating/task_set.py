@@ -12,12 +12,16 @@ from degenbench._base.errors import DegenbenchError, UsageError, unknown
 from degenbench._base.folders import StrPath, remove_tree
 from degenbench._base.new_folder import new_folder
 from degenbench._base.pool import map_in_chunks
-from degenbench._generating.generate import build
+from degenbench._generating.chain import ChainOptions, is_chain
+from degenbench._generating.generate import build, ids_of
 from degenbench._generating.recipe import Recipe, TaskOptions, cases_of, make_recipes
 from degenbench._generating.seeds import chosen_seeds
 from degenbench._model.task import TASK_FILE, Task, as_task, load
 
 Target = str | Task | os.PathLike[str]
+
+GROUPS = ("all", "chains")
+"""Names for every family that is no chain, and for every chain."""
 
 
 def generate_set(
@@ -29,6 +33,9 @@ def generate_set(
     variant: StrPath | None = None,
     condition: str = "independent",
     key: StrPath | bytes | None = None,
+    mode: str | None = None,
+    max_step: int | None = None,
+    earlier_instructions: bool = False,
     force: bool = False,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -37,10 +44,11 @@ def generate_set(
     """Write a task for each family (or `"all"`), seed and condition (or `"all"`) into `out`.
 
     The other options are those of `generate` and `validate`. No folder's name tells its seed.
+    A flat chain gives a task for each step.
     """
-    recipes = make_recipes(
-        family_names(families), TaskOptions(preset, set, variant, condition, key)
-    )
+    chain = ChainOptions(mode, max_step, earlier_instructions)
+    options = TaskOptions(preset, set, variant, condition, key, chain)
+    recipes = make_recipes(family_names(families), options)
     cases = list(cases_of(recipes, chosen_seeds(seeds)))
     names: list[str] = []
     with new_folder(out, force=force, spare=recipes[0].sources) as folder:
@@ -61,17 +69,23 @@ def folder_name(family: str, condition: str, task_id: str) -> str:
 
 
 def family_names(families: str | Sequence[str]) -> list[str]:
-    """Take names, `all`, and lists with commas."""
+    """Take names, `all`, `chains`, and lists with commas."""
     given = [families] if isinstance(families, str) else families
     names = [name.strip() for each in given for name in each.split(",") if name.strip()]
     if not names:
         raise UsageError("name at least one family, or `all`")
-    return list(registered(KITS) if "all" in names else dict.fromkeys(names))
+    return list(dict.fromkeys(member for name in names for member in _members(name)))
+
+
+def _members(name: str) -> list[str]:
+    if name not in GROUPS:
+        return [name]
+    return [each for each in registered(KITS) if is_chain(each) == (name == "chains")]
 
 
 def families_and_tasks(targets: Iterable[Target]) -> tuple[list[str], list[Task]]:
     """Tell families from stored tasks and sets of them. A name that could be either is a family."""
-    known = [*registered(KITS), "all"]
+    known = [*registered(KITS), *GROUPS]
     names: list[str] = []
     stored: list[Task] = []
     for target in targets:
@@ -107,7 +121,7 @@ def give_up(case: object, death: Exception) -> NoReturn:
 def _make(folder: Path, case: tuple[Recipe, int]) -> str:
     """Safe to repeat."""
     recipe, seed = case
-    staging = folder / f".{recipe.family}-{recipe.condition}-{seed}"
+    staging = folder / f".{recipe.family}-{ids_of(recipe, seed)[0]}"
     remove_tree(staging)
     name = folder_name(recipe.family, recipe.condition, build(recipe, seed, staging).id)
     remove_tree(folder / name)

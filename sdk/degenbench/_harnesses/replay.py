@@ -20,7 +20,7 @@ from degenbench._base.stored import Document
 from degenbench._base.version import __version__
 from degenbench._harnesses.harbor.bridge import WORKSPACE
 from degenbench._model.record import Record, Stop
-from degenbench._model.task import Task
+from degenbench._model.task import Step, Task
 from degenbench._model.trajectory import text_of
 from degenbench._results.readers.run_result import Ending, RunResult
 from degenbench._results.transcripts.difference import RunDifference, difference_of
@@ -82,7 +82,8 @@ def replay(
     sandbox = _with_limits(sandbox or Sandbox(), settings)
     work = run_oracle
     if not (old.solver == "oracle" if record is None else "oracle_version" in settings):
-        work = partial(_repeat, old, list(_commands(old, record, notes)), pause)
+        stops = [step.stop for step in record.played] if record is not None else []
+        work = partial(_repeat, old, list(_commands(old, record, notes)), stops, pause)
     solver = {"name": f"replay of {old.solver}", "harness": f"degenbench {__version__}"}
     new = drive(Episode(task, out=out, solver=solver, sandbox=sandbox, force=force), work)
     found = difference_of(transcript_of(old), transcript_of(find_run(out)))
@@ -129,14 +130,26 @@ def _commands(run: RunResult, record: Record | None, notes: list[str]) -> Iterat
         notes.append(f"Calls of tools that are no shell were left out: {some(others)}.")
     if not any(script_in(call) for _, call in calls) and run.ending in ("passed", "failed"):
         raise UsageError(f"{run.name} has no commands; `regrade` checks its files again")
-    for turn, call in calls:
-        if script := script_in(call):
+    for turn in turns:
+        blank = replace(blank, chain_step=turn.chain_step() or blank.chain_step)
+        for script in filter(None, map(script_in, turn.tool_calls or ())):
             started_at = str((turn.model_extra or {}).get("timestamp") or "")
             yield replace(blank, argv=SHELL, stdin=script, started_at=started_at)
 
 
-def _repeat(old: RunResult, commands: Sequence[Command], pause: float, episode: Episode) -> None:
-    places = places_of(old)
+def _repeat(
+    old: RunResult,
+    commands: Sequence[Command],
+    stops: Sequence[str],
+    pause: float,
+    episode: Episode,
+) -> None:
+    """`stops` are those of a chain's steps, for each of which this is called."""
+    places, stop = places_of(old), old.stop
+    if episode.task.mode == "sequential":
+        number = Step.of(episode.step).number
+        commands = [command for command in commands if command.chain_step in (None, number)]
+        stop = stops[number - 1] if number <= len(stops) else stop
     moved = partial(_moved, _renamings(places or _guess_places(old, episode), episode))
     shared = {os.path.basename(it): it for it in map(os.path.abspath, episode.sandbox.share)}
     for before, command in zip([None, *commands], commands, strict=False):
@@ -153,8 +166,7 @@ def _repeat(old: RunResult, commands: Sequence[Command], pause: float, episode: 
                 seconds=COMMAND_SECONDS if argv == [*SHELL] and not command.seconds else seconds,
             )
         episode.draft.commands[-1] = replace(episode.draft.commands[-1], argv=argv, stdin=stdin)
-    is_known = old.stop in get_args(Stop) and old.stop != "unavailable"
-    episode.finish(old.stop if is_known else "unknown")
+    episode.finish(stop if stop in get_args(Stop) and stop != "unavailable" else "unknown")
 
 
 def _runnable(argv: list[str], command: Command, scratch: Path, episode: Episode) -> list[str]:

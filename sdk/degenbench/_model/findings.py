@@ -1,10 +1,12 @@
 """How a checker collects its results, and the one rule that turns them into an outcome."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import ParamSpec, Self
 
 from degenbench._base.messages import tidy
-from degenbench._model.verdict import Check, Judgment, Measure, Outcome, Verdict
+from degenbench._model.task import Step
+from degenbench._model.verdict import Check, Judgment, Measure, Outcome, StepVerdict, Verdict
 
 P = ParamSpec("P")
 
@@ -38,6 +40,8 @@ class Findings:
         self._checks: list[Check] = []
         self._measures: list[Measure] = []
         self._judgments: list[Judgment] = []
+        self._cases: dict[int, tuple[int, bool]] = {}
+        """For each check that is a case, by its place: its step, and whether it is a main one."""
 
     def check(
         self, name: str, expected: str, test: Callable[P, str], *args: P.args, **kwargs: P.kwargs
@@ -89,6 +93,52 @@ class Findings:
         """Add a rating. Judgments never decide the outcome."""
         self._judgments.append(judgment)
 
+    def include(self, other: "Findings") -> None:
+        """Take over all that another checker has found, but for its `progress`."""
+        self._checks += other._checks
+        self._measures += other._measures
+        self._judgments += other._judgments
+
+    @contextmanager
+    def cases_of(self, step: Step, *, core: bool = False) -> Iterator[None]:
+        """In a chain: each check that the block adds is a case of `step`, named `STEP/CHECK`.
+
+        Any other check is a precondition, which counts only if it fails.
+        """
+        first = len(self._checks)
+        yield
+        for place, check in enumerate(self._checks[first:], first):
+            self._checks[place] = check.model_copy(update={"name": f"{step.name}/{check.name}"})
+            self._cases[place] = step.number, core
+
+    def step_verdict(self, step: Step, *, outputs_only: bool = False) -> Verdict:
+        """Decide the outcome of one step, with its pass rates."""
+        own, core, earlier = list[bool](), list[bool](), list[bool]()
+        for place, check in enumerate(self._checks):
+            number, is_core = self._cases.get(place, (step.number, False))
+            if not check.needs_observed and (place in self._cases or not check):
+                (own if number == step.number else earlier).append(bool(check))
+                core += [bool(check)] * (is_core and number == step.number)
+        # Neither keeping the earlier steps alone earns anything, nor this one at their cost.
+        self.progress = _share(own) * _share(earlier or [True])
+        verdict = self.verdict(outputs_only=outputs_only)
+        covered = {number for number, _ in self._cases.values()}
+        if verdict.ok and not (core and len(covered) == step.number):
+            reason = "the checker ran no core case of this step, or no case of an earlier one"
+            return Verdict(outcome="error", reason=reason)
+        signals = StepVerdict(
+            number=step.number,
+            name=step.name,
+            outcome=verdict.outcome,
+            solved=verdict.ok,
+            progress=verdict.progress or 0,
+            strict_pass_rate=_share(own + earlier),
+            isolated_pass_rate=_share(own),
+            core_pass_rate=_share(core),
+            checks=verdict.checks,
+        )
+        return verdict.model_copy(update={"steps": (signals,)})
+
     def verdict(self, *, outputs_only: bool = False) -> Verdict:
         """Decide the outcome. `outputs_only` waives the checks that needed observations."""
         unobserved = tuple(check.name for check in self._checks if check.needs_observed)
@@ -120,3 +170,7 @@ class Findings:
         if not statuses:
             return "error", "the checker made no check"
         return "passed", ""
+
+
+def _share(passed: list[bool]) -> float:
+    return round(sum(passed) / len(passed), 6) if passed else 0.0

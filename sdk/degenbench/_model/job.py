@@ -3,6 +3,7 @@
 from pydantic import JsonValue
 
 from degenbench._base.stored import Document, Value
+from degenbench._model.cut import Cut
 from degenbench._model.task import Condition
 
 JOB_FILE, PLAN_FILE = "job.json", "plan.jsonl"
@@ -31,6 +32,7 @@ class Planned(Value):
     preset: str
     condition: Condition
     attempt: int
+    chain: Cut | None = None
 
     @property
     def run(self) -> str:

@@ -12,7 +12,7 @@ from degenbench._base.errors import DegenbenchError, Unavailable, extra_cure
 from degenbench._model.findings import Findings
 from degenbench._model.stream import Stream
 from degenbench._model.submission import Submission
-from degenbench._model.task import Task
+from degenbench._model.task import Step, Task
 from degenbench._model.variant import V
 from degenbench._sandbox.settings import Ended, Launch, Sandbox
 
@@ -50,6 +50,21 @@ class Need:
 
 
 @dataclass(frozen=True, kw_only=True)
+class StepDraft:
+    """One step of a chain in the making: three folders for the generator to fill."""
+
+    number: int
+    name: str
+    public: Path
+    """All that is in the solver's input during this step."""
+    private: Path
+    reference: Path
+    """All of the output once this step is done right. Only the last step may leave it empty."""
+    blanks: dict[str, object] = field(default_factory=dict)
+    """For this step's texts, over `Generated.blanks`."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Draft(Generic[V]):
     """A task in the making. A generator never sees the seed, only the stream drawn from it."""
 
@@ -60,6 +75,8 @@ class Draft(Generic[V]):
     material: Mapping[str, bytes] = field(default_factory=dict)
     """The designer's own files by relative path, if the kit takes any. Refuse unfit ones with
     `UsageError`."""
+    steps: Sequence[StepDraft] = ()
+    """Those of a chain, which leaves `public` empty."""
 
     @property
     def root(self) -> Path:
@@ -109,6 +126,8 @@ class LiveWorld:
     """Writes the final state into a folder that holds a copy of the solver's output."""
     watches_tmp: bool = False
     """Has the sandbox's `/tmp` and `/dev/shm` lie in the solver's folder, and not in memory."""
+    begin_step: Callable[[Step], None] | None = None
+    """Prepares each step of a chain, the first too, before the solver learns of it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -161,6 +180,8 @@ class Trial:
     caught_by: str | None = field(default=None, kw_only=True)
     solve: Callable[[Job], None] | None = field(default=None, kw_only=True)
     change: Callable[[Path], None] | None = field(default=None, kw_only=True)
+    breaks_earlier: bool = field(default=False, kw_only=True)
+    """In a chain: it passes this step's own cases, and fails one of an earlier step."""
 
     def __post_init__(self) -> None:
         if (self.solve is None) == (self.change is None):
@@ -242,6 +263,20 @@ class Kit(Generic[V]):
         """The paths that this task asks for."""
         asked = (name for name in self.optional_outputs if name in task.instruction)
         return [*self.outputs, *asked]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Chain(Kit[V]):
+    """A kit whose tasks have several steps, each of which builds on what the last has left.
+
+    `generate` fills all of `Draft.steps` at once, and `world` is held open over all that are
+    played. `check`, `trials` and `secrets` are called for one `Step` at a time.
+    """
+
+    steps: Callable[[V, Stream], Sequence[str]]
+    """Draws the names of a task's steps, in order. It is called to plan jobs, so keep it cheap."""
+    programs: Sequence[str] = ()
+    """The outputs that are source code, whose verbosity and erosion are measured."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,10 +5,8 @@ from typing import Literal
 from pydantic import Field, JsonValue
 
 from degenbench._base.stored import Document, Value
-from degenbench._model.solver import (
-    UNKNOWN,
-    Cost,
-)
+from degenbench._model.cut import Cut
+from degenbench._model.solver import UNKNOWN, Cost
 from degenbench._model.task import Condition, Task
 from degenbench._model.verdict import Verdict
 
@@ -16,6 +14,8 @@ Stop = Literal["finished", "budget", "refused", "crashed", "unavailable", "unkno
 """Why a solver stopped. With `unavailable` it had no fair chance, and its work is not graded."""
 
 LOGS, INSTRUCTION_FILE = "logs", "instruction.md"
+OWN_TASK = "task"
+"""In a run of a part of a stored chain: the task that was cut for it."""
 
 
 class RecordedTask(Value):
@@ -29,12 +29,14 @@ class RecordedTask(Value):
     digest: str
     key_id: str | None
     rebuildable: bool
+    chain: Cut | None = None
 
     @classmethod
     def of(cls, task: Task) -> "RecordedTask":
-        """All but the last are the task's own attributes."""
-        own = {name: getattr(task, name) for name in cls.model_fields.keys() - {"rebuildable"}}
-        return cls(**own, rebuildable=task.key_id is None)
+        """All but the last two are the task's own attributes."""
+        names = cls.model_fields.keys() - {"rebuildable", "chain"}
+        own = {name: getattr(task, name) for name in names}
+        return cls(**own, rebuildable=task.key_id is None, chain=task.cut)
 
 
 class Timings(Value):
@@ -43,6 +45,16 @@ class Timings(Value):
     recorded_at: str
     solve_seconds: float | None
     verify_seconds: float | None
+
+
+class PlayedStep(Value):
+    """How a solver's time with one step of a chain ended, and what it took."""
+
+    number: int
+    stop: Stop
+    seconds: float
+    cost: Cost
+    claimed: bool | None
 
 
 class Record(Document):
@@ -65,6 +77,8 @@ class Record(Document):
     verdict: Verdict
     mechanisms: tuple[str, ...] = ()
     """The difficulties that the task had, as its kit names them."""
+    played: tuple[PlayedStep, ...] = ()
+    """The steps of a sequential chain that the solver began. The verdict has their results."""
 
     def __bool__(self) -> bool:
         return self.verdict.ok

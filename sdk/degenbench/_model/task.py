@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Literal, TypeVar, cast
 
 from pydantic import BaseModel, JsonValue, ValidationError, field_validator
 
-from degenbench._base.errors import FormatError, TaskError, UsageError
+from degenbench._base.errors import DegenbenchError, FormatError, TaskError, UsageError
 from degenbench._base.folders import StrPath
 from degenbench._base.stored import Document, first_complaint
+from degenbench._model.cut import Cut, Mode
 from degenbench.formats._hashing import hash_files
 
 if TYPE_CHECKING:
@@ -25,6 +26,8 @@ Condition = Literal["independent", "guided", "knowledge"]
 
 TASK_FILE = "task.json"
 SEED_FILE = "private/seed.json"
+STEPS = "private/steps"
+"""A chain's steps lie below this, each in a folder with its number."""
 
 # File times tick coarsely, so an unchanged time proves nothing about a file this fresh.
 _SETTLED_NS = 2_000_000_000
@@ -41,6 +44,9 @@ class Description(Document):
     material: str | None = None
     """The digest of the designer's own files, if it was built around any."""
     condition: Condition
+    chain: Cut | None = None
+    steps: tuple[str, ...] = ()
+    """The names of a chain's steps, from the first to the last one that is played."""
     generator_version: int
     checker_version: int | None = None
     """The checker of its day. A verdict names the one that gave it."""
@@ -84,6 +90,8 @@ class Task:
         self.key_id = description.key_id
         self.files = description.files
         self.tools = description.tools
+        self.cut = description.chain
+        self.description = description
         self._seen_intact: dict[str, tuple[int, ...]] = {}
         self._parsed: dict[tuple[str, type[BaseModel]], BaseModel] = {}
 
@@ -99,8 +107,21 @@ class Task:
         return digest_of_files(self.files)
 
     @property
+    def mode(self) -> Mode | None:
+        """How a chain is played. Any other task has no mode."""
+        return self.cut.mode if self.cut else None
+
+    @cached_property
+    def steps(self) -> "tuple[Step, ...]":
+        """The steps that a solver plays: none unless this is a chain, and one if it is flat."""
+        steps: tuple[Step, ...] = ()
+        for name in self.description.steps:
+            steps += (Step(self, name, steps),)
+        return steps[-1:] if self.mode == "flat" else steps
+
+    @property
     def instruction(self) -> str:
-        """The text to give a solver."""
+        """The text to give a solver. Of a chain, it is that of the first step to be played."""
         return (self.public / "instruction.md").read_text(encoding="utf-8")
 
     def read_model(self, path: str, model: type[M]) -> M:
@@ -149,6 +170,32 @@ class Task:
                 raise TaskError(f"damaged task: {path} differs from its digest in {TASK_FILE}")
             if states[path][0] < settled_before:
                 self._seen_intact[path] = states[path]
+
+
+class Step(Task):
+    """One step of a chain, with a public and a private side of its own.
+
+    A chain's checker, trials and secrets get one as their task.
+    """
+
+    def __init__(self, chain: Task, name: str, earlier: "tuple[Step, ...]") -> None:
+        self.chain, self.name, self.earlier = chain, name, earlier
+        self.number = len(earlier) + 1
+        folder = f"{STEPS}/{self.number}/"
+        files = {k.removeprefix(folder): v for k, v in chain.files.items() if k.startswith(folder)}
+        own = chain.description.model_copy(update={"files": files, "steps": ()})
+        super().__init__(chain.path / folder, own)
+
+    @classmethod
+    def of(cls, task: Task) -> "Step":
+        """The task, which must be a step."""
+        if not isinstance(task, Step):
+            raise DegenbenchError(f"{task!r} is no step of a chain")
+        return task
+
+    def require_intact(self) -> None:
+        """A step's checker reads those before it too."""
+        self.chain.require_intact()
 
 
 def digest_of_files(digests: Mapping[str, str]) -> str:

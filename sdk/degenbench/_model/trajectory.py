@@ -5,7 +5,7 @@ ATIF is Harbor's JSON format for what an agent said, called and saw, turn by tur
 
 import json
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, Literal
 
@@ -17,6 +17,7 @@ from degenbench._model.solver import UNKNOWN, Cost
 ATIF_VERSION = "ATIF-v1.8"
 TRAJECTORY_FILE = "trajectory.json"
 MOST_BYTES = 1 << 30
+CHAIN_STEP = "chain_step"
 
 Content = str | list[dict[str, JsonValue]] | None
 
@@ -58,6 +59,12 @@ class Step(_Open):
     tool_calls: list[ToolCall] | None = None
     observation: Observation | None = None
 
+    def chain_step(self) -> int | None:
+        """The number of the step of a chain that begins here, if one does."""
+        extra = (self.model_extra or {}).get("extra")
+        number = extra.get(CHAIN_STEP) if isinstance(extra, dict) else None
+        return number if type(number) is int else None
+
 
 class Totals(_Open):
     """The `final_metrics`."""
@@ -93,6 +100,29 @@ class Trajectory(_Open):
             "output_tokens": totals.total_completion_tokens,
         }
         return Cost.model_validate({k: UNKNOWN if v is None else v for k, v in known.items()})
+
+
+def of_chain(parts: Sequence[tuple[str, str | None, Trajectory]], cost: Cost) -> Trajectory:
+    """One for all steps of a chain, from each one's name, time of start and trajectory.
+
+    A message of the system stands before each, with the step's number under `CHAIN_STEP`.
+    """
+    steps: list[dict[str, Any]] = []
+    for number, (name, started_at, part) in enumerate(parts, start=1):
+        heading = {"source": "system", "message": f"Step {number} of the chain: {name}"}
+        steps.append({**heading, "timestamp": started_at, "extra": {CHAIN_STEP: number}})
+        steps += (step.model_dump(exclude_unset=True) for step in part.steps)
+    totals = zip(
+        Totals.model_fields, (cost.input_tokens, cost.output_tokens, cost.usd), strict=True
+    )
+    return Trajectory.model_validate(
+        {
+            "schema_version": ATIF_VERSION,
+            "agent": parts[0][2].agent,
+            "steps": [step | {"step_id": number} for number, step in enumerate(steps, start=1)],
+            "final_metrics": {name: value for name, value in totals if value != UNKNOWN},
+        }
+    )
 
 
 def text_of(content: Any) -> str:

@@ -49,6 +49,31 @@ class Judgment(Value):
     note: str = ""
 
 
+class StepVerdict(Value):
+    """How one step of a chain went. Its cases are checks, named after the step that set them."""
+
+    number: int
+    name: str
+    outcome: Outcome
+    solved: bool
+    """Whether `strict_pass_rate` is 1."""
+    progress: float = 0
+    strict_pass_rate: float = 0
+    """The share of cases that pass, of this step and of all earlier ones."""
+    isolated_pass_rate: float = 0
+    """Of this step's."""
+    core_pass_rate: float = 0
+    """Of this step's main ones."""
+    verbosity: float | None = None
+    """The share of the program's lines that `scb-check` finds redundant. None is undefined."""
+    erosion: float | None = None
+    """The share of the program's complexity that lies in its complex functions."""
+    verbosity_rose: bool | None = None
+    """Since the step before."""
+    erosion_rose: bool | None = None
+    checks: tuple[Check, ...] = ()
+
+
 class _Judged(Protocol):
     @property
     def outcome(self) -> Outcome: ...
@@ -105,6 +130,8 @@ class Verdict(Document, Result):
     checks: tuple[Check, ...] = ()
     measures: tuple[Measure, ...] = ()
     judgments: tuple[Judgment, ...] = ()
+    steps: tuple[StepVerdict, ...] = ()
+    """Those of a chain. It passes if every one is solved."""
 
     def feedback(self) -> str:
         """The part of the verdict that a solver may see."""

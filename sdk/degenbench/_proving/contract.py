@@ -15,7 +15,7 @@ import degenbench
 from degenbench._base.errors import UsageError
 from degenbench._generating.recipe import TaskOptions, known_kit, make_recipe
 from degenbench._generating.variant_file import starter
-from degenbench._model.kit import Question
+from degenbench._model.kit import Chain, Question
 from degenbench._model.stream import Stream
 from degenbench._model.task import SEED_FILE, Task
 
@@ -90,9 +90,21 @@ class _Contract:
         guided = degenbench.generate(family, seed=_SEED, condition="guided", out=tmp_path / "other")
         assert (guided.instance, _truth(guided)) == (plain.instance, _truth(plain))
         assert guided.id != plain.id
-        assert guided.instruction.startswith(plain.instruction)
-        assert guided.instruction.removeprefix(plain.instruction).strip()
-        assert [name for name in known_kit(family).outputs if name not in plain.instruction] == []
+        for without, planned in zip(plain.steps or [plain], guided.steps or [guided], strict=True):
+            assert planned.instruction.startswith(without.instruction)
+            assert planned.instruction.removeprefix(without.instruction).strip()
+            assert [it for it in known_kit(family).outputs if it not in without.instruction] == []
+
+    def test_a_flat_step_is_solved_from_the_reference(self, family: str, tmp_path: Path) -> None:
+        if not isinstance(kit := known_kit(family), Chain):
+            pytest.skip("the family is no chain")
+        preset = next(iter(kit.presets))
+        *_, task = degenbench.generate_set(
+            family, seeds=[_SEED], preset=preset, mode="flat", out=tmp_path / "tasks"
+        )
+        idle = degenbench.run(task, out=tmp_path / "idle", command=["true"]).verdict
+        assert (idle.outcome, idle.progress) == ("not_attempted", 0)
+        assert degenbench.run(task, out=tmp_path / "oracle").verdict.outcome == "passed"
 
     def test_knowledge_validates(self, family: str) -> None:
         if known_kit(family).questions is None:
@@ -132,7 +144,10 @@ class _Contract:
 def _truth(task: Task) -> tuple[str, ...]:
     """Beside `truth.json`, what outside tools wrote may differ in its bytes."""
     private = [name for name in task.files if name.startswith("private/") and name != SEED_FILE]
-    chosen = ["private/truth.json"] if "private/truth.json" in private else sorted(private)
+    truths = [name for name in private if name.endswith("/truth.json")]
+    chosen = (
+        ["private/truth.json"] if "private/truth.json" in private else sorted(truths or private)
+    )
     return tuple(task.files[name] for name in chosen)
 
 

@@ -55,6 +55,7 @@ class Command:
     """The size of each of the world's logs when it started."""
     scripts: Mapping[str, str] = field(default_factory=dict)
     """The text of a script that was brought in from the machine, by its place in `argv`."""
+    chain_step: int | None = None
 
     def text(self) -> str:
         """As one would type it."""

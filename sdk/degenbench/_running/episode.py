@@ -19,13 +19,14 @@ from degenbench._model.kit import Job
 from degenbench._model.provider import blame_in, stop_for
 from degenbench._model.record import Record
 from degenbench._model.solver import SolverDescription, describe_solver, this_environment
-from degenbench._model.task import Task, as_task
+from degenbench._model.task import Step, Task, as_task
 from degenbench._model.verdict import Verdict
 from degenbench._running.commands import Command, Places, Told, log_sizes, now
+from degenbench._running.played import PlayedSteps
 from degenbench._running.recording import GivenTrajectory, RecordDraft
 from degenbench._running.run_folder import new_run_folder
 from degenbench._running.verify import judge, verdict_of_failure
-from degenbench._running.world import World, job_in, launch_in, run_in
+from degenbench._running.world import World, job_in, launch_in, run_in, steps_left_in
 from degenbench._sandbox.settings import Ended, Launch, Sandbox
 
 
@@ -45,6 +46,8 @@ class Episode(AlsoAsync):
     as that of a solver that crashed, unless the exception is `Unavailable`, an interruption, or an
     outage that a provider's client reports. A world that cannot start is stored as unavailable too,
     and its error is raised on entering.
+
+    A sequential chain is one episode too. Give each of its `steps()` to a fresh agent.
     """
 
     world: World
@@ -70,15 +73,21 @@ class Episode(AlsoAsync):
         self._host, self._force = host, force
         self._record: Record | None = None
         self._life: AbstractContextManager[None] | None = None
-        self._has_begun = self._is_finished = self._takes_steps = False
-        self._steps: list[threading.Event] = []
-        """For each step under way, what stops it."""
+        self._has_begun = self._is_finished = self._takes_commands = False
+        self._played = PlayedSteps(self.draft) if self.task.mode == "sequential" else None
+        self._under_way: list[threading.Event] = []
+        """For each command under way, what stops it."""
         self._changed, self._leaving = threading.Condition(), threading.Lock()
 
     @property
+    def step(self) -> Task:
+        """What the solver works on now: a chain's current `Step`, or else the task."""
+        return self.world.step if hasattr(self, "world") else (*self.task.steps, self.task)[0]
+
+    @property
     def instruction(self) -> str:
-        """The text to give the solver."""
-        return self.task.instruction
+        """The text to give the solver now."""
+        return self.step.instruction
 
     @property
     def endpoints(self) -> dict[str, str]:
@@ -104,7 +113,7 @@ class Episode(AlsoAsync):
             raise UsageError("an episode is entered once; make another for another attempt")
         self._has_begun = True
         (life := self._live()).__enter__()
-        self._life, self._takes_steps = life, True
+        self._life, self._takes_commands = life, True
         return self
 
     def __exit__(
@@ -116,6 +125,7 @@ class Episode(AlsoAsync):
         with self._leaving:
             if life := self._take_life():
                 self._note_ending(error)
+                self._end_chain()
                 life.__exit__(None, None, None)
 
     def exec(
@@ -139,7 +149,7 @@ class Episode(AlsoAsync):
 
     def solve(self, solver: Callable[[Job], None]) -> None:
         """Let a function work as an oracle does: in this process, with the solver's view."""
-        with self._step(threading.Event()):
+        with self._working(threading.Event()):
             solver(replace(job_in(self.world), exec=self.exec, tell=self._tell))
 
     def finish(
@@ -154,22 +164,55 @@ class Episode(AlsoAsync):
         """Say why the solver stopped, and what else the record should keep. This is optional.
 
         `stop="unavailable"` with a `reason` books an outage: the work is kept, and not graded.
-        `trajectory` is in ATIF; without one, the commands make it.
+        `trajectory` is in ATIF; without one, the commands make it. In a chain, all of this is said
+        of the current step.
         """
         if self._life is None:
             raise UsageError("finish an episode inside its `with` block")
         self.draft.conclude(stop, reason, cost, trajectory)
         self._is_finished = True
-        if claimed is not None:
+        if claimed is not None and self._played:
+            self._played.claimed = claimed
+        elif claimed is not None:
             self.draft.solver = describe_solver(self.draft.solver | {"claimed": claimed}, "")
+
+    def next_step(self) -> bool:
+        """End a chain's step, whether it is solved or not, and start the next.
+
+        Commands that still run are stopped, and what they started in the background goes on.
+        False after the last step, after an outage, and for any task that has no steps.
+        """
+        with self._leaving:
+            if not (self._life and self._played) or self.fault or self.draft.outage:
+                return False
+            if not steps_left_in(self.world):
+                return False
+            self.stop_commands()
+            self._note_ending(None)
+            self._played.end(Step.of(self.step), self.world.logs)
+            try:
+                if not self.world.next_step():
+                    return False
+            except Exception as error:
+                self.fault = error
+                return False
+            self._played.begin()
+            self._is_finished, self._takes_commands = False, True
+            return True
+
+    def steps(self) -> Iterator[Task]:
+        """Each `step` in turn, with `next_step` in between. A task without steps comes once."""
+        yield self.step
+        while self.next_step():
+            yield self.step
 
     def stop_commands(self) -> None:
         """Stop those that still run, wait for them, and take no more."""
         with self._changed:
-            self._takes_steps = False
-            for time_is_up in self._steps:
+            self._takes_commands = False
+            for time_is_up in self._under_way:
                 time_is_up.set()
-            self._changed.wait_for(lambda: not self._steps)
+            self._changed.wait_for(lambda: not self._under_way)
 
     def discard(self) -> None:
         """Take the world down and store nothing, unless the run is stored already."""
@@ -194,6 +237,8 @@ class Episode(AlsoAsync):
                     work, endpoints = self.world.input.parent, self.world.endpoints
                     draft.places = Places(work=work.name, endpoints=endpoints)
                     had_started, started = True, time.perf_counter()
+                    if self._played:
+                        self._played.begin()
                     yield
                     draft.seconds = time.perf_counter() - started
                     folder.store_work(self.world, draft)
@@ -236,6 +281,20 @@ class Episode(AlsoAsync):
             draft.stop = draft.stop if self._is_finished else "crashed"
             draft.notes.append(tidy(f"the harness raised {cause}"))
 
+    def _end_chain(self) -> None:
+        if not self._played:
+            return
+        step, left = Step.of(self.step), steps_left_in(self.world)
+        if left and not self.fault and self.draft.stop in ("finished", "unknown"):
+            # Steps that nobody showed to the solver must not count against it.
+            reason = (
+                f"the harness left after step {step.number} of {step.number + left}; "
+                "it must play each of `Episode.steps()`"
+            )
+            self.draft.conclude("unavailable", reason, None, None)
+        self._played.end(step, self.world.logs)
+        self._played.join()
+
     def _tell(self, text: str) -> None:
         self.draft.told.append(Told(text, now(), log_sizes(self.world.observed)))
 
@@ -245,7 +304,7 @@ class Episode(AlsoAsync):
         return replace(launch, environment={**self.variables, **launch.environment})
 
     def _run(self, launch: Launch) -> Ended:
-        with self._step(launch.time_is_up):
+        with self._working(launch.time_is_up):
             logged, started_at = log_sizes(self.world.observed), now()
             started = time.perf_counter()
             try:
@@ -255,22 +314,24 @@ class Episode(AlsoAsync):
                 self.fault = self.fault or error
                 raise
             seconds = time.perf_counter() - started
-            self.draft.commands.append(Command.of(launch, ended, started_at, seconds, logged))
+            command = Command.of(launch, ended, started_at, seconds, logged)
+            number = Step.of(self.step).number if self._played else None
+            self.draft.commands.append(replace(command, chain_step=number))
             self.draft.configuration.setdefault("sandbox", ended.level)
             return ended
 
     @contextmanager
-    def _step(self, time_is_up: threading.Event) -> Iterator[None]:
+    def _working(self, time_is_up: threading.Event) -> Iterator[None]:
         with self._changed:
             self._require_open()
-            self._steps.append(time_is_up)
+            self._under_way.append(time_is_up)
         try:
             yield
         finally:
             with self._changed:
-                self._steps.remove(time_is_up)
+                self._under_way.remove(time_is_up)
                 self._changed.notify_all()
 
     def _require_open(self) -> None:
-        if not self._takes_steps:
+        if not self._takes_commands:
             raise UsageError("this episode is not running; use it inside its `with` block")

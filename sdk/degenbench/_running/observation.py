@@ -10,9 +10,9 @@ from pydantic import ValidationError
 from degenbench._base.stored import Document, write_json
 from degenbench._model.findings import Mismatch
 from degenbench._model.submission import Submission
-from degenbench._model.task import Task
+from degenbench._model.task import Step, Task
 
-_FILE = "observation.json"
+OBSERVATION = "observation.json"
 
 
 class Observation(Document):
@@ -22,23 +22,35 @@ class Observation(Document):
     changed_inputs: tuple[str, ...] | None = None
     network: bool | None = None
     """Whether the solver had the machine's network, if that is known."""
+    step: int | None = None
+    """In a chain: the step with whose end these logs end."""
 
 
 def write_observation(
     folder: Path, task: Task, *, network: bool, changed: tuple[str, ...] | None = None
 ) -> None:
     """Mark `folder`, and once the solver has ended, note which of its input files have changed."""
-    observation = Observation(instance=task.instance, changed_inputs=changed, network=network)
-    write_json(folder / _FILE, observation)
+    observation = Observation(
+        instance=task.instance,
+        changed_inputs=changed,
+        network=network,
+        step=task.number if isinstance(task, Step) else None,
+    )
+    write_json(folder / OBSERVATION, observation)
 
 
 def read_observation(folder: Path, task: Task) -> Observation | None:
     """The mark in `folder`, or None unless it holds observations of this task."""
     try:
-        observation = Observation.model_validate_json((folder / _FILE).read_bytes())
+        observation = Observation.model_validate_json((folder / OBSERVATION).read_bytes())
     except (OSError, ValidationError):
         return None
     return observation if observation.instance == task.instance else None
+
+
+def logs_of_step(observed: Path, step: Step) -> Path:
+    """Where the logs are kept as they were when a step ended, unless it was the last."""
+    return observed / "steps" / str(step.number)
 
 
 def changed_inputs(task: Task, work: Path) -> tuple[str, ...]:

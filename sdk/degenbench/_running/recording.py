@@ -20,7 +20,15 @@ from degenbench._base.stored import first_complaint, write_json
 from degenbench._base.version import __version__
 from degenbench._generating.quiz import kit_for
 from degenbench._model.findings import Mismatch
-from degenbench._model.record import INSTRUCTION_FILE, LOGS, Record, RecordedTask, Stop, Timings
+from degenbench._model.record import (
+    INSTRUCTION_FILE,
+    LOGS,
+    PlayedStep,
+    Record,
+    RecordedTask,
+    Stop,
+    Timings,
+)
 from degenbench._model.solver import (
     UNKNOWN,
     Cost,
@@ -64,6 +72,7 @@ class RecordDraft:
     places: Places | None = None
     outage: Unavailable | None = None
     """With the stop `unavailable`: why the solver had no fair chance."""
+    played: list[PlayedStep] = field(default_factory=list)
 
     def conclude(
         self,
@@ -193,7 +202,9 @@ def write_record(
         _take_commands(folder, draft)
     # The verdict has already said what is wrong with a damaged task.
     with suppress(DegenbenchError, FileNotFoundError, UnicodeError):
-        (folder / INSTRUCTION_FILE).write_bytes(task.instruction.encode())
+        seen = task.steps[: len(draft.played) or None] or [task]
+        text = "\n".join(each.instruction for each in seen)
+        (folder / INSTRUCTION_FILE).write_bytes(text.encode())
     trajectory, observation = draft.trajectory, read_observation(folder / "observed", task)
     network = {"network": True} if observation and observation.network else {}
     stored = Record(
@@ -213,6 +224,7 @@ def write_record(
         notes=tuple(draft.notes),
         verdict=verdict,
         mechanisms=mechanisms_of(task, verdict),
+        played=tuple(draft.played),
     )
     write_json(folder / RECORD_FILE, stored)
     return stored
@@ -228,6 +240,8 @@ def mechanisms_of(task: Task, verdict: Verdict) -> tuple[str, ...]:
 def _completed(draft: RecordDraft, task: Task) -> dict[str, JsonValue]:
     """The solver's description, with what the task and the solver's last words add."""
     claim = claim_in(draft.trajectory.last_words() if draft.trajectory else draft.last_words)
+    if claims := {step.claimed for step in draft.played}:
+        claim = False if False in claims else None if None in claims else True
     found: dict[str, JsonValue] = {"guidance": _GUIDANCE[task.condition], "claimed": claim}
     return draft.solver | {
         key: value

@@ -1,6 +1,7 @@
 """Episodes whose solver we start ourselves: a command, or the family's oracle."""
 
 import os
+import shutil
 import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -8,14 +9,17 @@ from functools import partial
 
 from degenbench._base.culprit import described
 from degenbench._base.errors import TaskError, Unavailable, UsageError
-from degenbench._base.folders import StrPath
+from degenbench._base.folders import StrPath, require_outside
+from degenbench._base.new_folder import new_folder
+from degenbench._base.scratch import scratch_folder
 from degenbench._base.version import __version__
 from degenbench._generating import quiz
+from degenbench._generating.chain import ChainOptions, cuts_of, write_cut
 from degenbench._model.kit import Job, Oracle
-from degenbench._model.record import Record
+from degenbench._model.record import OWN_TASK, Record
 from degenbench._model.registry import oracle_of
 from degenbench._model.solver import SolverDescription, describe_solver, this_environment
-from degenbench._model.task import Task
+from degenbench._model.task import Task, as_task
 from degenbench._running.episode import Episode
 from degenbench._sandbox.settings import Sandbox
 
@@ -27,10 +31,30 @@ def run(
     command: Sequence[StrPath] | None = None,
     solver: SolverDescription | None = None,
     sandbox: Sandbox | None = None,
+    mode: str | None = None,
+    max_step: int | None = None,
+    step: int | None = None,
+    earlier_instructions: bool = False,
     force: bool = False,
 ) -> Record:
-    """Run `command` in the sandbox, or without one the oracle, and store the run in `out`."""
-    sandbox = sandbox or Sandbox()
+    """Run `command` in the sandbox, or without one the oracle, and store the run in `out`.
+
+    In a chain it is started once for each step. With the options that `generate` has for chains,
+    it plays a task that is cut from the given one, and that is kept in the run as `task`.
+    """
+    task, sandbox = as_task(task), sandbox or Sandbox()
+    options = ChainOptions(mode, max_step, earlier_instructions, step)
+    if cuts := cuts_of(task, options):
+        options.require_one_task()
+        require_outside(out, task.path)
+        with new_folder(out, force=force, spare=[task.path]) as folder, scratch_folder() as part:
+            write_cut(task, cuts[0], part)
+            stored = run(part, out=folder / "run", command=command, solver=solver, sandbox=sandbox)
+            for entry in list((folder / "run").iterdir()):
+                entry.rename(folder / entry.name)
+            (folder / "run").rmdir()
+            shutil.copytree(part, folder / OWN_TASK)
+        return stored
     describe = partial(
         describe_solver, solver, harness=f"degenbench {__version__}", environment=this_environment()
     )
@@ -49,7 +73,7 @@ def run(
 
 
 def drive(episode: Episode, work: Callable[[Episode], None]) -> Record:
-    """Take an episode through with a solver of our own.
+    """Take an episode through with a solver of our own, which is started anew for each step.
 
     Trouble with the machine or the task is the record's outcome. A wrong call or an interruption
     is raised and stores nothing, so that the same call can be made again.
@@ -57,7 +81,8 @@ def drive(episode: Episode, work: Callable[[Episode], None]) -> Record:
     try:
         with episode:
             try:
-                work(episode)
+                for _ in episode.steps():
+                    work(episode)
             except BaseException as error:
                 if not isinstance(error, Unavailable | TaskError):
                     episode.discard()
@@ -116,7 +141,7 @@ def run_command(
         "network": sandbox.network,
     }
     ended = episode.exec(command)
-    draft.commands = [replace(it, argv=[*map(without_folders, command)]) for it in draft.commands]
+    draft.commands[-1] = replace(draft.commands[-1], argv=[*map(without_folders, command)])
     draft.configuration["exit_code"] = ended.returncode
     draft.printed = {"stdout.log": ended.stdout, "stderr.log": ended.stderr}
     draft.last_words = ended.stdout[-200:].decode(errors="replace")

@@ -4,22 +4,28 @@ import logging
 import os
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
+from functools import partial
 from pathlib import Path
+
+from pydantic import ValidationError
 
 from degenbench._base.culprit import described
 from degenbench._base.disk import is_full, no_space
-from degenbench._base.errors import TaskError, Unavailable, unknown
+from degenbench._base.errors import TaskError, Unavailable, UsageError, unknown
 from degenbench._base.folders import RECORD_FILE, StrPath, existing_folder
 from degenbench._base.messages import tidy
 from degenbench._base.scratch import scratch_folder
 from degenbench._generating.quiz import kit_for
+from degenbench._model.cut import Cut
 from degenbench._model.findings import Findings, Mismatch
 from degenbench._model.kit import Evidence
 from degenbench._model.own_files import refuse_link_to
+from degenbench._model.record import OWN_TASK
 from degenbench._model.registry import kit_of
 from degenbench._model.submission import Submission
-from degenbench._model.task import Task, as_task
+from degenbench._model.task import Step, Task, as_task
 from degenbench._model.verdict import Verdict
+from degenbench._running.chain_verdict import judge_chain
 from degenbench._running.observation import read_observation
 from degenbench._sandbox.settings import Sandbox
 
@@ -91,6 +97,26 @@ def judge(
     backend: str | None = None,
 ) -> Verdict:
     """Check a folder that is known to be a submission."""
+    check = partial(judge_state, outputs_only=outputs_only, sandbox=sandbox, backend=backend)
+    if not task.steps:
+        return check(task, submission, observed)
+    try:
+        task.require_intact()
+        return judge_chain(task, submission, observed, check)
+    except Exception as error:
+        return verdict_of_failure(task, error)
+
+
+def judge_state(
+    task: Task,
+    submission: Path,
+    observed: Path | None,
+    *,
+    outputs_only: bool = False,
+    sandbox: Sandbox | None = None,
+    backend: str | None = None,
+) -> Verdict:
+    """Call the checker once: on a task without steps, or on what one step has left."""
     version = None
     try:
         task.require_intact()
@@ -107,12 +133,15 @@ def judge(
         )
         try:
             evidence.submission.require_limits()
-            refuse_link_to(submission, task.private)
+            refuse_link_to(submission, (task.chain if isinstance(task, Step) else task).private)
             findings = kit.check(evidence)
         except Mismatch as mismatch:
             findings = Findings(attempted=not evidence.submission.is_empty())
             findings.fail("submission", "a readable submission", mismatch)
-        verdict = findings.verdict(outputs_only=outputs_only)
+        decide = (
+            partial(findings.step_verdict, task) if isinstance(task, Step) else findings.verdict
+        )
+        verdict = decide(outputs_only=outputs_only)
     except Exception as error:
         return verdict_of_failure(task, error).model_copy(update={"checker_version": version})
     names = {"task_id": task.id, "family": task.family, "checker_version": version}
@@ -146,7 +175,20 @@ def _record_in(folder: Path, observed: Path | None, task: Task) -> object:
             # The digest covers the private side, so a solver cannot know it.
             case {"task": {"instance": task.instance, "digest": task.digest}} as record:
                 return record
+            case {"task": {"instance": str(instance), "chain": dict(cut)}} if _is_part(
+                task, cut, instance
+            ):
+                raise UsageError(
+                    f"{folder} is a run of a part of this chain; verify it with that task, "
+                    f"which `run` keeps as {folder / OWN_TASK}"
+                )
             # The same task in another condition. Only a graded run can stand for it.
             case {"task": {"instance": task.instance}, "timings": {"verify_seconds": float()}}:
                 return {"digests": {}} if os.path.isdir(folder / "submission") else None
     return None
+
+
+def _is_part(task: Task, cut: dict[str, object], instance: str) -> bool:
+    with suppress(ValidationError):
+        return task.instance != instance == Cut.model_validate(cut).name_from(task.instance)
+    return False

@@ -7,23 +7,30 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Self
 
 from degenbench._base.descriptors import allow_descriptors
 from degenbench._base.disk import is_full, no_space
 from degenbench._base.errors import Unavailable, UsageError
-from degenbench._base.folders import StrPath, require_outside
+from degenbench._base.folders import StrPath, remove_tree, require_outside
 from degenbench._base.new_folder import new_folder
 from degenbench._base.scratch import folder_until_exit, kept_name, scratch_folder
 from degenbench._base.threads import AlsoAsync
 from degenbench._generating.quiz import kit_for
+from degenbench._generating.reference import START, unpack
+from degenbench._model.findings import Mismatch
 from degenbench._model.kit import Job, LiveWorld, Site
 from degenbench._model.submission import MOST_BYTES, Submission
-from degenbench._model.task import Task
+from degenbench._model.task import Step, Task
 from degenbench._running.copying import copy_submission
-from degenbench._running.observation import changed_inputs, public_names, write_observation
+from degenbench._running.observation import (
+    OBSERVATION,
+    changed_inputs,
+    logs_of_step,
+    write_observation,
+)
+from degenbench._running.solver_input import replace_input, write_input
 from degenbench._sandbox import best_level
 from degenbench._sandbox.on_demand import OnDemand
 from degenbench._sandbox.settings import Ended, Launch, Limit, Sandbox
@@ -31,6 +38,7 @@ from degenbench._sandbox.space import guarded_space
 
 _DESCRIPTORS = 512
 """To have free when a world starts. It holds about 40, and its connections need more."""
+_NO_LOGS = shutil.ignore_patterns(OBSERVATION, "steps")
 
 
 class World(AlsoAsync):
@@ -50,6 +58,8 @@ class World(AlsoAsync):
     """For a solver's intermediate outputs, kept but not graded. It ends with the block."""
     observed: Path
     """What our side watched. It outlives the block."""
+    step: Task
+    """What the solver works on now: a chain's current `Step`, or else the task."""
 
     def __init__(
         self,
@@ -63,6 +73,7 @@ class World(AlsoAsync):
     ) -> None:
         """`work` and `has_network` are for a solver that another harness has set up."""
         self._task = task
+        self.step, self._later_steps = (*task.steps, task)[0], list(task.steps[1:])
         self._host = host
         self._wanted_observed = observed
         self._sandbox = sandbox or Sandbox()
@@ -75,6 +86,9 @@ class World(AlsoAsync):
         self._keep_as: Path | None = None
         self._tmp_below: Path | None = None
         self._changed: tuple[str, ...] | None = None
+        self._states: Path | None = None
+        """In a sequential chain: what each step that has ended left in the output."""
+        self._left_out: list[str] = []
 
     def __enter__(self) -> Self:
         task = self._task
@@ -83,12 +97,15 @@ class World(AlsoAsync):
         start = kit_for(task.family, task.condition).world
         with _needing_space(), ExitStack() as stack:
             self.observed = _observed_folder(self._wanted_observed, task)
-            observe = partial(write_observation, self.observed, task, network=self._has_network)
-            observe()
+            self._observe(self.observed, None)
             # Last, because only the end of the solver's folder is sure to free some space.
-            stack.callback(lambda: observe(changed=self._changed))
+            stack.callback(lambda: self._observe(self.observed, self._changed))
             work = self._given_work or self._new_work_folder(stack)
             self.input, self.output, self.logs = work / "input", work / "output", work / "logs"
+            if task.mode == "sequential":
+                self._states = stack.enter_context(scratch_folder())
+            elif task.steps and task.steps[0].earlier:
+                unpack(task.public / START, self.output)
             self._space = stack.enter_context(guarded_space(work))
             site = Site(
                 task=task, host=self._host, observed=self.observed, work=work, sandbox=self._sandbox
@@ -98,6 +115,7 @@ class World(AlsoAsync):
             if self._live.watches_tmp and not self._given_work:
                 self._tmp_below = work / "tmp"
                 self._tmp_below.mkdir()
+            self._begin_step()
             self._stack = stack.pop_all()
         return self
 
@@ -105,7 +123,7 @@ class World(AlsoAsync):
         self._live = None
         with _needing_space(), self._stack:
             self._own_sandbox.close()
-            self._changed = changed_inputs(self._task, self.input.parent)
+            self._changed = changed_inputs(self.step, self.input.parent)
 
     def exec(
         self, argv: Sequence[StrPath], *, stdin: bytes = b"", seconds: float | None = None
@@ -116,6 +134,36 @@ class World(AlsoAsync):
         Calls from several threads run side by side.
         """
         return run_in(self, launch_in(self, argv, stdin=stdin, seconds=seconds))
+
+    def next_step(self) -> bool:
+        """Keep what a chain's step has left, and bring in the next one's input.
+
+        False if there is no next step, or if the solver has left no way to bring it in.
+        """
+        self._require_live()
+        if not (self._states and self._later_steps):
+            return False
+        step, work = Step.of(self.step), self.input.parent
+        kept = self._states / str(step.number)
+        with _needing_space(), scratch_folder() as logs:
+            try:
+                left_out = _capture_state(self, kept)
+                self._observe(logs, changed_inputs(step, work))
+                shutil.copytree(self.observed, logs, ignore=_NO_LOGS, dirs_exist_ok=True)
+                if not self._given_work:
+                    replace_input(work, self._later_steps[0])
+            except (Mismatch, OSError) as error:
+                remove_tree(kept)
+                if isinstance(error, OSError) and not (is_full(error) and is_used_up_in(self)):
+                    raise
+                self._left_out.append(f"the later steps, whose input has no place: {error}")
+                self._later_steps.clear()
+                return False
+            shutil.copytree(logs, logs_of_step(self.observed, step))
+        self._left_out += left_out
+        self.step = self._later_steps.pop(0)
+        self._begin_step()
+        return True
 
     def capture(self, folder: StrPath, *, force: bool = False) -> Path:
         """Turn the solver's output, and the state of a world it worked in, into a submission."""
@@ -135,13 +183,19 @@ class World(AlsoAsync):
         self._keep_as = None
         return Path(folder)
 
+    def _begin_step(self) -> None:
+        if isinstance(self.step, Step) and (begin := self._require_live().begin_step):
+            begin(self.step)
+
+    def _observe(self, folder: Path, changed: tuple[str, ...] | None) -> None:
+        write_observation(folder, self.step, network=self._has_network, changed=changed)
+
     def _new_work_folder(self, stack: ExitStack) -> Path:
         work = stack.enter_context(scratch_folder())
         stack.callback(lambda: self._keep_as and work.rename(self._keep_as))
         for name in ("output", "logs"):
             (work / name).mkdir()
-        for name in public_names(self._task):
-            _copy_writable(self._task.public / name, work / "input" / name)
+        write_input(work, self._task)
         return work
 
     def _require_live(self) -> LiveWorld:
@@ -217,6 +271,18 @@ def launch_in(
 
 def capture_into(world: World, folder: Path) -> list[str]:
     """Fill `folder` with the submission, and return a line for each thing that was left out."""
+    if not world._states:
+        return _capture_state(world, folder)
+    copy_submission(Submission(world._states), folder)
+    return world._left_out + _capture_state(world, folder / str(Step.of(world.step).number))
+
+
+def steps_left_in(world: World) -> int:
+    """How many steps of a chain could still be played after the current one."""
+    return len(world._later_steps)
+
+
+def _capture_state(world: World, folder: Path) -> list[str]:
     live = world._require_live()
     left_out = copy_out_of(world, world.output, folder)
     if live.capture:
@@ -243,12 +309,6 @@ def _needing_space() -> Iterator[None]:
         if is_full(error):
             raise no_space(error) from error
         raise
-
-
-def _copy_writable(source: Path, target: Path) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    shutil.copyfile(source, target)
-    target.chmod(0o755 if source.stat().st_mode & 0o100 else 0o644)
 
 
 def _observed_folder(wanted: StrPath | None, task: Task) -> Path:

@@ -30,7 +30,7 @@ def write_package(family: str, out: Path, *, force: bool) -> list[str]:
             "letter first and - or _ between words; the folder is given with --out"
         )
     package = f"degenbench_{family.replace('-', '_')}"
-    if family in ("all", *registered(KITS)) or find_spec(package):
+    if family in ("all", "chains", *registered(KITS)) or find_spec(package):
         raise UsageError(f"the name {family} is taken; choose another")
     blanks = {"family": family, "package": package, "version": __version__}
     texts = {

@@ -122,7 +122,7 @@ class Attempts:
             _run_agent(self.setup.agent, episode)
         elif self.setup.command:
             run_command(
-                filled(self.setup.command, episode.task, ""), episode, shown=self.setup.command
+                filled(self.setup.command, episode.step, ""), episode, shown=self.setup.command
             )
         else:
             run_oracle(episode)
@@ -181,7 +181,7 @@ def _conclude(
     else:
         # Before the model is paid for a turn that cannot be carried out.
         best_level(episode.sandbox.level)
-    client.start_clock()
+    client.begin()
     try:
         stop, reason = work(episode)
     except CallFailed as failure:

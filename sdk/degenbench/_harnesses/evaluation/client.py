@@ -33,17 +33,17 @@ class Client:
 
     def __init__(self, model: Model, budget: Budget) -> None:
         self.model, self.budget = model, budget
-        self.messages: list[Json] = []
-        """All that was said and done, with each failed call, for `from_chat`."""
-        self.calls = 0
         self._key = os.environ.get(KEY_VARIABLE, "").strip()
         self._server = _server(model.base_url, self._key, model.request_seconds, os.getpid())
-        self._spent: list[dict[str, float | None]] = []
-        self._started = time.monotonic()
         self._failing_since: dict[int, float] = {}
+        self.calls = 0
+        self.begin()
 
-    def start_clock(self) -> None:
-        """The time that the world took to start is not the model's."""
+    def begin(self) -> None:
+        """Give the model its whole budget: once the world is up, and at each step of a chain."""
+        self.messages: list[Json] = []
+        """All that was said and done since, with each failed call, for `from_chat`."""
+        self._spent: list[dict[str, float | None]] = []
         self._started = time.monotonic()
 
     def note(self, role: str, content: object = None, **others: object) -> None:

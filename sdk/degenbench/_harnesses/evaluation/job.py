@@ -16,6 +16,7 @@ from degenbench._base.folders import StrPath, require_outside
 from degenbench._base.new_folder import recover_in
 from degenbench._base.pool import map_in_chunks
 from degenbench._base.version import __version__
+from degenbench._generating.chain import ChainOptions
 from degenbench._generating.recipe import TaskOptions
 from degenbench._generating.task_set import Target
 from degenbench._harnesses.evaluation.attempt import Attempts, Result, Source, stored_result
@@ -67,6 +68,9 @@ def evaluate(
     variant: StrPath | None = None,
     condition: str = "independent",
     key: StrPath | bytes | None = None,
+    mode: str | None = None,
+    max_step: int | None = None,
+    earlier_instructions: bool = False,
     attempts: int = 1,
     budget: Budget | None = None,
     sandbox: Sandbox | None = None,
@@ -82,6 +86,8 @@ def evaluate(
     stored tasks and folders of them. The solver is a `model`, an agent program (`command`, mostly
     with a model), a function of an `Episode` (`agent`), or the `oracle`. The same call resumes the
     job: it makes the attempts that have no result or met an outage, and no other.
+
+    In a sequential chain the solver starts anew for each step, with the whole `budget`.
     """
     Need.module("scipy", "eval").require()
     served = _model_of(model, base_url, protocol)
@@ -89,7 +95,9 @@ def evaluate(
         raise UsageError("name one solver: a model, a command with or without one, or the oracle")
     if isinstance(command, str):
         raise UsageError('a command is a list of arguments, such as ["sh", "-c", "..."]')
-    tasks, inputs = tasks_of(targets, seeds, TaskOptions(preset, set, variant, condition, key))
+    chain = ChainOptions(mode, max_step, earlier_instructions)
+    options = TaskOptions(preset, set, variant, condition, key, chain)
+    tasks, inputs = tasks_of(targets, seeds, options)
     if type(attempts) is not int or not 1 <= attempts <= MOST_ATTEMPTS // len(tasks):
         raise UsageError(
             f"a job has 1 to {MOST_ATTEMPTS:,} attempts in all, and one or more a task"

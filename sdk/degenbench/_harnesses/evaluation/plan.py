@@ -42,6 +42,7 @@ def tasks_of(
             preset=origin.preset,
             condition=origin.condition,
             attempt=1,
+            chain=origin.cut,
         )
 
     if stored:
@@ -83,7 +84,8 @@ def write_plan(
     """Write the plan, or make sure that the one which is there is the same."""
 
     def lines() -> Iterator[bytes]:
-        return (f"{each.model_dump_json()}\n".encode() for each, _ in each_attempt(tasks, attempts))
+        for planned, _ in each_attempt(tasks, attempts):
+            yield f"{planned.model_dump_json(exclude_none=True)}\n".encode()
 
     digest = hashlib.sha256()
     for line in lines():
@@ -116,4 +118,4 @@ def _differences(earlier: JobFile, wanted: JobFile) -> Iterator[str]:
             if then.get(name) != now.get(name):
                 yield f"{name} = {then.get(name)!r}, not {now.get(name)!r}"
     if earlier.plan_sha256 != wanted.plan_sha256:
-        yield "other tasks: its families, seeds, preset, variant, condition or key differ"
+        yield "other tasks: its families, seeds, preset, variant, condition, key or steps differ"

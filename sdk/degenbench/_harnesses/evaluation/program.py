@@ -13,6 +13,7 @@ from degenbench._running.episode import Episode
 from degenbench._running.run import run_command
 
 _POLL_SECONDS = 0.25
+_OUT_OF_TIME = "stopped at the limit on seconds"
 
 
 def run_program(
@@ -21,25 +22,33 @@ def run_program(
     """Returns why it stopped, and a note. Raises the failure that its last call met."""
     client, has_ended, is_late = relay.client, threading.Event(), threading.Event()
     episode.variables |= {URL_VARIABLE: url, KEY_VARIABLE: relay.token}
-    relay.stop_program = episode.stop_commands
+    turn = threading.Lock()
+
+    def stop() -> None:
+        """Called late, it must not hit the next step of a chain."""
+        with turn:
+            if not has_ended.is_set():
+                episode.stop_commands()
 
     def keep_time() -> None:
         """Not the sandbox, whose clock would also run while the provider fails."""
         while not has_ended.wait(_POLL_SECONDS):
             if client.seconds_left() <= 0:
                 is_late.set()
-                return episode.stop_commands()
+                return stop()
         return None
 
+    relay.begin(stop)
     threading.Thread(target=keep_time, daemon=True).start()
     try:
-        run_command(filled(command, episode.task, client.model.name), episode, shown=command)
+        run_command(filled(command, episode.step, client.model.name), episode, shown=command)
     finally:
-        has_ended.set()
+        with turn:
+            has_ended.set()
     episode.draft.configuration["seconds"] = client.budget.seconds
     if relay.ending:
         # We have stopped it, which its sandbox takes for the end of its time.
-        episode.draft.notes[:] = [n for n in episode.draft.notes if not n.endswith("on seconds")]
+        episode.draft.notes[:] = [n for n in episode.draft.notes if n != _OUT_OF_TIME]
     # Its own requests may be at fault, and then so is the program.
     if relay.ending and not (
         isinstance(relay.ending, CallFailed) and relay.ending.blame == "request" and client.calls

@@ -32,7 +32,7 @@ class Reply(NamedTuple):
 
 def work(episode: Episode, client: Client, declines: Refusal) -> tuple[Stop, str]:
     """Let the model work until it stops or meets a limit. Returns why, and a note."""
-    dialogue = _DIALOGUES[client.model.protocol](client, episode.task)
+    dialogue = _DIALOGUES[client.model.protocol](client, episode.step)
     while not (limit := client.limit_met()):
         reply = dialogue.ask()
         if reply.finish_reason == "content_filter":

@@ -27,9 +27,13 @@ class Relay:
         self.client = client
         self.token = secrets.token_hex(16)
         """The program's key. Other users of this machine can reach the port too."""
+        self.begin(lambda: None)
+
+    def begin(self, stop_program: Callable[[], None]) -> None:
+        """Serve a program that starts now, and knows nothing of one before it."""
         self.ending: CallFailed | UsageError | None = None
         """Why the last call failed, if it did."""
-        self.stop_program: Callable[[], None] = lambda: None
+        self.stop_program = stop_program
         self._seen: set[tuple[int, str, str]] = set()
         self._is_final = False
 

@@ -13,6 +13,7 @@ from degenbench._base.folders import StrPath, remove_tree, require_outside
 from degenbench._base.new_folder import new_folder
 from degenbench._base.pool import map_in_chunks
 from degenbench._base.version import __version__
+from degenbench._generating.chain import ChainOptions
 from degenbench._generating.quiz import kit_for
 from degenbench._generating.recipe import Recipe, TaskOptions, cases_of, make_recipes
 from degenbench._generating.seeds import chosen_seeds
@@ -44,6 +45,9 @@ def export_harbor(
     variant: StrPath | None = None,
     condition: str = "independent",
     key: StrPath | bytes | None = None,
+    mode: str | None = None,
+    max_step: int | None = None,
+    earlier_instructions: bool = False,
     base_image: str | None = None,
     network: bool = False,
     unkeyed: bool = False,
@@ -69,7 +73,8 @@ def export_harbor(
     if not targets:
         raise UsageError("name a family, `all`, or task folders to export")
     families, stored = families_and_tasks(targets)
-    options = TaskOptions(preset, set, variant, condition, key)
+    chain = ChainOptions(mode, max_step, earlier_instructions)
+    options = TaskOptions(preset, set, variant, condition, key, chain)
     if stored and (families or options or seeds is not None):
         raise UsageError(
             "stored tasks are exported as they are, without families, seeds or variants"

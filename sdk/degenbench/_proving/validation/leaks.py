@@ -29,17 +29,22 @@ class LeakFinder:
         found = [name for name, needles in self._needles.items() if any(n in data for n in needles)]
         return [*found, "the seed"] if self._seed.search(data) else found
 
+    def in_file(self, path: Path) -> set[str]:
+        """The same of a file, of any size."""
+        found, data = set[str](), b""
+        with path.open("rb") as file:
+            while chunk := file.read(_CHUNK):
+                data = data[-2 * _LONGEST_NEEDLE :] + chunk
+                found.update(self.in_data(data))
+        return found
+
     def in_folder(self, folder: Path) -> Iterator[str]:
         """A line for each secret in the name or the contents of a file."""
         for path in sorted(folder.rglob("*")):
             name = path.relative_to(folder.parent)
             found = set(self.in_data(os.fsencode(name)))
             if path.is_file():
-                with path.open("rb") as file:
-                    data = b""
-                    while chunk := file.read(_CHUNK):
-                        data = data[-2 * _LONGEST_NEEDLE :] + chunk
-                        found.update(self.in_data(data))
+                found |= self.in_file(path)
             yield from (f"{secret} shows in {name}" for secret in sorted(found))
 
 

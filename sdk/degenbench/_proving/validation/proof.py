@@ -53,6 +53,8 @@ class Proof:
     """The same for two tasks that differ in nothing but the seed that they name."""
     tried: list[Tried] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
+    repeated: str = "each answer"
+    """What was verified twice."""
 
     def complain(self, kind: ProblemKind, trial: str | None, detail: str) -> None:
         """Note a problem."""
@@ -68,10 +70,18 @@ class Proof:
             self.complain("error", trial, described(error))
 
 
-def _solve_into(task: Task, solve: Callable[[Job], None], out: Path, sandbox: Sandbox) -> Verdict:
+def new_proof(task: Task) -> Proof:
+    """One in which nothing has been tried yet."""
+    files = sorted(item for item in task.files.items() if item[0] != SEED_FILE)
+    seed, fingerprint = task.read_model(SEED_FILE, SeedFile).seed, ascii(files).encode()
+    return Proof(task.family, task.condition, seed, hashlib.sha256(fingerprint).hexdigest())
+
+
+def solve_into(task: Task, solve: Callable[[Job], None], out: Path, sandbox: Sandbox) -> Verdict:
     """Store a trusted solver's run as `out`. Whatever goes wrong in it is raised."""
     with Episode(task, out=out, sandbox=sandbox) as episode:
-        episode.solve(solve)
+        for _ in episode.steps():
+            episode.solve(solve)
     if episode.fault:
         raise episode.fault
     return episode.record.verdict
@@ -79,52 +89,54 @@ def _solve_into(task: Task, solve: Callable[[Job], None], out: Path, sandbox: Sa
 
 def prove(task: Task, scratch: Path, other_answer: Path | None, sandbox: Sandbox) -> Proof:
     """Run all trials. The oracle's run is left in `scratch / "oracle"`."""
-    seed = task.read_model(SEED_FILE, SeedFile).seed
-    files = sorted(item for item in task.files.items() if item[0] != SEED_FILE)
-    proof = Proof(
-        task.family, task.condition, seed, hashlib.sha256(ascii(files).encode()).hexdigest()
-    )
-    verdicts_on = partial(_verdicts_on, task, scratch / "oracle", sandbox)
-    finder = LeakFinder(seed, kit_for(task.family, task.condition).secrets(task))
+    proof, verdicts_on = new_proof(task), partial(_verdicts_on, task, scratch / "oracle", sandbox)
+    finder = LeakFinder(proof.seed or 0, kit_for(task.family, task.condition).secrets(task))
     for leak in finder.in_folder(task.public):
         proof.complain("leak", None, leak)
-
-    def attempt(kind: TrialKind, trial: Trial, folder: Path) -> None:
-        try:
-            verdict, again = islice(verdicts_on(trial, folder), 2)
-            if (
-                verdict.ok
-                and isinstance(trial, _Controlled)
-                and next(verdicts_on(trial.control, folder)).ok
-            ):
-                return
-        except Exception as error:
-            proof.complain_of(error, trial.name)
-            return
-        proof.tried.append(Tried(trial.name, kind, verdict))
-        if fault := _fault(kind, trial, verdict):
-            proof.complain(fault[0], trial.name, fault[1])
-        if _statuses(verdict) != _statuses(again):
-            proof.complain("unstable", trial.name, f"{_statuses(verdict)}, then {_statuses(again)}")
-        for secret in finder.in_data(verdict.feedback().encode()):
-            proof.complain("leak", trial.name, f"{secret} shows in the feedback")
-
-    attempt("oracle", Trial("oracle", solve=oracle_for(task).solve), scratch / "oracle")
+    oracle = Trial("oracle", solve=oracle_for(task).solve)
+    attempt(proof, finder, partial(verdicts_on, scratch / "oracle"), "oracle", oracle)
     if proof.tried and proof.tried[0].verdict.reward is not None:
         for kind, trial in _trials(task, scratch / "oracle" / "submission", other_answer):
-            attempt(kind, trial, scratch / "trial")
+            attempt(proof, finder, partial(verdicts_on, scratch / "trial"), kind, trial)
         remove_tree(scratch / "trial")
     return proof
 
 
+def attempt(
+    proof: Proof,
+    finder: LeakFinder,
+    verdicts_on: Callable[[Trial], Iterator[Verdict]],
+    kind: TrialKind,
+    trial: Trial,
+    *,
+    times: int = 2,
+) -> Verdict | None:
+    """Verify one trial answer, and note what is wrong. None if it showed nothing."""
+    try:
+        verdict, *again = islice(verdicts_on(trial), times)
+        if verdict.ok and isinstance(trial, _Controlled) and next(verdicts_on(trial.control)).ok:
+            return None
+    except Exception as error:
+        proof.complain_of(error, trial.name)
+        return None
+    proof.tried.append(Tried(trial.name, kind, verdict))
+    if fault := _fault(kind, trial, verdict):
+        proof.complain(fault[0], trial.name, fault[1])
+    for other in (each for each in again if _statuses(each) != _statuses(verdict)):
+        proof.complain("unstable", trial.name, f"{_statuses(verdict)}, then {_statuses(other)}")
+    for secret in finder.in_data(verdict.feedback().encode()):
+        proof.complain("leak", trial.name, f"{secret} shows in the feedback")
+    return verdict
+
+
 def _verdicts_on(
-    task: Task, oracle_run: Path, sandbox: Sandbox, trial: Trial, folder: Path
+    task: Task, oracle_run: Path, sandbox: Sandbox, folder: Path, trial: Trial
 ) -> Iterator[Verdict]:
     """Put a trial's answer in `folder`, and verify it as often as asked."""
     submission, observed = folder / "submission", folder / "observed"
     remove_tree(folder)
     if trial.solve:
-        yield _solve_into(task, trial.solve, folder, sandbox)
+        yield solve_into(task, trial.solve, folder, sandbox)
     elif trial.change:
         folder.mkdir()
         copy_submission(Submission(oracle_run / "submission"), submission)
@@ -142,9 +154,14 @@ def _trials(task: Task, right: Path, other: Path | None) -> Iterator[tuple[Trial
     yield "wrong", Trial("input_copied", solve=copy_input)
     if other:
         yield "wrong", Trial("another_seed", change=partial(_swap_in, other))
-    kit = kit_for(task.family, task.condition)
-    for trial in kit.trials(task):
+    for trial in kit_for(task.family, task.condition).trials(task):
         yield ("wrong" if trial.caught_by else "equivalent"), trial
+    yield from mutated(task, right)
+
+
+def mutated(task: Task, right: Path) -> Iterator[tuple[TrialKind, Trial]]:
+    """What can be made of a right answer without knowing the family."""
+    kit = kit_for(task.family, task.condition)
     outputs = kit.outputs_of(task)
     for output in outputs:
         for name, mutate in harmless.same_json(right / output):

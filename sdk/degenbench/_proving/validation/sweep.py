@@ -11,6 +11,7 @@ from degenbench._base.errors import UsageError
 from degenbench._base.folders import StrPath, require_free, write_files
 from degenbench._base.pool import map_in_chunks
 from degenbench._base.scratch import scratch_folder
+from degenbench._generating.chain import ChainOptions
 from degenbench._generating.generate import build
 from degenbench._generating.quiz import kit_for
 from degenbench._generating.recipe import Recipe, TaskOptions, cases_of, make_recipe, make_recipes
@@ -21,6 +22,7 @@ from degenbench._model.task import SEED_FILE, SeedFile, Task
 from degenbench._proving.validation.junit import as_junit, is_ours
 from degenbench._proving.validation.proof import Proof, prove
 from degenbench._proving.validation.result import Validation
+from degenbench._proving.validation.steps import prove_steps
 from degenbench._proving.validation.tally import CommandFor, Tally, add_up
 from degenbench._running.episode import Episode
 from degenbench._running.run import oracle_for
@@ -36,6 +38,9 @@ def validate(
     variant: StrPath | None = None,
     condition: str = "independent",
     key: StrPath | bytes | None = None,
+    mode: str | None = None,
+    max_step: int | None = None,
+    earlier_instructions: bool = False,
     sandbox: Sandbox | None = None,
     junit: StrPath | None = None,
     force: bool = False,
@@ -50,7 +55,8 @@ def validate(
     `junit` is an XML file to write; without `force` it replaces only an earlier one.
     """
     sandbox = sandbox or Sandbox()
-    options = TaskOptions(preset, set, variant, condition, key)
+    chain = ChainOptions(mode, max_step, earlier_instructions)
+    options = TaskOptions(preset, set, variant, condition, key, chain)
     flags = _as_flags(options, sandbox)
     spread = partial(map_in_chunks, jobs=jobs, scheduler=scheduler)
     if junit is not None:
@@ -80,7 +86,8 @@ def _prove_seed(sandbox: Sandbox, case: tuple[Recipe, int]) -> Proof:
     recipe, seed = case
     with scratch_folder() as scratch:
         try:
-            task = build(recipe, seed, scratch / "task")
+            if (task := build(recipe, seed, scratch / "task")).steps:
+                return prove_steps(task, scratch, sandbox)
             other = _other_answer(recipe, seed, scratch / "other", sandbox)
             return prove(task, scratch, other, sandbox)
         except UsageError:
@@ -93,6 +100,8 @@ def _prove_stored(sandbox: Sandbox, task: Task) -> Proof:
     with scratch_folder() as scratch:
         try:
             task.require_intact()
+            if task.steps:
+                return prove_steps(task, scratch, sandbox)
             seed = task.read_model(SEED_FILE, SeedFile).seed
             recipe = make_recipe(
                 task.family, TaskOptions(set=task.variant, condition=task.condition)
@@ -150,11 +159,14 @@ def _as_flags(options: TaskOptions, sandbox: Sandbox) -> list[str]:
         "--preset": options.preset,
         "--variant": options.variant,
         "--key": "KEY_FILE" if isinstance(options.key, bytes) else options.key,
+        "--mode": options.chain.mode,
+        "--max-step": options.chain.max_step and str(options.chain.max_step),
         "--sandbox": None if sandbox.level == "auto" else sandbox.level,
     }
-    pairs = [(flag, os.fspath(value)) for flag, value in named.items() if value is not None]
+    pairs = [(flag, os.fspath(value)) for flag, value in named.items() if value]
     pairs += (("--set", f"{name}={as_toml(value)}") for name, value in (options.set or {}).items())
-    return [word for pair in pairs for word in pair]
+    switches = ["--earlier-instructions"] * options.chain.earlier_instructions
+    return [*(word for pair in pairs for word in pair), *switches]
 
 
 def _command(flags: list[str], family: str, condition: str, seeds: Sequence[int]) -> str:

@@ -33,10 +33,12 @@ class Tally:
     first_with: dict[str, int] = field(default_factory=dict)
     """The first seed that gave each fingerprint."""
     searched: int = 0
+    repeated: str = Proof.repeated
 
     def add(self, proof: Proof) -> None:
         """Take in one task."""
         self.tasks += 1
+        self.repeated = self.repeated if proof.repeated == Proof.repeated else proof.repeated
         seeds = [] if proof.seed is None else [proof.seed]
         self.seeds.update(seeds)
         command = self.command_for(self.family, proof.condition, seeds)
@@ -95,7 +97,7 @@ class Tally:
         accepted, wrong = self.count("wrong", "junk")
         swapped = self.rows.get("another_seed")
         evidence: dict[Aspect, tuple[object, str]] = {
-            "runs": (self.rows, "each answer was verified twice"),
+            "runs": (self.rows, f"{self.repeated} was verified twice"),
             "solvable": (solved == self.tasks, f"the oracle solved {solved:,} of {self.tasks:,}"),
             "right_answers_pass": (right, f"{passed:,} of {right:,} passed"),
             "traps_bite": (wrong, f"{wrong - accepted:,} of {wrong:,} wrong answers were refused"),
