@@ -17,11 +17,13 @@ from ._harnesses.harbor.export import export_harbor as export_harbor
 from ._harnesses.replay import Replay as Replay
 from ._harnesses.replay import replay as replay
 from ._model.record import Record as Record
+from ._model.task import Step as Step
 from ._model.task import Task as Task
 from ._model.task import load as load
 from ._model.verdict import Check as Check
 from ._model.verdict import Judgment as Judgment
 from ._model.verdict import Measure as Measure
+from ._model.verdict import StepVerdict as StepVerdict
 from ._model.verdict import Verdict as Verdict
 from ._proving.audit.audit import audit as audit
 from ._proving.audit.result import Audit as Audit

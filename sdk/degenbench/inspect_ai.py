@@ -1,5 +1,5 @@
 """The families as an Inspect AI task: `inspect eval degenbench/tasks`."""
 
-from degenbench._harnesses.inspect import bash, oracle, tasks, verdict
+from degenbench._harnesses.inspect import bash, each_step, oracle, tasks, verdict
 
-__all__ = ["bash", "oracle", "tasks", "verdict"]
+__all__ = ["bash", "each_step", "oracle", "tasks", "verdict"]

@@ -1,5 +1,6 @@
 """The agent loop. Those of verifiers run commands in the runtime, where there is no world."""
 
+import asyncio
 from typing import Any
 
 import verifiers.v1 as vf
@@ -11,8 +12,7 @@ from degenbench._harnesses.adapters import prompts
 from degenbench._harnesses.adapters.chat import ChatEpisode, Over
 from degenbench._model.provider import blame_in, stop_for
 from degenbench._model.record import Stop
-from degenbench._results.readers.harness_logs import verifiers_trajectory
-from degenbench_verifiers._state import Rollout, Trace, logged
+from degenbench_verifiers._state import Rollout, Trace, trajectory_of
 
 
 class DegenbenchHarnessConfig(vf.HarnessConfig):
@@ -47,18 +47,17 @@ class DegenbenchHarness(vf.Harness[DegenbenchHarnessConfig]):
             await state._episode.run_oracle()
         else:
             system, prompt = self.resolve_prompt(data)
-            messages = [{"role": "system", "content": system}] if system else []
+            opening = [{"role": "system", "content": system}] if system else []
             if isinstance(prompt, str):
-                messages.append({"role": "user", "content": prompt})
+                asked = [{"role": "user", "content": prompt}]
             else:
-                messages += map(message_to_wire, prompt or [])
+                asked = list(map(message_to_wire, prompt or []))
             async with AsyncOpenAI(base_url=endpoint, api_key=secret, timeout=None) as client:
-                try:
-                    state._stop = await _chat(client, ctx.model, messages, state._episode)
-                except APIError as error:
-                    state._failure = f"{type(error).__name__}: {error}"
-                    if stop_for(blame_in(error) or "passing") == "unavailable":
-                        raise
+                episode = state._episode
+                await _play(client, ctx.model, [*opening, *asked], episode, state)
+                while episode.task.mode == "sequential" and await _go_on(episode, trace):
+                    asked = [{"role": "user", "content": prompts.prompt_of(episode.step)}]
+                    await _play(client, ctx.model, [*opening, *asked], episode, state)
         return vf.ProgramResult(exit_code=0, stdout="", stderr="")
 
     async def cleanup(self, trace: Trace, runtime: vf.Runtime) -> None:
@@ -66,10 +65,37 @@ class DegenbenchHarness(vf.Harness[DegenbenchHarnessConfig]):
         if isinstance(state := trace.state, Rollout) and state._episode:
             episode, state._episode = state._episode, None
             if state._failure:
-                await episode.end(
-                    "unavailable", "", verifiers_trajectory(logged(trace)), state._failure
-                )
+                await episode.end("unavailable", "", trajectory_of(trace), state._failure)
             await episode.abandon()
+
+
+async def _play(
+    client: AsyncOpenAI, model: str, messages: list[Any], episode: ChatEpisode, state: Rollout
+) -> None:
+    """A task, or one step of a chain."""
+    try:
+        async with asyncio.timeout(
+            state._step_seconds if episode.task.mode == "sequential" else None
+        ):
+            state._stop = await _chat(client, model, messages, episode)
+    except TimeoutError:
+        state._stop = "budget"
+    except APIError as error:
+        state._failure = f"{type(error).__name__}: {error}"
+        if stop_for(blame_in(error) or "passing") == "unavailable":
+            raise
+
+
+async def _go_on(episode: ChatEpisode, trace: Trace) -> bool:
+    """Each step is a new conversation, and so a branch of the trace."""
+    state = trace.state
+    # verifiers enforces its limits, which are for the whole chain, by failing the next call.
+    if state._failure and trace.is_truncated:
+        return False
+    if not await episode.go_on(state._stop, trace.last_reply, trajectory_of(trace), state._failure):
+        return False
+    state._failure, state._earlier = "", (len(trace.nodes), len(trace.calls))
+    return True
 
 
 async def _chat(client: AsyncOpenAI, model: str, messages: list[Any], episode: ChatEpisode) -> Stop:

@@ -12,17 +12,19 @@ from verifiers.v1.utils.loaders import harness_class
 import degenbench
 from degenbench._base.folders import remove_tree
 from degenbench._base.scratch import scratch_folder
+from degenbench._generating.chain import ChainOptions
 from degenbench._generating.recipe import TaskOptions
 from degenbench._generating.seeds import DEFAULT_SEEDS
 from degenbench._harnesses.adapters.chat import ChatEpisode
 from degenbench._harnesses.adapters.prompts import prompt_of
-from degenbench._harnesses.adapters.scores import summary_of
+from degenbench._harnesses.adapters.scores import described, summary_of
 from degenbench._harnesses.adapters.store import DEFAULT_FOLDER, Store
+from degenbench._model.cut import Cut
 from degenbench._model.refusal import refusal_rule
-from degenbench._results.readers.harness_logs import verifiers_setup, verifiers_trajectory
+from degenbench._results.readers.harness_logs import verifiers_setup
 from degenbench._sandbox.settings import COMMAND_SECONDS
 from degenbench_verifiers._harness import DegenbenchHarness
-from degenbench_verifiers._state import Rollout, Trace, logged
+from degenbench_verifiers._state import Rollout, Trace, logged, trajectory_of
 
 _INFO_KEY = "degenbench"
 
@@ -36,6 +38,7 @@ class DegenbenchData(vf.TaskData):
     instance: str
     digest: str
     key_id: str | None = None
+    chain: Cut | None = None
 
 
 class DegenbenchTaskConfig(vf.TaskConfig):
@@ -49,6 +52,8 @@ class DegenbenchTaskConfig(vf.TaskConfig):
     """auto, namespaces, landlock, or none for no isolation."""
     command_seconds: float = Field(COMMAND_SECONDS, gt=0, allow_inf_nan=False)
     """The time limit of one command."""
+    step_seconds: float = Field(degenbench.Sandbox.seconds, gt=0, allow_inf_nan=False)
+    """The time limit of each step of a sequential chain."""
     reward: Literal["passed", "progress"] = "passed"
     """1 or 0, or the partial credit."""
     refusal: str | None = None
@@ -67,6 +72,9 @@ class DegenbenchConfig(vf.TasksetConfig):
     variant: Path | None = None
     condition: str = "independent"
     key: Path | None = None
+    mode: str | None = None
+    max_step: int | None = None
+    earlier_instructions: bool = False
     task: DegenbenchTaskConfig = DegenbenchTaskConfig()
 
 
@@ -83,6 +91,7 @@ class DegenbenchTask(vf.Task[DegenbenchData, Rollout, DegenbenchTaskConfig]):
         if harness := trace.agent.config.harness:
             self._require_fitting(harness.id)
         episode = trace.state._episode = self._start(trace)
+        trace.state._step_seconds = self.config.step_seconds
         if not await episode.start():
             await self.finalize(trace, runtime)
             _reward_of(trace.info[_INFO_KEY])
@@ -98,11 +107,12 @@ class DegenbenchTask(vf.Task[DegenbenchData, Rollout, DegenbenchTaskConfig]):
         if trace.is_truncated or trace.is_timeout:
             # verifiers enforces its limits by failing the next call.
             stop, failure = "budget", ""
-        record = await episode.end(
-            stop, trace.last_reply, verifiers_trajectory(logged(trace)), failure
-        )
-        # Without a harness this is the no-op check, which is no solver's run.
-        kept = self.config.keep_runs and trace.agent.config.harness is not None
+        ending = stop, trace.last_reply, trajectory_of(trace), failure
+        # Without a harness this is the no-op check, which does nothing in each step.
+        is_a_solvers = trace.agent.config.harness is not None
+        while not is_a_solvers and await episode.start() and await episode.go_on(*ending):
+            pass
+        record, kept = await episode.end(*ending), self.config.keep_runs and is_a_solvers
         if not kept:
             await asyncio.to_thread(remove_tree, episode.out)
         run = episode.out.name if kept else None
@@ -182,20 +192,16 @@ class DegenbenchTaskset(vf.Taskset[DegenbenchTask, DegenbenchConfig]):  # type: 
     def load(self) -> Iterator[DegenbenchTask]:
         """Generate each task when it is asked for."""
         config = self.config
+        chain = ChainOptions(config.mode, config.max_step, config.earlier_instructions)
         options = TaskOptions(
-            config.preset, config.set, config.variant, config.condition, config.key
+            config.preset, config.set, config.variant, config.condition, config.key, chain
         )
         for task in Store(config.task.out).make_tasks(config.families, config.seeds, options):
-            data = DegenbenchData(  # type: ignore[call-arg]
+            data = DegenbenchData(
                 id=task.id,
                 name=f"{task.family}-{task.id}",
                 prompt=prompt_of(task),
-                family=task.family,
-                preset=task.preset,
-                condition=task.condition,
-                instance=task.instance,
-                digest=task.digest,
-                key_id=task.key_id,
+                **described(task),
             )
             yield DegenbenchTask(data, config.task)
 

@@ -7,8 +7,7 @@ import pytest
 
 import degenbench
 from degenbench import Episode, Sandbox, UsageError
-
-ADD = 'cat "$DEGENBENCH_INPUT/line" >> "$DEGENBENCH_OUTPUT/words.py"'
+from support.toys import ADD
 
 
 def play(task, out, *scripts, **options):

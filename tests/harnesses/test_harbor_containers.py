@@ -3,6 +3,7 @@
 import gc
 import json
 import os
+import shutil
 import socket
 import stat
 import tarfile
@@ -22,6 +23,7 @@ from degenbench.kit import LiveWorld, listen, scratch_folder, serve_tcp, url_of
 from harnesses.harbor import shed
 from harnesses.harbor.installing import install_shed
 from support.machine import cli, wait_until
+from support.toys import register_toy_chains
 
 
 @pytest.fixture(scope="module")
@@ -268,3 +270,30 @@ class TestInsideTheWorld:
             connection.sendall(json.dumps({"argv": endless, "stdin": 0}).encode() + b"\n")
             wait_until((trial.workspace / "output/started").exists)
         assert graded(shed_task, trial) == ("failed", {"reward": 0})
+
+
+def test_each_step_of_a_chain_is_graded_and_the_last_grades_them_all(
+    trial, tmp_path, tmp_path_factory, monkeypatch
+):
+    register_toy_chains(tmp_path_factory, monkeypatch)
+    task = degenbench.generate("words", seed=1, out=tmp_path / "task")
+    lines = [(step.public / "line").read_text() for step in task.steps]
+    program, earlier = trial.workspace / "output/words.py", []
+    with attending(task, trial):
+        for step, text in zip(task.steps[1:], (lines[0], lines[1]), strict=True):
+            program.write_text(text)
+            trial.finish.touch()
+            wait_until(lambda: not trial.finish.exists())
+            verifier.grade(task, trial.evidence, trial.logs)
+            earlier.append({it.name: json.loads(it.read_bytes()) for it in trial.logs.iterdir()})
+            shutil.rmtree(trial.workspace / "input")
+            shutil.copytree(step.public, trial.workspace / "input")
+        program.write_text("".join(lines))
+    assert [(it["reward.json"], it["step.json"]["isolated_pass_rate"]) for it in earlier] == [
+        ({"reward": 1}, 1),
+        ({"reward": 0}, 1),
+    ]
+    assert "expected" not in json.dumps(earlier)
+    assert graded(task, trial) == ("failed", {"reward": 0})
+    steps = json.loads((trial.logs / "verdict.json").read_bytes())["steps"]
+    assert [step["solved"] for step in steps] == [True, False, True]

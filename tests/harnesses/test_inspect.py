@@ -13,6 +13,7 @@ import pytest
 
 import degenbench
 from support.adapters import (
+    CHAINS_TO_RUN,
     FAMILIES,
     LOOK_AROUND,
     SEED,
@@ -27,7 +28,7 @@ from support.chat_endpoint import in_turn, scripted_endpoint, shell
 from support.files import text_of_page
 from support.machine import register, wait_until
 from support.manual import page_blocks, run_as_written
-from support.toys import TOYS
+from support.toys import ADD, TOYS
 
 
 @pytest.fixture(autouse=True)
@@ -325,3 +326,50 @@ def test_progress_can_be_the_reward(adapter):
         [solution("script")[0] + "; chmod 700 say.sh"],
     )
     assert (means(log)["reward"], means(log)["passed"]) == (0.5, 0)
+
+
+@pytest.mark.parametrize("mode", ["sequential", "flat"])
+@pytest.mark.parametrize("chain", CHAINS_TO_RUN)
+def test_the_oracle_passes_a_chain(adapter, chain, mode):
+    log = evaluate(adapter.tasks(chain, [SEED], mode=mode), solver=adapter.oracle())
+    steps = [step for each in scores(log) for step in each.metadata["steps"]]
+    assert (means(log)["passed"], len(steps) >= 3) == (1, True)
+    (cell,) = degenbench.report("logs").cells
+    assert (cell.mode, [it.solved.count for it in cell.chain_steps]) == (mode, [1] * len(steps))
+
+
+def test_each_step_of_a_chain_is_a_new_conversation(adapter):
+    log = evaluate(adapter.tasks("words", [SEED]), [ADD], "RESULT: success")
+    calls = [event.input for event in log.samples[0].events if event.event == "model"]
+    assert [len(messages) for messages in calls] == [1, 3] * 3
+    assert [f"step {n // 2 + 1} " in messages[0].text for n, messages in enumerate(calls)] == [
+        True
+    ] * 6
+    (record,) = stored_records()
+    assert (record.verdict.outcome, record.solver["claimed"]) == ("passed", True)
+    assert [step.cost.input_tokens for step in record.played] == [2, 2, 2]
+    (logged,), (stored,) = (degenbench.report(it).cells for it in ("logs", "degenbench-out"))
+    assert logged == stored
+
+
+@pytest.mark.parametrize(
+    ("limit", "options"), [({}, {"message_limit": 4}), ({"step_seconds": 4}, {})]
+)
+def test_a_step_that_meets_its_limit_does_not_end_the_chain(adapter, limit, options):
+    linger = 'test -e "$DEGENBENCH_INPUT/only-1" && sleep 600' if limit else "true"
+    evaluate(adapter.tasks("words", [SEED], **limit), [ADD], [linger], **options)
+    (record,) = stored_records()
+    assert record.verdict.outcome == "passed"
+    assert [step.stop for step in record.played] == [
+        "budget",
+        *["finished" if limit else "budget"] * 2,
+    ]
+
+
+def test_a_solver_that_ignores_the_steps_is_not_failed_for_them(adapter):
+    from inspect_ai.solver import generate
+
+    (score,) = scores(evaluate(adapter.tasks("words", [SEED]), [ADD], solver=generate()))
+    assert score.metadata["outcome"] == "unavailable"
+    log = evaluate(adapter.tasks("words", [SEED]), [ADD], solver=adapter.each_step(generate()))
+    assert means(log)["passed"] == 1

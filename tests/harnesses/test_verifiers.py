@@ -9,6 +9,7 @@ import pytest
 
 import degenbench
 from support.adapters import (
+    CHAINS_TO_RUN,
     FAMILIES,
     LOOK_AROUND,
     SEED,
@@ -21,7 +22,7 @@ from support.adapters import (
 )
 from support.chat_endpoint import call, scripted_endpoint, shell
 from support.manual import page_blocks, run_as_written
-from support.toys import TOYS
+from support.toys import ADD, TOYS
 
 ID = "degenbench-verifiers"
 
@@ -261,3 +262,55 @@ def test_progress_can_be_the_reward():
     half = shell(import_module("toy_worlds").SOLUTIONS["script"] + "; chmod 700 say.sh")
     (trace,), _ = evaluate(taskset("script", task={"reward": "progress"}), half)
     assert {name: each.score for name, each in trace.rewards.items()} == {"progress": 0.5}
+
+
+@pytest.mark.parametrize("mode", ["sequential", "flat"])
+@pytest.mark.parametrize("chain", CHAINS_TO_RUN)
+def test_the_oracle_passes_a_chain(chain, mode):
+    traces, _ = evaluate(taskset(chain, mode=mode), harness={"id": ID, "oracle": True})
+    assert {(it.rewards["passed"].score, it.metrics["strict_pass_rate"]) for it in traces} == {
+        (1, 1)
+    }
+    (cell,) = degenbench.report("outputs").cells
+    assert (cell.mode, len(cell.chain_steps) >= 3) == (mode, True)
+    assert len(traces) == (len(cell.chain_steps) if mode == "flat" else 1)
+
+
+def test_gold_and_no_op_are_valid_for_a_chain():
+    checks = validate(taskset("words", max_step=2))["checks"]
+    assert (checks["gold"]["valid"], checks["noop"]["valid"]) == (1, 1)
+
+
+def test_each_step_of_a_chain_is_a_new_conversation():
+    (trace,), requests = evaluate(taskset("words"), shell(ADD), {"content": "RESULT: success"})
+    assert [len(each["messages"]) for each in requests] == [1, 3] * 3
+    firsts = [each["messages"][0]["content"] for each in requests[::2]]
+    assert [f"step {n} " in text for n, text in enumerate(firsts, start=1)] == [True] * 3
+    (record,) = stored_records()
+    assert (trace.rewards["passed"].score, record.solver["claimed"]) == (1, True)
+    assert [step.cost.input_tokens for step in record.played] == [2, 2, 2]
+    (logged,), (stored,) = (degenbench.report(it).cells for it in ("outputs", "degenbench-out"))
+    assert logged == stored
+
+
+def test_a_step_that_runs_out_of_time_does_not_end_the_chain():
+    linger = shell('test -e "$DEGENBENCH_INPUT/only-1" && sleep 600')
+    evaluate(taskset("words", task={"step_seconds": 4}), shell(ADD), linger)
+    (record,) = stored_records()
+    assert [step.stop for step in record.played] == ["budget", "finished", "finished"]
+    assert record.verdict.outcome == "passed"
+
+
+def test_a_full_context_ends_only_its_step():
+    evaluate(taskset("words"), shell(ADD), (400, "context_length_exceeded"))
+    (record,) = stored_records()
+    assert ([step.stop for step in record.played], record.verdict.ok) == (["budget"] * 3, True)
+
+
+def test_the_limits_of_verifiers_are_for_the_whole_chain():
+    evaluate(taskset("words"), shell(ADD), max_turns=3)
+    (record,) = stored_records()
+    assert ([it.solved for it in record.verdict.steps], record.stop) == (
+        [True, True, False],
+        "budget",
+    )

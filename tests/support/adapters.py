@@ -13,13 +13,14 @@ from pathlib import Path
 
 import degenbench
 from support.machine import ROOT, require
-from support.toys import register_toys
+from support.toys import register_toy_chains, register_toys
 
 _POINTS = entry_points(group="degenbench.kits")
 KITS = {it.name: it for it in _POINTS if it.module.startswith("degenbench_kits.")}
 CHAINS = sorted(it.name for it in _POINTS if it.module.startswith("degenbench_chains."))
 IS_FULL_RUN = os.environ.get("DEGENBENCH_HARNESSES") == "all"
 FAMILIES = sorted(KITS) if IS_FULL_RUN else ["nntp"]
+CHAINS_TO_RUN = [*(CHAINS if IS_FULL_RUN else []), "words"]
 # Long enough that it shows in no text by chance.
 SEED = 918_273_645
 
@@ -41,6 +42,7 @@ _watch_this_process = cache(lambda: runpy.run_path(str(_OFFLINE / "sitecustomize
 def offline_workplace(tmp_path, tmp_path_factory, monkeypatch):
     """Work in `tmp_path`, with the toy families, no uploads, and no network but loopback."""
     register_toys(tmp_path_factory, monkeypatch)
+    register_toy_chains(tmp_path_factory, monkeypatch)
     monkeypatch.chdir(tmp_path)
     _watch_this_process()
     monkeypatch.setenv("PYTHONPATH", str(_OFFLINE), prepend=os.pathsep)

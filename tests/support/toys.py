@@ -7,6 +7,8 @@ from support.machine import ROOT, register
 
 TOYS = ("script", "room")
 TOY_CHAINS = ("words", "early", "ahead", "behind", "blunt", "trusting", "amnesic")
+ADD = 'cat "$DEGENBENCH_INPUT/line" >> "$DEGENBENCH_OUTPUT/words.py"'
+"""Solves any step of `words`."""
 
 
 def register_toys(tmp_path_factory, monkeypatch):

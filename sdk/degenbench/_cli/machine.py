@@ -26,7 +26,10 @@ def families(
         raise UsageError("--starter needs a family, as in: degenbench families FAMILY --starter")
     if family is None:
         found = degenbench.families()
-        rows = [(each.name, ", ".join(each.presets), each.summary) for each in found]
+        rows = [
+            (each.name, ", ".join(each.presets), "Chain: " * each.is_chain + each.summary)
+            for each in found
+        ]
         document = {"format": 1, "families": [each.model_dump() for each in found]}
         return Output(document, table([("family", "presets", "task"), *rows]))
     one = describe_family(family)
@@ -53,7 +56,7 @@ def doctor() -> Output:
         ("degenbench", f"{found.version} on Python {found.python}, {found.platform}"),
         ("kernels", ", ".join(f"{job}={kernel}" for job, kernel in found.kernels.items())),
     ]
-    for part in found.parts:
+    for part in (*found.parts, *found.optional):
         ready = f"ready ({found.sandbox})" if part.name == "sandbox" else "ready"
         rows.append((part.name, ready if part.ready else "unavailable"))
         rows += [("", line) for line in part.missing]

@@ -2,7 +2,7 @@
 
 import platform
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field, JsonValue, TypeAdapter, ValidationError
@@ -90,3 +90,9 @@ def claim_in(last_words: str) -> bool | None:
         if found := _CLAIM.fullmatch(section.strip()[-200:].rpartition("\n")[2]):
             return found[1].lower() == "success"
     return None
+
+
+def claim_of_all(claims: Iterable[bool | None]) -> bool | None:
+    """A chain is claimed if each of its steps is."""
+    given = set(claims)
+    return False if False in given else None if None in given else True

@@ -86,10 +86,18 @@ class Trajectory(_Open):
         """The solver's last message."""
         return next((text_of(s.message) for s in reversed(self.steps) if s.source == "agent"), "")
 
+    def last_words_of_steps(self) -> list[str]:
+        """Its last message in each step of a chain, or else the only one."""
+        said = [""]
+        for place, step in enumerate(self.steps):
+            said += [""] * bool(place and step.chain_step())
+            said[-1] = text_of(step.message) if step.source == "agent" else said[-1]
+        return said
+
     def shows_work(self) -> bool:
         """Whether the solver called a tool, or had its commands answered in turns."""
         own = [step for step in self.steps if step.source == "agent"]
-        return len(own) > 1 or any(step.tool_calls for step in own)
+        return len(own) > len(self.last_words_of_steps()) or any(step.tool_calls for step in own)
 
     def cost(self) -> Cost:
         """As far as the totals tell."""

@@ -49,6 +49,10 @@ class Judgment(Value):
     note: str = ""
 
 
+SIGNALS = ("strict_pass_rate", "isolated_pass_rate", "core_pass_rate", "verbosity", "erosion")
+"""The figures of a `StepVerdict`."""
+
+
 class StepVerdict(Value):
     """How one step of a chain went. Its cases are checks, named after the step that set them."""
 

@@ -32,14 +32,15 @@ def judge_chain(task: Task, submission: Path, observed: Path | None, judge: Judg
             return _compared(judge(step, submission, observed), submission, start)
     verdicts = []
     for step in task.steps:
-        verdicts.append(verdict := _judge_step(step, submission, observed, judge))
+        verdicts.append(verdict := judge_step(step, submission, observed, judge))
         if verdict.reward is None:
             reason = tidy(f"step {step.number}: {verdict.reason}")
             return verdict.model_copy(update={"reason": reason, "checks": (), "steps": ()})
     return _of_all(verdicts)
 
 
-def _judge_step(step: Step, submission: Path, observed: Path | None, judge: Judge) -> Verdict:
+def judge_step(step: Step, submission: Path, observed: Path | None, judge: Judge) -> Verdict:
+    """One step of a sequential chain's submission."""
     state, before = (submission / str(number) for number in (step.number, step.number - 1))
     # The checker trusts the folder that it is given, and Git drops an empty one.
     if _is_folder(state) and not Submission(state).is_empty():

@@ -8,6 +8,7 @@ from degenbench._base.errors import DegenbenchError, Unavailable
 from degenbench._base.stored import Value
 from degenbench._base.version import __version__
 from degenbench._model.registry import kit_of, oracle_of
+from degenbench._running.quality import SCB_CHECK
 from degenbench._sandbox import best_level
 
 
@@ -28,6 +29,8 @@ class Diagnosis(Value):
     kernels: dict[str, str]
     sandbox: str | None
     parts: tuple[Readiness, ...]
+    optional: tuple[Readiness, ...]
+    """Programs without which every task still runs and gets its verdict."""
 
 
 def doctor() -> Diagnosis:
@@ -37,6 +40,7 @@ def doctor() -> Diagnosis:
     except Unavailable as error:
         level, missing = None, [str(error)]
     sandbox = Readiness(name="sandbox", ready=not missing, missing=tuple(missing))
+    lacking = () if SCB_CHECK.is_met() else (f"only for verbosity and erosion: {SCB_CHECK.cure}",)
     return Diagnosis(
         version=__version__,
         python=platform.python_version(),
@@ -44,6 +48,7 @@ def doctor() -> Diagnosis:
         kernels=degenbench_native.kernels(),
         sandbox=level,
         parts=(sandbox, *map(_readiness, registered(KITS))),
+        optional=(Readiness(name=SCB_CHECK.name, ready=not lacking, missing=lacking),),
     )
 
 

@@ -34,6 +34,7 @@ from degenbench._model.solver import (
     Cost,
     SolverDescription,
     claim_in,
+    claim_of_all,
     describe_cost,
     describe_solver,
 )
@@ -240,8 +241,8 @@ def mechanisms_of(task: Task, verdict: Verdict) -> tuple[str, ...]:
 def _completed(draft: RecordDraft, task: Task) -> dict[str, JsonValue]:
     """The solver's description, with what the task and the solver's last words add."""
     claim = claim_in(draft.trajectory.last_words() if draft.trajectory else draft.last_words)
-    if claims := {step.claimed for step in draft.played}:
-        claim = False if False in claims else None if None in claims else True
+    if draft.played:
+        claim = claim_of_all(step.claimed for step in draft.played)
     found: dict[str, JsonValue] = {"guidance": _GUIDANCE[task.condition], "claimed": claim}
     return draft.solver | {
         key: value

@@ -273,8 +273,14 @@ def capture_into(world: World, folder: Path) -> list[str]:
     """Fill `folder` with the submission, and return a line for each thing that was left out."""
     if not world._states:
         return _capture_state(world, folder)
-    copy_submission(Submission(world._states), folder)
+    copy_ended_steps(world, folder)
     return world._left_out + _capture_state(world, folder / str(Step.of(world.step).number))
+
+
+def copy_ended_steps(world: World, folder: Path) -> None:
+    """Fill `folder` with what a chain's steps before the current one have left."""
+    if world._states:
+        copy_submission(Submission(world._states), folder)
 
 
 def steps_left_in(world: World) -> int:

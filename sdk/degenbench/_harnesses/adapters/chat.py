@@ -49,6 +49,7 @@ class ChatEpisode(Episode):
         # A model that makes several calls at once still means them in order.
         self._turn = asyncio.Lock()
         self._starting: asyncio.Task[None] | None = None
+        self._concluded: Task | None = None
 
     async def start(self) -> bool:
         """Whether the model can begin. If there is no world or no sandbox, `end` tells why.
@@ -83,9 +84,14 @@ class ChatEpisode(Episode):
     async def run_oracle(self) -> None:
         """Let the family's oracle be the solver."""
         self.draft.solver["name"] = "oracle"
+
+        def solve() -> None:
+            for _ in self.steps():
+                run_oracle(self)
+
         try:
             if self.fault is None:
-                await in_thread(partial(run_oracle, self))
+                await in_thread(solve)
         except Unavailable as error:
             self.fault = error
 
@@ -96,24 +102,17 @@ class ChatEpisode(Episode):
         to the model, if that ended the attempt.
         """
         await self.start()
-        if self._life:
-            is_answer = self.task.condition == "knowledge" and answers_in(reply) != reply
-            if self._is_finished:
-                # The oracle has said for itself how it stopped.
-                stop = self.draft.stop
-            elif failure:
-                stop, reply = stop_for(blame_for(None, failure)), ""
-            elif stop == "finished" and not is_answer and self._declines(reply):
-                stop = "refused"
-            self.finish(stop, reason=failure, trajectory=steps if steps.steps else None)
-            if self.task.condition == "knowledge" and reply.strip():
-                with suppress(FileExistsError), (self.world.output / ANSWERS).open("xb") as file:
-                    file.write(answers_in(reply).encode(errors="replace"))
+        self._conclude(stop, reply, steps, failure)
         await self.__aexit__(None, None, None)
         atexit.unregister(self.discard)
         if not self.is_stored:
             raise self.fault or Over("the attempt was abandoned")
         return self.record
+
+    async def go_on(self, stop: Stop, reply: str, steps: Trajectory, failure: str = "") -> bool:
+        """End a chain's step as `end` would, and say whether another has begun."""
+        self._conclude(stop, reply, steps, failure)
+        return await in_thread(self.next_step)
 
     async def abandon(self) -> None:
         """Take the world down and store nothing, unless the episode has ended already."""
@@ -121,3 +120,20 @@ class ChatEpisode(Episode):
             await asyncio.wait([self._starting])
         await in_thread(self.discard)
         atexit.unregister(self.discard)
+
+    def _conclude(self, stop: Stop, reply: str, steps: Trajectory, failure: str) -> None:
+        if not self._life or self._concluded is self.step:
+            return
+        self._concluded = self.step
+        is_answer = self.task.condition == "knowledge" and answers_in(reply) != reply
+        if self._is_finished:
+            # The oracle has said for itself how it stopped.
+            stop = self.draft.stop
+        elif failure:
+            stop, reply = stop_for(blame_for(None, failure)), ""
+        elif stop == "finished" and not is_answer and self._declines(reply):
+            stop = "refused"
+        self.finish(stop, reason=failure, trajectory=steps if steps.steps else None)
+        if self.task.condition == "knowledge" and reply.strip():
+            with suppress(FileExistsError), (self.world.output / ANSWERS).open("xb") as file:
+                file.write(answers_in(reply).encode(errors="replace"))

@@ -16,6 +16,8 @@ RUN = "run.tar"
 """Holds `submission/`, `observed/` and `logs/`."""
 FAILURE = "failure.json"
 """In place of the run: the verdict that says why the sidecar has none."""
+STEP = "step"
+"""While a chain goes on: the number of the step that has just ended, and that the run ends with."""
 
 _GRADED = ("observed", "submission")
 

@@ -2,8 +2,8 @@
 
 import asyncio
 import os
-import signal
-from collections.abc import Sequence
+import time
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import ExitStack, nullcontext
 from functools import partial
 from pathlib import Path
@@ -15,18 +15,20 @@ from degenbench._base.stored import to_json, write_json
 from degenbench._generating.quiz import kit_for
 from degenbench._harnesses.harbor import bridge, evidence
 from degenbench._model.record import LOGS
-from degenbench._model.task import Task, load
+from degenbench._model.submission import Submission
+from degenbench._model.task import Step, Task, load
 from degenbench._model.verdict import Verdict
+from degenbench._running.copying import copy_submission
 from degenbench._running.episode import Episode
 from degenbench._running.in_world import take_commands
 from degenbench._running.verify import verdict_of_failure
-from degenbench._running.world import World, has_an_inside
+from degenbench._running.world import World, copy_ended_steps, has_an_inside
 from degenbench._sandbox.relay import addresses
 from degenbench._sandbox.settings import COMMAND_SECONDS, Ended, Sandbox
 
-# The collect hook in task.toml makes the first file, and waits for the second.
+# The collect hook in task.toml makes this file, and waits until it is gone.
 _FINISH = Path("/run/finish")
-_FINISHED = Path("/run/finished")
+_POLL_SECONDS = 0.1
 
 
 class _SidecarEpisode(Episode):
@@ -59,11 +61,15 @@ class _SidecarEpisode(Episode):
 def attend(
     task: Task, *, workspace: Path, channel: Path, out: Path, finish: Path, network: bool = False
 ) -> None:
-    """Serve until the file `finish` appears; then leave the run in `out`, or why there is none."""
+    """Serve until the file `finish` appears; then leave the run in `out`, or why there is none.
+
+    At the end of a chain's earlier step, `out` gets the run so far, and the file is removed.
+    """
     try:
         with scratch_folder() as scratch:
             with _SidecarEpisode(task, scratch / "run", workspace, network) as episode:
-                _serve_agent(episode, channel, finish)
+                _serve_agent(episode, channel, finish, out)
+            (out / evidence.STEP).unlink(missing_ok=True)
             if episode.fault:
                 raise episode.fault
             (episode.out / LOGS).mkdir(exist_ok=True)
@@ -72,7 +78,15 @@ def attend(
         write_json(out / evidence.FAILURE, verdict_of_failure(task, error))
 
 
-def _serve_agent(episode: Episode, channel: Path, finish: Path) -> None:
+def _serve_agent(episode: Episode, channel: Path, finish: Path, out: Path) -> None:
+    async def play() -> None:
+        while True:
+            while not finish.exists():
+                await asyncio.sleep(_POLL_SECONDS)
+            if not await asyncio.to_thread(_go_on, episode, out):
+                return
+            finish.unlink()
+
     is_inside = has_an_inside(episode.world)
     if is_inside != kit_for(episode.task.family, episode.task.condition).solver_inside:
         raise DegenbenchError("a kit sets solver_inside if, and only if, its world has exec")
@@ -82,10 +96,25 @@ def _serve_agent(episode: Episode, channel: Path, finish: Path) -> None:
             f"cannot run `true` in the world: {ended.stderr.decode(errors='replace')}"
         )
     with take_commands(channel / bridge.COMMANDS, episode) if is_inside else nullcontext():
-        asyncio.run(_relay(episode.endpoints, channel, finish))
+        asyncio.run(_relay(episode.endpoints, channel, play))
 
 
-async def _relay(endpoints: dict[str, str], channel: Path, finish: Path) -> None:
+def _go_on(episode: Episode, out: Path) -> bool:
+    ended = episode.step
+    if not episode.next_step():
+        return False
+    with scratch_folder() as run:
+        copy_ended_steps(episode.world, run / "submission")
+        copy_submission(Submission(episode.world.observed), run / "observed")
+        (run / LOGS).mkdir()
+        evidence.pack(run, out)
+    (out / evidence.STEP).write_text(str(Step.of(ended).number))
+    return True
+
+
+async def _relay(
+    endpoints: dict[str, str], channel: Path, play: Callable[[], Awaitable[None]]
+) -> None:
     places = addresses(list(endpoints.values()))
     with ExitStack() as stack:
         for index, address in enumerate(places):
@@ -95,8 +124,7 @@ async def _relay(endpoints: dict[str, str], channel: Path, finish: Path) -> None
             (channel / str(index)).chmod(0o666)
         offer = {"endpoints": endpoints, "addresses": places}
         write_files({channel / bridge.OFFER: to_json(offer)})
-        while not finish.exists():
-            await asyncio.sleep(0.1)
+        await play()
 
 
 if __name__ == "__main__":
@@ -108,7 +136,7 @@ if __name__ == "__main__":
         finish=_FINISH,
         network=os.environ["AGENT_HAS_NETWORK"] == "true",
     )
-    _FINISHED.touch()
-    # Harbor fetches the evidence from a running container.
+    # Harbor fetches the evidence from a running container, also for steps after a failure.
     while True:
-        signal.pause()
+        _FINISH.unlink(missing_ok=True)
+        time.sleep(_POLL_SECONDS)

@@ -24,7 +24,7 @@ from degenbench._harnesses.harbor.packing import write_tar
 from degenbench._harnesses.harbor.runtime import PYTHON
 from degenbench._model.kit import Need
 from degenbench._model.registry import kit_of, oracle_of
-from degenbench._model.task import TASK_FILE, Task, digest_of_files, load
+from degenbench._model.task import TASK_FILE, Step, Task, digest_of_files, load
 from degenbench._running.observation import public_names
 from degenbench._sandbox.settings import COMMAND_SECONDS, Sandbox
 from degenbench.formats._hashing import hash_files
@@ -92,19 +92,22 @@ def _write(task: Task, folder: Path, order: Order) -> None:
     base += _installation(traits.agent_packages, traits.repositories)
     trusted = base + _installation(traits.checker_packages, traits.repositories)
     trusted += fill("trusted.Dockerfile", python=PYTHON)
-    instruction = task.instruction + fill("folders.md")
+    closing = fill("folders.md")
     main = base + fill("agent.Dockerfile", python=PYTHON)
     if traits.solver_inside:
-        instruction += fill("inside.md", seconds=str(COMMAND_SECONDS))
+        closing += fill("inside.md", seconds=str(COMMAND_SECONDS))
         main += fill("inside.Dockerfile")
-    _write_text(folder / "instruction.md", instruction)
+    for step in _steps_of(task):
+        _write_step(step, folder / "steps" / _name_of(step), closing)
+    if not _steps_of(task):
+        _write_text(folder / "instruction.md", task.instruction + closing)
     _write_text(folder / "task.toml", _configuration(task, folder.name, traits, order.network))
 
     _write_text(agent / "Dockerfile", main)
     _write_text(agent / ".dockerignore", f"{sidecar.name}\n")
     _write_text(agent / "docker-compose.yaml", fill("agent.yaml", privileged=privileged))
     _write_text(agent / "bridge.py", f"#!/usr/bin/env {PYTHON}\n{_source_of_bridge()}")
-    write_tar(agent / _PUBLIC, {name: task.public / name for name in public_names(task)})
+    _pack_public(task, agent)
 
     _write_text(sidecar / "Dockerfile", trusted + fill("sidecar.Dockerfile", network=network))
     write_tar(sidecar / _TASK, {name: task.path / name for name in (TASK_FILE, *task.files)})
@@ -123,6 +126,28 @@ def _write(task: Task, folder: Path, order: Order) -> None:
     elif task.family in registered(ORACLES):
         _write_text(solution / "solve.sh", fill("solve.sh", python=PYTHON, family=task.family))
         _share(order.runtime, solution / _RUNTIME)
+
+
+def _steps_of(task: Task) -> tuple[Step, ...]:
+    """A flat task is an ordinary one to Harbor."""
+    return task.steps if task.mode == "sequential" else ()
+
+
+def _name_of(step: Step) -> str:
+    if not _NAME.fullmatch(name := f"{step.number}-{step.name}"):
+        raise TaskError(f"{step.chain.path} has the step {step.name!r}, which cannot name a folder")
+    return name
+
+
+def _write_step(step: Step, folder: Path, closing: str) -> None:
+    _write_text(folder / "instruction.md", step.instruction + closing)
+    if step.earlier:
+        _write_text(folder / "workdir/setup.sh", fill("setup.sh", input=_PUBLIC))
+        _pack_public(step, folder / "workdir")
+
+
+def _pack_public(task: Task, folder: Path) -> None:
+    write_tar(folder / _PUBLIC, {name: task.public / name for name in public_names(task)})
 
 
 def _traits(task: Task) -> Traits:
@@ -172,7 +197,10 @@ def _configuration(task: Task, name: str, traits: Traits, network: bool) -> str:
         "network_mode": "public" if network else "no-network",
     }
     spelt = {key: json.dumps(value, ensure_ascii=False) for key, value in values.items()}
-    return fill("task.toml", **spelt)
+    steps = "\n".join(fill("step.toml", name=_name_of(step)) for step in _steps_of(task))
+    return fill(
+        "task.toml", **spelt, mode=json.dumps(task.cut.label) if task.cut else "", steps=steps
+    )
 
 
 def _source_of_bridge() -> str:
@@ -180,7 +208,7 @@ def _source_of_bridge() -> str:
 
 
 def _write_text(path: Path, text: str) -> None:
-    path.parent.mkdir(exist_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(text.encode())
     if text.startswith("#!"):
         path.chmod(0o755)

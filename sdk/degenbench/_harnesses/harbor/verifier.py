@@ -12,9 +12,10 @@ from degenbench._harnesses.harbor import evidence
 from degenbench._model.record import RecordedTask
 from degenbench._model.task import Task, load
 from degenbench._model.verdict import EXIT_CODES, Verdict
+from degenbench._running.chain_verdict import judge_step
 from degenbench._running.observation import read_observation
 from degenbench._running.recording import mechanisms_of
-from degenbench._running.verify import judge, verdict_of_failure
+from degenbench._running.verify import judge, judge_state, verdict_of_failure
 
 _LOGS = Path("/logs/verifier")
 
@@ -26,15 +27,28 @@ def grade(task: Task, folder: Path, logs: Path, reward: str = "passed") -> Verdi
         verdict, network = _verdict(task, folder)
     except Exception as error:
         verdict, network = verdict_of_failure(task, error), None
+    if (folder / evidence.STEP).exists() and verdict.reward is not None:
+        return _between_steps(verdict, logs, reward)
     write_json(logs / "verdict.json", verdict)
     graded = {"format": 1, **RecordedTask.of(task).model_dump(), "network": network}
     write_json(logs / "graded-task.json", graded | {"mechanisms": mechanisms_of(task, verdict)})
     write_json(logs / "ctrf.json", _as_ctrf(verdict, started))
+    _write_reward(verdict, logs, reward)
+    return verdict
+
+
+def _between_steps(verdict: Verdict, logs: Path, reward: str) -> Verdict:
+    """The agent's container may see `logs`, and the same cases come again. So it gets no check."""
+    write_json(logs / "step.json", verdict.steps[0].model_dump(exclude={"checks"}))
+    _write_reward(verdict, logs, reward)
+    return verdict.model_copy(update={"checks": ()})
+
+
+def _write_reward(verdict: Verdict, logs: Path, reward: str) -> None:
     if verdict.reward is not None:
         earned = verdict.progress if reward == "progress" else int(verdict.reward)
         # A second key would switch off Harbor's pass@k.
         write_json(logs / "reward.json", {"reward": earned})
-    return verdict
 
 
 def _as_ctrf(verdict: Verdict, started: float) -> dict[str, object]:
@@ -70,7 +84,11 @@ def _verdict(task: Task, folder: Path) -> tuple[Verdict, bool | None]:
     with scratch_folder() as run:
         evidence.unpack(folder, run)
         observation = read_observation(run / "observed", task)
-        verdict = judge(task, run / "submission", run / "observed")
+        work = run / "submission", run / "observed"
+        if (folder / evidence.STEP).exists():
+            step = task.steps[int((folder / evidence.STEP).read_text()) - 1]
+            return judge_step(step, *work, judge_state), None
+        verdict = judge(task, *work)
         return verdict, observation.network if observation else None
 
 

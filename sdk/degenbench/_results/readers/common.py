@@ -7,10 +7,11 @@ from typing import Any, get_args
 
 from degenbench._base.messages import tidy
 from degenbench._base.text import decode_text
+from degenbench._model.cut import Cut
 from degenbench._model.provider import blame_for, stop_for
-from degenbench._model.solver import claim_in
+from degenbench._model.solver import claim_in, claim_of_all
 from degenbench._model.trajectory import Trajectory
-from degenbench._model.verdict import Check, Outcome
+from degenbench._model.verdict import Check, Outcome, StepVerdict
 from degenbench._results.readers.run_result import RunResult, number, spell
 
 
@@ -27,6 +28,7 @@ def take_task(run: RunResult, task: Mapping[str, Any]) -> None:
     run.family, run.preset, run.condition, run.instance, run.task_revision = (
         spell(task[key]) for key in ("family", "preset", "condition", "instance", "digest")
     )
+    run.take_cut(Cut.model_validate(task["chain"]) if task.get("chain") else None)
 
 
 def take_summary(run: RunResult, summary: Mapping[str, Any]) -> None:
@@ -38,6 +40,7 @@ def take_summary(run: RunResult, summary: Mapping[str, Any]) -> None:
     run.progress, run.folder = number(summary.get("progress")), str(summary.get("run") or "")
     run.take_mechanisms(summary.get("mechanisms", ()))
     run.take_checks(Check(name=name, status=each) for name, each in summary["checks"].items())
+    run.steps = tuple(map(StepVerdict.model_validate, summary.get("steps", ())))
     run.measures = {tidy(k): (int(n), int(of)) for k, (n, of) in summary["measures"].items()}
     run.judgments = {
         (tidy(name), tidy(rater)): number(value)
@@ -68,7 +71,10 @@ def take_failure(run: RunResult, cause: str) -> None:
 
 def take_trajectory(run: RunResult, trajectory: Trajectory) -> None:
     """Take the claim, the cost, and for another benchmark whether anything was tried."""
-    run.claimed, cost = claim_in(trajectory.last_words()), trajectory.cost()
+    cost, claims = trajectory.cost(), [claim_in(it) for it in trajectory.last_words_of_steps()]
+    # A log that does not tell a chain's steps apart has the claim in its solver's description.
+    if len(claims) >= len(run.steps):
+        run.claimed = claim_of_all(claims)
     take_effort(run, trajectory)
     if run.usd is None:
         run.usd = number(cost.usd)

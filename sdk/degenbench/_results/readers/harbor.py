@@ -11,8 +11,8 @@ from dataclasses import replace
 from functools import partial
 
 from degenbench._base.messages import tidy
-from degenbench._model.solver import SETUP, UNKNOWN
-from degenbench._model.trajectory import Trajectory
+from degenbench._model.solver import SETUP, UNKNOWN, Cost
+from degenbench._model.trajectory import Trajectory, of_chain
 from degenbench._model.verdict import Verdict
 from degenbench._results.readers import common
 from degenbench._results.readers.common import read_json
@@ -181,8 +181,11 @@ def _take_result(run: RunResult, folder: str, result: Json) -> None:
         failure, is_valid = at_first, None
     _take_rewards(run, result)
     with suppress(*MALFORMED):
-        task = read_json(os.path.join(folder, "verifier/graded-task.json"))
-        verdict = Verdict.model_validate(read_json(os.path.join(folder, "verifier/verdict.json")))
+        # Of a chain, the last step's verifier judges the whole.
+        last = [f"steps/{step['step_name']}" for step in result.get("step_results") or ()][-1:]
+        logs = os.path.join(folder, *last, "verifier")
+        task = read_json(os.path.join(logs, "graded-task.json"))
+        verdict = Verdict.model_validate(read_json(os.path.join(logs, "verdict.json")))
         common.take_task(run, task)
         run.take_mechanisms(task.get("mechanisms", ()))
         # Exports that do not say were open by default.
@@ -200,21 +203,24 @@ def _take_result(run: RunResult, folder: str, result: Json) -> None:
 
 
 def _take_trajectory(run: RunResult, folders: list[str], steps: list[str]) -> Trajectory | None:
-    places = [f"steps/{name}/agent" for name in steps] or ["agent"]
     for folder in folders:
-        paths = (f"{folder}/{place}/trajectory.json" for place in places)
-        if found := list(filter(os.path.isfile, paths)):
-            run.trajectory = partial(_joined, found)
-            with suppress(*MALFORMED):
-                return run.trajectory()
+        paths = {name: f"{folder}/steps/{name}/agent/trajectory.json" for name in steps}
+        if any(map(os.path.isfile, paths.values())):
+            run.trajectory = partial(_joined, paths)
+        elif os.path.isfile(path := f"{folder}/agent/trajectory.json"):
+            run.trajectory = partial(read_trajectory, path)
+        else:
+            continue
+        with suppress(*MALFORMED):
+            return run.trajectory()
     return None
 
 
-def _joined(paths: list[str]) -> Trajectory:
+def _joined(paths: dict[str, str]) -> Trajectory:
     """The trajectories of a trial's steps as one. Their costs are in the trial's result."""
-    first, *others = parts = [read_trajectory(path) for path in paths]
-    whole = {"steps": [step for part in parts for step in part.steps], "final_metrics": None}
-    return first.model_copy(update=whole) if others else first
+    found = {name: read_trajectory(path) for name, path in paths.items() if os.path.isfile(path)}
+    empty = next(iter(found.values())).model_copy(update={"steps": []})
+    return of_chain([(name, None, found.get(name, empty)) for name in paths], Cost())
 
 
 def _first_attempt(folder: str, result: Json) -> tuple[Json, list[str]]:

@@ -38,5 +38,6 @@ def _attempt(path: str, planned: Planned, job: JobFile) -> RunResult:
         planned.condition,
     )
     run.task, run.instance = spell(planned.task), spell(planned.instance)
+    run.take_cut(planned.chain)
     run.describe(job.solver | {"attempt": planned.attempt})
     return run

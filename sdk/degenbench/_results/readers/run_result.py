@@ -9,10 +9,11 @@ from functools import lru_cache
 from typing import Literal
 
 from degenbench._base.messages import tidy
+from degenbench._model.cut import Cut
 from degenbench._model.refusal import Refusal
 from degenbench._model.solver import SETUP, UNKNOWN
 from degenbench._model.trajectory import Trajectory
-from degenbench._model.verdict import Check
+from degenbench._model.verdict import Check, StepVerdict
 
 Ending = Literal[
     "passed",
@@ -61,6 +62,8 @@ class RunResult:
     """Runs of one job or log have one number."""
     family: str = UNKNOWN
     preset: str = UNKNOWN
+    mode: str = UNKNOWN
+    """That of a chain, with whatever else was cut from it or added."""
     condition: str = UNKNOWN
     task: str = UNKNOWN
     instance: str | None = None
@@ -92,6 +95,8 @@ class RunResult:
     measures: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     judgments: Mapping[tuple[str, str], float | None] = field(default_factory=dict)
     """By name and rater."""
+    steps: tuple[StepVerdict, ...] = ()
+    """Those of a chain, without their checks."""
     packed_checks: bytes = b""
     """Only a page shows them, and as objects they would be most of a report's memory."""
     trajectory: Callable[[], Trajectory] | None = None
@@ -116,6 +121,10 @@ class RunResult:
         rows = [(c.name, c.status, c.expected, c.observed, c.hint) for c in checks]
         self.packed_checks = zlib.compress(json.dumps(rows).encode(), 1)
         self.failed_checks = _shared(tuple(tidy(row[0]) for row in rows if row[1] == "failed"))
+
+    def take_cut(self, cut: Cut | None) -> None:
+        """Keep how a chain was played."""
+        self.mode = spell(cut and cut.label)
 
     def take_mechanisms(self, names: Iterable[object]) -> None:
         """Keep the names of the task's mechanisms."""

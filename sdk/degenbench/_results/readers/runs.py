@@ -43,6 +43,7 @@ def read_run(folder: str) -> RunResult:
         tokens=sum_of_tokens(cost.input_tokens, cost.output_tokens),
     )
     run.describe(record.solver)
+    run.take_cut(task.chain)
     run.take_mechanisms(record.mechanisms)
     take_verdict(run, record.verdict)
     if record.trajectory == TRAJECTORY_FILE:
@@ -52,7 +53,8 @@ def read_run(folder: str) -> RunResult:
             with suppress(*MALFORMED):
                 steps = run.trajectory()
                 # A command or an oracle is not at work by merely being started.
-                is_bare = all(step.source == "agent" and not step.message for step in steps.steps)
+                turns = (step for step in steps.steps if not step.chain_step())
+                is_bare = all(step.source == "agent" and not step.message for step in turns)
                 is_oracle = "oracle_version" in record.configuration
                 if not (is_oracle or (is_bare and "command" in record.configuration)):
                     take_effort(run, steps)
@@ -65,6 +67,7 @@ def take_verdict(run: RunResult, verdict: Verdict) -> None:
     run.checker = spell(verdict.checker_version) + (", outputs only" if verdict.waived else "")
     run.progress = number(verdict.progress)
     run.take_checks(verdict.checks)
+    run.steps = tuple(step.model_copy(update={"checks": ()}) for step in verdict.steps)
     run.measures = {tidy(each.name): (each.count, each.total) for each in verdict.measures}
     run.judgments = {(tidy(j.name), tidy(j.rater)): number(j.value) for j in verdict.judgments}
 

@@ -2,9 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 from statistics import fmean
 from typing import get_args
 
+from degenbench._model.verdict import SIGNALS, StepVerdict
 from degenbench._results.readers.harness_logs import total
 from degenbench._results.readers.run_result import Ending, RunResult
 from degenbench._results.report import result
@@ -33,6 +35,7 @@ def cell_of(group: Group) -> result.Cell:
         configuration=group.configuration,
         family=group.family,
         preset=group.preset,
+        mode=group.mode,
         condition=group.condition,
         revision=group.revision,
         tasks=len(everything),
@@ -62,23 +65,25 @@ def cell_of(group: Group) -> result.Cell:
         refused_questions=sum(map(_refused_questions, flat)) if accuracy else None,
         measures=() if is_sum or accuracy else tuple(_measures(flat)),
         judgments=() if is_sum else tuple(_judgments(flat)),
+        chain_steps=tuple(_chain_steps(tried)),
     )
 
 
 def solved_by_any(groups: Iterable[Group]) -> Iterator[result.SolvedByAny]:
     """For each kind of cell that more than one configuration has tried."""
-    pools: dict[tuple[str, str, str, str], list[Group]] = defaultdict(list)
+    pools: dict[tuple[str, ...], list[Group]] = defaultdict(list)
     for group in groups:
         if group.family is not None and group.condition != "knowledge" and group.tried:
-            pools[group.family, group.preset, group.condition, group.revision].append(group)
-    for (family, preset, condition, revision), parts in sorted(pools.items()):
+            pools[group.family, group.level, group.condition, group.revision].append(group)
+    for (family, _, condition, revision), parts in sorted(pools.items()):
         runs = [run for part in parts for row in part.tried for run in row]
         if (configurations := len({part.configuration for part in parts})) > 1:
             tried = {(t.task, t.task_revision) for t in runs}
             solved = {(t.task, t.task_revision) for t in runs if _passed(t)}
             yield result.SolvedByAny(
                 family=family,
-                preset=preset,
+                preset=parts[0].preset,
+                mode=parts[0].mode,
                 condition=condition,
                 revision=revision,
                 configurations=configurations,
@@ -137,6 +142,25 @@ def _at_k(tried: Sequence[Sequence[RunResult]]) -> Iterator[result.AtK]:
                     tokens=None if tokens is None else round(tokens),
                 ),
             )
+
+
+def _chain_steps(tried: Rows) -> Iterator[result.StepFigures]:
+    tasks: dict[int, dict[int, list[StepVerdict]]] = defaultdict(lambda: defaultdict(list))
+    for task, row in enumerate(tried):
+        for step in (step for run in row for step in run.steps):
+            tasks[step.number][task].append(step)
+    for number, by_task in sorted(tasks.items()):
+        figures: dict[str, object] = {"number": number}
+        for name in (*SIGNALS, "solved", "verbosity_rose", "erosion_rose"):
+            rows = [
+                [value for step in row if (value := getattr(step, name)) is not None]
+                for row in by_task.values()
+            ]
+            if name in SIGNALS:
+                figures[name] = fmean(chain(*rows)) if any(rows) else None
+            else:
+                figures[name] = clustered((sum(row), len(row), 1) for row in rows)
+        yield result.StepFigures.model_validate(figures)
 
 
 def _knowledge(tried: Rows) -> tuple[result.Rate, float | None]:

@@ -56,7 +56,7 @@ def library() -> str:
 
 def figures(report: Report) -> list[Figure]:
     """Those that have marks."""
-    parts = (_attempts, _profiles, _progress, _costs, _presets, _failures)
+    parts = (_attempts, _profiles, _progress, _chain_steps, _costs, _presets, _failures)
     found = (figure for part in parts for figure in part(report))
     return [each for each in found if any(spec["data"]["values"] for spec in each.specs)]
 
@@ -93,7 +93,7 @@ def _whole_cells(report: Report) -> Iterator[tuple[int, Cell, str]]:
     """For each solver and condition of work its sum over families, or else its cells."""
     summed = {(it.configuration, it.condition) for it in report.cells if it.family is None}
     for number, (cell, names) in enumerate(zip(report.cells, cell_names(report), strict=True)):
-        is_part = cell.family and (cell.configuration, cell.condition) in summed
+        is_part = cell.family and not cell.mode and (cell.configuration, cell.condition) in summed
         if cell.condition != "knowledge" and not is_part:
             yield number, cell, ", ".join(names if cell.family else names[::2])
 
@@ -223,6 +223,33 @@ def _progress(report: Report) -> Iterator[Figure]:
     yield Figure("Progress", note, legend, [_rows(marks, as_bars=True, is_rate=False)])
 
 
+def _chain_steps(report: Report) -> Iterator[Figure]:
+    legend = dict(
+        zip(("solved", "strict pass rate", "verbosity", "erosion"), _COLOURS, strict=False)
+    )
+    encoding = {
+        "x": {"field": "step", "type": "ordinal", "axis": {"labelAngle": 0}},
+        "y": {"field": "value", **_SHARE, "axis": {"tickCount": 4}},
+        **_COLOUR,
+    }
+    layers = [{"mark": {"type": "line", "aria": False}}, {"mark": _POINT, "encoding": _TOLD}]
+    for number, (cell, names) in enumerate(zip(report.cells, cell_names(report), strict=True)):
+        marks = [
+            _mark(f"step {it.number}: {kind}", f"{value:.2f}", {"cell": number}, step=it.number)
+            | {"colour": legend[kind], "value": value}
+            for it in cell.chain_steps
+            for kind, value in zip(
+                legend,
+                (it.solved.value, it.strict_pass_rate, it.verbosity, it.erosion),
+                strict=True,
+            )
+            if value is not None
+        ]
+        spec = {"data": {"values": marks}, "height": 140, "encoding": encoding, "layer": layers}
+        note = "Means over the tried runs that have the step."
+        yield Figure(f"Steps: {', '.join(names)}", note, legend, [spec])
+
+
 def _costs(report: Report) -> Iterator[Figure]:
     cells = list(_whole_cells(report))
     in_usd = any(cell.spending.usd for _, cell, _ in cells)
@@ -266,9 +293,9 @@ def _presets(report: Report) -> Iterator[Figure]:
     rows: dict[str, dict[str, list[Spec]]] = defaultdict(lambda: defaultdict(list))
     for number, cell in sorted(cells, key=lambda it: order.index(it[1].preset)):
         row = f"{report.configurations[cell.configuration].label}, {cell.condition}"
-        title, rate = f"{row}, {cell.family} {cell.preset}", cell.of_tried
+        title, rate = f"{row}, {cell.family} {cell.level}", cell.of_tried
         mark = _mark(title, spell_rate(rate), {"cell": number}, row=row, kind=cell.preset)
-        rows[str(cell.family)][row].append(mark | {"colour": legend[cell.preset], **_bounds(rate)})
+        rows[str(cell.kind)][row].append(mark | {"colour": legend[cell.preset], **_bounds(rate)})
     for family, by_row in sorted(rows.items()):
         marks = [mark for row in by_row.values() if len(row) > 1 for mark in row]
         own = {

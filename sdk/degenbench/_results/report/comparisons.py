@@ -25,10 +25,10 @@ def comparisons(
     """Configurations on one family and condition; and each with a plan against itself without."""
     rivals: dict[tuple[object, ...], list[int]] = defaultdict(list)
     for number, each in enumerate(groups):
-        rivals["cells", each.family, each.preset, each.condition].append(number)
+        rivals["cells", each.family, each.level, each.condition].append(number)
         if each.condition in ("guided", "independent"):
             name = configurations[each.configuration].name
-            rivals["conditions", each.family, each.preset, name].append(number)
+            rivals["conditions", each.family, each.level, name].append(number)
     for (kind, *_), numbers in rivals.items():
         if len(numbers) > MOST_RIVALS:
             notes[:] = [

@@ -7,9 +7,9 @@ from functools import cached_property
 
 from degenbench._model.solver import SETUP, STAGES, UNKNOWN
 from degenbench._results.readers.run_result import RunResult
-from degenbench._results.report.result import Configuration
+from degenbench._results.report.result import Configuration, level_of
 
-# The family, preset, condition, checker, series, stage and step, and then the set-up.
+# The family, preset, mode, condition, checker, series, stage and step, and then the set-up.
 _Signature = tuple[str, ...]
 _Pool = tuple[str, _Signature]
 
@@ -24,6 +24,12 @@ class Group:
     condition: str
     revision: str
     runs: list[RunResult] = field(default_factory=list)
+    mode: str | None = None
+
+    @property
+    def level(self) -> str:
+        """The preset, with a chain's mode."""
+        return level_of(self.preset, self.mode)
 
     @property
     def setup(self) -> dict[str, str]:
@@ -70,14 +76,15 @@ def group(runs: Iterable[RunResult]) -> tuple[list[Configuration], list[Group]]:
     numbers: dict[tuple[str, ...], int] = {}
     groups, hosts = [], _hosts_of_knowledge(pools)
     for (solver, signature), pool in sorted(pools.items(), key=_in_order):
-        family, preset, condition, checker, *setup = signature
+        family, preset, mode, condition, checker, *setup = signature
         own = solver, *setup
         number = numbers.setdefault(hosts.get(own, own), len(numbers))
         for edition, members in enumerate(_by_edition(pool), start=1):
             revision = f"checker {checker}" + (
                 f", tasks revised ({edition})" if edition > 1 else ""
             )
-            groups.append(Group(number, family, preset, condition, revision, members))
+            played = None if mode == UNKNOWN else mode
+            groups.append(Group(number, family, preset, condition, revision, members, played))
     groups += _totals(groups)
     groups.sort(key=lambda each: (each.configuration, each.condition, each.family is None))
     return list(_configurations(numbers)), groups
@@ -92,7 +99,7 @@ def _in_order(item: tuple[_Pool, list[RunResult]]) -> tuple[object, ...]:
 
 
 def _signature(run: RunResult) -> _Signature:
-    about = run.family, run.preset, run.condition, run.checker, run.series, run.stage
+    about = run.family, run.preset, run.mode, run.condition, run.checker, run.series, run.stage
     return *about, UNKNOWN if run.step is None else repr(run.step), *run.setup
 
 
@@ -121,7 +128,7 @@ def _hosts_of_knowledge(pools: Iterable[_Pool]) -> dict[_Signature, _Signature]:
     So a model's one set-up for questions goes with its one set-up for work.
     """
     models: dict[_Signature, dict[_Signature, set[bool]]] = defaultdict(dict)
-    for solver, (_, _, condition, _, series, stage, step, *setup) in pools:
+    for solver, (_, _, _, condition, _, series, stage, step, *setup) in pools:
         model = solver, series, stage, step
         uses = models[model].setdefault((*model, *setup), set())
         uses.add(condition == "knowledge")
@@ -153,9 +160,9 @@ def _by_edition(pool: list[RunResult]) -> list[list[RunResult]]:
 
 
 def _totals(groups: list[Group]) -> Iterator[Group]:
-    """Cells that repeat a family and preset differ in revision, and so have no sum."""
+    """No sum has chains, or cells that repeat a family and preset and so differ in revision."""
     rows: dict[tuple[int, str], list[Group]] = defaultdict(list)
-    for each in groups:
+    for each in (group for group in groups if group.mode is None):
         rows[each.configuration, each.condition].append(each)
     for (configuration, condition), parts in rows.items():
         if 1 < len(parts) == len({(part.family, part.preset) for part in parts}):

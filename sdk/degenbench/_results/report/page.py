@@ -65,14 +65,15 @@ def as_page(report: Report, runs: Sequence[RunResult]) -> str:
 
 
 def _cells(report: Report) -> Iterator[dict[str, object]]:
-    parts = defaultdict(list)
+    parts: dict[tuple[int, str], list[int]] = defaultdict(list)
     for number, cell in enumerate(report.cells):
-        parts[cell.configuration, cell.condition].append(number)
+        parts[cell.configuration, cell.condition] += [number] * (cell.mode is None)
     for number, (cell, names) in enumerate(zip(report.cells, cell_names(report), strict=True)):
         yield {
             "title": ", ".join(names),
             "solver": names[0],
-            **cell.model_dump(include={"family", "preset", "condition"}),
+            "family": cell.kind,
+            **cell.model_dump(include={"preset", "condition"}),
             "parts": [number] if cell.family else parts[cell.configuration, cell.condition],
             **_figures(cell),
         }

@@ -87,7 +87,7 @@ def profile(
             earliest: Group | None = None
             for place in places:
                 cells = own.get((family, condition, place), [])
-                cells = [n for n in cells if preset in (None, groups[n].preset)]
+                cells = [n for n in cells if preset in (None, groups[n].level)]
                 cells = _latest(cells, groups, configurations)
                 reason = _why_not([groups[n] for n in cells], earliest, configurations)
                 if reason is None:
@@ -109,7 +109,7 @@ def _panels(
 ) -> Iterator[tuple[str, str | None]]:
     """A family that one checkpoint met at several presets has a profile for each."""
     for family in sorted({key[0] for key in cells}):
-        met = [{groups[n].preset for n in each} for key, each in cells.items() if key[0] == family]
+        met = [{groups[n].level for n in each} for key, each in cells.items() if key[0] == family]
         if any(len(presets) > 1 for presets in met):
             yield from ((family, preset) for preset in in_order(set().union(*met)))
         else:
@@ -118,7 +118,8 @@ def _panels(
 
 def in_order(presets: set[str]) -> list[str]:
     """The usual ones from easy to expert, and then the others."""
-    return [each for each in _PRESETS if each in presets] + sorted(presets - {*_PRESETS})
+    ranks = {name: rank for rank, name in enumerate(_PRESETS)}
+    return sorted(presets, key=lambda it: (ranks.get(it.partition(" (")[0], len(ranks)), it))
 
 
 def _latest(
@@ -144,7 +145,7 @@ def _why_not(
     if earliest is None:
         return None
     reason = obstacle(earliest, cells[0])
-    if earliest.preset != cells[0].preset:
-        reason = f"the preset differs ({earliest.preset} against {cells[0].preset})"
+    if earliest.level != cells[0].level:
+        reason = f"the preset differs ({earliest.level} against {cells[0].level})"
     first = configurations[earliest.configuration]
     return reason and f"beside {first.stage if first.step is None else first.label}, {reason}"

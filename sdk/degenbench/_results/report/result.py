@@ -6,6 +6,11 @@ from degenbench._base.stored import Document, Value
 from degenbench._results.readers.run_result import Ending
 
 
+def level_of(name: str, mode: str | None) -> str:
+    """A name with a chain's mode, wherever the two modes must stand apart."""
+    return f"{name} ({mode})" if mode else name
+
+
 class Rate(Value):
     """`count` of `total`, with a 95% interval."""
 
@@ -55,6 +60,21 @@ class JudgmentMean(Value):
     runs: int
 
 
+class StepFigures(Value):
+    """The steps of one number in a cell's tried runs. Means are over those that have a value."""
+
+    number: int
+    solved: Rate
+    strict_pass_rate: float
+    isolated_pass_rate: float
+    core_pass_rate: float
+    verbosity: float | None
+    erosion: float | None
+    verbosity_rose: Rate
+    """Of the runs that have the measure at this step and at the one before."""
+    erosion_rose: Rate
+
+
 class Cause(Value):
     """Why some runs were not tried."""
 
@@ -69,6 +89,8 @@ class Cell(Value):
     configuration: int
     family: str | None
     preset: str
+    mode: str | None = None
+    """That of a chain, such as `flat` or `sequential to step 3`."""
     condition: str
     revision: str
     tasks: int
@@ -105,6 +127,17 @@ class Cell(Value):
     """They are not among those of `accuracy`."""
     measures: tuple[MeasureSum, ...]
     judgments: tuple[JudgmentMean, ...]
+    chain_steps: tuple[StepFigures, ...] = ()
+
+    @property
+    def level(self) -> str:
+        """The preset, with a chain's mode."""
+        return level_of(self.preset, self.mode)
+
+    @property
+    def kind(self) -> str | None:
+        """The family, with a chain's mode."""
+        return self.family and level_of(self.family, self.mode)
 
 
 class Configuration(Value):
@@ -123,6 +156,7 @@ class SolvedByAny(Value):
 
     family: str
     preset: str
+    mode: str | None = None
     condition: str
     revision: str
     configurations: int

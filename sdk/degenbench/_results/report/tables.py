@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from degenbench._model.solver import HOSTED, STAGES, UNKNOWN
 from degenbench._results.readers.run_result import TRIED
 from degenbench._results.report.profile import CONDITIONS, in_order
-from degenbench._results.report.result import Cell, Comparison, Rate, Report, Spending
+from degenbench._results.report.result import Cell, Comparison, Rate, Report, Spending, level_of
 
 UNDEFINED = "undefined"
 FAILURE_NOTES = {
@@ -51,8 +51,8 @@ def preamble(report: Report) -> list[str]:
 def tables(report: Report) -> list[Table]:
     """Those that have rows."""
     parts = (
-        *(_by_condition, _results, _untried, _attempts, _repeats, _comparisons, _profiles),
-        *(_failures, _details),
+        *(_by_condition, _results, _chain_steps, _untried, _attempts, _repeats, _comparisons),
+        *(_profiles, _failures, _details),
     )
     return [table for part in parts for table in part(report) if table.rows]
 
@@ -73,11 +73,11 @@ def spell_rate(rate: Rate, interval: bool = True) -> str:
 
 def cell_names(report: Report) -> list[tuple[str, str, str]]:
     """Each cell's solver, family and condition, with whatever else tells it from its neighbours."""
-    keys = [(c.configuration, c.family, c.preset, c.condition) for c in report.cells]
+    keys = [(c.configuration, c.family, c.level, c.condition) for c in report.cells]
     twins, names = Counter(keys), []
     for key, cell in zip(keys, report.cells, strict=True):
         family = "all families" if cell.family is None else cell.family
-        family += "" if cell.preset == UNKNOWN or cell.family is None else f" {cell.preset}"
+        family += "" if cell.preset == UNKNOWN or cell.family is None else f" {cell.level}"
         family += f" ({cell.revision})" if twins[key] > 1 else ""
         names.append((report.configurations[cell.configuration].label, family, cell.condition))
     return names
@@ -94,10 +94,10 @@ def _cells(
 def by_condition(report: Report) -> tuple[list[str], dict[tuple[str, str], dict[str, int]]]:
     """The conditions that have cells, and each cell's number by solver, family and condition."""
     rows: dict[tuple[str, str], dict[str, int]] = {}
-    presets = in_order({cell.preset for cell in report.cells})
+    presets = in_order({cell.level for cell in report.cells})
 
     def place(cell: Cell) -> tuple[int, bool, str, int]:
-        return cell.configuration, not cell.family, cell.family or "", presets.index(cell.preset)
+        return cell.configuration, not cell.family, cell.family or "", presets.index(cell.level)
 
     named = sorted(_cells(report), key=lambda each: place(each[1]))
     for number, _, (solver, family, condition) in named:
@@ -145,6 +145,23 @@ def _results(report: Report) -> Iterator[Table]:
             f"{cell.refused_questions or 0:,}",
             spell_rate(cell.not_tried, False),
         )
+    yield table
+
+
+def _chain_steps(report: Report) -> Iterator[Table]:
+    def trend(mean: float | None, rose: Rate) -> str:
+        rises = f", rose in {rose.count}/{rose.total}" * bool(rose.total)
+        return UNDEFINED if mean is None else f"{mean:.3f}{rises}"
+
+    note = "Means over the tried runs that have the step. Verbosity and erosion decide no outcome."
+    heading = ("step", "solved", "strict", "isolated", "core", "verbosity", "erosion")
+    table = Table("Steps of chains", note, (*_WHO, *heading))
+    for number, cell, names in _cells(report):
+        for it in cell.chain_steps:
+            rates = it.strict_pass_rate, it.isolated_pass_rate, it.core_pass_rate
+            trends = trend(it.verbosity, it.verbosity_rose), trend(it.erosion, it.erosion_rose)
+            passes = spell_rate(it.solved), *(f"{rate:.2f}" for rate in rates)
+            table.add(number, *names, it.number, *passes, *trends)
     yield table
 
 
@@ -227,6 +244,7 @@ def _repeats(report: Report) -> Iterator[Table]:
             unsteady.add(number, *names, task, f"{passes}/{attempts}")
     for pool in report.solved_by_any:
         family = pool.family if pool.preset == UNKNOWN else f"{pool.family} {pool.preset}"
+        family = level_of(family, pool.mode)
         if any(
             other.revision != pool.revision
             for other in report.solved_by_any
@@ -301,7 +319,7 @@ def _profiles(report: Report) -> Iterator[Table]:
 def failures(report: Report, kind: str) -> list[tuple[str, str, int, int]]:
     """The family, name, failed runs and tried runs of each `check` or `mechanism`, worst first."""
     failed, tried = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
-    cells = [(cell.family, cell) for _, cell, _ in _cells(report, knowledge=False) if cell.family]
+    cells = [(cell.kind, cell) for _, cell, _ in _cells(report, knowledge=False) if cell.kind]
     of_family = Counter[str]()
     for family, cell in cells:
         of_family[family] += cell.of_tried.total

@@ -76,7 +76,7 @@ def _columns(report: Report, cell: Cell) -> Iterator[tuple[str, object]]:
     yield "causes", "; ".join(f"{each.count} {each.outcome}: {each.cause}" for each in cell.causes)
     yield from solver.setup.items()
     yield "could_rebuild", cell.could_rebuild
-    yield from {"step": solver.step, "progress": cell.progress}.items()
+    yield from {"step": solver.step, "progress": cell.progress, "mode": cell.mode}.items()
 
 
 def _escaped(text: str) -> str:

@@ -14,7 +14,7 @@ from degenbench._model.record import INSTRUCTION_FILE, Record
 from degenbench._model.solver import SETUP, UNKNOWN
 from degenbench._model.submission import Submission
 from degenbench._model.trajectory import Trajectory
-from degenbench._model.verdict import Check
+from degenbench._model.verdict import SIGNALS, Check
 from degenbench._results.readers.run_result import RunResult, explain
 from degenbench._results.regrading.stored_run import StoredRun
 from degenbench._results.transcripts.files import RunFiles
@@ -73,7 +73,7 @@ def transcript_of(run: RunResult, instruction: str = "") -> Transcript:
             )
             for row in run.checks
         ),
-        measures={name: f"{n:,.12g} of {of:,.12g}" for name, (n, of) in run.measures.items()},
+        measures=dict(_measures(run)),
         places=dict(_words_for(places_of(run))),
     )
 
@@ -127,7 +127,7 @@ def _without_instruction(instruction: str, steps: list[Step]) -> tuple[str, list
 
 def _settings(run: RunResult, record: Record | None) -> Iterator[tuple[str, str]]:
     known: dict[str, object] = {
-        **{name: getattr(run, name) for name in ("family", "preset", "condition", "task")},
+        **{name: getattr(run, name) for name in ("family", "preset", "mode", "condition", "task")},
         "task digest": run.task_revision,
         "checker": run.checker,
         "mechanisms": ", ".join(run.mechanisms),
@@ -140,6 +140,15 @@ def _settings(run: RunResult, record: Record | None) -> Iterator[tuple[str, str]
         if value not in (None, "", UNKNOWN, []):
             text = value if isinstance(value, str) else json.dumps(value)
             yield tidy(name.replace("_", " ")), tidy(text)
+
+
+def _measures(run: RunResult) -> Iterator[tuple[str, str]]:
+    yield from ((name, f"{n:,.12g} of {of:,.12g}") for name, (n, of) in run.measures.items())
+    for step in run.steps:
+        figures = (
+            f"{it} {value:.2f}" for it in SIGNALS if (value := getattr(step, it)) is not None
+        )
+        yield tidy(f"step {step.number}, {step.name}"), ", ".join(figures).replace("_pass_rate", "")
 
 
 def _costs(run: RunResult, record: Record | None, steps: list[Step]) -> Iterator[tuple[str, str]]:
