@@ -60,6 +60,10 @@ class Submission:
         self._root = os.fspath(folder)
         self._below = _steps(below) if below else []
 
+    def within(self, folder: str) -> "Submission":
+        """One of its folders, as a submission for another checker."""
+        return Submission(self._root, below="/".join([*self._below, folder]))
+
     def is_empty(self) -> bool:
         """Whether nothing at all was delivered."""
         try:
