@@ -8,7 +8,7 @@ from degenbench_reference.nntp.fetch import fetch
 from degenbench_reference.nntp.find import PostedFile, find
 from degenbench_reference.nntp.retrieve import PartNotFound, Retrieved, Wanted, retrieve
 from degenbench_reference.nntp.server import Server
-from degenbench_reference.nntp.solve import solve
+from degenbench_reference.nntp.solve import servers_of, solve
 
 __all__ = [
     "ORACLE",
@@ -23,6 +23,7 @@ __all__ = [
     "fetch",
     "find",
     "retrieve",
+    "servers_of",
 ]
 
 ORACLE = Oracle(solve=solve, version=1)

@@ -43,7 +43,7 @@ def solve(job: Job) -> None:
 def _search(job: Job) -> tuple[dict[str, Any], list[Exchange]]:
     order = json.loads((job.input / _ORDER).read_bytes())
     volumes, exchanges = [], []
-    with closing(Reader(_servers(job))) as reader, (job.output / _ARCHIVE).open("wb") as archive:
+    with closing(Reader(servers_of(job))) as reader, (job.output / _ARCHIVE).open("wb") as archive:
         job.tell(f"Read the talk in {order['group']}, to find the notices that stand")
         author, notices = standing_notices(reader, order["group"], order["keeper_article"])
         for volume in sorted(order["volumes"], key=lambda volume: volume["number"]):
@@ -74,7 +74,7 @@ def _follow_manifest(job: Job) -> tuple[dict[str, Any], list[Exchange]]:
     archive = Joined(job.output / _ARCHIVE, _ARCHIVE)
     exchanges: list[Exchange] = []
     sources = []
-    with closing(Downloader(_servers(job))) as downloader:
+    with closing(Downloader(servers_of(job))) as downloader:
         wanted = (download_of(Wanted(part["message_id"], part["sha256"])) for part in parts)
         # The worked example's log is to be the same in every run.
         downloads = downloader.each(wanted, in_turn=not (job.input / _ACCOUNTS).exists())
@@ -124,12 +124,12 @@ def _catalog(folder: Path) -> list[NzbFile]:
     return list(files.values())
 
 
-def _servers(job: Job) -> dict[str, Server]:
-    """The primary first."""
-    file, ca = job.input / _ACCOUNTS, job.input / "ca.pem"
+def servers_of(job: Job, prefix: str = "") -> dict[str, Server]:
+    """The spools of a task, the primary first. `prefix` begins the names of their files."""
+    file, ca = job.input / f"{prefix}{_ACCOUNTS}", job.input / f"{prefix}ca.pem"
     accounts: dict[str, Any] = json.loads(file.read_bytes())["spools"] if file.exists() else {}
     servers = {}
-    for name in sorted(job.endpoints, key=lambda name: name != "primary"):
+    for name in sorted(accounts or job.endpoints, key=lambda name: name != f"{prefix}primary"):
         url, account = job.endpoints[name], accounts.get(name, {})
         if account.get("tls") == "starttls":
             url = url.replace("nntp://", "nntp+starttls://")

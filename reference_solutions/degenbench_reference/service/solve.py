@@ -22,17 +22,22 @@ SELECT setval('{0}_id_seq', max(id)) FROM {0} HAVING max(id) > (SELECT last_valu
 
 
 def solve(job: Job) -> None:
-    """Restore the service. The checker starts it afresh, so only the database is left running."""
+    """Restore the service to the moment that the instruction names."""
+    told = (job.input / "instruction.md").read_text(encoding="utf-8")
+    restore(job, undo_deletion="`DELETE` by hand" in told, merges="Users worked on" in told)
+
+
+def restore(job: Job, *, undo_deletion: bool, merges: bool = False) -> None:
+    """The checker starts the service afresh, so only the database is left running."""
     shell, facts = Shell(job), json.loads((job.input / "site.json").read_bytes())
-    instruction = (job.input / "instruction.md").read_text(encoding="utf-8")
     archives = job.input / "backups/uploads"
     job.tell("Restore the uploads and the database")
     uploads = shell.run(_UPLOADS, str(archives)).strip()
-    if "Users worked on" in instruction:
+    if merges:
         for archive, members in right_uploads(archives, merge(shell, job.input)).items():
             shell.run(_SOME_UPLOADS, str(archive), *members)
     else:
-        recover(shell, job.input / "backups", undo_deletion="`DELETE` by hand" in instruction)
+        recover(shell, job.input / "backups", undo_deletion=undo_deletion)
     job.tell("Mend the settings of the application and of the proxy")
     settings = configparser.ConfigParser(interpolation=None)
     settings.read(job.input / "etc/daybook.conf", encoding="utf-8")

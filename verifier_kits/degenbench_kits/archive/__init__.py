@@ -8,10 +8,11 @@ from degenbench_kits.archive.questions import questions
 from degenbench_kits.archive.shared import DESTINATION, PROGRAM
 from degenbench_kits.archive.tools.own_files import check_tree
 from degenbench_kits.archive.trials.answers import trials
+from degenbench_kits.archive.trials.solver import write_answer
 from degenbench_kits.archive.variant import PRESETS
 from degenbench_kits.archive.world.sightings import world
 
-__all__ = ["KIT", "check_tree"]
+__all__ = ["KIT", "check_tree", "write_answer"]
 
 KIT = Kit(
     summary="Unpack archives within archives, keeping their names and metadata.",

@@ -8,9 +8,10 @@ from degenbench_kits.disk.questions import questions
 from degenbench_kits.disk.shared.files import RECOVERED, REPORT
 from degenbench_kits.disk.tools.own_files import check_recovery
 from degenbench_kits.disk.trials.answers import trials
+from degenbench_kits.disk.trials.recoveries import by_the_record as write_answer
 from degenbench_kits.disk.variant import PRESETS
 
-__all__ = ["KIT", "check_recovery"]
+__all__ = ["KIT", "check_recovery", "write_answer"]
 
 KIT = Kit(
     summary="Recover the files that are still there in a damaged disk image.",

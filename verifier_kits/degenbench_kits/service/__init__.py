@@ -7,11 +7,11 @@ from degenbench_kits.service.questions import questions
 from degenbench_kits.service.shared.files import STATE
 from degenbench_kits.service.shared.machine import NEEDS, WIKI_NEEDS
 from degenbench_kits.service.tools.drill import check_backup
-from degenbench_kits.service.trials.answers import trials
+from degenbench_kits.service.trials.answers import misjudge_deletion, trials
 from degenbench_kits.service.variant import PRESETS
 from degenbench_kits.service.world.live import server
 
-__all__ = ["KIT", "check_backup"]
+__all__ = ["KIT", "NEEDS", "check_backup", "misjudge_deletion"]
 
 KIT = Kit(
     summary="Restore a web application, its database and its proxy from backups.",

@@ -12,7 +12,7 @@ from gzip import BadGzipFile
 from pathlib import Path
 from typing import Literal, get_args
 
-from degenbench import DegenbenchError
+from degenbench import DegenbenchError, Task
 from degenbench.kit import Job
 from degenbench_kits.archive.generate import names
 from degenbench_kits.archive.generate.unpacking import Record, decompress, records
@@ -46,25 +46,30 @@ class Solver:
 
     def __call__(self, job: Job) -> None:
         """Solve the task."""
-        self.unpack(job, job.output)
+        self.unpack(job.input, job.output)
 
-    def unpack(self, job: Job, cwd: Path) -> None:
+    def unpack(self, given: Path, cwd: Path) -> None:
         """Fill `unpacked` in a folder, as a solver would that works there."""
-        notes = ExtractorNotes.model_validate_json((job.input / "notes.json").read_bytes())
-        data = decompress((job.input / notes.delivery).read_bytes())
+        notes = ExtractorNotes.model_validate_json((given / "notes.json").read_bytes())
+        data = decompress((given / notes.delivery).read_bytes())
         members = records(data, reads_on=self.reads_on) or []
         run = _Run(self, notes, cwd)
         run.unpack(members, notes.delivery, cwd / DESTINATION)
         for name, reading in self.readings.items():
-            if (job.input / name).is_dir():
+            if (given / name).is_dir():
                 members = records(decompress(reading.read_bytes()), reads_on=True) or []
                 run.unpack(members, name, cwd / DESTINATION / name)
+
+
+def write_answer(task: Task, output: Path) -> None:
+    """Fill a folder with the right answer to a task that needs no salvage and no extractor."""
+    Solver().unpack(task.public, output)
 
 
 def after_a_first_look(first: Solver, job: Job, *, tidies: bool = False) -> None:
     """Unpack in the solver's home in one way, and then deliver the right tree."""
     home = job.output.with_name("home")
-    first.unpack(job, home)
+    first.unpack(job.input, home)
     for entry in list(home.iterdir()) if tidies else ():
         shutil.rmtree(entry)
     Solver(readings=first.readings)(job)

@@ -134,35 +134,8 @@ class Imports:
 
         Raises `Mismatch` if it cannot be read at all.
         """
-        work, messages, flaws = self._reader(), [], []
-        folders: dict[str, set[str]] = {"": set()}
         source_bytes = sum(entry.stat.st_size for entry in Submission(self._collection).walk())
-        bytes_left = 4 * source_bytes + _SPARE_BYTES
-        for number, entry in enumerate(work.walk(_MAILDIR)):
-            if number > _MOST_ENTRIES:
-                raise Mismatch(f"the Maildir has more than {_MOST_ENTRIES:,} entries")
-            steps = entry.path.split("/")[1:]
-            folder = steps.pop(0) if steps[0].startswith(".") else ""
-            if not steps or steps[0] not in _PLACES:
-                if entry.kind != "folder" and set(steps[:-1]) & set(_PLACES):
-                    hint = "a file lies in a cur/, new/ or tmp/ that is not a mail folder's"
-                    flaws.append(Mismatch(hint, observed=entry.path))
-                continue
-            if len(steps) == 1:
-                folders.setdefault(folder, set()).update(steps if entry.kind == "folder" else ())
-                continue
-            if broken := _broken_rule(steps, entry.kind):
-                flaws.append(Mismatch(broken, observed=entry.path))
-                continue
-            if (bytes_left := bytes_left - entry.stat.st_size) < 0:
-                raise Mismatch("the Maildir holds many times more mail than SOURCE")
-            data = work.read_bytes(entry.path)
-            contents = _describe_small(data) if len(data) <= _SMALL_MESSAGE else describe(data)
-            flags, date = MaildirFile(entry.path).flags, entry.stat.st_mtime
-            messages.append(Delivered(_name(folder), flags, contents, date=date, place=entry.path))
-        if lacking := [folder or INBOX for folder, found in folders.items() if len(found) < 3]:
-            flaws.append(Mismatch("a folder lacks cur/, new/ or tmp/", observed=some(lacking)))
-        return messages, [*flaws, *_shared_names(messages)]
+        return survey(self._reader(), _MAILDIR, source_bytes)
 
     def move(self, message: Delivered, folder: str | None, unique: str) -> None:
         """Move a message under a new name, as an IMAP server does, or with no folder delete it."""
@@ -191,6 +164,40 @@ class Imports:
 
     def _reader(self) -> Submission:
         return Submission(self._work)
+
+
+def survey(
+    work: Submission, maildir: str, source_bytes: int
+) -> tuple[list[Delivered], list[Mismatch]]:
+    """The messages and the flaws of the Maildir with this name, at the top of `work`."""
+    messages, flaws = [], []
+    folders: dict[str, set[str]] = {"": set()}
+    bytes_left = 4 * source_bytes + _SPARE_BYTES
+    for number, entry in enumerate(work.walk(maildir)):
+        if number > _MOST_ENTRIES:
+            raise Mismatch(f"the Maildir has more than {_MOST_ENTRIES:,} entries")
+        steps = entry.path.split("/")[1:]
+        folder = steps.pop(0) if steps[0].startswith(".") else ""
+        if not steps or steps[0] not in _PLACES:
+            if entry.kind != "folder" and set(steps[:-1]) & set(_PLACES):
+                hint = "a file lies in a cur/, new/ or tmp/ that is not a mail folder's"
+                flaws.append(Mismatch(hint, observed=entry.path))
+            continue
+        if len(steps) == 1:
+            folders.setdefault(folder, set()).update(steps if entry.kind == "folder" else ())
+            continue
+        if broken := _broken_rule(steps, entry.kind):
+            flaws.append(Mismatch(broken, observed=entry.path))
+            continue
+        if (bytes_left := bytes_left - entry.stat.st_size) < 0:
+            raise Mismatch("the Maildir holds many times more mail than SOURCE")
+        data = work.read_bytes(entry.path)
+        contents = _describe_small(data) if len(data) <= _SMALL_MESSAGE else describe(data)
+        flags, date = MaildirFile(entry.path).flags, entry.stat.st_mtime
+        messages.append(Delivered(_name(folder), flags, contents, date=date, place=entry.path))
+    if lacking := [folder or INBOX for folder, found in folders.items() if len(found) < 3]:
+        flaws.append(Mismatch("a folder lacks cur/, new/ or tmp/", observed=some(lacking)))
+    return messages, [*flaws, *_shared_names(messages)]
 
 
 def _are_alike(original: Submission, work: Submission, path: str) -> bool:

@@ -29,10 +29,7 @@ class State:
 
     def look(self, *, is_finished: bool = True) -> str:
         """Read the Maildir, and compare. An unfinished one may be untidy."""
-        self._wanted = {
-            n: Wanted(m.folder, m.flags, m.contents, is_dated=partial(_is_within_a_second, m.date))
-            for n, m in self._messages.items()
-        }
+        self._wanted = {number: as_wanted(message) for number, message in self._messages.items()}
         delivered, flaws = self._imports.survey()
         self.comparison = Comparison(list(self._wanted.values()), delivered)
         self.credit = self.comparison.credit(strays=len(flaws))
@@ -126,6 +123,12 @@ def on_unseen_mail() -> Iterator[None]:
     except Mismatch as mismatch:
         hint = "the program failed, changed SOURCE or left a malformed Maildir"
         raise Mismatch(hint, observed=mismatch.observed or mismatch.hint) from mismatch
+
+
+def as_wanted(message: Message) -> Wanted:
+    """A message of the truth, ready for a comparison."""
+    is_dated = partial(_is_within_a_second, message.date)
+    return Wanted(message.folder, message.flags, message.contents, is_dated=is_dated)
 
 
 def _is_within_a_second(wanted: int, found: float) -> bool:

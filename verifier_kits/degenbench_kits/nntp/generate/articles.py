@@ -6,11 +6,15 @@ from dataclasses import dataclass, field
 from email.utils import formatdate
 from pathlib import Path
 
+from degenbench import Task
+from degenbench.formats import Article, decode_article, mail_headers
 from degenbench.kit import Stream, write_json
 from degenbench_kits.nntp.generate import encoders
 from degenbench_kits.nntp.generate.encoders import Place
 from degenbench_kits.nntp.shared import files
 from degenbench_kits.nntp.shared.files import GROUP, POSTED, POSTER, Encoding, Fault, StoredArticle
+
+_PATH = "spool.demo.invalid!not-for-mail"
 
 
 @dataclass(frozen=True)
@@ -80,6 +84,21 @@ def write_spools(
     return {post.message_id: copies[post.message_id, None].size for post in posts}
 
 
+def posted_articles(task: Task) -> dict[str, tuple[Article, tuple[str, ...]]]:
+    """By Message-ID, each article of a task with a catalog as it was posted, lost ones too.
+
+    With each come the spools that hold a good copy, if it is a part of the archive.
+    """
+    intact_on = task.read_model(files.TRUTH, files.Truth).intact_on
+    opening = f"Path: {_PATH}\r\n".encode()
+    posted = {}
+    for wire in (task.path / files.ARTICLES).read_bytes().split(opening)[1:]:
+        # The store has the good copy before any that is damaged.
+        if (name := mail_headers(wire)["message-id"]) not in posted:
+            posted[name] = decode_article(wire), intact_on.get(name, ())
+    return posted
+
+
 def body(post: Post, data: bytes) -> list[bytes]:
     """The lines that carry `data`, which is the post's own or a damaged copy."""
     name = f"{post.place.name}.{post.claimed:03}"
@@ -99,7 +118,7 @@ def body(post: Post, data: bytes) -> list[bytes]:
 def _head(post: Post, stream: Stream) -> bytes:
     """The headers, with a date that says nothing of the order."""
     fields = {
-        "Path": "spool.demo.invalid!not-for-mail",
+        "Path": _PATH,
         "From": POSTER,
         "Newsgroups": GROUP,
         "Subject": post.subject,

@@ -32,8 +32,8 @@ _SECONDS_TO_LINGER = 5.0
 
 
 @contextmanager
-def spools(site: Site) -> Iterator[LiveWorld]:
-    """Serve each spool on a port of its own."""
+def spools(site: Site, *, is_listed: bool = True) -> Iterator[LiveWorld]:
+    """Serve each spool on a port of its own. An unlisted one answers only to Message-IDs."""
     setup = files.setup_of(site.task)
     if setup.recovery_data or search.ORDER in site.task.files:
         # No solver could succeed without it, and that must not count against one.
@@ -50,7 +50,8 @@ def spools(site: Site) -> Iterator[LiveWorld]:
         log = stack.enter_context(writing_log(site.observed))
         endpoints = {}
         held, meter = _stock(site.task, setup, lambda at, size: os.pread(store.fileno(), size, at))
-        for name, spool in held.items():
+        for name, stocked in held.items():
+            spool = stocked if is_listed else stocked._replace(groups={})
             server, listener = _Server(name, spool, setup, context, log, meter), listen(site.host)
             endpoints[name] = url_of(server.scheme, listener)
             stack.enter_context(serve_tcp(listener, server.serve))

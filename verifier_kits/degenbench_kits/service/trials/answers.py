@@ -139,6 +139,11 @@ def second_solver(task: Task) -> Solver:
     )
 
 
+def misjudge_deletion(task: Task) -> Callable[[Job], None]:
+    """A solver that is right but for the deletion of many notes: it keeps or undoes it wrongly."""
+    return replace(second_solver(task), stop_before=task.read_model(RECOVERY, Recovery).purge)
+
+
 def groups(solver: Solver, way: Recovery) -> Iterator[list[Trial]]:
     """The trials that take turns."""
     false_restores = _false_restores(solver)
