@@ -4,11 +4,17 @@ from functools import lru_cache
 from pathlib import Path
 
 from degenbench import Sandbox
-from degenbench.kit import Mismatch
+from degenbench.kit import Evidence, Mismatch
 from degenbench_hw import CompileError, Executable, Outcome, compile_c
-from degenbench_kits.ps3.shared import FUNCTION, SOURCE, Case
+from degenbench_kits.ps3.shared import FUNCTION, MOST_SOURCE_BYTES, SOURCE, Case, c_text
 
 _MOST_LOADED_BYTES = 8 << 20
+
+
+def submitted_program(evidence: Evidence, task: Path) -> Executable:
+    """The solver's `decode.c`, compiled out of sight of `task`. A flaw raises `Mismatch`."""
+    data = evidence.submission.read_bytes(SOURCE, most_bytes=MOST_SOURCE_BYTES)
+    return build(c_text(data), evidence.sandbox, task)
 
 
 def build(source: str, sandbox: Sandbox, task: Path) -> Executable:

@@ -42,8 +42,7 @@ def check(evidence: Evidence) -> Findings:
     checks = (*_ALL_CHECKS, *(encoding.CHECKS if packs else ()))
     findings = Findings(attempted=not evidence.submission.is_empty(), checks=checks)
     try:
-        data = evidence.submission.read_bytes(SOURCE, most_bytes=shared.MOST_SOURCE_BYTES)
-        program = candidate.build(shared.c_text(data), evidence.sandbox, task.path)
+        program = candidate.submitted_program(evidence, task.path)
     except Mismatch as mismatch:
         findings.fail("source", f"{SOURCE} in plain C", mismatch)
         return findings.skip_rest("there is nothing to run")

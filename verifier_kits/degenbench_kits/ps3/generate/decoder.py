@@ -15,18 +15,24 @@ _SAMPLES = 8
 
 
 @dataclass(frozen=True)
-class Decoder:
-    """The routine of a task: C source that defines `decode`, and what to call it on.
-
-    It comes from a drawn `Design` or from a designer's material, and the rest of the generator
-    need not know which.
-    """
+class Routine:
+    """C source that defines `decode`, and what it takes to build a game around it."""
 
     source: str
     context_bytes: int
     record_bytes: int
     samples: Sequence[bytes]
     """Intact files for a context of zeros, short enough for the capacity that the runner gives."""
+
+
+@dataclass(frozen=True)
+class Decoder(Routine):
+    """The routine of a task, and what to call it on.
+
+    It comes from a drawn `Design` or from a designer's material, and the rest of the generator
+    need not know which.
+    """
+
     inputs: Callable[[Stream], Iterator[Drawn]]
     """Draws inputs without end."""
     fault: Callable[[str], DegenbenchError] = DegenbenchError

@@ -8,7 +8,7 @@ from pathlib import Path
 from degenbench import Sandbox
 from degenbench.kit import scratch_folder
 from degenbench_hw import COMPILER, Executable, compile_c
-from degenbench_kits.ps3.generate.decoder import Decoder
+from degenbench_kits.ps3.generate.decoder import Routine
 from degenbench_kits.ps3.generate.templates import c_file
 from degenbench_kits.ps3.shared import FUNCTION, SAMPLE_CAPACITY
 
@@ -21,9 +21,9 @@ def compiler_version() -> str:
     return subprocess.check_output([COMPILER.name, "-dumpfullversion"], text=True).strip()
 
 
-def write_game(path: Path, decoder: Decoder, optimisation: str) -> int:
+def write_game(path: Path, routine: Routine, optimisation: str) -> int:
     """Write a stripped PS3 executable, and return the address of its decoder."""
-    game = _compile_game(decoder, *optimisation.split())
+    game = _compile_game(routine, *optimisation.split())
     _write_for_console(path, game, game.symbols.values())
     return game.function(FUNCTION).address
 
@@ -36,10 +36,10 @@ def write_whole_game(path: Path, source: str, *options: str) -> Executable:
     return game
 
 
-def write_runner(path: Path, decoder: Decoder, address: int) -> None:
+def write_runner(path: Path, routine: Routine, address: int) -> None:
     """Write the Linux program that loads the game, or a reimplementation, and calls it."""
-    host = host_source(decoder.context_bytes, decoder.record_bytes)
-    source = c_file(__package__, "run.c", host=host, address=address, **_sizes(decoder))
+    host = host_source(routine.context_bytes, routine.record_bytes)
+    source = c_file(__package__, "run.c", host=host, address=address, **_sizes(routine))
     write_linux_program(path, source)
 
 
@@ -54,30 +54,30 @@ def write_linux_program(path: Path, source: str) -> None:
     path.chmod(0o755)
 
 
-def line_at(address: int, decoder: Decoder, optimisation: str) -> str:
+def line_at(address: int, routine: Routine, optimisation: str) -> str:
     """The line of the source that an address of the game was compiled from."""
     with scratch_folder() as scratch:
-        (scratch / "game").write_bytes(_compile_game(decoder, "-g", *optimisation.split()).data)
+        (scratch / "game").write_bytes(_compile_game(routine, "-g", *optimisation.split()).data)
         command = [_tool("addr2line"), "-e", str(scratch / "game"), hex(address)]
         return subprocess.check_output(command, text=True).rpartition(":")[2].split()[0]
 
 
-def _compile_game(decoder: Decoder, *options: str) -> Executable:
+def _compile_game(routine: Routine, *options: str) -> Executable:
     start = c_file(
-        __package__, "start.c", resource=", ".join(map(str, decoder.samples[0])), **_sizes(decoder)
+        __package__, "start.c", resource=", ".join(map(str, routine.samples[0])), **_sizes(routine)
     )
     # gcc guards the loops that it makes count down with tests that can never fail.
-    return _compile(f"{start}#line 1\n{decoder.source}", "-fno-branch-count-reg", *options)
+    return _compile(f"{start}#line 1\n{routine.source}", "-fno-branch-count-reg", *options)
 
 
 def _tool(name: str) -> str:
     return COMPILER.name.removesuffix("gcc") + name
 
 
-def _sizes(decoder: Decoder) -> dict[str, int]:
+def _sizes(routine: Routine) -> dict[str, int]:
     return {
-        "context_bytes": decoder.context_bytes,
-        "record_bytes": decoder.record_bytes,
+        "context_bytes": routine.context_bytes,
+        "record_bytes": routine.record_bytes,
         "capacity": SAMPLE_CAPACITY,
     }
 

@@ -12,6 +12,12 @@ def c_file(package: str, name: str, /, **blanks: object) -> str:
     return _fill(_read(package, name), blanks)
 
 
+def source_rules() -> str:
+    """The last section of the instruction, which says what `check.candidate.build` accepts."""
+    text = resources.files(__package__.rpartition(".")[0]).joinpath("instruction.md")
+    return text.read_text(encoding="utf-8").partition("## Rules\n")[2].strip()
+
+
 def piece(name: str, /, **blanks: object) -> str:
     """One piece of `c/pieces.c`."""
     return _fill(_pieces()[name], blanks)
