@@ -6,6 +6,7 @@ One family runs by default, and everything with DEGENBENCH_HARNESSES=all.
 import fcntl
 import json
 import os
+import re
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -15,7 +16,7 @@ import pytest
 import degenbench
 from degenbench._harnesses.harbor.runtime import PYTHON
 from harnesses.harbor.installing import install_shed
-from support.adapters import FAMILIES, IS_FULL_RUN
+from support.adapters import CHAINS, FAMILIES, IS_FULL_RUN
 from support.machine import ROOT, cli_json, require_program
 
 HOME = ROOT / "build/harbor"
@@ -95,10 +96,10 @@ def results(job):
     found = {}
     for path in job.glob("*/result.json"):
         result = json.loads(path.read_bytes())
-        said = [file.read_text() for file in path.parent.glob("*/*.txt")]
+        said = [file.read_text() for file in path.parent.rglob("*.txt")]
         assert result["exception_info"] is None, (result["exception_info"], said)
-        assert not (path.parent / "agent/exit-code.txt").exists(), said
-        verdict = json.loads((path.parent / "verifier/verdict.json").read_bytes())
+        assert not list(path.parent.rglob("exit-code.txt")), said
+        (verdict,) = (json.loads(it.read_bytes()) for it in path.parent.rglob("verdict.json"))
         found[result["agent_info"]["name"]] = (
             result["verifier_result"]["rewards"],
             verdict["outcome"],
@@ -207,3 +208,44 @@ def test_export_from_an_installed_wheel(tmp_path):
     (task,) = out.glob("nntp-*")
     with built(task):
         assert results(run(task, ["oracle"])) == {"oracle": RIGHT["oracle"]}
+
+
+# Run by the agent at each step, before the oracle.
+LOOK_AHEAD = """
+places="/workspace /public /channel /logs /tmp /run /solution /task /tests /evidence"
+grep -rahos 'This is step [0-9]*' $places --exclude-dir=agent | sort -u > /logs/agent/seen
+"""
+
+
+@pytest.mark.parametrize(
+    ("chain", "options"),
+    [
+        pytest.param("importer", ("--max-step", 2), id="short"),
+        *(pytest.param(chain, (), marks=in_the_full_run, id=chain) for chain in CHAINS),
+    ],
+)
+def test_the_oracle_passes_each_step_of_a_chain_and_sees_no_later_one(chain, options, tmp_path):
+    task = export(chain, tmp_path / "set", *options)
+    script = (task / "solution/solve.sh").read_text()
+    (task / "solution/solve.sh").write_text(script.replace("set -eu", f"{LOOK_AHEAD}set -eu"))
+    with built(task):
+        assert results(job := run(task, ["oracle"])) == {"oracle": RIGHT["oracle"]}
+    steps = sorted(job.glob("*/steps/*"), key=lambda it: int(it.name.partition("-")[0]))
+    for number, step in enumerate(steps, start=1):
+        assert json.loads((step / "verifier/reward.json").read_bytes()) == {"reward": 1}
+        assert max(map(int, re.findall(r"\d+", (step / "agent/seen").read_text()))) == number
+    (cell,) = degenbench.report(job).cells
+    assert [it.solved.count for it in cell.chain_steps] == [1] * len(steps)
+    assert (cell.mode.split()[0], len(steps) >= 2) == ("sequential", True)
+    privileged = "\nprivileged = true" in (task / "task.toml").read_text()
+    assert lint_findings(task) == ({"compose-privileged"} if privileged else set())
+
+
+@in_the_full_run
+@pytest.mark.parametrize("chain", CHAINS)
+def test_the_last_flat_step_of_a_chain(chain, tmp_path):
+    *_, last = degenbench.generate_set(chain, seeds=[7], mode="flat", out=tmp_path / "tasks")
+    options = {"base_image": "localhost/bookworm", "network": True, "unkeyed": True}
+    (name,) = degenbench.export_harbor(last, out=tmp_path / "set", **options)
+    with built(task := tmp_path / "set" / name):
+        assert results(run(task, RIGHT)) == RIGHT

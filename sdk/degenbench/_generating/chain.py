@@ -13,9 +13,9 @@ from degenbench._base.errors import DegenbenchError, Unavailable, UsageError, un
 from degenbench._base.folders import remove_tree
 from degenbench._base.stored import write_json
 from degenbench._base.templates import fill_template
-from degenbench._generating.reference import REFERENCE, START, pack
 from degenbench._model.cut import Cut, Mode
 from degenbench._model.kit import Chain, Draft, Generated, Kit, StepDraft
+from degenbench._model.reference import REFERENCE, START, pack
 from degenbench._model.registry import kit_of
 from degenbench._model.stream import Stream
 from degenbench._model.task import STEPS, TASK_FILE, Task

@@ -15,6 +15,7 @@ from degenbench._base.errors import DegenbenchError, FormatError, TaskError, Usa
 from degenbench._base.folders import StrPath
 from degenbench._base.stored import Document, first_complaint
 from degenbench._model.cut import Cut, Mode
+from degenbench._model.reference import REFERENCE, unpack
 from degenbench.formats._hashing import hash_files
 
 if TYPE_CHECKING:
@@ -192,6 +193,10 @@ class Step(Task):
         if not isinstance(task, Step):
             raise DegenbenchError(f"{task!r} is no step of a chain")
         return task
+
+    def copy_reference(self, folder: Path) -> None:
+        """Put this step's reference solution into a folder, as a start for a trial answer."""
+        unpack(self.path / REFERENCE, folder)
 
     def require_intact(self) -> None:
         """A step's checker reads those before it too."""

@@ -10,9 +10,9 @@ from typing import cast
 
 from degenbench._base.messages import some, tidy
 from degenbench._base.scratch import scratch_folder
-from degenbench._generating.reference import START, unpack
 from degenbench._model.findings import Findings, Mismatch
 from degenbench._model.kit import Chain
+from degenbench._model.reference import START, unpack
 from degenbench._model.registry import kit_of
 from degenbench._model.submission import Submission
 from degenbench._model.task import Step, Task

@@ -18,9 +18,9 @@ from degenbench._base.new_folder import new_folder
 from degenbench._base.scratch import folder_until_exit, kept_name, scratch_folder
 from degenbench._base.threads import AlsoAsync
 from degenbench._generating.quiz import kit_for
-from degenbench._generating.reference import START, unpack
 from degenbench._model.findings import Mismatch
 from degenbench._model.kit import Job, LiveWorld, Site
+from degenbench._model.reference import START, unpack
 from degenbench._model.submission import MOST_BYTES, Submission
 from degenbench._model.task import Step, Task
 from degenbench._running.copying import copy_submission

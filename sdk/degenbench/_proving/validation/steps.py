@@ -7,9 +7,9 @@ from pathlib import Path
 
 from degenbench._base.folders import remove_tree
 from degenbench._generating.chain import write_cut
-from degenbench._generating.reference import REFERENCE, unpack
 from degenbench._model.cut import Cut
 from degenbench._model.kit import Trial
+from degenbench._model.reference import REFERENCE
 from degenbench._model.registry import kit_of
 from degenbench._model.stream import Stream
 from degenbench._model.submission import Submission
@@ -125,7 +125,7 @@ def _trials(step: Step, right: Path, fingerprint: str) -> Iterator[tuple[TrialKi
 
 def _swap_in(step: Step, submission: Path) -> None:
     remove_tree(submission)
-    unpack(step.path / REFERENCE, submission)
+    step.copy_reference(submission)
 
 
 def _flat(step: Step, folder: Path) -> Task:

@@ -1,0 +1,1 @@
+"""Judging a program by what it does to Maildirs."""
