@@ -173,7 +173,9 @@ def test_an_empty_delivery_earns_no_case(longest, tmp_path):
     assert [step.isolated_pass_rate for step in steps] == [0] * len(longest.steps)
 
 
-@pytest.mark.parametrize("changes", [{"copies": 0}, {"reversals": 0}, {"disk": "expert"}])
+@pytest.mark.parametrize(
+    "changes", [{"copies": 0}, {"copies": 3, "disk": "easy"}, {"reversals": 0}, {"disk": "expert"}]
+)
 def test_impossible_parameters_are_refused(changes, tmp_path):
     with pytest.raises(UsageError, match=next(iter(changes))):
         degenbench.generate("salvage", seed=0, set=changes, out=tmp_path / "task")

@@ -36,6 +36,8 @@ class SalvageVariant(Variant):
             f"copies must lie between 1 and {_MOST_COPIES}": (
                 self.copies[0] >= 1 and self.copies[1] <= _MOST_COPIES
             ),
+            "an easy disk cannot damage more than 2 copies": self.disk != "easy"
+            or self.copies[1] <= 2,
             f"reversals must lie between 1 and {_MOST_REVERSALS}": (
                 self.reversals[0] >= 1 and self.reversals[1] <= _MOST_REVERSALS
             ),
