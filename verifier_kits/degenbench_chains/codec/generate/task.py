@@ -26,7 +26,8 @@ from degenbench_hw import (
 )
 from degenbench_kits import ps3
 
-_OPTIMISATIONS = ("-Os", "-Os -fno-inline", "-O1 -fno-inline")
+# Not -Os: a lifted routine then takes up to 5.2 times the instructions, and with these 4.1.
+_OPTIMISATIONS = ("-O1", "-O1 -fno-inline", "-O2 -fno-inline")
 _SAMPLE_COUNTS = (1, 3, 8, 20, 30, 40, 50, 64)
 _SECRETS = 4
 
