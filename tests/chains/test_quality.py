@@ -30,9 +30,7 @@ def scb_check(tmp_path, monkeypatch):
 
 def test_each_step_is_measured_against_the_one_before(words, tmp_path, scb_check):
     with degenbench.Episode(words, out=tmp_path / "run") as episode:
-        for _, code in zip(
-            episode.steps(), (TIDY, TANGLED, TIDY.replace("double", "twice")), strict=True
-        ):
+        for _, code in zip(episode.steps(), (TIDY, TANGLED, WORDY.format("")), strict=True):
             script = f'{ADD}; cat >> "$DEGENBENCH_OUTPUT/words.py"'
             episode.exec(["sh", "-c", script], stdin=code.encode())
     first, second, third = episode.record.verdict.steps
@@ -40,7 +38,8 @@ def test_each_step_is_measured_against_the_one_before(words, tmp_path, scb_check
     # The complexity times the root of the lines: 13 * 26 ** 0.5, beside 1 * 2 ** 0.5.
     assert second.erosion == pytest.approx(13 * 26**0.5 / (13 * 26**0.5 + 2**0.5), abs=1e-5)
     assert (second.erosion_rose, third.erosion_rose) == (True, False)
-    assert (second.verbosity_rose, episode.record.verdict.outcome) == (True, "passed")
+    assert (second.verbosity_rose, third.verbosity_rose) == (False, True)
+    assert episode.record.verdict.outcome == "passed"
 
 
 def test_c_is_measured_too(tmp_path, scb_check):

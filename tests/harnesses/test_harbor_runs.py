@@ -229,7 +229,8 @@ def test_the_oracle_passes_each_step_of_a_chain_and_sees_no_later_one(chain, opt
     script = (task / "solution/solve.sh").read_text()
     (task / "solution/solve.sh").write_text(script.replace("set -eu", f"{LOOK_AHEAD}set -eu"))
     with built(task):
-        assert results(job := run(task, ["oracle"])) == {"oracle": RIGHT["oracle"]}
+        job = run(task, ["oracle"])
+    assert results(job) == {"oracle": RIGHT["oracle"]}
     steps = sorted(job.glob("*/steps/*"), key=lambda it: int(it.name.partition("-")[0]))
     for number, step in enumerate(steps, start=1):
         assert json.loads((step / "verifier/reward.json").read_bytes()) == {"reward": 1}
