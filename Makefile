@@ -53,6 +53,8 @@ format: setup
 
 sweep: setup
 	$(BIN)/degenbench validate all --seeds 0:200
+	$(BIN)/degenbench validate chains --seeds 0:20
+	$(BIN)/degenbench validate chains --seeds 0:20 --mode flat
 
 bench: setup $(RELEASE)
 	DEGENBENCH_RELEASE=$(RELEASE)/bin/python $(BIN)/python -m benchmarks $(ONLY)

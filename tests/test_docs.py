@@ -12,7 +12,7 @@ from support.machine import ROOT, cli
 from support.manual import page_blocks
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
-SELF_CONTAINED = ["../README.md", "api.md", "conditions.md", "eval.md", "readers.md"]
+SELF_CONTAINED = ["../README.md", "api.md", "chains.md", "conditions.md", "eval.md", "readers.md"]
 
 
 def run_commands(page, folder):
@@ -32,7 +32,7 @@ def test_python_examples_run(page, tmp_path):
 
 
 @pytest.mark.usefixtures("namespaces")
-@pytest.mark.parametrize("page", ["conditions.md", "reports.md", "runs.md"])
+@pytest.mark.parametrize("page", ["chains.md", "conditions.md", "reports.md", "runs.md"])
 def test_commands_run(page, tmp_path):
     run_commands(page, tmp_path).check_returncode()
     assert os.listdir(tmp_path)
