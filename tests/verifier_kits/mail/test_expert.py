@@ -222,7 +222,7 @@ def killing(tmp_path_factory, namespaces):
             "    if os.path.exists(path := f'{maildir}/{LEDGER}'):\n"
             "        text = open(path).read()\n"
             "        with open(path, 'w') as file: file.write(text)\n",
-            ["grown_import"],
+            ["killed_imports", "grown_import"],
         ),
         (
             NOTE + RENAME,
@@ -237,6 +237,14 @@ def killing(tmp_path_factory, namespaces):
             "            os.rename(unfinished, f'{aside}/{os.path.basename(final)}')\n"
             "            os.rename(aside, f'{folder}/cur')\n",
             ["killed_imports"],
+        ),
+        (
+            RENAME,
+            f"{RENAME}            for _ in range(4): open(f'{{maildir}}/log', 'a').write('.')\n"
+            "            data, times = open(final, 'rb').read(), os.stat(final)\n"
+            "            with open(final, 'wb') as file: file.write(data)\n"
+            "            os.utime(final, (times.st_mtime,) * 2)\n",
+            ["killed_imports", "grown_import"],
         ),
     ],
     ids=[
@@ -256,6 +264,7 @@ def killing(tmp_path_factory, namespaces):
         "ledger rewritten in place",
         "decoy deliveries",
         "delivered with the folder",
+        "rewritten long after the delivery",
     ],
 )
 def test_only_exactly_once_outlasts_the_kills(killing, tmp_path, old, new, checks):

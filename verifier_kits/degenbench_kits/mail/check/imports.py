@@ -65,6 +65,8 @@ class Imports:
         self._program = program
         self._folders = (scratch / f"import-{number}" for number in count(1))
         self._work = self._collection = scratch
+        self.tried: list[str] = []
+        """The kind of moment at which each run was killed, of those that looked for a new one."""
         # The program runs as another user, who must be able to get to the work folder.
         scratch.chmod(0o711)
 
@@ -89,6 +91,7 @@ class Imports:
         if kill:
             (work / _KILLER).write_bytes((files(__package__) / _KILLER).read_bytes())
             argv = [*python, str(work / _KILLER), *argv]
+        order = [str(kill.delivery), kill.when, str(kill.changes), *self.tried] if kill else []
         ended = sandboxed(
             Launch(
                 argv=argv,
@@ -96,7 +99,7 @@ class Imports:
                 sandbox=replace(LIMITS, level=self._evidence.sandbox.level),
                 environment=_ENVIRONMENT,
                 hide=[task.path, *package_folders()],
-                stdin=f"{kill.delivery} {kill.when} {kill.changes}".encode() if kill else b"",
+                stdin=" ".join(order).encode(),
             )
         )
         work.chmod(0o700)
@@ -110,6 +113,8 @@ class Imports:
         if ended.returncode not in ((0, KILLED) if kill else (0,)):
             hint = f"{PROGRAM} ended with exit code {ended.returncode}"
             raise Mismatch(hint, observed=f"{hint}: {said}")
+        if kill and kill.when == "untried":
+            self.tried += ended.stdout.decode(errors="replace").split()
         return f"exit code {ended.returncode}"
 
     def source_is_intact(self) -> str:

@@ -4,7 +4,8 @@ It runs in the sandbox, and so uses only the standard library. No clock has a sa
 the program: inotify makes the kernel stop it as it returns from each change to its work folder, and
 this process then lets it go on or not. A delivery adds a file to a mail folder's `cur` or `new`.
 
-Standard input holds the fields of a `Kill`: `DELIVERY WHEN CHANGES`.
+Standard input holds the fields of a `Kill`, and the kinds of moment that have been
+tried: `DELIVERY WHEN CHANGES KIND...`. The kind of this one is printed.
 """
 
 import ctypes
@@ -89,6 +90,7 @@ def _start(watcher: _Watcher, argv: list[str]) -> int:
         watcher.signal_to(os.getpid(), signal.SIGSTOP)
         # Another process or thread would go on while this one is stopped.
         resource.setrlimit(resource.RLIMIT_NPROC, (0, 0))
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         os.execv(argv[0], argv)
     return pid
 
@@ -115,26 +117,38 @@ def _deliveries(watcher: _Watcher, events: list[tuple[int, str]]) -> Iterator[tu
         source = path if mask & _MOVED_FROM else ""
 
 
-def _has_shrunk(watcher: _Watcher, path: str) -> bool:
-    """Whether one of the program's own files has lost what an earlier run put into it."""
-    size = os.lstat(path).st_size if os.path.lexists(path) else 0
-    return size < watcher.sizes.get(path, 0) and not _IN_A_MAIL_FOLDER.fullmatch(path)
+def _change(watcher: _Watcher, events: list[tuple[int, str]]) -> str:
+    """What a call has done, without the names that differ from one message to the next."""
+    parts = []
+    for mask, path in events:
+        if found := _IN_A_MAIL_FOLDER.fullmatch(path):
+            parts.append(f"{mask}:{found[1]}")
+        else:
+            size, before = os.lstat(path).st_size if os.path.lexists(path) else 0, watcher.sizes
+            name = os.fsencode(os.path.basename(path)).hex() if before.get(path) else ""
+            parts.append(f"{mask}:{name}:{size < before.get(path, 0)}")
+    return ",".join(parts)
 
 
-def _supervise(watcher: _Watcher, pid: int, left: int, when: str, changes: int) -> int:
+def _supervise(
+    watcher: _Watcher, pid: int, left: int, when: str, changes: int, tried: list[str]
+) -> int:
+    latest = kind = ""
     while os.WIFSTOPPED(status := os.waitpid(pid, os.WUNTRACED)[1]):
-        events = list(watcher.events())
-        has_shrunk = any(_has_shrunk(watcher, path) for _, path in events)
+        if events := list(watcher.events()):
+            kind = f"{latest}>{(latest := _change(watcher, events))}"
         deliveries = list(_deliveries(watcher, events))
         changes -= bool(events) and not left
         left -= len(deliveries)
-        if has_shrunk if when == "shrinking" else left < 0 or left == changes == 0:
+        if kind not in ("", *tried) if when == "untried" else left < 0 or left == changes == 0:
             os.kill(pid, signal.SIGKILL)
             os.waitpid(pid, 0)
             if len(deliveries) > 1 or any(watcher.events()):
                 sys.exit("the program went on while it was stopped")
-            for path, source in deliveries if when == "before" or left < 0 else ():
+            is_undone = when == "before" or (when == "after" and left < 0)
+            for path, source in deliveries if is_undone else ():
                 os.rename(path, source) if source else os.remove(path)
+            print(kind)
             return KILLED
         os.kill(pid, signal.SIGCONT)
     code = os.waitstatus_to_exitcode(status)
@@ -142,14 +156,14 @@ def _supervise(watcher: _Watcher, pid: int, left: int, when: str, changes: int) 
 
 
 def _main(argv: list[str]) -> int:
-    delivery, when, changes = sys.stdin.read().split()
+    delivery, when, changes, *tried = sys.stdin.read().split()
     try:
         watcher = _proven_watcher()
     except OSError as error:
         print(error, file=sys.stderr)
         return CANNOT_WATCH
     watcher.watch(_WORK)
-    return _supervise(watcher, _start(watcher, argv), int(delivery), when, int(changes))
+    return _supervise(watcher, _start(watcher, argv), int(delivery), when, int(changes), tried)
 
 
 if __name__ == "__main__":

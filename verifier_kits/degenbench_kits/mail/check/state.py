@@ -10,6 +10,8 @@ from degenbench_kits.mail.check.compare import CHECKS, Compared, Comparison, Wan
 from degenbench_kits.mail.check.imports import Imports
 from degenbench_kits.mail.shared.files import FOREIGN, GROWN, LARGE, Contents, Kill, Message, Truth
 
+_MOST_KINDS = 60
+
 
 class State:
     """What the Maildir should hold by now, and how it last compared."""
@@ -69,15 +71,27 @@ class State:
         self.look(is_finished=not kill)
 
     def import_killed(self, kill: Kill) -> None:
-        """After a kill, only what is awaited may be missing. The client may delete what came."""
+        """Once or, to try each kind of moment, until a run has no new one and finishes."""
+        for _ in range(_MOST_KINDS):
+            if not self._import_killed_once(kill):
+                break
+        self._kills_outlasted += 1
+
+    def _import_killed_once(self, kill: Kill) -> bool:
+        """After a kill, only what is awaited may be missing. The client may delete what came.
+
+        Returns whether the kill fell at a new kind of moment.
+        """
+        tried = len(self._imports.tried)
         with on_unseen_mail():
             self.import_again(GROWN, kill)
+        is_new = len(self._imports.tried) > tried
         came = {number for number in self._awaited if self._wanted[number].found}
         self._awaited -= came
         excused = {self._wanted[number] for number in self._awaited}
         # What came wrong stays, so that it still counts in the end.
         wrong = self._wrong()
-        for number in came if kill.when == "after" and not kill.changes else ():
+        for number in came if is_new or (kill.when == "after" and not kill.changes) else ():
             if self._wanted[number] not in wrong:
                 self._move(number, None)
         self.comparison.require(
@@ -86,7 +100,7 @@ class State:
         # A link into new/ and another into cur/ are two calls for one message.
         if len(came) < (kill.delivery - 1) // 2:
             raise Mismatch("files were put into cur/ or new/, and taken back")
-        self._kills_outlasted += 1
+        return is_new
 
     def import_large(self) -> str:
         """Start again from an empty Maildir."""

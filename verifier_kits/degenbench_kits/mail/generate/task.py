@@ -236,7 +236,7 @@ def _kills(count: int, due: int, stream: Stream) -> list[files.Kill]:
         # This one strikes while the program makes up for the last.
         files.Kill(when="after", delivery=1),
         *(files.Kill(when="after", delivery=1, changes=changes) for changes in (2, 3)),
-        files.Kill(when="shrinking"),
+        files.Kill(when="untried"),
     ][:count]
 
 

@@ -124,8 +124,8 @@ class ClientSession(Value):
 class Kill(Value):
     """The moment at which an import of the grown collection is killed."""
 
-    when: Literal["before", "after", "shrinking"]
-    """Beside a delivery, or else if one of the program's own files is cut short or deleted."""
+    when: Literal["before", "after", "untried"]
+    """Beside a delivery, or else again and again, each time after a new kind of change."""
     delivery: int = 0
     changes: int = 0
     """So many changes to files after the delivery, and before the next one at the latest."""
