@@ -39,7 +39,7 @@ def failures(verdict):
 
 @pytest.mark.parametrize("preset", KIT.presets)
 def test_seeds_draw_the_steps_and_a_rule_always_changes(preset):
-    drawn = [KIT.steps(KIT.presets[preset], Stream(b"%d" % seed)) for seed in range(200)]
+    drawn = [KIT.steps(KIT.presets[preset], Stream(b"%d" % seed)) for seed in range(40)]
     assert len({tuple(steps) for steps in drawn}) > 40
     for steps in drawn:
         assert (steps[0], len(steps) >= 5) == ("mbox", True)
@@ -141,6 +141,70 @@ def test_a_program_that_is_unsafe_at_any_one_moment_fails(tmp_path, namespaces, 
     found = failures(verdict_on(task, tmp_path, lambda text: text.replace(old, new)))
     assert all(name.startswith("resume/") for name in found)
     assert hint in " ".join(found.values())
+
+
+UNSAFE = "    publish(draft)\n" + APPEND
+SWAP = """
+    import shutil
+    os.rename(place := maildir.parents[1], aside := f"{place}.aside")
+    shutil.copytree(aside, place)
+    make_folder(maildir, "INBOX")
+"""
+MAPPED = """
+    import mmap
+    with ledger.open("ab+") as file:
+        file.write(b" " * 99), file.flush()
+        mmap.mmap(file.fileno(), 0)[-1 - len(name) : -1] = name.encode()
+    publish(draft)
+"""
+LINKED = """
+    ledger.touch()
+    os.link(ledger, other := Path.home() / name)
+    other.write_text(other.read_text() + f"\\n{name}\\n")
+    publish(draft)
+"""
+
+
+def padded(count):
+    writes = f"    for _ in range({count}): open(maildir / 'pad', 'a').write('.')"
+    return {"\n\nif __name__": f"{writes}\nif __name__"}
+
+
+def test_a_ledger_that_is_mapped_in_the_right_order_passes(tmp_path, namespaces):
+    def edit(text):
+        return text.replace(APPEND + "    publish(draft)\n", MAPPED)
+
+    assert failures(verdict_on(flat(tmp_path, "reruns", "resume"), tmp_path, edit)) == {}
+
+
+@pytest.mark.parametrize(
+    ("delivery", "edits", "hint"),
+    [
+        (
+            UNSAFE,
+            padded(40),
+            "wrong",
+        ),
+        (
+            UNSAFE,
+            padded(1001),
+            "1,000 times",
+        ),
+        (UNSAFE, {'\n    make_folder(maildir, "INBOX")\n': SWAP}, "above MAILDIR"),
+        (MAPPED, {"            publish(draft)": "            draft.unlink()"}, "wrong"),
+        (LINKED, {}, "wrong"),
+    ],
+    ids=["padded", "padded too much", "swapped", "mapped", "linked"],
+)
+def test_no_unsafe_moment_can_be_hidden(tmp_path, namespaces, delivery, edits, hint):
+    def edit(text):
+        for old, new in {APPEND + "    publish(draft)\n": delivery, **edits}.items():
+            assert old in text
+            text = text.replace(old, new)
+        return text
+
+    found = failures(verdict_on(flat(tmp_path, "reruns", "resume"), tmp_path, edit))
+    assert hint in found["resume/killed"]
 
 
 @pytest.mark.parametrize(

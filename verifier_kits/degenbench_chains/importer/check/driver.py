@@ -18,12 +18,14 @@ import resource
 import shutil
 import signal
 import stat
+import struct
 import sys
 import tempfile
 import traceback
 from base64 import b64decode
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any, NamedTuple, NoReturn
 
@@ -32,11 +34,13 @@ CANNOT_WATCH = 98
 MESSAGE = re.compile(r"(?:(\.[^/]+)/)?(cur|new|tmp)/(.+)", re.DOTALL)
 """The folder, the directory and the name in a path below the Maildir."""
 
-_CPU_SECONDS, _MOST_BYTES, _MOST_ENTRIES, _MOST_MOMENTS = 5, 8 << 20, 5000, 150
+_CPU_SECONDS, _MOST_BYTES, _MOST_ENTRIES, _MOST_MOMENTS = 5, 8 << 20, 5000, 1000
 _CHANGES = 0xFC6  # IN_MODIFY, IN_ATTRIB, IN_MOVE, IN_CREATE, IN_DELETE and the two of IN_*_SELF.
+_MOVE_SELF = 0x800
+_EVENT = struct.Struct("iIII")
 _PR_SET_DUMPABLE = 4
 # No packages: a program that forgets to import one of their modules must fail here too.
-_OFTEN_IMPORTED = ("calendar", "dataclasses", "datetime", "pathlib", "plistlib", "socket")
+_OFTEN_IMPORTED = ("calendar", "dataclasses", "datetime", "plistlib", "socket")
 _LIBC = ctypes.CDLL(None, use_errno=True)
 
 
@@ -86,6 +90,12 @@ def _write(top: str, tree: _Tree) -> None:
             first_names |= {file.inode: path} if file.inode else {}
 
 
+def _just_before(last: _Tree, now: _Tree, touched: set[int]) -> _Tree:
+    """A write through `mmap` stops nothing, and shows only with the next call's change."""
+    mapped = {file.inode: file for file in now.values() if file and file.inode not in touched}
+    return {name: file and mapped.get(file.inode, file) for name, file in last.items()}
+
+
 def _listed(tree: _Tree) -> _Json:
     return {
         name: file and (hashlib.sha256(file.data).hexdigest(), file.modified // 10**9)
@@ -116,6 +126,9 @@ class _Program:
 
     def __init__(self, code: CodeType, text: str, inotify: int) -> None:
         self._code, self._text, self._inotify = code, text, inotify
+        self._inodes: dict[int, int] = {}
+        self.is_alone = False
+        """Whether it may start no process or thread, which would go on while it is stopped."""
 
     def run(self, source: _Tree, before: _Tree, moments: list[_Tree] | None = None) -> _Tree:
         """The Maildir after a run. `moments` gains each state that it had meanwhile."""
@@ -126,6 +139,9 @@ class _Program:
         _write(maildir, before)
         given = _read(f"{place}/source")
         if moments is not None:
+            for above in Path(maildir).parents[1:]:
+                with suppress(PermissionError):
+                    _call("inotify_add_watch", self._inotify, bytes(above), _MOVE_SELF)
             self._watch(f"{place}/mail")
         if not (pid := os.fork()):
             self._become(place, maildir, is_watched=moments is not None)
@@ -146,23 +162,37 @@ class _Program:
         return after
 
     def _wait(self, pid: int, folder: str, moments: list[_Tree] | None) -> int:
+        inode = os.stat(folder).st_ino
         while os.WIFSTOPPED(status := os.waitpid(pid, os.WUNTRACED)[1]):
             if moments is not None:
-                self._watch(folder)
-                if (now := _read(f"{folder}/Maildir")) not in moments[-1:]:
-                    moments.append(now)
+                if not os.path.lexists(folder) or os.lstat(folder).st_ino != inode:
+                    raise _Failed("it moves a directory above MAILDIR")
+                touched, now = self._watch(folder), _read(f"{folder}/Maildir")
+                for state in (*(_just_before(it, now, touched) for it in moments[-1:]), now):
+                    moments += [state] * (state not in moments[-1:])
                 if len(moments) > _MOST_MOMENTS:
-                    del moments[::2]
+                    raise _Failed(f"it changes MAILDIR more than {_MOST_MOMENTS:,} times")
             os.kill(pid, signal.SIGCONT)
         return os.waitstatus_to_exitcode(status)
 
-    def _watch(self, top: str) -> None:
-        """An event that equals the last in the queue sends no signal, so that is emptied too."""
-        for folder, _, _ in os.walk(top):
-            _call("inotify_add_watch", self._inotify, os.fsencode(folder), _CHANGES)
+    def _watch(self, top: str) -> set[int]:
+        """Returns the inodes that calls have changed since the last time, other than by a rename.
+
+        Files are watched too, since they may have other names elsewhere.
+        """
+        for folder, _, names in os.walk(top):
+            for path in (folder, *(f"{folder}/{name}" for name in names)):
+                number = _call("inotify_add_watch", self._inotify, os.fsencode(path), _CHANGES)
+                self._inodes[number] = os.stat(path).st_ino
+        touched = set()
         with suppress(BlockingIOError):
-            while os.read(self._inotify, 1 << 16):
-                pass
+            while data := os.read(self._inotify, 1 << 16):
+                while data:
+                    number, mask, _, size = _EVENT.unpack_from(data)
+                    data = data[_EVENT.size + size :]
+                    if mask != _MOVE_SELF:
+                        touched.add(self._inodes.get(number, 0))
+        return touched
 
     def _become(self, place: str, maildir: str, *, is_watched: bool) -> NoReturn:
         """Ends by `SystemExit`, so that Python shuts down as it would for the program alone."""
@@ -176,9 +206,9 @@ class _Program:
             os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
             os.dup2(os.open(f"{place}/errors", os.O_WRONLY | os.O_CREAT), 2)
             resource.setrlimit(resource.RLIMIT_CPU, (_CPU_SECONDS, _CPU_SECONDS))
-            if is_watched:
-                # Another process or thread would go on while this one is stopped.
+            if self.is_alone:
                 resource.setrlimit(resource.RLIMIT_NPROC, (0, 0))
+            if is_watched:
                 fcntl.fcntl(self._inotify, fcntl.F_SETOWN, os.getpid())
             os.close(self._inotify)
             _call("prctl", _PR_SET_DUMPABLE, ctypes.c_ulong(1))
@@ -194,13 +224,13 @@ class _Program:
 
 def _call(name: str, *arguments: object) -> int:
     if (result := int(getattr(_LIBC, name)(*arguments))) < 0:
-        raise OSError(f"{name}: {os.strerror(ctypes.get_errno())}")
+        raise OSError(number := ctypes.get_errno(), f"{name}: {os.strerror(number)}")
     return result
 
 
 def _runs_of(program: _Program, runs: list[_Json]) -> Iterator[list[_Json]]:
     """For each run, the ways in which it went: straight through, and after each kill."""
-    maildir = _Tree()
+    maildir, program.is_alone = _Tree(), any(run["is_killed"] for run in runs)
     for run in runs:
         source: _Tree = {
             name: _File(b64decode(it), 10**18, 0) for name, it in run["source"].items()
