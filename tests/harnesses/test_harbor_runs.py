@@ -3,9 +3,7 @@
 One family runs by default, and everything with DEGENBENCH_HARNESSES=all.
 """
 
-import fcntl
 import json
-import os
 import re
 import subprocess
 import sys
@@ -14,33 +12,21 @@ from contextlib import contextmanager
 import pytest
 
 import degenbench
-from degenbench._harnesses.harbor.runtime import PYTHON
 from harnesses.harbor.installing import install_shed
-from support.adapters import CHAINS, FAMILIES, IS_FULL_RUN
-from support.machine import ROOT, cli_json, require_program
+from support.adapters import CHAINS, FAMILIES
+from support.machine import ROOT, cli_json
+from support.podman import HOME, in_the_full_run, turn_on_podman
 
-HOME = ROOT / "build/harbor"
 # Harbor closes the network with an image from a registry, which these tests cannot reach.
 FOR_PODMAN = ("--base-image", "localhost/bookworm", "--network", "--unkeyed")
 RIGHT = {"oracle": ({"reward": 1}, "passed"), "nop": ({"reward": 0}, "not_attempted")}
 # Harbor gives a new container five seconds to answer, which a crowd of them can miss.
 ON_PODMAN = ("-e", "podman", "--n-concurrent", 1)
 
-in_the_full_run = pytest.mark.skipif(not IS_FULL_RUN, reason="runs in `make test-harnesses`")
-
 
 @pytest.fixture(autouse=True)
 def _harbor():
-    """One test at a time, because each removes images that the others build on."""
-    if os.geteuid() != 0:
-        pytest.skip("podman needs root")
-    if PYTHON != "python3.11":
-        pytest.skip("the base image has only Python 3.11")
-    for program in ("podman", "runc", "mmdebstrap"):
-        require_program(program, program)
-    subprocess.run([ROOT / "tools/harbor-environment"], check=True)
-    with (HOME / "tests.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with turn_on_podman():
         yield
 
 
