@@ -1,37 +1,30 @@
 """A validation as JUnit XML: a suite for each family, and a test case for each question."""
 
-from collections import Counter
 from itertools import groupby
 from pathlib import Path
-from xml.etree.ElementTree import Element, SubElement, indent, tostring
+from xml.etree.ElementTree import Element, SubElement
 
 from degenbench._base.messages import tidy
+from degenbench._proving.junit import is_junit_of, junit_text
 from degenbench._proving.validation.result import Answer, Problem, Validation
 
-_START = '<?xml version="1.0" encoding="utf-8"?>\n<testsuites name="degenbench validate"'
+_NAME = "degenbench validate"
 _MOST_LISTED = 200
-_COUNTED_AS = {"failure": "failures", "error": "errors", "skipped": "skipped"}
 
 
 def as_junit(validation: Validation) -> str:
     """What could not run is an error and never a skip, so that it cannot pass for valid."""
-    root = Element("testsuites", name="degenbench validate")
+    root = Element("testsuites", name=_NAME)
     for family, answers in groupby(validation.answers, key=lambda answer: answer.family):
         suite = SubElement(root, "testsuite", name=family)
         problems = [problem for problem in validation.problems if problem.family == family]
         suite.extend(_case(answer, problems) for answer in answers)
-        _count(suite)
-    _count(root)
-    indent(root)
-    return f"{_START.splitlines()[0]}\n{tostring(root, encoding='unicode')}\n"
+    return junit_text(root)
 
 
 def is_ours(path: Path) -> bool:
     """Whether an earlier validation wrote this file, so that the next may replace it."""
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return file.read(len(_START)) == _START.encode()
+    return is_junit_of(_NAME, path)
 
 
 def _case(answer: Answer, problems: list[Problem]) -> Element:
@@ -48,10 +41,3 @@ def _case(answer: Answer, problems: list[Problem]) -> Element:
     else:
         SubElement(case, "system-out").text = answer.detail
     return case
-
-
-def _count(element: Element) -> None:
-    tags = Counter(each.tag for each in element.iter())
-    element.set("tests", str(tags["testcase"]))
-    for tag, attribute in _COUNTED_AS.items():
-        element.set(attribute, str(tags[tag]))
