@@ -51,7 +51,7 @@ def test_the_designing_page_makes_a_family_that_passes_the_test_shown(tmp_path):
 def test_the_audit_page_shows_what_its_command_prints(tmp_path):
     folder = shutil.copytree(ROOT / "examples/audit", tmp_path / "audit")
     printed = run_commands("audit.md", folder).stdout
-    start, end = page_blocks("audit.md", "text")[0].split("…\n")
+    start, end = page_blocks("audit.md", "text")[1].split("…\n")
     assert printed.startswith(start)
     assert printed.endswith(end)
 

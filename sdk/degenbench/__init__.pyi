@@ -26,6 +26,8 @@ from ._model.verdict import Measure as Measure
 from ._model.verdict import StepVerdict as StepVerdict
 from ._model.verdict import Verdict as Verdict
 from ._proving.audit.audit import audit as audit
+from ._proving.audit.harbor.result import SetAudit as SetAudit
+from ._proving.audit.harbor.sweep import audit_tasks as audit_tasks
 from ._proving.audit.result import Audit as Audit
 from ._proving.validation.result import Validation as Validation
 from ._proving.validation.sweep import validate as validate

@@ -1,17 +1,18 @@
 """Running a checker's command in the sandbox, and reading what it means to say."""
 
-import json
 import math
 import os
 import re
 import sys
 import threading
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from degenbench._model.findings import Mismatch
 from degenbench._model.submission import Submission
+from degenbench._proving.audit.rewards import REWARD_FILES, parse_rewards
 from degenbench._sandbox import sandboxed
 from degenbench._sandbox.program import SYSTEM_PATH, find_script, locate, python_installation
 from degenbench._sandbox.settings import CheckerLaunch, Ended, Sandbox
@@ -126,16 +127,11 @@ def _crash(ended: Ended) -> str:
 
 def _read_rewards(work: Path) -> tuple[dict[str, float] | None, str]:
     """As in Harbor, reward.json goes before reward.txt. Returns also why it cannot be read."""
-    for name in ("reward.json", "reward.txt"):
+    for name in REWARD_FILES:
         if os.path.lexists(work / "logs" / "verifier" / name):
-            try:
-                found = json.loads(Submission(work).read_text(f"logs/verifier/{name}"))
-                listed = found if isinstance(found, dict) else {"reward": found}
-                chosen = ["reward"] if "reward" in listed else listed
-                rewards = {key: float(listed[key]) for key in chosen}
-            except (Mismatch, ValueError, TypeError, OverflowError, RecursionError):
-                rewards = {}
-            if rewards and all(map(math.isfinite, rewards.values())):
-                return rewards, ""
-            return None, f"{name} holds no number"
+            with suppress(Mismatch):
+                text = Submission(work).read_text(f"logs/verifier/{name}")
+                if rewards := parse_rewards(name, text):
+                    return rewards, ""
+            return None, f"{name} holds no reward that Harbor would take"
     return None, ""

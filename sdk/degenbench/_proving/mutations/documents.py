@@ -32,11 +32,11 @@ class Document:
 
     def with_one(self, name: str, place: Place, value: object) -> Mutations:
         """The same for the value at one place."""
-        return self._becoming(name, _replaced(self.tree, place, value))
+        return self._becoming(name, replaced(self.tree, place, value))
 
     def fields(self) -> dict[str, tuple[Place, Any]]:
         """Each list and leaf by name. Of a list's items the last stands for all."""
-        return {_name_of(place): (place, value) for place, value in _walk(self.tree, ())}
+        return {name_of(place): (place, value) for place, value in walk(self.tree, ())}
 
     def _becoming(self, name: str, tree: object) -> Mutations:
         if (text := self.spell(tree)) != self.spell(self.tree):
@@ -56,11 +56,14 @@ def read_text(path: Path) -> str | None:
 
 def read_document(path: Path) -> Document | None:
     """None unless the file holds structured data."""
-    if not (text := read_text(path)):
-        return None
+    return parse_document(text, path.suffix.lower()) if (text := read_text(path)) else None
+
+
+def parse_document(text: str, suffix: str) -> Document | None:
+    """The same for the text of a file whose name ends in `suffix`."""
     try:
-        document = _parse(text, path.suffix.lower())
-        deepest = max((len(place) for place, _ in _walk(document.tree, ())), default=0)
+        document = _parse(text, suffix)
+        deepest = max((len(place) for place, _ in walk(document.tree, ())), default=0)
     except (ValueError, RecursionError, csv.Error):
         return None
     return document if deepest <= MOST_DEPTH else None
@@ -96,23 +99,26 @@ def _spell_table(heading: list[str], delimiter: str, line_end: str, tree: Any) -
     return text.getvalue()
 
 
-def _walk(tree: Any, place: Place) -> Iterator[tuple[Place, Any]]:
+def walk(tree: Any, place: Place) -> Iterator[tuple[Place, Any]]:
+    """Each list and leaf of a tree that lies at `place`."""
     if not isinstance(tree, dict):
         yield place, tree
     if isinstance(tree, dict | list):
         for step, item in tree.items() if isinstance(tree, dict) else enumerate(tree):
-            yield from _walk(item, (*place, step))
+            yield from walk(item, (*place, step))
 
 
-def _name_of(place: Place) -> str:
+def name_of(place: Place) -> str:
+    """Such as `rows[].size`."""
     return "".join("[]" if isinstance(step, int) else f".{step}" for step in place).lstrip(".")
 
 
-def _replaced(tree: Any, place: Place, value: object) -> object:
+def replaced(tree: Any, place: Place, value: object) -> object:
+    """A copy of the tree with `value` at that place."""
     if not place:
         return value
     copy = tree.copy()
-    copy[place[0]] = _replaced(tree[place[0]], place[1:], value)
+    copy[place[0]] = replaced(tree[place[0]], place[1:], value)
     return copy
 
 

@@ -14,7 +14,7 @@ _DIGEST = re.compile(r"\b[0-9a-f]{32,128}\b")
 def same_json(output: Path) -> Mutations:
     """The same values with other white space and order of keys. Every checker must pass these."""
     if (document := read_document(output)) and document.is_json:
-        compact = json.dumps(_with_keys_reversed(document.tree), separators=(",", ":"))
+        compact = json.dumps(with_keys_reversed(document.tree), separators=(",", ":"))
         yield "compact", writing(compact.encode())
         windows = _with_crlf(json.dumps(document.tree, indent="\t") + "\n\n")
         yield "bom_crlf", writing(codecs.BOM_UTF8 + windows.encode())
@@ -42,7 +42,8 @@ def _with_crlf(text: str) -> str:
     return re.sub(r"\r?\n", "\r\n", text)
 
 
-def _with_keys_reversed(value: object) -> object:
+def with_keys_reversed(value: object) -> object:
+    """The same JSON value, with the keys of every object in the opposite order."""
     if isinstance(value, dict):
-        return {key: _with_keys_reversed(item) for key, item in reversed(value.items())}
-    return [_with_keys_reversed(item) for item in value] if isinstance(value, list) else value
+        return {key: with_keys_reversed(item) for key, item in reversed(value.items())}
+    return [with_keys_reversed(item) for item in value] if isinstance(value, list) else value

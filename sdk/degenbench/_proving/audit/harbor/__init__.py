@@ -1,0 +1,1 @@
+"""Auditing unedited Harbor tasks in their own containers."""

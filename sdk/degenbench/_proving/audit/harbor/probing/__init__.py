@@ -1,0 +1,1 @@
+"""What to try on a task, and how much it would mean if it passed. Nothing here runs anything."""

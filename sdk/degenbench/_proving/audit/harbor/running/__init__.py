@@ -1,0 +1,1 @@
+"""Running a Harbor task as Harbor does, on Docker or podman."""
