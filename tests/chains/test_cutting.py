@@ -1,5 +1,7 @@
 """The tasks that each mode makes of a chain."""
 
+import json
+import subprocess
 import tarfile
 
 import pytest
@@ -7,7 +9,7 @@ import pytest
 import degenbench
 from degenbench import UsageError
 from degenbench._generating.task_set import family_names
-from support.machine import cli, cli_json
+from support.machine import cli, cli_json, command_line
 
 pytestmark = pytest.mark.usefixtures("toy_chains")
 
@@ -93,3 +95,30 @@ def test_serve_goes_on_with_each_line(words, tmp_path):
     ended = cli("serve", words.path, "--out", tmp_path / "run", input="\n\n\n")
     assert [f"to finish step {n}." in ended.stderr for n in (1, 2, 3)] == [True] * 3
     assert ended.stdout.startswith("not_attempted")
+
+
+def test_serve_is_called_off_by_sigterm(words, tmp_path):
+    command = command_line("serve", words.path, "--out", tmp_path / "run", "--json")
+    streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, text=True, **streams) as serving:
+        assert any("to finish step 1." in line for line in serving.stderr)
+        serving.terminate()
+        record = json.loads(serving.stdout.read())
+    assert (record["verdict"]["outcome"], len(record["played"])) == ("unavailable", 1)
+
+
+def test_the_whole_chain_cannot_be_let_in_beside_a_part_of_it(words, tmp_path):
+    sandbox = degenbench.Sandbox(share=[words.path])
+    with pytest.raises(UsageError, match="could read the answers"):
+        degenbench.run(words, out=tmp_path / "run", command=["true"], sandbox=sandbox, max_step=1)
+
+
+def test_diff_pairs_flat_steps_and_shows_a_later_steps_instruction(words, tmp_path):
+    for name, last in (("all", 3), ("some", 2)):
+        degenbench.generate_set("words", seeds=[1], mode="flat", max_step=last, out=tmp_path / name)
+    _, sets = cli_json("diff", tmp_path / "all", tmp_path / "some")
+    assert (sets["changed"], len(sets["removed"])) == ([], 1)
+    degenbench.generate("words", seed=1, max_step=2, out=tmp_path / "short")
+    printed = cli("diff", words.path, tmp_path / "short").stdout
+    assert f"-# Keep the {words.steps[2].name}" in printed
+    assert "sequential to step 2" in printed

@@ -13,27 +13,23 @@ ADD = 'cat "$DEGENBENCH_INPUT/line" >> "$DEGENBENCH_OUTPUT/words.py"'
 
 def register_toys(tmp_path_factory, monkeypatch):
     """Make the families known, for one test, to this Python and to those that it starts."""
-    site = tmp_path_factory.getbasetemp() / "toy-worlds"
-    if not site.exists():
-        shutil.copytree(ROOT / "tests/support/third_party/toy_worlds", site / "toy_worlds")
-        points = {
-            "degenbench.kits": {name: f"toy_worlds:{name.upper()}" for name in TOYS},
-            "degenbench.oracles": {name: f"toy_worlds:{name.upper()}_ORACLE" for name in TOYS},
-        }
-        register(site, "toy_worlds", points)
-    monkeypatch.syspath_prepend(site)
-    monkeypatch.setenv("PYTHONPATH", str(site), prepend=os.pathsep)
+    oracles = {name: f"{name.upper()}_ORACLE" for name in TOYS}
+    _register("toy_worlds", oracles, tmp_path_factory, monkeypatch)
 
 
 def register_toy_chains(tmp_path_factory, monkeypatch):
     """The same for `toy_chain`: `words`, and the faulty ones that are made from it."""
-    site = tmp_path_factory.getbasetemp() / "toy-chain"
+    _register("toy_chain", dict.fromkeys(TOY_CHAINS, "ORACLE"), tmp_path_factory, monkeypatch)
+
+
+def _register(package, oracles, tmp_path_factory, monkeypatch):
+    site = tmp_path_factory.getbasetemp() / package.replace("_", "-")
     if not site.exists():
-        shutil.copytree(ROOT / "tests/support/third_party/toy_chain", site / "toy_chain")
+        shutil.copytree(ROOT / "tests/support/third_party" / package, site / package)
         points = {
-            "degenbench.kits": {name: f"toy_chain:{name.upper()}" for name in TOY_CHAINS},
-            "degenbench.oracles": dict.fromkeys(TOY_CHAINS, "toy_chain:ORACLE"),
+            "degenbench.kits": {name: f"{package}:{name.upper()}" for name in oracles},
+            "degenbench.oracles": {name: f"{package}:{it}" for name, it in oracles.items()},
         }
-        register(site, "toy_chain", points)
+        register(site, package, points)
     monkeypatch.syspath_prepend(site)
     monkeypatch.setenv("PYTHONPATH", str(site), prepend=os.pathsep)

@@ -35,6 +35,7 @@ from degenbench._running.world import (
     launch_in,
     run_in,
     solver_variables,
+    steps_left_in,
 )
 
 _A_YEAR = 365 * 86_400
@@ -61,6 +62,11 @@ def serve(
         raise UsageError(f"cannot write {env_file}: its folder is missing, or it needs --force")
 
     def wait_for_solver(episode: Episode) -> None:
+        def call_off(number: int, frame: object) -> None:
+            """Whoever sends these wants the process gone, and not the next step."""
+            episode.finish("unavailable", reason="`serve` was ended before the chain's last step")
+            raise KeyboardInterrupt
+
         world = episode.world
         episode.draft.configuration = {"sandbox": "none"}
         # Nobody tells us why an outside solver has stopped.
@@ -68,6 +74,9 @@ def serve(
         with ExitStack() as stack, suppress(KeyboardInterrupt):
             # A shell starts background jobs with SIGINT ignored, and here it means "I am done".
             signal.signal(signal.SIGINT, signal.default_int_handler)
+            if steps_left_in(world):
+                for number in (signal.SIGTERM, signal.SIGHUP):
+                    stack.callback(signal.signal, number, signal.signal(number, call_off))
             variables = solver_variables(world.input.parent, world.endpoints)
             if has_an_inside(world):
                 variables["DEGENBENCH_IN_WORLD"] = str(stack.enter_context(_in_world(episode)))

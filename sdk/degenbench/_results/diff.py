@@ -4,6 +4,7 @@ import difflib
 import hashlib
 import json
 import os
+import re
 import stat
 import tarfile
 from collections import defaultdict
@@ -34,6 +35,7 @@ _PARTS: dict[str, Part | None] = {
     "solution/": "truth",
     "": "environment",
 }
+_STEP_FOLDER = re.compile(r"^private/steps/\d+/(?=public/)|^steps/[^/]+/")
 # In an export these only repeat the task, or the runtime in tests/.
 _COPIES = ("task.tar.gz", "public.tar.gz", "world/runtime.tar.gz", "solution/runtime.tar.gz")
 
@@ -132,8 +134,10 @@ def _read(folder: Path, root: Path) -> _Revision:
             files |= Description.model_validate_json(own[TASK_FILE]).files
             files["task.toml"] = _digest_without_ids(folder / "task.toml")
             del files[_INSTRUCTION]
-        shown = folder / (_INSTRUCTION if is_stored else "instruction.md")
-        instruction = shown.read_text("utf-8", "replace") if shown.is_file() else ""
+        shown = [name for name in files if _part_of(name) == "instruction"]
+        shown.sort(key=lambda name: [*map(int, re.findall(r"steps/(\d+)", name))])
+        paths = filter(Path.is_file, (folder / name for name in shown))
+        instruction = "".join(path.read_text("utf-8", "replace") for path in paths)
         facts = {(part, name): each for name, each in files.items() if (part := _part_of(name))}
         if not own:
             return _Revision(folder, folder.relative_to(root), facts, instruction)
@@ -141,7 +145,7 @@ def _read(folder: Path, root: Path) -> _Revision:
         seed = SeedFile.model_validate_json(own[SEED_FILE]).seed
     except (OSError, ValueError, EOFError, tarfile.TarError) as error:
         raise UsageError(tidy(f"cannot read the task {folder}: {error}")) from error
-    identity = (task.family, task.condition, task.key_id, seed)
+    identity = (task.family, task.condition, task.key_id, seed, task.chain and task.chain.step)
     return _Revision(folder, identity, facts | _settings(task), instruction)
 
 
@@ -168,13 +172,15 @@ def _digest_without_ids(path: Path) -> str:
 
 
 def _part_of(path: str) -> Part | None:
-    return next(part for start, part in _PARTS.items() if path.startswith(start))
+    own = _STEP_FOLDER.sub("", path)
+    return next(part for start, part in _PARTS.items() if own.startswith(start))
 
 
 def _settings(task: Description) -> dict[tuple[Part, str], str]:
     made_from = ("family", "preset", "material", "condition", "key_id", "generator_version")
+    chain = {"mode": task.chain.label, "step names": task.steps} if task.chain else {}
     parts: dict[Part, dict[str, object]] = {
-        "variant": {**task.variant, **{name: getattr(task, name) for name in made_from}},
+        "variant": {**task.variant, **{name: getattr(task, name) for name in made_from}, **chain},
         "checker": {"checker_version": task.checker_version},
         "environment": dict(task.tools),
     }

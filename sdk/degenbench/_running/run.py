@@ -6,6 +6,7 @@ import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from degenbench._base.culprit import described
 from degenbench._base.errors import TaskError, Unavailable, UsageError
@@ -22,6 +23,7 @@ from degenbench._model.solver import SolverDescription, describe_solver, this_en
 from degenbench._model.task import Task, as_task
 from degenbench._running.episode import Episode
 from degenbench._sandbox.settings import Sandbox
+from degenbench._sandbox.view import require_unseen
 
 
 def run(
@@ -47,6 +49,9 @@ def run(
     if cuts := cuts_of(task, options):
         options.require_one_task()
         require_outside(out, task.path)
+        # The sandbox hides only the part that is played.
+        for private in (task.path, Path(out).resolve()):
+            require_unseen(private, sandbox.share)
         with new_folder(out, force=force, spare=[task.path]) as folder, scratch_folder() as part:
             write_cut(task, cuts[0], part)
             stored = run(part, out=folder / "run", command=command, solver=solver, sandbox=sandbox)
