@@ -45,7 +45,7 @@ def test_the_record_is_read_whole_and_reported(stored):
     assert (cell.family, cell.of_all.count) == (task.family, 1)
     shown = degenbench.show(run, task=task)
     assert (shown.instruction, shown.checks[0].name) == (
-        task.instruction,
+        "\n".join(each.instruction for each in task.steps or [task]),
         record.verdict.checks[0].name,
     )
 
