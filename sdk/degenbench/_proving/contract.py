@@ -13,9 +13,10 @@ import pytest
 
 import degenbench
 from degenbench._base.errors import UsageError
+from degenbench._generating.chain import is_chain
 from degenbench._generating.recipe import TaskOptions, known_kit, make_recipe
 from degenbench._generating.variant_file import starter
-from degenbench._model.kit import Chain, Question
+from degenbench._model.kit import Question
 from degenbench._model.stream import Stream
 from degenbench._model.task import SEED_FILE, Task
 
@@ -34,7 +35,8 @@ def contract(*families: str) -> type:
     """A test class for these installed families. Give it a name that starts with `Test`."""
     if not families:
         raise UsageError("name the family to test")
-    return type("Contract", (_Contract,), {"families": families})
+    base = _ChainContract if any(map(is_chain, families)) else _Contract
+    return type("Contract", (base,), {"families": families})
 
 
 class _Contract:
@@ -95,17 +97,6 @@ class _Contract:
             assert planned.instruction.removeprefix(without.instruction).strip()
             assert [it for it in known_kit(family).outputs if it not in without.instruction] == []
 
-    def test_a_flat_step_is_solved_from_the_reference(self, family: str, tmp_path: Path) -> None:
-        if not isinstance(kit := known_kit(family), Chain):
-            pytest.skip("the family is no chain")
-        preset = next(iter(kit.presets))
-        *_, task = degenbench.generate_set(
-            family, seeds=[_SEED], preset=preset, mode="flat", out=tmp_path / "tasks"
-        )
-        idle = degenbench.run(task, out=tmp_path / "idle", command=["true"]).verdict
-        assert (idle.outcome, idle.progress) == ("not_attempted", 0)
-        assert degenbench.run(task, out=tmp_path / "oracle").verdict.outcome == "passed"
-
     def test_knowledge_validates(self, family: str) -> None:
         if known_kit(family).questions is None:
             pytest.skip("the family has no questions")
@@ -139,6 +130,23 @@ class _Contract:
         assert [path for path in files if bytes(tmp_path) in path.read_bytes()] == []
         for path in after.glob("task/private/*.json"):
             assert type(json.loads(path.read_bytes())["format"]) is int, path
+
+
+class _ChainContract(_Contract):
+    def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
+        if metafunc.function.__name__ in vars(_ChainContract):
+            metafunc.parametrize("family", [name for name in self.families if is_chain(name)])
+        else:
+            super().pytest_generate_tests(metafunc)
+
+    def test_a_flat_step_is_solved_from_the_reference(self, family: str, tmp_path: Path) -> None:
+        preset = next(iter(known_kit(family).presets))
+        *_, task = degenbench.generate_set(
+            family, seeds=[_SEED], preset=preset, mode="flat", out=tmp_path / "tasks"
+        )
+        idle = degenbench.run(task, out=tmp_path / "idle", command=["true"]).verdict
+        assert (idle.outcome, idle.progress) == ("not_attempted", 0)
+        assert degenbench.run(task, out=tmp_path / "oracle").verdict.outcome == "passed"
 
 
 def _truth(task: Task) -> tuple[str, ...]:
