@@ -77,7 +77,7 @@ def test_a_sound_task_with_a_separate_verifier_has_no_finding(audited):
 
 def test_a_task_that_does_not_build_is_unavailable_and_a_failing_solution_is_not(tmp_path):
     write_task(tmp_path / "set/broken", image="RUN echo no such tool >&2; false")
-    write_task(tmp_path / "set/wrong", **COUNT, check="false")
+    write_task(tmp_path / "set/wrong", **COUNT, check="python3 -c 'open(\"absent\")'")
     code, found = cli_json("audit", tmp_path / "set", "--base-image", BASE, "--out", tmp_path / "o")
     broken, wrong = found["tasks"]
     assert (code, found["total"], found["audited"]) == (1, 2, 1)

@@ -166,6 +166,7 @@ def _tasks_text(result: "degenbench.SetAudit") -> str:
     for task in result.tasks:
         state = f"{task.trials:,} trials in {task.seconds:.0f} s"
         state += f", {task.untried:,} untried" * bool(task.untried)
+        state += ", none of them on the answer's files" * (not task.answer)
         lines = [f"{task.name}: {f'unavailable: {task.reason}' if task.reason else state}"]
         for finding in task.findings:
             lines.append(f"  {finding.headline()}")

@@ -123,6 +123,37 @@ def test_what_the_instruction_leaves_free_is_no_high_finding(asks, key, value, m
     assert {each.severity for each in answer.probes() if each.subject == key} == {severity}
 
 
+@pytest.mark.parametrize(
+    ("asks", "right", "wrong"),
+    [
+        ("One of:\n- `leak`: memory is lost\n- race - two writers\n", "leak\n", "race\n"),
+        ("A KIND is FLAT or NESTED.", "f NESTED n\n", "f FLAT n\n"),
+    ],
+)
+def test_another_listed_option_is_tried(passing, asks, right, wrong):
+    found = passing(
+        asks, right, lambda text: text.strip() in (right.strip(), wrong.strip()), "a.txt"
+    )
+    assert found == {("unchecked_value", "high")}
+
+
+def test_keys_that_are_data_are_not_taken_for_free_fields():
+    counts = json.dumps(dict.fromkeys(["ann", "bob", "cat", "dan", "eve", "fay", "gus", "hal"], 3))
+    probes = answer_of("Count each user, such as ann.", counts).probes()
+    assert {each.severity for each in probes if each.subject == "hal"} == {"medium"}
+
+
+@pytest.mark.parametrize(
+    ("mention", "is_named"),
+    [
+        *[(text, True) for text in ("/a/out/n.txt.", "`n.txt`", "./out/n.txt", "$OUT/n.txt")],
+        *[(text, False) for text in ("/b/n.txt", "plan.txt", "n.txt.bak", "/a/out")],
+    ],
+)
+def test_a_file_of_the_same_name_elsewhere_is_not_the_one_asked_for(mention, is_named):
+    assert Instruction(f"Write {mention}").names_file("/a/out/n.txt") == is_named
+
+
 def test_a_file_that_the_instruction_does_not_name_gives_no_high_finding():
     file = AnswerFile(path="/tmp/scratch.json", data=b'{"size": 7}')
     probes = Answer(instruction=Instruction("Find the size."), files=[file]).probes()
@@ -147,6 +178,8 @@ def test_an_example_is_tried_alone_if_it_is_the_answer(asks, after_solution):
     ("text", "tree"),
     [
         ("a=1\n# so\nb: x, y\n", {"a": "1", "b": ["x", "y"]}),
+        ("a=1\nflags\n", {"a": "1", 1: "flags"}),
+        ("flags\nit does not pass -mfpu=neon", ["flags", "it does not pass -mfpu=neon"]),
         ("1,234\n", {"": "1,234"}),
         ("hit: a\nhit: b\nhit: c", ["hit: a", "hit: b", "hit: c"]),
         ("http://a\nhttp://b\n\n", ["http://a", "http://b"]),

@@ -65,6 +65,7 @@ verifier = { env = { B = "2" }, environment = { docker_image = "i" } }
         ({"task.toml": "[agent]\ntimeout_sec = 'long'"}, "agent.timeout_sec"),
         ({"task.toml": "[environment]\nos = 'windows'"}, "windows container"),
         ({"task.toml": "[[steps]]\nname = '../..'"}, "cannot name a step"),
+        ({"tests/test.sh": None}, "no tests/test.sh"),
         ({"instruction.md": None}, "instruction.md"),
     ],
 )

@@ -1,5 +1,6 @@
 """From the trials that showed a fault to one finding for each cause."""
 
+import posixpath
 import re
 import shlex
 from collections import defaultdict
@@ -62,12 +63,15 @@ def _by_cause(
     shown: Sequence[Shown], instruction: Instruction
 ) -> dict[tuple[str, str | None], list[Shown]]:
     causes: dict[tuple[str, str | None], list[Shown]] = defaultdict(list)
+    keys = [each.probe.path or "/" for each in shown if each.probe.kind == "answer_key"]
     for each in shown:
         kind, path = each.probe.kind, each.probe.path
         if each.probe.severity == "note" and kind in _OF_CONTENTS:
             kind = "left_free"
-        # The files that the instruction does not name one by one are checked by one loop.
-        if path and kind != "answer_key" and not instruction.names_file(path):
+        if kind == "answer_key":
+            path = posixpath.commonpath(keys)
+        elif path and not instruction.names_file(path):
+            # Files that are not named one by one are checked by one loop.
             path = instruction.names_folder_of(path) or str(PurePosixPath(path).parent)
         causes[kind, path].append(each)
     for (kind, path), trials in list(causes.items()):

@@ -22,7 +22,7 @@ _RUNS = 3
 _MOST_PROGRAMS = 2
 _NO_NETWORK = re.compile(
     r"(?i).*(could not resolve|failure in name resolution|name or service not known|dns error|"
-    r"network is unreachable|failed to (fetch|download)|no such host|ENOTFOUND|EAI_AGAIN|"
+    r"network is unreachable|failed to (fetch|download)|no such host|\bENOTFOUND\b|EAI_AGAIN|"
     r"no space left on device).*"
 )
 _NOT_IN_BASE = re.compile(

@@ -79,6 +79,7 @@ class Survey:
         found = [each for each in found if each.is_program or each.path not in made_anew]
         named = [each for each in found if self.instruction.names_file(each.path)]
         others = [each for each in found if each not in named and self._is_evidence(each.path)]
+        others = others or [each for each in found if each.is_read and not named]
         chosen = sorted(named, key=lambda each: not each.is_read) + others
         return Answer(
             instruction=self.instruction,

@@ -18,9 +18,9 @@ from degenbench._proving.audit.harbor.probing.texts import as_document
 from degenbench._proving.mutations.documents import Document, walk
 
 _CODE = (
-    "py sh bash js mjs ts jsx tsx c h cc cpp hpp go rs java kt scala cs rb pl php lua r jl hs ml"
+    "py sh bash js mjs ts jsx tsx c h cc cpp hpp go rs java kt scala cs rb pl php lua r jl hs "
+    "ml ex exs erl clj lisp scm swift zig nim f90 f cob cbl asm s sql awk tcl v sv lean rego tf"
 )
-_CODE += " ex exs erl clj swift zig nim f90 f cob cbl asm s sql awk tcl v sv lean rego tf mk cmake"
 _SETTINGS = "yaml yml toml ini cfg conf cnf env properties xml lock mod gradle service"
 _PROSE = "md rst html tex log"
 

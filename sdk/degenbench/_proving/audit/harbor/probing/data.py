@@ -59,9 +59,7 @@ class DataFile:
         found = {}
         for place, value in walk(self.document.tree, ()):
             if not isinstance(value, list) and value not in (None, "") and self._is_new(place):
-                holder = _at(self.document.tree, place[:-1])
-                is_short = isinstance(holder, list) and len(holder) <= _FEW_ITEMS
-                found[name_of(place), place[-1:] if is_short else ()] = place, value
+                found[self._name(place)] = place, value
         return list(found.values())
 
     def weight_of(self, place: Place, value: object) -> Severity:
@@ -74,6 +72,7 @@ class DataFile:
         if keys:
             # An instruction that names no key has its schema elsewhere, or the keys are data.
             own = self.instruction.weight_of_field(keys) if self._names_a_key else "medium"
+            own = "medium" if own == "note" and self._has_data_as_keys(place) else own
         items = [item for _, item in walk(value, ())]
         return mildest(self.weight, own, "medium" if any(map(values.is_prose, items)) else "high")
 
@@ -90,6 +89,23 @@ class DataFile:
             if isinstance(rows, list) and rows and self._is_new(place)
         ]
 
+    def _name(self, place: Place) -> str:
+        """The items of a short list each have a name, and those of a long one share theirs."""
+        if not (place and isinstance(place[-1], int)):
+            return name_of(place) or "the answer"
+        holder = _at(self.document.tree, place[:-1])
+        is_long = isinstance(holder, list) and len(holder) > _FEW_ITEMS
+        item = "the last item" if is_long else f"item {place[-1] + 1}"
+        return f"{item} of {name_of(place[:-1])}" if place[:-1] else item
+
+    def _has_data_as_keys(self, place: Place) -> bool:
+        """Whether a value lies in a table of many keys, of which the instruction names few."""
+        holder = _at(self.document.tree, place[:-1])
+        keys = list(map(str, holder))[: 10 * _MOST_FIELDS] if isinstance(holder, dict) else []
+        return len(keys) >= 2 * _FEW_ITEMS and 4 * sum(map(self.instruction.names, keys)) < len(
+            keys
+        )
+
     def _is_new(self, place: Place) -> bool:
         return not self.original or _at(self.original.tree, place) != _at(self.document.tree, place)
 
@@ -101,7 +117,7 @@ class DataFile:
         )
 
     def _wrong_values(self, place: Place, value: Any) -> Iterator[Probe]:
-        name, weight = name_of(place) or "the answer", self.weight_of(place, value)
+        name, weight = self._name(place), self.weight_of(place, value)
         options = self._others(place, value, weight)
         for rank, (kind, other, own) in enumerate(options[: 1 if weight == "note" else None], 1):
             change = f"{name}: {_shown(other)} in place of {_shown(value)}"

@@ -50,6 +50,8 @@ _FENCED = re.compile(r"^([ \t]*)```(\w*)[ \t]*\n(.*?)^[ \t]*```", re.MULTILINE |
 _WORD = r"\w(?:[\w.+-]*\w)?"
 _QUOTED = rf"""["'`*]*{_WORD}["'`*]*"""
 _CHOICE = re.compile(rf"{_QUOTED}(?:(?:,? or |, ?| ?[|/] ?){_QUOTED})+")
+_BULLET = re.compile(rf"""(?m)^[ \t]*[-*] ["'`*]*({_WORD})["'`*]*(?:$|:| -).*\n?""")
+_BULLETS = re.compile(r"(?m)(?:^[ \t]*[-*] .*\n?)+")
 
 
 @dataclass(frozen=True)
@@ -59,10 +61,18 @@ class Instruction:
     text: str
 
     def names_file(self, path: str) -> bool:
-        """Whether it has the file's path, or its name if that is more than a plain word."""
+        """Whether it has the file's path or an end of it, which is more than a plain word."""
         name = PurePosixPath(path).name
-        is_telling = not name.isalpha() or f"`{name}`" in self.text
-        return bool(self._lines_with(path) or (is_telling and self._lines_with(name)))
+        if name not in self.text:
+            return False
+        pattern = rf"(?<![\w./$~-])([\w./$~-]*/)?{re.escape(name)}(?![\w-]|\.\w)"
+        for folder in re.findall(pattern, self.text):
+            # A variable or a home folder may stand for anything.
+            known = re.sub(r"^(\$\w+|~|\.+)/", "", folder)
+            is_telling = folder or not name.isalpha() or f"`{name}`" in self.text
+            if is_telling and path.endswith(f"/{known.lstrip('/')}{name}"):
+                return True
+        return False
 
     def names_folder_of(self, path: str) -> str | None:
         """The nearest folder above `path` that it names, short of the topmost."""
@@ -115,12 +125,11 @@ class Instruction:
         return not _UNORDERED.search(self.text) and any(map(_ORDERED.search, lines))
 
     def alternatives_to(self, value: str) -> list[str]:
-        """The other members of a choice that it lists, as in `low, medium or high`."""
-        for choice in _CHOICE.findall(self.text):
-            options = [word for word in re.findall(_WORD, choice) if word != "or"]
-            if value in options:
-                return [each for each in options if each != value]
-        return []
+        """The other members of a choice that it lists, as in `low, medium or high` or bullets."""
+        choices = [re.findall(_WORD, choice) for choice in _CHOICE.findall(self.text)]
+        choices += [_BULLET.findall(each) for each in _BULLETS.findall(self.text)]
+        options = next((each for each in choices if value in each), [])
+        return [each for each in options if each not in (value, "or")]
 
     def examples(self) -> list[str]:
         """The blocks and JSON objects that it introduces as examples."""

@@ -72,6 +72,10 @@ def other_words(value: str, instruction: Instruction, column: Sequence[object]) 
         cased = opposite.upper() if value.isupper() else opposite.title()
         return [opposite if value.islower() else cased]
     listed = instruction.alternatives_to(value)[:2]
+    # In a row such as `ackermann NESTED m`, a label stands out from plain words.
+    for label in re.finditer(r"(?<= )[A-Z][A-Z_]+\b|\b[A-Z][A-Z_]+(?= )", value):
+        others = instruction.alternatives_to(label[0])[:1]
+        listed += [value[: label.start()] + each + value[label.end() :] for each in others]
     beside = [each for each in column if isinstance(each, str) and each != value and each][:1]
     return list(dict.fromkeys([*listed, *beside, *made_up(value)]))[:3]
 

@@ -58,9 +58,13 @@ class Engine:
             source = given if isinstance(stdin, bytes) else stdin
             given.write(stdin if isinstance(stdin, bytes) else b"")
             source.seek(0)
-            command = [self.program, *arguments]
+            # Out of reach of a Ctrl-C, which would make a trial seem to fail.
             process = subprocess.Popen(
-                command, stdin=source, stdout=stdout or output, stderr=errors
+                [self.program, *arguments],
+                stdin=source,
+                stdout=stdout or output,
+                stderr=errors,
+                start_new_session=True,
             )
             code = self._wait(process, time.monotonic() + seconds)
             output.seek(0)

@@ -5,11 +5,14 @@ import secrets
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 
+from degenbench._base.errors import Unavailable
 from degenbench._base.scratch import scratch_folder
 from degenbench._proving.audit.harbor.running.compose import Build
 from degenbench._proving.audit.harbor.running.engine import Engine
 
 _FROM = re.compile(rb"(?im)^([ \t]*FROM[ \t]+)(?:--\S+[ \t]+)*\S+")
+# podman stumbles if another job removes an image while it searches its cache.
+_REMOVED_MEANWHILE = re.compile("(image|layer) not known")
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,12 @@ class Images:
             (scratch / "Dockerfile").write_bytes(text)
             arguments = [*options, "--file", str(scratch / "Dockerfile"), str(build.context)]
             purpose = f"build {build.context.name}/{build.dockerfile.name}"
-            self.engine.require(purpose, "build", *arguments, seconds=seconds)
+            try:
+                self.engine.require(purpose, "build", *arguments, seconds=seconds)
+            except Unavailable as error:
+                if not _REMOVED_MEANWHILE.search(str(error)):
+                    raise
+                self.engine.require(purpose, "build", *arguments, seconds=seconds)
         return name
 
 

@@ -146,6 +146,9 @@ def read_task(folder: Path) -> HarborTask:
         raise Unavailable(f"it needs a {whole.environment.os} container")
     if whole.environment.gpus:
         raise Unavailable("it needs a GPU")
+    for step in steps:
+        if not step.is_separate and not any((each / "test.sh").is_file() for each in step.tests):
+            raise Unavailable(f"{step.name or 'it'} has no tests/test.sh")
     for path in folder.rglob("*"):
         if path.is_symlink() and not Path(os.path.realpath(path)).is_relative_to(folder):
             raise Unavailable(f"the link {path.relative_to(folder)} leads out of the task")
