@@ -169,6 +169,38 @@ def test_each_step_is_audited_on_top_of_those_before(audited):
 
 
 @in_the_full_run
+def test_the_hooks_of_earlier_steps_run_too(audited):
+    files = {
+        "steps/one/instruction.md": COUNT["asks"],
+        "steps/one/solution/solve.sh": COUNT["solve"],
+        "steps/one/tests/test.sh": checking(IS_COUNTED),
+        "steps/two/instruction.md": "Write the number of pears to /app/n.txt.",
+        "steps/two/solution/solve.sh": "echo 93 >n.txt",
+        "steps/two/tests/test.sh": checking('[ "$(echo $(cat /run/seen))" = "417 93" ]'),
+    }
+    hook = '[verifier]\ncollect = [{ command = "cat /app/n.txt >>/run/seen" }]\n'
+    task = audited(files, toml=f'{hook}[[steps]]\nname = "one"\n[[steps]]\nname = "two"\n')
+    assert grave(task) == set()
+
+
+@in_the_full_run
+def test_a_job_of_harbors_gives_the_answer(audited, tmp_path):
+    parts = {"check": "grep -q 417 /app/n.txt", "toml": 'artifacts = ["/app/n.txt"]\n'}
+    solved = write_task(tmp_path / "solved/task", {"task.toml": parts["toml"]}, **COUNT, **parts)
+    dockerfile = solved / "environment/Dockerfile"
+    dockerfile.write_text(re.sub(r"FROM \S+", f"FROM {BASE}", dockerfile.read_text()))
+    (solved / "environment/docker-compose.yaml").write_text(
+        "services: {main: {network_mode: none}}"
+    )
+    run = ["harbor", "run", "-p", solved, "-a", "oracle", "-e", "podman", "-o", tmp_path / "jobs"]
+    script = 'source "$0" && exec unshare --net "$@" --job-name one'
+    subprocess.run(["bash", "-c", script, HOME / "activate", *run], check=True)
+    options = {"answer": tmp_path / "jobs/one"}
+    task = audited({"solution/solve.sh": None}, options, asks=COUNT["asks"], **parts)
+    assert grave(task) == {("unchecked_value", "/app/n.txt")}
+
+
+@in_the_full_run
 def test_evidence_comes_from_a_sidecar_through_its_hook(audited):
     compose = """
 services:

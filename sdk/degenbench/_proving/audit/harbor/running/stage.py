@@ -129,6 +129,8 @@ class Stage:
             for stage in self.earlier:
                 stage._enter(scene)
                 stage.solve(scene)
+                # A sidecar may learn only from these that a step has ended.
+                stage._collect(scene, goes_on=True)
                 if stage.solution.folder:
                     scene.as_root("remove a solution", "rm -rf /solution")
             self._enter(scene)
@@ -237,13 +239,13 @@ class Stage:
                 place.upload(self.step.tests, "/tests", BEFORE_TESTS)
             yield place
 
-    def _collect(self, scene: Scene) -> None:
+    def _collect(self, scene: Scene, *, goes_on: bool = False) -> None:
         """The agent's container stops before the sidecars give evidence to a separate verifier."""
         hooks = sorted(self.step.verifier.collect, key=lambda hook: hook.service != MAIN)
-        is_running = True
+        is_to_stop = self.step.is_separate and not goes_on
         for hook in hooks:
-            if is_running and hook.service != MAIN and self.step.is_separate:
-                is_running = scene.engine.call("stop", scene.container()).code != 0
+            if is_to_stop and hook.service != MAIN:
+                is_to_stop = scene.engine.call("stop", scene.container()).code != 0
             scene.run(hook.command, user=hook.user, seconds=hook.timeout_sec, service=hook.service)
 
 
