@@ -39,7 +39,7 @@ def failures(verdict):
 
 @pytest.mark.parametrize("preset", KIT.presets)
 def test_seeds_draw_the_steps_and_a_rule_always_changes(preset):
-    drawn = [KIT.steps(KIT.presets[preset], Stream(b"%d" % seed)) for seed in range(40)]
+    drawn = [KIT.steps(KIT.presets[preset], Stream(b"%d" % seed)) for seed in range(200)]
     assert len({tuple(steps) for steps in drawn}) > 40
     for steps in drawn:
         assert (steps[0], len(steps) >= 5) == ("mbox", True)
