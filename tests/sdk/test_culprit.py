@@ -1,9 +1,12 @@
 """A mistake in a designer's own code is reported with its file and line."""
 
+from importlib import metadata
+
 import pytest
 
 import degenbench
 from degenbench._base.culprit import described
+from degenbench._base.entry_points import COMMANDS, KITS, ORACLES
 from support.machine import cli, cli_json, register
 
 MISTAKE = "    {}['oops']\n"
@@ -59,3 +62,11 @@ def test_nobody_else_is_blamed_for_our_own_code():
     with pytest.raises(TypeError) as raised:
         degenbench.generate("mail", seed=1, out=None)
     assert described(raised.value) == f"TypeError: {raised.value}"
+
+
+@pytest.mark.parametrize("group", [KITS, ORACLES, COMMANDS])
+def test_no_package_of_ours_is_taken_for_a_designers(group):
+    for point in metadata.distribution("degenbench").entry_points.select(group=group):
+        with pytest.raises(KeyError) as raised:
+            exec("{}['oops']", {"__name__": point.module})
+        assert described(raised.value) == "KeyError: 'oops'"

@@ -8,7 +8,7 @@ from pathlib import Path
 from degenbench._base.entry_points import COMMANDS, KITS, ORACLES
 
 _NOTE = "In a kit's own code: "
-_OURS = re.compile(r"degenbench(_(hw|kits|native|reference|verifiers))?")
+_OURS = re.compile(r"degenbench(_(chains|chain_reference|hw|kits|native|reference|verifiers))?")
 
 
 def culprit(error: BaseException) -> str | None:
