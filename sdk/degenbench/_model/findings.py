@@ -93,12 +93,6 @@ class Findings:
         """Add a rating. Judgments never decide the outcome."""
         self._judgments.append(judgment)
 
-    def include(self, other: "Findings") -> None:
-        """Take over all that another checker has found, but for its `progress`."""
-        self._checks += other._checks
-        self._measures += other._measures
-        self._judgments += other._judgments
-
     @contextmanager
     def cases_of(self, step: Step, *, core: bool = False) -> Iterator[None]:
         """In a chain: each check that the block adds is a case of `step`, named `STEP/CHECK`.
